@@ -1,0 +1,72 @@
+"""Attribute datasets for zero-shot learning. Each command is the function of the same name."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .folder import Folder as Folder
+    from .operations.annotate import annotate as annotate
+    from .operations.audit import audit as audit
+    from .operations.doctor import doctor as doctor
+    from .operations.evaluate_attributes import evaluate_attributes as evaluate_attributes
+    from .operations.evaluate_forest import evaluate_forest as evaluate_forest
+    from .operations.evaluate_gzsl import evaluate_gzsl as evaluate_gzsl
+    from .operations.export_clevr import export_clevr as export_clevr
+    from .operations.export_coco import export_coco as export_coco
+    from .operations.export_xlsa import export_xlsa as export_xlsa
+    from .operations.generate import generate as generate
+    from .operations.import_cub import import_cub as import_cub
+    from .operations.import_folder import import_folder as import_folder
+    from .operations.import_xlsa import import_xlsa as import_xlsa
+    from .operations.info import info as info
+    from .operations.join import join as join
+    from .operations.label import label as label
+    from .operations.noise import noise as noise
+    from .operations.plan import plan as plan
+    from .operations.publish import publish as publish
+    from .operations.pull import pull as pull
+    from .operations.report import report as report
+    from .operations.sweep import sweep as sweep
+    from .operations.validate import validate as validate
+    from .schemas.errors import DatasetFactoryError as DatasetFactoryError
+
+__all__ = [
+    "DatasetFactoryError",
+    "Folder",
+    "annotate",
+    "audit",
+    "doctor",
+    "evaluate_attributes",
+    "evaluate_forest",
+    "evaluate_gzsl",
+    "export_clevr",
+    "export_coco",
+    "export_xlsa",
+    "generate",
+    "import_cub",
+    "import_folder",
+    "import_xlsa",
+    "info",
+    "join",
+    "label",
+    "noise",
+    "plan",
+    "publish",
+    "pull",
+    "report",
+    "sweep",
+    "validate",
+]
+
+_HOMES = {"DatasetFactoryError": ".schemas.errors", "Folder": ".folder"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `--help` doesn't wait for PyTorch."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES.get(name, f".operations.{name}"), __name__), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

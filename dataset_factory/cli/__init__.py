@@ -1,0 +1,29 @@
+"""The `dataset-factory` command. Each subcommand is a thin call of a function of the package."""
+
+import sys
+from importlib import import_module
+
+from ..schemas.errors import DatasetFactoryError
+from .app import app
+
+#: The modules that add commands, in the order of `--help`.
+_COMMANDS = (
+    "generating",
+    "corrupting",
+    "importing",
+    "annotating",
+    "auditing",
+    "evaluating",
+    "sweeping",
+    "inspecting",
+    "sharing",
+)
+
+
+def main() -> None:
+    for module in _COMMANDS:
+        import_module(f".{module}", __name__)
+    try:
+        app(prog_name="dataset-factory")
+    except (DatasetFactoryError, OSError) as error:
+        sys.exit(f"Error: {error}")

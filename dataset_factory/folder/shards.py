@@ -1,0 +1,79 @@
+"""Writing one split as Parquet shards, in bounded memory."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ..schemas.manifest import FileRecord
+
+GROUP_ROWS = 100
+#: The Hub's viewer fails on row groups over 300 MB, which 100 large photos can reach.
+GROUP_BYTES = 64 << 20
+SHARD_BYTES = 400 << 20
+
+_COMPRESSED_ALREADY = ("image.bytes", "mask.bytes")
+
+
+class ShardWriter:
+    """Cuts a stream of rows into row groups and shards. The same rows give the same files.
+
+    Each shard is written to `draft`, and then handed to `keep(draft, number, rows)`.
+    """
+
+    def __init__(
+        self, schema: pa.Schema, draft: Path, keep: Callable[[Path, int, int], FileRecord]
+    ) -> None:
+        self._schema, self._draft, self._keep = schema, draft, keep
+        self._waiting = schema.empty_table()
+        self._writer: pq.ParquetWriter | None = None
+        self._rows = 0
+        self._files: list[FileRecord] = []
+
+    def write(self, table: pa.Table) -> None:
+        self._waiting = pa.concat_tables([self._waiting, table])
+        while len(self._waiting) >= GROUP_ROWS or self._waiting.nbytes >= GROUP_BYTES:
+            self._write_group()
+
+    def close(self) -> tuple[FileRecord, ...]:
+        while len(self._waiting):
+            self._write_group()
+        self._finish_shard()
+        return tuple(self._files)
+
+    def _write_group(self) -> None:
+        group = self._waiting.slice(0, GROUP_ROWS)
+        while len(group) > 1 and group.nbytes > GROUP_BYTES:
+            group = group.slice(0, len(group) - 1)
+        rest = self._waiting.slice(len(group))
+        self._waiting = rest if len(rest) else self._schema.empty_table()
+        self._writer = self._writer or self._open()
+        self._writer.write_table(group.combine_chunks())
+        self._rows += len(group)
+        if self._draft.stat().st_size >= SHARD_BYTES:
+            self._finish_shard()
+
+    def _open(self) -> pq.ParquetWriter:
+        light = [leaf for leaf in _leaves(self._schema) if leaf not in _COMPRESSED_ALREADY]
+        return pq.ParquetWriter(
+            self._draft,
+            self._schema,
+            compression=dict.fromkeys(light, "zstd"),
+            use_dictionary=False,
+            write_statistics=["id", "label"],
+            write_page_index=True,
+        )
+
+    def _finish_shard(self) -> None:
+        if self._writer is not None:
+            self._writer.close()
+            self._files.append(self._keep(self._draft, len(self._files), self._rows))
+            self._writer, self._rows = None, 0
+
+
+def _leaves(schema: pa.Schema) -> list[str]:
+    """The names that Parquet gives to the leaves of nested columns."""
+    sink = pa.BufferOutputStream()
+    pq.write_metadata(schema, sink)
+    return [column.path for column in pq.ParquetFile(sink.getvalue()).schema]

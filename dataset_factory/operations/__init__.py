@@ -1,0 +1,1 @@
+"""One module per command. The package root exports their functions."""

@@ -1,0 +1,1 @@
+"""What people read: the dataset card, the contact sheet and the report."""

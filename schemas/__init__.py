@@ -1,0 +1,1 @@
+"""What a dataset is: its vocabulary, tables, manifest and the checks between them."""

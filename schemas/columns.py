@@ -1,0 +1,101 @@
+"""The columns that a table may have, and how `datasets` is told of them."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+
+class Column(NamedTuple):
+    type: pa.DataType
+    description: str
+
+
+IMAGE = pa.struct({"bytes": pa.binary(), "path": pa.string()})
+LOCATION = pa.struct({"attribute": pa.int32(), "x": pa.float32(), "y": pa.float32()})
+KEYPOINT = pa.struct({"x": pa.float32(), "y": pa.float32(), "visible": pa.bool_()})
+POINT = pa.struct({"x": pa.float32(), "y": pa.float32()})
+OBJECT = pa.struct(
+    {
+        "color": pa.string(),
+        "shape": pa.string(),
+        "material": pa.string(),
+        "size": pa.string(),
+        "bbox": pa.list_(pa.int32()),
+        "position": pa.list_(pa.float32()),
+        "rotation": pa.float32(),
+        "visible_pixels": pa.int32(),
+    }
+)
+
+COLUMNS = {
+    "id": Column(pa.string(), "The row's name, the same in every config."),
+    "image": Column(IMAGE, "The image."),
+    "label": Column(pa.int64(), "The class."),
+    "attributes": Column(
+        pa.list_(pa.int8()), "One label per attribute: 1 present, 0 absent, -1 unknown."
+    ),
+    "locations": Column(
+        pa.list_(LOCATION),
+        "Where each positive label sits: the attribute's index, and x and y from 0 to 1.",
+    ),
+    "scores": Column(pa.list_(pa.float32()), "The annotator's probability for each attribute."),
+    "peaks": Column(
+        pa.list_(POINT), "Where each attribute's detector responds most: x and y from 0 to 1."
+    ),
+    "objects": Column(
+        pa.list_(OBJECT),
+        "The true bricks: color, shape, material, size, bbox (x, y, width and height in pixels), "
+        "position in the scene, rotation about z in radians, and visible pixels.",
+    ),
+    "mask": Column(IMAGE, "The instance mask: 0 is background and i + 1 is object i."),
+    "scene": Column(pa.string(), "All that is needed to render the image again, as JSON."),
+    "file_name": Column(pa.string(), "The image's path within its source."),
+    "bbox": Column(pa.list_(pa.float32()), "The subject's box: x, y, width and height in pixels."),
+    "keypoints": Column(
+        pa.list_(KEYPOINT), "One point per keypoint of the vocabulary: x and y from 0 to 1."
+    ),
+    "certainties": Column(
+        pa.list_(pa.int8()),
+        "The labeller's certainty per attribute: 1 not visible, 2 guessing, 3 probably, "
+        "4 definitely, 0 not given.",
+    ),
+    "features": Column(pa.list_(pa.float32()), "The image's feature vector."),
+}
+REQUIRED = ("id", "label", "attributes", "locations")
+#: Columns that describe one config's labels. All others describe the image, and are inherited.
+LABEL_COLUMNS = ("attributes", "locations", "scores", "peaks", "certainties")
+
+
+def in_order(columns: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted(columns, key=list(COLUMNS).index))
+
+
+def arrow_schema(columns: Iterable[str], class_names: Sequence[str] = ()) -> pa.Schema:
+    """The schema of these columns, with the metadata from which `datasets` learns their kinds."""
+    fields = {name: COLUMNS[name].type for name in in_order(columns)}
+    features: dict[str, Any] = {n: {"_type": "Image"} for n, t in fields.items() if t == IMAGE}
+    if class_names:
+        features["label"] = {"_type": "ClassLabel", "names": list(class_names)}
+    return pa.schema(fields, {"huggingface": json.dumps({"info": {"features": features}})})
+
+
+def card_features(columns: Iterable[str], class_names: Sequence[str]) -> list[dict[str, Any]]:
+    """The `features` entry of a dataset card's YAML."""
+    label = {"dtype": {"class_label": {"names": {str(i): n for i, n in enumerate(class_names)}}}}
+    return [
+        {"name": name, **(label if name == "label" else _feature(COLUMNS[name].type))}
+        for name in in_order(columns)
+    ]
+
+
+def _feature(kind: pa.DataType) -> dict[str, Any]:
+    if kind == IMAGE:
+        return {"dtype": "image"}
+    if pa.types.is_struct(kind):
+        return {"struct": [{"name": field.name, **_feature(field.type)} for field in kind]}
+    if pa.types.is_list(kind):
+        (item,) = _feature(kind.value_type).values()
+        return {"list": item}
+    return {"dtype": "float32" if kind == pa.float32() else str(kind)}

@@ -1,0 +1,96 @@
+"""Attributes as adjective × part."""
+
+from collections.abc import Iterable
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from .errors import DatasetFactoryError, listing
+from .record import Record, require_unique
+
+
+class Attribute(Record):
+    """One column of labels.
+
+    `seen` attributes are those whose labels an annotator may train on. An attribute without an
+    adjective and a part (CUB's bill shapes, AwA's predicates) can't be synthesized.
+    """
+
+    name: str = Field(min_length=1)
+    adjective: str | None = None
+    part: str | None = None
+    group: int | None = None
+    seen: bool = False
+
+    @property
+    def compound(self) -> bool:
+        return self.adjective is not None and self.part is not None
+
+
+class Vocabulary(Record):
+    """The attributes of a dataset in column order, and the keypoints that mark each part."""
+
+    attributes: tuple[Attribute, ...] = Field(min_length=1)
+    keypoints: tuple[str, ...] = ()
+    part_keypoints: dict[str, tuple[str, ...]] = {}
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        require_unique(self.names, "attribute names")
+        unknown = {k for ks in self.part_keypoints.values() for k in ks} - set(self.keypoints)
+        if unknown:
+            raise ValueError(f"parts use unknown keypoints: {listing(sorted(unknown))}")
+        return self
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(a.name for a in self.attributes)
+
+    @property
+    def seen(self) -> tuple[str, ...]:
+        return tuple(a.name for a in self.attributes if a.seen)
+
+    @property
+    def novel(self) -> tuple[str, ...]:
+        """The compound attributes that are not seen."""
+        return tuple(a.name for a in self.attributes if a.compound and not a.seen)
+
+    @property
+    def adjectives(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(a.adjective for a in self.attributes if a.adjective))
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(a.part for a in self.attributes if a.part))
+
+    def select(self, names: Iterable[str]) -> Self:
+        """The vocabulary of just these attributes, in this order."""
+        return self.replace(attributes=[self.attributes[i] for i in positions(names, self.names)])
+
+    def with_seen(self, names: Iterable[str]) -> Self:
+        """The same attributes, of which exactly these are seen."""
+        chosen = set(positions(names, self.names))
+        return self.replace(
+            attributes=[a.replace(seen=i in chosen) for i, a in enumerate(self.attributes)]
+        )
+
+    def with_seen_groups(self, groups: Iterable[int]) -> Self:
+        """The same attributes, of which those in these groups are seen."""
+        wanted = set(groups)
+        known = {a.group for a in self.attributes if a.group is not None}
+        if not wanted or wanted - known:
+            raise DatasetFactoryError(
+                f"Seen groups must be among {listing(sorted(known), 20) or 'none here'}; "
+                f"got {listing(sorted(wanted)) or 'none'}."
+            )
+        return self.with_seen(a.name for a in self.attributes if a.group in wanted)
+
+
+def positions(names: Iterable[str], among: Iterable[str], what: str = "attributes") -> list[int]:
+    """Where each name stands in `among`."""
+    index = {name: i for i, name in enumerate(among)}
+    wanted = list(names)
+    unknown = [name for name in wanted if name not in index]
+    if unknown:
+        raise DatasetFactoryError(f"Unknown {what}: {listing(unknown)}.")
+    return [index[name] for name in wanted]

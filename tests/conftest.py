@@ -1,0 +1,30 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, max_examples=30, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of real CUB, AwA and split files."""
+    folder = os.environ.get("DATASET_FACTORY_TEST_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("DATASET_FACTORY_TEST_DATA is not set")
+    return Path(folder)
+
+
+@pytest.fixture
+def load(tmp_path):
+    """`datasets.load_dataset` with a cache of this test's own."""
+    import datasets
+
+    def load(path, config="default", **options):
+        return datasets.load_dataset(
+            str(path), config, cache_dir=str(tmp_path / "hf-cache"), **options
+        )
+
+    return load
