@@ -97,12 +97,22 @@ class Editor:
         self.put_config(name, config)
         return config
 
-    def relabelled(self, parent: str, relabel: Relabel, splits: Iterable[str] = SPLITS) -> Rows:
-        """The parent's rows, with each batch's labels replaced by `relabel(labels)`."""
+    def relabelled(
+        self,
+        parent: str,
+        relabel: Relabel,
+        splits: Iterable[str] = SPLITS,
+        keep: Sequence[str] = (),
+    ) -> Rows:
+        """The parent's rows, with each batch's labels replaced by `relabel(labels)`.
+
+        Other columns that describe the parent's labels are dropped, except those in `keep`.
+        """
+        dropped = set(LABEL_COLUMNS) - set(keep)
         names = self.manifest.config(parent).attributes
         for split, table in self.folder.batches(parent, splits=splits):
             columns = relabel(Labels.from_table(table, names, split)).columns()
-            kept = {n: table[n] for n in table.column_names if n not in LABEL_COLUMNS}
+            kept = {n: table[n] for n in table.column_names if n not in dropped}
             yield split, pa.table(kept | columns)
 
     def put_config(self, name: str, config: Config) -> None:
@@ -184,8 +194,7 @@ def create(path: str | Path, manifest: Manifest) -> Iterator[Editor]:
     """Begin a dataset from a manifest without configs, in a folder that holds nothing else."""
     root = Path(path).expanduser()
     with transaction.claimed(root):
-        if transaction.is_dataset(root):
-            raise DatasetFactoryError(f"{path} holds a dataset already. Choose another folder.")
+        transaction.require_vacant(root)
         editor = Editor(root, manifest)
         yield editor
         editor.commit()

@@ -70,6 +70,13 @@ def claimed(root: Path) -> Iterator[None]:
         raise
 
 
+def require_vacant(root: Path) -> None:
+    """Refuse a folder in which a new dataset would overwrite something."""
+    _refuse_foreign(root)
+    if is_dataset(root):
+        raise DatasetFactoryError(f"{root} holds a dataset already. Choose another folder.")
+
+
 def commit(root: Path, manifest: Manifest) -> None:
     """Make `manifest` the folder's state. The caller holds the lock."""
     write_atomically(root / PENDING, manifest.to_json().encode(), drafts(root))

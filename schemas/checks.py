@@ -1,0 +1,101 @@
+"""Checks between tables, classes and the manifest. Each yields the problems that it finds."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .errors import listing
+from .labels import Labels
+from .manifest import Manifest
+from .vocabulary import Vocabulary
+
+
+def check_splits(labels: Labels, manifest: Manifest) -> Iterator[str]:
+    """Unseen classes are in `test_unseen`, and no others are."""
+    seen = np.array([c.seen for c in manifest.classes])[labels.label]
+    for_unseen = labels.split == "test_unseen"
+    yield from _rows(labels, ~seen & ~for_unseen, "an unseen class is outside test_unseen")
+    yield from _rows(labels, seen & for_unseen, "a seen class is in test_unseen")
+
+
+def check_classes(labels: Labels, manifest: Manifest) -> Iterator[str]:
+    """Source labels are those of the class, where a class is defined by its attributes."""
+    differs = np.zeros(len(labels), bool)
+    for index in np.unique(labels.label):
+        if (defining := manifest.classes[index].attributes) is not None:
+            expected = np.isin(labels.names, [manifest.vocabulary.names[i] for i in defining])
+            rows = labels.label == index
+            differs[rows] = (labels.attributes[rows] != expected).any(axis=1)
+    yield from _rows(labels, differs, "`attributes` are not those of the class")
+
+
+@dataclass
+class ObjectCheck:
+    """Labels against the true objects. With `noisy`, wrong `train` labels are counted instead."""
+
+    vocabulary: Vocabulary
+    noisy: bool
+    objects: int = 0
+    wrong: int = 0
+
+    def __call__(self, labels: Labels, objects: pa.ChunkedArray) -> Iterator[str]:
+        at = labels.locations
+        counts = np.bincount(at.row, minlength=len(labels))
+        if (uneven := counts != pc.list_value_length(objects).to_numpy()).any():
+            yield from _rows(labels, uneven, "`locations` and `objects` differ in length")
+            return
+        located = np.zeros_like(labels.attributes)
+        located[at.row, at.attribute] = 1
+        unlocated = (located != labels.attributes).any(axis=1)
+        yield from _rows(labels, unlocated, "`attributes` disagree with `locations`")
+        wrong = at.attribute != self._attributes(pc.list_flatten(objects))
+        counted = (labels.split[at.row] == "train") & self.noisy
+        self.objects += int(counted.sum())
+        self.wrong += int((wrong & counted).sum())
+        yield from _rows(
+            labels, np.unique(at.row[wrong & ~counted]), "labels disagree with `objects`"
+        )
+
+    def _attributes(self, objects: pa.ChunkedArray) -> np.ndarray:
+        index = {(a.adjective, a.part): i for i, a in enumerate(self.vocabulary.attributes)}
+        pairs = zip(
+            *(pc.struct_field(objects, f).to_pylist() for f in ("color", "shape")), strict=True
+        )
+        return np.array([index.get(pair, -1) for pair in pairs])
+
+
+def check_rate(recorded: float | None, realised: float) -> Iterator[str]:
+    if recorded is None or abs(recorded - realised) > 1e-9:
+        yield f"the recorded WALR is {recorded}, but the realised one is {realised:.6f}"
+
+
+def fingerprints(labels: Labels, with_labels: bool) -> Iterator[tuple[str, int]]:
+    """Each row's id with a hash of its split and class, and perhaps of its labels."""
+    at = labels.locations
+    bounds = np.searchsorted(at.row, np.arange(len(labels) + 1))
+    for row, name in enumerate(labels.ids):
+        facts: tuple[object, ...] = (labels.split[row], labels.label[row])
+        if with_labels:
+            own = slice(bounds[row], bounds[row + 1])
+            facts += (
+                labels.attributes[row].tobytes(),
+                at.attribute[own].tobytes(),
+                at.xy[own].tobytes(),
+            )
+        yield name, hash(facts)
+
+
+def check_same_rows(found: Mapping[str, int], expected: Mapping[str, int]) -> Iterator[str]:
+    """A config's `fingerprints` against those that its parent implies."""
+    if lacking := [name for name in expected if name not in found]:
+        yield f"rows of its parent are missing: {listing(lacking, 3)}"
+    if differing := [name for name, mark in found.items() if expected.get(name) != mark]:
+        yield f"rows don't follow from its parent: {listing(differing, 3)}"
+
+
+def _rows(labels: Labels, which: np.ndarray, problem: str) -> Iterator[str]:
+    if len(ids := labels.ids[which]):
+        yield f"{problem} in {listing(ids, 3)}"
