@@ -1,0 +1,104 @@
+"""Detectors that score every cell of an image, and the form in which they read the cells."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from .features import Cells
+
+#: ZSLA maps a response from 0 to 1 onto logits from −SCALE to SCALE.
+SCALE = 25.0
+BATCH = 64
+#: Cells are kept in memory for training up to this size, and read from the cache beyond it.
+RESIDENT_BYTES = 1 << 30
+
+
+@dataclass(frozen=True)
+class Detectors:
+    """K linear detectors: `weights` (K, C) and `bias` (K,).
+
+    With `factors` (A, 2), they are instead the bases of A detectors, each of which responds with
+    the product of two sigmoids.
+    """
+
+    weights: torch.Tensor
+    bias: torch.Tensor
+    factors: torch.Tensor | None = None
+
+    @classmethod
+    def cosine(cls, directions: torch.Tensor) -> Self:
+        """ZSLA's detectors, for unit cells: the logit is SCALE × (2 × cosine − 1)."""
+        weights = 2 * SCALE * functional.normalize(directions.abs())
+        return cls(weights, torch.full((len(weights),), -SCALE))
+
+    def __call__(self, cells: torch.Tensor) -> torch.Tensor:
+        """Logits (n, cells, detectors) in float32, from (n, cells, C) in any float type."""
+        logits = functional.linear(cells, self.weights.to(cells.dtype)).float() + self.bias
+        if self.factors is None:
+            return logits
+        first, second = (logits.sigmoid()[..., bases] for bases in self.factors.T)
+        return SCALE * (2 * first * second - 1)
+
+    def select(self, columns: np.ndarray | slice) -> Self:
+        if self.factors is None:
+            return type(self)(self.weights[columns], self.bias[columns])
+        return type(self)(self.weights, self.bias, self.factors[columns])
+
+    def frozen(self) -> Self:
+        """A copy that further training leaves alone."""
+        return type(self)(self.weights.detach().clone(), self.bias.detach().clone(), self.factors)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How cells are prepared.
+
+    `unit` scales each to length 1. `split` makes them non-negative, as ZSLA needs them, by giving
+    each channel's positive and negative values a channel apiece.
+    """
+
+    unit: bool
+    split: bool = False
+
+    def channels(self, cells: Cells) -> int:
+        return cells.channels * (2 if self.split else 1)
+
+    def __call__(self, cells: Cells, rows: np.ndarray | slice = slice(None)) -> torch.Tensor:
+        values = cells.read(rows)
+        if self.split:
+            values = torch.cat([values, -values], dim=-1).relu_()
+        if self.unit:
+            values /= torch.linalg.vector_norm(values, dim=-1, keepdim=True).clamp_min(1e-12)
+        return values
+
+
+class PreparedCells:
+    """Cells for many passes, as `dtype`."""
+
+    def __init__(self, cells: Cells, reading: Reading, dtype: torch.dtype) -> None:
+        self._cells, self._reading, self._dtype = cells, reading, dtype
+        self.grid = cells.grid
+        self.channels = reading.channels(cells)
+        self._resident: torch.Tensor | None = None
+        shape = len(cells), self.grid[0] * self.grid[1], self.channels
+        if np.prod(shape) * dtype.itemsize <= RESIDENT_BYTES:
+            self._resident = torch.empty(shape, dtype=dtype)
+            for start in range(0, len(cells), 8):
+                self._resident[start : start + 8] = reading(cells, slice(start, start + 8))
+
+    def __len__(self) -> int:
+        return len(self._cells)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> torch.Tensor:
+        if self._resident is None:
+            return self._reading(self._cells, rows).to(self._dtype)
+        if isinstance(rows, slice):
+            return self._resident[rows]
+        return self._resident.index_select(0, torch.from_numpy(rows))
+
+    def batches(self) -> Iterator[torch.Tensor]:
+        return (self[start : start + BATCH] for start in range(0, len(self), BATCH))

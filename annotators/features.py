@@ -1,0 +1,100 @@
+"""Cell features as annotators read them: by row, a batch at a time, from a memory-mapped cache."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+import numpy as np
+import torch
+
+#: Every extractor gets the whole image resized to SIDE × SIDE.
+SIDE = 224
+#: The name of the backbone's cells among `Features`.
+BACKBONE = "backbone"
+
+#: From pixels, uint8 (B, SIDE, SIDE, 3), to cells, float (B, H, W, C).
+Extract = Callable[[np.ndarray], np.ndarray]
+
+
+class Extractor(Protocol):
+    """A source of cell features. It is cheap to make and to send to another process."""
+
+    @property
+    def key(self) -> str:
+        """A file name that changes whenever the features do."""
+
+    def load(self) -> Extract: ...
+
+
+@dataclass(frozen=True)
+class Descriptor:
+    """An extractor without weights. Put a version in `key`, and raise it when `extract` changes."""
+
+    key: str
+    extract: Extract
+
+    def load(self) -> Extract:
+        return self.extract
+
+
+@dataclass(frozen=True)
+class Cells:
+    """One extractor's features of N images. Row i is `store[slots[i]]`, float16 (H, W, C)."""
+
+    store: np.ndarray
+    slots: np.ndarray
+
+    @classmethod
+    def of(cls, array: np.ndarray) -> Self:
+        """Cells that are in memory, from (N, H, W, C)."""
+        return cls(array.astype(np.float16, copy=False), np.arange(len(array)))
+
+    def __len__(self) -> int:
+        return len(self.slots)
+
+    @property
+    def grid(self) -> tuple[int, int]:
+        return self.store.shape[1], self.store.shape[2]
+
+    @property
+    def channels(self) -> int:
+        return self.store.shape[3]
+
+    def take(self, rows: np.ndarray | slice) -> Self:
+        """Some rows, by index, mask or slice. Nothing is read."""
+        return type(self)(self.store, self.slots[rows])
+
+    def read(
+        self, rows: np.ndarray | slice = slice(None), dtype: torch.dtype = torch.float32
+    ) -> torch.Tensor:
+        """(n, H × W, C), with cells in reading order."""
+        return torch.from_numpy(self.store[self.slots[rows]]).flatten(1, 2).to(dtype)
+
+    def at(self, rows: np.ndarray, cells: np.ndarray) -> torch.Tensor:
+        """Single cells, float32 (n, C): cell `cells[i]` of row `rows[i]`."""
+        down, across = np.divmod(cells, self.grid[1])
+        return torch.from_numpy(self.store[self.slots[rows], down, across]).float()
+
+
+@dataclass(frozen=True)
+class Features:
+    """The cells of the same N images, by extractor: `BACKBONE` and a method's descriptors."""
+
+    cells: Mapping[str, Cells]
+
+    def __len__(self) -> int:
+        return len(self.backbone)
+
+    def __getitem__(self, name: str) -> Cells:
+        return self.cells[name]
+
+    @property
+    def backbone(self) -> Cells:
+        return self.cells[BACKBONE]
+
+    def take(self, rows: np.ndarray | slice) -> Self:
+        return type(self)({name: cells.take(rows) for name, cells in self.cells.items()})
+
+    def batches(self, size: int = 64) -> Iterator[Self]:
+        for start in range(0, len(self), size):
+            yield self.take(slice(start, start + size))

@@ -1,0 +1,31 @@
+"""The annotation methods by name. A new method is one module and one line here."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from ..schemas.errors import DatasetFactoryError, listing
+
+if TYPE_CHECKING:
+    from .contract import Annotator
+
+DEFAULT_METHOD = "factored"
+METHODS = {
+    "factored": "factored.Factored",
+    "zsla": "zsla.Zsla",
+    "zsla-base": "zsla_base.ZslaBase",
+    "a-eszsl": "a_eszsl.AEszsl",
+    "a-lago": "a_lago.ALago",
+    "redwine": "redwine.RedWine",
+    "le-plus": "le_plus.LePlus",
+    "attops": "attops.AttOps",
+    "cge": "cge.Cge",
+}
+
+
+def method_class(name: str) -> "type[Annotator]":
+    if name not in METHODS:
+        raise DatasetFactoryError(
+            f"There is no annotation method {name!r}. Choose one of: {listing(METHODS, 30)}."
+        )
+    module, _, class_name = METHODS[name].partition(".")
+    return getattr(import_module(f".{module}", __package__), class_name)
