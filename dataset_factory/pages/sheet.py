@@ -1,16 +1,61 @@
 """The contact sheet that the card shows."""
 
 from collections.abc import Callable
+from statistics import median
 from typing import TYPE_CHECKING
 
+from ..schemas.errors import DatasetFactoryError
 from ..schemas.manifest import FileRecord, Manifest
 
 if TYPE_CHECKING:
     from ..folder import Folder
 
+SHEET = "sheet"
+_ACROSS, _DOWN, _WIDTH, _GAP = 6, 3, 200, 4
+
 
 def with_contact_sheet(
-    folder: "Folder", add_file: Callable[[str, str, bytes], FileRecord]
+    folder: "Folder", add_file: Callable[[str, str, bytes], FileRecord], consent: bool = False
 ) -> Manifest:
-    """The manifest, with a contact sheet among its assets if it may have one."""
-    return folder.manifest
+    """The manifest, with a contact sheet among its assets if it may have one.
+
+    Photos that are not the user's to share get one only with `consent`. A dataset's images never
+    change, so the sheet is drawn once.
+    """
+    manifest = folder.manifest
+    pictured = [name for name, config in manifest.configs.items() if "image" in config.columns]
+    if (
+        SHEET in manifest.assets
+        or not pictured
+        or not (consent or manifest.source.shareable_images)
+    ):
+        return manifest
+    try:
+        content = _draw(folder, pictured[0])
+    except DatasetFactoryError:  # `validate` names damaged files; they don't hold up a commit
+        return manifest
+    sheet = add_file("assets", "contact-sheet.jpg", content)
+    return manifest.replace(assets={**manifest.assets, SHEET: sheet})
+
+
+def _draw(folder: "Folder", config: str) -> bytes:
+    from PIL import Image, ImageOps
+
+    from .pictures import encode, rows_by_id, spread, thumbnail
+
+    ids = [name for _, table in folder.batches(config, ["id"]) for name in table["id"].to_pylist()]
+    chosen = [ids[i] for i in spread(len(ids), _ACROSS * _DOWN)]
+    tiles = [
+        thumbnail(row["image"]["bytes"], _WIDTH, row["id"]).image
+        for row in rows_by_id(folder, config, chosen, ["image"])
+    ]
+    if not tiles:
+        raise DatasetFactoryError("There are no images.")
+    height = round(_WIDTH * min(max(median(t.height / t.width for t in tiles), 0.5), 1))
+    across, down = min(len(tiles), _ACROSS), -(-len(tiles) // _ACROSS)
+    step_x, step_y = _WIDTH + _GAP, height + _GAP
+    sheet = Image.new("RGB", (across * step_x - _GAP, down * step_y - _GAP), "white")
+    for index, tile in enumerate(tiles):
+        corner = index % across * step_x, index // across * step_y
+        sheet.paste(ImageOps.pad(tile, (_WIDTH, height), color="white"), corner)
+    return encode(sheet, 88)
