@@ -25,6 +25,7 @@ class Cellwise(Annotator):
     non_negative_cells: ClassVar[bool] = False
 
     detectors: Detectors
+    calibration: torch.Tensor
 
     @abstractmethod
     def learn(self, trainer: Trainer, training: Training) -> Detectors:
@@ -34,34 +35,50 @@ class Cellwise(Annotator):
         sample = training.features.backbone.read(slice(16))
         reading = Reading(self.unit_cells, self.non_negative_cells and bool(sample.min() < 0))
         self.detectors = self.learn(Trainer(training, reading, self.settings, progress), training)
-        self.thresholds = np.full(len(self.vocabulary.names), self.threshold(training), np.float32)
-
-    def threshold(self, training: Training) -> float:
-        """The one that maximises TPR − FPR over the seen attributes' training labels."""
         seen = positions(self.vocabulary.seen, self.vocabulary.names)
-        scores = [self.respond(batch).scores[:, seen] for batch in training.features.batches()]
-        return youden_threshold(np.concatenate(scores), training.labels.attributes)
+        batches = training.features.batches()
+        logits = torch.cat([self._logits(batch).amax(dim=1)[:, seen] for batch in batches])
+        truth = training.labels.attributes
+        self.calibration = torch.tensor(self.calibrate(logits.numpy(), truth), dtype=torch.float32)
+        threshold = self.threshold(self._probability(logits).numpy(), truth)
+        self.thresholds = np.full(len(self.vocabulary.names), threshold, np.float32)
+
+    def calibrate(self, logits: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
+        """A slope and an offset for all logits, given the seen attributes' in training."""
+        return 1.0, 0.0
+
+    def threshold(self, scores: np.ndarray, truth: np.ndarray) -> float:
+        """The one that maximises TPR − FPR over the seen attributes' training labels."""
+        return youden_threshold(scores, truth)
 
     def respond(self, features: Features) -> Response:
-        cells = features.backbone
-        reading = Reading(self.unit_cells, self.detectors.weights.shape[1] != cells.channels)
-        # A few images at a time stay in the CPU's cache.
-        logits = torch.cat([self.detectors(reading(b.backbone)) for b in features.batches(8)])
+        logits, grid = self._logits(features), features.backbone.grid
         best, peak = logits.max(dim=1)
-        maps = logits.sigmoid().transpose(1, 2).unflatten(2, cells.grid)
-        return Response(best.sigmoid().numpy(), centre_of(peak.numpy(), cells.grid), maps.numpy())
+        maps = self._probability(logits).transpose(1, 2).unflatten(2, grid)
+        scores = self._probability(best)
+        return Response(scores.numpy(), centre_of(peak.numpy(), grid), maps.numpy())
 
     def state(self) -> dict[str, np.ndarray]:
-        return {k: v.numpy() for k, v in vars(self.detectors).items() if v is not None}
+        tensors = {**vars(self.detectors), "calibration": self.calibration}
+        return {name: tensor.numpy() for name, tensor in tensors.items() if tensor is not None}
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
-        factors = torch.tensor(state["factors"]) if "factors" in state else None
-        self.detectors = Detectors(
-            torch.tensor(state["weights"]), torch.tensor(state["bias"]), factors
-        )
+        tensors = {name: torch.tensor(array) for name, array in state.items()}
+        self.calibration = tensors["calibration"]
+        self.detectors = Detectors(tensors["weights"], tensors["bias"], tensors.get("factors"))
 
     def record(self, trainer: Trainer, outcome: Outcome[Detectors]) -> Detectors:
         """Note how long the detectors' training ran, and return them."""
         self.chosen["epochs_run"] = trainer.epochs(outcome.ran)
         self.chosen["epoch_kept"] = trainer.epochs(outcome.kept)
         return outcome.best
+
+    def _logits(self, features: Features) -> torch.Tensor:
+        split = self.detectors.weights.shape[1] != features.backbone.channels
+        reading = Reading(self.unit_cells, split)
+        # A few images at a time stay in the CPU's cache.
+        return torch.cat([self.detectors(reading(b.backbone)) for b in features.batches(8)])
+
+    def _probability(self, logits: torch.Tensor) -> torch.Tensor:
+        slope, offset = self.calibration
+        return (slope * logits + offset).sigmoid()

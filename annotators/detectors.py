@@ -35,6 +35,11 @@ class Detectors:
         weights = 2 * SCALE * functional.normalize(directions.abs())
         return cls(weights, torch.full((len(weights),), -SCALE))
 
+    @classmethod
+    def affine(cls, rows: torch.Tensor) -> Self:
+        """From (K, C + 1), with the bias last."""
+        return cls(rows[:, :-1], rows[:, -1])
+
     def __call__(self, cells: torch.Tensor) -> torch.Tensor:
         """Logits (n, cells, detectors) in float32, from (n, cells, C) in any float type."""
         logits = functional.linear(cells, self.weights.to(cells.dtype)).float() + self.bias

@@ -39,6 +39,8 @@ class Annotation:
     backbone: Backbone
     classes: tuple[ClassRecord, ...]
     vectors: Mapping[str, np.ndarray] | None = None
+    seen_groups: tuple[int, ...] | None = None
+    all_attributes: bool = False
 
     @classmethod
     def prepare(
@@ -55,7 +57,8 @@ class Annotation:
     ) -> Self:
         """`settings` are the fields of `Settings`."""
         kind = method_class(method)
-        vocabulary = _vocabulary(manifest.vocabulary_of(source), seen_groups, all_attributes)
+        groups = None if seen_groups is None else tuple(sorted(set(seen_groups)))
+        vocabulary = _vocabulary(manifest.vocabulary_of(source), groups, all_attributes)
         if compounds := [a.name for a in vocabulary.attributes if a.compound]:
             check_bases(vocabulary.select(compounds), kind.seen_per_base, method)
         if not isinstance(backbone, Backbone):
@@ -68,7 +71,8 @@ class Annotation:
             weights_sha256=backbone.digest,
             precision=backbone.precision,
         )
-        return cls(recipe, backbone, manifest.classes, _vectors(method, vocabulary, vectors))
+        words = _vectors(method, vocabulary, vectors)
+        return cls(recipe, backbone, manifest.classes, words, groups, all_attributes)
 
     @property
     def extractors(self) -> dict[str, Extractor]:

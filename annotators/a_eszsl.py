@@ -1,0 +1,30 @@
+"""A-ESZSL: ESZSL's bilinear score, with attributes for classes and bases for attributes."""
+
+import numpy as np
+import torch
+
+from .bases import Bases
+from .composing import Composer, Composing
+from .contract import Training
+from .detectors import Detectors
+from .layers import uniform
+from .training import Trainer
+
+
+class Sum(Composer):
+    """A free vector per base. The logit is the sum of the two dot products."""
+
+    def __init__(self, bases: Bases, trainer: Trainer) -> None:
+        super().__init__(bases)
+        self.vectors = uniform((len(bases), trainer.cells.channels), trainer.generator)
+
+    def forward(self, columns: np.ndarray | slice) -> Detectors:
+        weights = self.look_up(self.vectors, columns).sum(dim=1)
+        return Detectors(weights, torch.zeros(len(weights)))
+
+
+class AEszsl(Composing):
+    unit_cells = False
+
+    def composer(self, bases: Bases, trainer: Trainer, training: Training) -> Composer:
+        return Sum(bases, trainer)

@@ -1,0 +1,38 @@
+"""LE+: an MLP composes two word vectors, and cells are projected into the same space."""
+
+import numpy as np
+import torch
+
+from .bases import Bases
+from .composing import Composer, Composing, word_vectors
+from .contract import Training
+from .detectors import Detectors
+from .layers import perceptron, uniform
+from .training import Trainer
+
+
+class LabelEmbedding(Composer):
+    """The logit is the dot product of the composed vector and the projected cell.
+
+    The projection is linear, so it is applied to the few vectors and not to the many cells.
+    """
+
+    learning_rate = 1e-3
+
+    def __init__(self, bases: Bases, vectors: torch.Tensor, trainer: Trainer) -> None:
+        super().__init__(bases)
+        width = vectors.shape[1]
+        self.words = torch.nn.Parameter(vectors)
+        self.compose = perceptron([2 * width, 2 * width, width], trainer.generator)
+        self.projection = uniform((width, trainer.cells.channels + 1), trainer.generator)
+
+    def forward(self, columns: np.ndarray | slice) -> Detectors:
+        composed = self.compose(self.look_up(self.words, columns).flatten(1))
+        return Detectors.affine(composed @ self.projection)
+
+
+class LePlus(Composing):
+    needs_vectors = True
+
+    def composer(self, bases: Bases, trainer: Trainer, training: Training) -> Composer:
+        return LabelEmbedding(bases, word_vectors(bases, training), trainer)
