@@ -1,11 +1,12 @@
 """Spreading tasks over a Ray cluster. Tasks and results travel by Ray, not through files."""
 
 import os
+import sys
 import tempfile
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
@@ -71,7 +72,7 @@ def private_ray_settings() -> Iterator[dict[str, str]]:
 @contextmanager
 def _connected(address: str) -> Iterator[Any]:
     """Ray, connected. A program that has connected already keeps its connection."""
-    with ExitStack() as stack:
+    with redirect_stdout(sys.stderr), ExitStack() as stack:  # Ray prints news of lost nodes
         settings = stack.enter_context(private_ray_settings()) if address == "local" else {}
         before = {name: os.environ.get(name) for name in settings}
         _set_environment(settings)

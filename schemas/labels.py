@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -101,7 +101,9 @@ class Labels:
     def take(self, rows: np.ndarray) -> Self:
         """Some rows, by index or by mask."""
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
-        arrays = {k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
+        arrays: dict[str, Any] = {
+            k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)
+        }
         return replace(self, locations=self.locations.take(rows), **arrays)
 
     def align(self, ids: Iterable[str]) -> Self:

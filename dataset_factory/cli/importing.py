@@ -1,7 +1,7 @@
 """The `import cub` and `import folder` commands."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -36,5 +36,51 @@ def cub(
         raise typer.BadParameter("give numbers, such as 1,2", param_hint="--seen-groups") from None
     result = api.import_cub(
         source, path, splits=splits, unseen_classes=unseen_classes, seen_groups=groups, seed=seed
+    )
+    print_info(result, json)
+
+
+@import_app.command()
+def folder(
+    source: Annotated[Path, typer.Argument(help="The folder of images.")],
+    path: Directory,
+    labels: Annotated[
+        Path, typer.Option(metavar="FILE", help="CSV, TSV or JSON Lines, wide or long.")
+    ],
+    locations: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A table of image, attribute or part, x, y.")
+    ] = None,
+    vocabulary: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The adjectives and parts.")
+    ] = None,
+    unseen_classes: UnseenClasses = None,
+    ignore: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="A column that is no attribute.")
+    ] = None,
+    unlisted: Annotated[
+        Literal["absent", "unknown"] | None,
+        typer.Option(help="What an empty or unlisted label means.  [default: unknown]"),
+    ] = None,
+    minus_one: Annotated[
+        Literal["absent", "unknown"] | None,
+        typer.Option(help="What a label of -1 means.  [default: unknown]"),
+    ] = None,
+    title: Annotated[str, typer.Option(help="The card's title.")] = "Attribute-labelled images",
+    seed: Seed = 0,
+    json: Json = False,
+) -> None:
+    """Import your own images and labels."""
+    result = api.import_folder(
+        source,
+        path,
+        labels=labels,
+        locations=locations,
+        vocabulary=vocabulary,
+        unseen_classes=unseen_classes,
+        ignore=ignore or (),
+        unlisted=unlisted,
+        minus_one=minus_one,
+        title=title,
+        seed=seed,
     )
     print_info(result, json)

@@ -14,7 +14,7 @@ HIDDEN = ".dataset-factory"
 PENDING = f"{HIDDEN}/pending.json"
 
 HASH_DIGITS = 16
-HASHED_NAME = re.compile(rf".+-[0-9a-f]{{{HASH_DIGITS}}}\.\w+")
+_HASHED_NAME = re.compile(rf".+-([0-9a-f]{{{HASH_DIGITS}}})\.\w+")
 
 
 def hashed_path(folder: str, name: str, sha256: str) -> str:
@@ -26,6 +26,12 @@ def hashed_path(folder: str, name: str, sha256: str) -> str:
 def sha256_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def is_named_by_content(path: Path) -> bool:
+    """Whether this is a file as we wrote it, and not one that a user added or edited."""
+    match = _HASHED_NAME.fullmatch(path.name)
+    return match is not None and sha256_of(path).startswith(match[1])
 
 
 def flush_to_disk(path: Path) -> None:

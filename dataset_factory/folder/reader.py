@@ -50,7 +50,7 @@ class Folder:
         if not path.is_file():
             raise DatasetFactoryError(f"{file.path} is missing from {self.root}.")
         if (size := path.stat().st_size) != file.size:
-            change = "truncated" if size < file.size else "changed"
+            change = "truncated or changed" if size < file.size else "changed"
             raise DatasetFactoryError(
                 f"{file.path} is {change}: it has {size:,} bytes, not {file.size:,}."
             )

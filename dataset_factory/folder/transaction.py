@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 from ..pages.card import render_card
 from ..schemas.errors import DatasetFactoryError, listing
 from ..schemas.manifest import Manifest
-from .layout import CARD, DATA, HASHED_NAME, HIDDEN, MANIFEST, PENDING, write_atomically
+from .layout import CARD, DATA, HIDDEN, MANIFEST, PENDING, is_named_by_content, write_atomically
 from .reader import Folder
 
 #: What file managers and git leave in a folder that its owner thinks of as empty.
@@ -100,8 +100,8 @@ def _sweep(root: Path) -> None:
         return
     listed = Folder.open(root).manifest.files if is_dataset(root) else {}
     for path in root.glob(f"{DATA}/*/*"):
-        if HASHED_NAME.fullmatch(path.name) and path.relative_to(root).as_posix() not in listed:
-            with suppress(OSError):
+        with suppress(OSError):
+            if path.relative_to(root).as_posix() not in listed and is_named_by_content(path):
                 path.unlink()
     for folder in [*root.glob(f"{DATA}/*/"), root / DATA]:
         with suppress(OSError):

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..schemas.errors import DatasetFactoryError, listing
 from ..schemas.manifest import ClassRecord
+from .table_file import read_text
 
 UNSEEN_SHARE = 0.25
 TEST_SEEN_SHARE = 0.2
@@ -65,10 +66,7 @@ def class_records(
 def read_class_list(path: str | Path, known: Sequence[str]) -> list[str]:
     """The classes that a file names, one a line. Case, spacing and CUB's numbers don't matter."""
     path = Path(path).expanduser()
-    try:
-        lines = [line.strip(' \t,;"') for line in path.read_text("utf-8-sig").splitlines()]
-    except (OSError, UnicodeDecodeError) as error:
-        raise DatasetFactoryError(f"{path} can't be read as UTF-8 text: {error}") from error
+    lines = [line.strip(' \t,;"') for line in read_text(path).splitlines()]
     alike: dict[str, list[str]] = {}
     for name in known:
         alike.setdefault(loose(name), []).append(name)
