@@ -44,7 +44,7 @@ def spread(
         home = {name: os.environ.get(name) for name in _HOME if address == "local"}
         actor = ray.remote(num_cpus=cpus, num_gpus=gpus)(_Worker)
         pool: _Pool[T, R] = _Pool(
-            ray, lambda: actor.remote(home), start, {"CPU": cpus, "GPU": gpus}, iter(tasks)
+            ray, lambda: actor.remote(home), ray.put(start), {"CPU": cpus, "GPU": gpus}, iter(tasks)
         )
         try:
             yield from pool.run()
@@ -127,7 +127,8 @@ class _Pool(Generic[T, R]):
 
     ray: Any
     new_worker: Callable[[], Any]
-    start: Callable[[], Callable[[T], R]]
+    #: In the object store, so that a node's workers share one copy of the arrays that it holds.
+    start: Any
     needs: dict[str, float]
     fresh: Iterator[T]
     queued: deque[_Attempt[T]] = field(default_factory=deque)

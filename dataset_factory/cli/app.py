@@ -30,3 +30,11 @@ Readable = Annotated[str, typer.Argument(metavar="DIR", help="A dataset folder o
 ConfigName = Annotated[str, typer.Option("--config", help="The config to read.")]
 Seed = Annotated[int, typer.Option(min=0, help="The random seed.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of a table.")]
+
+
+def parse_groups(text: str) -> list[int]:
+    """The value of `--seen-groups`."""
+    try:
+        return [int(group) for group in text.replace(",", " ").split()]
+    except ValueError:
+        raise typer.BadParameter("give numbers, such as 1,2", param_hint="--seen-groups") from None

@@ -7,7 +7,7 @@ import typer
 
 import dataset_factory as api
 
-from .app import Directory, Json, Seed, import_app
+from .app import Directory, Json, Seed, import_app, parse_groups
 from .inspecting import print_info
 
 UnseenClasses = Annotated[
@@ -30,10 +30,7 @@ def cub(
     json: Json = False,
 ) -> None:
     """Import CUB-200-2011, whole or a subset."""
-    try:
-        groups = [int(group) for group in seen_groups.replace(",", " ").split()]
-    except ValueError:
-        raise typer.BadParameter("give numbers, such as 1,2", param_hint="--seen-groups") from None
+    groups = parse_groups(seen_groups)
     result = api.import_cub(
         source, path, splits=splits, unseen_classes=unseen_classes, seen_groups=groups, seed=seed
     )

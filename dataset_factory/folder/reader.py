@@ -35,7 +35,7 @@ class Folder:
             elif root.exists():
                 problem = f"is not a dataset folder: it has no {MANIFEST}"
             else:
-                problem = "does not exist. Make a dataset with `generate` or `import`"
+                problem = "does not exist. Make a dataset with `generate`, `import` or `pull`"
             raise DatasetFactoryError(f"{path} {problem}.")
         return cls(root, Manifest.from_json((root / MANIFEST).read_bytes(), root / MANIFEST))
 

@@ -11,7 +11,7 @@ from ..schemas import checks
 from ..schemas.columns import REQUIRED, in_order
 from ..schemas.errors import DatasetFactoryError, listing
 from ..schemas.labels import Labels
-from ..schemas.manifest import DEFAULT, Config, FileRecord
+from ..schemas.manifest import Config, FileRecord
 from ..schemas.tables import check_table
 from ..threads import thread_map
 from .layout import CARD, HASH_DIGITS, sha256_of
@@ -31,8 +31,8 @@ class _Validation:
 
     def problems(self) -> Iterator[str]:
         configs = self.folder.manifest.configs
-        if DEFAULT not in configs:
-            yield "The manifest has no config 'default'."
+        if not configs:
+            yield "The manifest has no config."
         yield from self._card()
         for found in thread_map(self._file, self.folder.manifest.files.values()):
             yield from found
@@ -69,14 +69,15 @@ class _Validation:
             )
 
     def _file(self, file: FileRecord) -> list[str]:
-        path = self.folder.root / file.path
-        if path.is_file():
-            self.readable[file.path] = file.replace(size=path.stat().st_size)
         try:
-            if sha256_of(self.folder.path(file)) != file.sha256:
-                return [f"{file.path} is changed: its hash is not the manifest's."]
+            path = self.folder.path(file)
         except DatasetFactoryError as error:
+            if (path := self.folder.root / file.path).is_file():
+                self.readable[file.path] = file.replace(size=path.stat().st_size)
             return [str(error)]
+        self.readable[file.path] = file
+        if sha256_of(path) != file.sha256:
+            return [f"{file.path} is changed: its hash is not the manifest's."]
         if file.sha256[:HASH_DIGITS] not in path.name:
             return [f"{file.path} is changed: its name doesn't hold its hash."]
         return []

@@ -75,7 +75,7 @@ class CubFiles:
 
 @contextmanager
 def open_cub(source: Path, scratch: Path) -> Iterator[CubFiles]:
-    """`source` is the archive, `CUB_200_2011/` or its parent. An archive is spooled in `scratch`."""
+    """Open the archive, `CUB_200_2011/` or its parent. `scratch` holds an archive's spool."""
     if source.is_dir():
         lists = [source / "images.txt", *sorted(source.glob("*/images.txt"))]
         root = next((path.parent.resolve() for path in lists if path.is_file()), source)

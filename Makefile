@@ -1,0 +1,27 @@
+# Each target sets up .venv first. `make PYTHON=/path/to/python demo` picks the interpreter.
+BIN := .venv/bin
+
+.PHONY: install demo test lint
+install: .venv/installed
+
+demo: .venv/installed
+	$(BIN)/python examples/demo.py demo
+
+test: .venv/installed-dev
+	$(BIN)/pytest -q -n 2 --dist loadfile $(PYTEST_ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	.ci/types
+
+$(BIN)/pip:
+	PYTHON="$(PYTHON)" .ci/make-venv
+
+.venv/installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -e .
+	touch $@
+
+.venv/installed-dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -e ".[test,lint]"
+	touch $@ .venv/installed
