@@ -1,5 +1,6 @@
 """The `dataset-factory` command. Each subcommand is a thin call of a function of the package."""
 
+import io
 import sys
 from importlib import import_module
 
@@ -21,6 +22,8 @@ _COMMANDS = (
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     for module in _COMMANDS:
         import_module(f".{module}", __name__)
     try:

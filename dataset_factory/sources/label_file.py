@@ -104,7 +104,8 @@ class LabelFiles:
 
     def _add_long(self, image: ImageFacts, row: Row, given: dict[str, Any]) -> None:
         kind = "attribute" if given.get("attribute") else "part"
-        name, located = tidy(given.get(kind, "")), given.get("x") or given.get("y")
+        name = tidy(given.get(kind, ""))
+        located = any(_VALUES.get(str(given.get(axis, "")).lower()) != -1 for axis in "xy")
         if not name and (located or given.get("value")):
             raise row.error("no attribute is named.")
         value = self._label(image, row, name, given.get("value", "1")) if kind == "attribute" else 1

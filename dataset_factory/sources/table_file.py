@@ -14,6 +14,7 @@ from typing import Any
 from ..schemas.errors import DatasetFactoryError, listing
 
 MAX_BYTES = 2 << 30
+_NEXT_VALUE = re.compile(r"[^\s,\[\]]")
 _SEPARATORS = ",;\t|"
 #: How far down the header may stand.
 _TITLE_ROWS = 50
@@ -69,7 +70,7 @@ def read_text(path: Path) -> str:
 def read_rows(path: Path, keys: Collection[str]) -> Iterator[Row]:
     """The records of a table whose header has a column with one of the roles in `keys`."""
     text = read_text(path)
-    if text.lstrip().startswith(("{", "[{", "[\n")) or path.suffix.lower() == ".jsonl":
+    if re.match(r"\s*(\[\s*)?\{", text) or path.suffix.lower() == ".jsonl":
         return _json_rows(path, text)
     return _csv_rows(path, text, keys)
 
@@ -87,15 +88,17 @@ def flat(record: dict[str, Any]) -> dict[str, Any]:
 
 
 def _json_rows(path: Path, text: str) -> Iterator[Row]:
-    for number, line in enumerate(text.split("\n"), 1):
-        if line.strip():
-            try:
-                record = json.loads(line)
-            except ValueError:
-                record = None
-            if not isinstance(record, dict):
-                raise Row(path, number, {}).error("JSON Lines takes one whole object a line.")
-            yield Row(path, number, flat(record))
+    """One object after another, whether each has its line or all stand in an array."""
+    decoder, line, before, at = json.JSONDecoder(), 1, 0, 0
+    while found := _NEXT_VALUE.search(text, at):
+        line, before = line + text.count("\n", before, found.start()), found.start()
+        try:
+            record, at = decoder.raw_decode(text, found.start())
+        except ValueError as error:
+            raise Row(path, line, {}).error(f"this is not valid JSON: {error}.") from error
+        if not isinstance(record, dict):
+            raise Row(path, line, {}).error("each record must be a JSON object.")
+        yield Row(path, line, flat(record))
 
 
 def _csv_rows(path: Path, text: str, keys: Collection[str]) -> Iterator[Row]:

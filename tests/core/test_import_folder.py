@@ -65,6 +65,8 @@ def test_a_clean_file(run, load):
         LONG,
         LONG.replace("value", "Label"),
         "\n".join(map(json.dumps, RECORDS)),
+        json.dumps(RECORDS, indent=2),
+        LONG.replace("value\n", "value,x,y\n").replace("1\n", "1,NA,NA\n"),
         CLEAN.replace(",", "\t"),
         "sep=;\n" + CLEAN.replace(",", ";").replace(";1", ";1,0"),
         "\ufeffMy image labels, 2026\r\n,,,\r\n" + CLEAN.replace("\n", "\r\n,,,\r\n"),
