@@ -1,0 +1,1 @@
+"""α-CLEVR's classes, scenes and images. Only `render.blender*` modules import bpy."""

@@ -1,1 +1,78 @@
-"""Commands."""
+"""The `generate` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .app import Directory, Json, Seed, app
+from .output import print_json, print_table
+
+
+@app.command()
+def generate(
+    path: Directory,
+    classes: Annotated[
+        str | None,
+        typer.Option(
+            metavar="N|FILE",
+            help="How many classes to design, or the ZSLA authors' att_splits.mat.  [default: 160]",
+        ),
+    ] = None,
+    images_per_class: Annotated[int, typer.Option(help="Images of each class.")] = 30,
+    walr: Annotated[
+        list[float] | None,
+        typer.Option(
+            metavar="RATE", help="Add a config with this share of wrong labels. Repeatable."
+        ),
+    ] = None,
+    seed: Seed = 0,
+    quality: Annotated[str, typer.Option(help="draft, standard, high or clevr.")] = "standard",
+    size: Annotated[str, typer.Option(metavar="WxH", help="The image size in pixels.")] = "320x240",
+    recipe: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="YAML with your own colours, shapes, materials and more."
+        ),
+    ] = None,
+    workers: Annotated[
+        int | None, typer.Option(help="Blender processes.  [default: one per core]")
+    ] = None,
+    device: Annotated[
+        str, typer.Option(help="auto, cpu, cuda, optix, metal, hip or oneapi.")
+    ] = "auto",
+    ray: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Render on a Ray cluster, or `local`.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Render α-CLEVR. The same command resumes a run that was stopped."""
+    from ..operations.generate import generate
+
+    result = generate(
+        path,
+        classes=classes,
+        images_per_class=images_per_class,
+        walr=walr or (),
+        seed=seed,
+        quality=quality,
+        size=size,
+        recipe=recipe,
+        workers=workers,
+        device=device,
+        ray=ray,
+    )
+    if as_json:
+        print_json(result)
+        return
+    counts = list(result.splits.values())
+    rows = [
+        ["default", *counts, None],
+        *([n.config, *counts, n.realised_walr] for n in result.noise),
+    ]
+    print_table(["config", *result.splits, "realised WALR"], rows)
+    if result.rendered:
+        devices = " and ".join(result.devices)
+        print(f"\nRendered {result.rendered:,} images on {devices} in {result.seconds:,.0f} s.")
+    else:
+        print("\nAll images were rendered already.")

@@ -1,0 +1,129 @@
+"""An image from several small renders, each with as many samples as its part of the frame needs.
+
+Every layer has the whole scene and its full light transport. Only the sampling differs.
+"""
+
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+from PIL import Image
+
+from .qualities import Effort, Layered
+from .regions import Window, cover, glints, grown
+from .scene import Scene
+
+#: One more call of the renderer costs as much as this many samples.
+CALL_SAMPLES = 900
+#: The glints of one image get their full samples on this many pixels at most, at 320 × 240.
+_GLINT_PIXELS = 250
+_FEATHER = 3
+
+COLOUR = np.s_[..., :3]
+
+
+class Trace(Protocol):
+    def __call__(
+        self, samples: int, layer: int, size: tuple[int, int], window: Window | None = None
+    ) -> np.ndarray:
+        """(rows, columns, 9) of linear colour, albedo and normal. Layers have their own noise."""
+
+
+Denoise = Callable[[np.ndarray, Effort], np.ndarray]
+
+
+def render_layered(
+    scene: Scene, mask: np.ndarray, quality: Layered, trace: Trace, denoise: Denoise
+) -> np.ndarray:
+    """(height, width, 3) linear colour."""
+    size = scene.width, scene.height
+    frame = _floor(scene, mask, quality, trace, denoise)
+    image = frame[COLOUR].copy()
+    core = grown(mask > 0, max(round(quality.margin * scene.scale) - _FEATHER, 2))
+    near = grown(core, _FEATHER)
+    shining = glints(scene, mask)
+    crowding = max(shining.sum() / (_GLINT_PIXELS * max(scene.scale, 1) ** 2), 1)
+    layers = (near, quality.near), (shining, max(int(quality.glint / crowding), 1))
+    spent = np.zeros((*mask.shape, 1), np.float32)
+    for layer, (pixels, samples) in enumerate(layers, 1):
+        for window in cover(pixels, CALL_SAMPLES / samples):
+            spent[window] += samples
+            more = trace(samples, layer, size, window)
+            frame[window] += (more - frame[window]) * (samples / spent[window])
+    weight = _fade(core)[..., None]
+    for window in _islands(near):
+        smooth = denoise(frame[window], quality.denoiser)
+        image[window] += (smooth - image[window]) * weight[window]
+    image[shining] = frame[COLOUR][shining]
+    return _softened(image) if quality.narrow_filter else image
+
+
+def _softened(image: np.ndarray) -> np.ndarray:
+    """Widen a narrow pixel filter to the usual one, by which neighbours share their samples."""
+    for view in (image, image.swapaxes(0, 1)):
+        flow = 0.05 * np.diff(view, axis=0)
+        view[:-1] += flow
+        view[1:] -= flow
+    return image
+
+
+def _islands(pixels: np.ndarray) -> list[Window]:
+    """Windows that cut through no patch of true pixels, since a cut would leave a seam."""
+    pending, found = [Window(*(slice(0, side) for side in pixels.shape))], []
+    while pending:
+        rows, columns = window = pending.pop()
+        parts = [
+            Window(r, c)
+            for r in _runs(pixels[window].any(axis=1), rows.start)
+            for c in _runs(pixels[r, columns].any(axis=0), columns.start)
+        ]
+        (found if parts == [window] else pending).extend(parts)
+    return found
+
+
+def _runs(used: np.ndarray, offset: int) -> list[slice]:
+    edges = np.flatnonzero(np.diff(used, prepend=False, append=False)) + offset
+    return [slice(*pair) for pair in edges.reshape(-1, 2).tolist()]
+
+
+def _fade(core: np.ndarray) -> np.ndarray:
+    """1 on the core, falling to 0 outside it."""
+    total = core.astype(np.float32)
+    for _ in range(_FEATHER):
+        core = grown(core, 1)
+        total += core
+    return total / (_FEATHER + 1)
+
+
+def _floor(
+    scene: Scene, mask: np.ndarray, quality: Layered, trace: Trace, denoise: Denoise
+) -> np.ndarray:
+    """The frame without its bricks: rendered small, denoised and enlarged."""
+    shrink = min(max(quality.shrink * scene.scale, 1), quality.shrink)
+    width = round(scene.width / shrink)
+    exact_height = scene.height * width / scene.width
+    height = int(np.ceil(exact_height))
+    small = trace(quality.floor, 0, (width, height))
+    bricks = Image.fromarray(grown(mask > 0, round(shrink / 2)).astype(np.float32))
+    touched = np.asarray(bricks.resize((width, height), Image.Resampling.BOX)) > 0
+    small[COLOUR] = denoise(small, quality.denoiser)
+    _paint_over(small, touched)
+    box = 0, (height - exact_height) / 2, width, (height + exact_height) / 2
+    channels = (Image.fromarray(small[..., i]) for i in range(small.shape[2]))
+    size = scene.width, scene.height
+    return np.dstack([np.asarray(c.resize(size, Image.Resampling.BICUBIC, box)) for c in channels])
+
+
+def _paint_over(image: np.ndarray, holes: np.ndarray) -> None:
+    """Fill holes inwards from their rims, so that no brick's colour bleeds into the floor."""
+    known = np.pad(~holes, 1)
+    values = np.pad(image * ~holes[..., None], ((1, 1), (1, 1), (0, 0)))
+    down, across = np.mgrid[-1:2, -1:2].reshape(2, 9, 1)
+    ys, xs = np.add(np.nonzero(holes), 1)
+    while len(ys) and known.any():
+        count = known[ys + down, xs + across].sum(axis=0)
+        rim = count > 0
+        y, x = ys[rim], xs[rim]
+        values[y, x] = values[y + down, x + across].sum(axis=0) / count[rim, None]
+        known[y, x], image[y - 1, x - 1] = True, values[y, x]
+        ys, xs = ys[~rim], xs[~rim]

@@ -1,0 +1,45 @@
+"""How many samples each quality spends, and where."""
+
+from typing import Literal
+
+from ..schemas.record import Record
+from .scene import QualityName
+
+Effort = Literal["fast", "balanced", "high"]
+
+
+class Uniform(Record):
+    """One render of the whole frame with Blender's own settings, but for these."""
+
+    samples: int
+    adaptive: bool = False
+    denoise: bool = False
+
+
+class Layered(Record):
+    """Samples per pixel for each layer of `layers.render_layered`.
+
+    The floor is rendered `shrink` times smaller. `near` samples go to the bricks and to `margin`
+    pixels round them (at 320 × 240), and `glint` more to the few pixels that mirror a lamp.
+    A `narrow_filter` is widened after denoising, which smooths edges that have few samples.
+    """
+
+    shrink: int
+    floor: int
+    margin: int
+    near: int
+    glint: int
+    denoiser: Effort
+    narrow_filter: bool = False
+
+
+Quality = Uniform | Layered
+
+QUALITIES: dict[QualityName, Quality] = {
+    "draft": Layered(
+        shrink=4, floor=8, margin=5, near=4, glint=64, denoiser="fast", narrow_filter=True
+    ),
+    "standard": Layered(shrink=3, floor=8, margin=5, near=16, glint=256, denoiser="balanced"),
+    "high": Layered(shrink=1, floor=16, margin=8, near=128, glint=2048, denoiser="high"),
+    "clevr": Uniform(samples=512),
+}
