@@ -38,8 +38,7 @@ def spread(
     Each worker calls `start` once, and applies what that returns to its tasks. `address` is a
     Ray address, or "local" for a cluster on this machine. A lost worker's task is done again.
     """
-    if find_spec("ray") is None:
-        raise DatasetFactoryError('--ray needs Ray. In the checkout: pip install ".[ray]"')
+    require_ray()
     with _connected(address) as ray:
         home = {name: os.environ.get(name) for name in _HOME if address == "local"}
         actor = ray.remote(num_cpus=cpus, num_gpus=gpus)(_Worker)
@@ -50,6 +49,11 @@ def spread(
             yield from pool.run()
         finally:
             pool.close()
+
+
+def require_ray() -> None:
+    if find_spec("ray") is None:
+        raise DatasetFactoryError('--ray needs Ray. In the checkout: pip install ".[ray]"')
 
 
 @contextmanager

@@ -42,7 +42,10 @@ def doctor(json: Json = False) -> None:
     if json:
         print_json(result)
     else:
-        rows = [[c.name, "ok" if c.ok else "no", c.detail] for c in result.checks]
+        rows = [
+            [c.name, "yes" if c.ok else "no" + " (optional)" * c.optional, c.detail]
+            for c in result.checks
+        ]
         print_table(["check", "works", "detail"], rows)
     raise typer.Exit(0 if result.ok else 1)
 

@@ -1,7 +1,7 @@
 """What a user's label files say of each image, whether they are wide or long."""
 
-import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -181,7 +181,9 @@ def _places(row: Row, places: object) -> list[dict[str, Any]]:
 
 @lru_cache(256)
 def _value(text: str) -> int | None:
-    return _VALUES.get(re.sub(r"(?<=\d)[.,]0*$", "", text.lower().replace("−", "-").lstrip("+")))
+    with suppress(ValueError):
+        text = f"{float(text.replace(',', '.').replace('−', '-')) + 0:.17g}"
+    return _VALUES.get(text.lower())
 
 
 def _conflict(row: Row, what: str, earlier: int) -> DatasetFactoryError:

@@ -75,6 +75,7 @@ def test_a_clean_file(run, load):
         CLEAN.replace("a/", "C:\\My photos\\a\\").replace("b/3.png", "3"),
         CLEAN.replace("image", "File Name").replace("0,\n", "0,-1\n"),
         CLEAN + CLEAN,
+        CLEAN.replace(",1", ",1.000e+00"),
         "".join(f"{i or ''},{line}\n" for i, line in enumerate(CLEAN.splitlines())),
     ],
 )

@@ -1,0 +1,186 @@
+"""`sweep`: annotators × WALR × noise seeds, on shared features and without writing configs."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+from pydantic import JsonValue
+
+from ..annotation import Annotation
+from ..annotators.backbone import Backbone
+from ..annotators.features import Cells, Features
+from ..annotators.methods import method_class
+from ..annotators.noise import check_rate
+from ..cluster import spread
+from ..evaluation import gzsl as gzsl_protocol
+from ..evaluation.robustness import Experiment, Point, Run
+from ..extraction import DatasetFeatures, dataset_features, pooled_features
+from ..folder import Folder, edit
+from ..folder.layout import write_atomically
+from ..pages.charts import sweep_png
+from ..progress import bar
+from ..schemas.errors import DatasetFactoryError, listing
+from ..schemas.labels import Labels
+from ..schemas.manifest import DEFAULT
+from ..spreadsheet import to_csv_bytes
+from ..versions import versions
+
+MAX_RUNS = 10_000
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """`reused` runs came from an earlier call. `table` (CSV) and `plot` lie in the folder."""
+
+    runs: tuple[Run, ...]
+    reused: int
+    backbones: dict[str, str]
+    gzsl: tuple[str, ...]
+    table: Path
+    plot: Path
+
+
+def sweep(
+    path: str | Path,
+    *,
+    walr: Sequence[float] = (0, 0.1, 0.3, 0.5),
+    seeds: int = 5,
+    methods: Sequence[str] = ("factored", "zsla"),
+    backbone: str | Mapping[str, str] | None = None,
+    vectors: str | Path | None = None,
+    gzsl: Sequence[str] = ("eszsl", "ale"),
+    device: str = "auto",
+    ray: str | None = None,
+) -> Sweep:
+    """Train each method at each rate with seeds 0 to `seeds` - 1, and score its novel labels.
+
+    `backbone` is one for all methods, or a mapping from method to backbone. H is the mean over
+    the `gzsl` methods, on the first method's features; it is left out if the dataset has no
+    unseen classes. Finished runs are kept, so a second call computes only what is new.
+    """
+    rates, methods = sorted({check_rate(rate) for rate in walr}), list(dict.fromkeys(methods))
+    if not 0 < len(methods) * len(rates) * seeds <= MAX_RUNS:
+        raise DatasetFactoryError(f"Methods × rates × seeds must make 1 to {MAX_RUNS:,} runs.")
+    points = [Point(*point) for point in product(methods, rates, range(seeds))]
+    folder = Folder.open(path)
+    jobs = _jobs(folder, methods, backbone, vectors, device)
+    for name in gzsl:
+        gzsl_protocol.method_class(name)
+    clean = _scorable_labels(folder)
+    gzsl = tuple(gzsl) if set(clean.split) >= {"test_seen", "test_unseen"} else ()
+
+    store = _Store(folder, jobs, gzsl)
+    missing = [point for point in points if not store.path(point).exists()]
+    if missing:
+        first = jobs[methods[0]].backbone
+        experiment = Experiment(
+            clean,
+            folder.manifest.source.scored_splits,
+            jobs,
+            {name: dataset_features(folder, job.extractors, ray) for name, job in jobs.items()},
+            gzsl,
+            pooled_features(folder, first, clean.ids) if gzsl else None,
+        )
+        with bar("Sweeping", len(points), len(points) - len(missing)) as advance:
+            for point, run in _run(experiment, missing, ray):
+                store.save(point, run)
+                advance(1)
+    runs = tuple(store.load(point) for point in points)
+    backbones = {name: job.backbone.name for name, job in jobs.items()}
+    table, plot = _record(folder, runs, {"backbones": dict(backbones), "gzsl": list(gzsl)})
+    return Sweep(runs, len(points) - len(missing), backbones, gzsl, table, plot)
+
+
+def _jobs(
+    folder: Folder,
+    methods: Sequence[str],
+    backbone: str | Mapping[str, str] | None,
+    vectors: str | Path | None,
+    device: str,
+) -> dict[str, Annotation]:
+    chosen = dict.fromkeys(methods, backbone) if isinstance(backbone, str) else backbone or {}
+    if stray := set(chosen) - set(methods):
+        raise DatasetFactoryError(f"--backbone names methods not swept: {listing(sorted(stray))}.")
+    kinds = {name: method_class(name) for name in methods}
+    return {
+        name: Annotation.prepare(
+            folder.manifest,
+            name,
+            backbone=Backbone.find(chosen.get(name) or kind.backbone, device=device),
+            vectors=vectors if kind.needs_vectors else None,
+        )
+        for name, kind in kinds.items()
+    }
+
+
+def _scorable_labels(folder: Folder) -> Labels:
+    clean = folder.labels()
+    scored = clean.take(np.isin(clean.split, folder.manifest.source.scored_splits))
+    if not (scored.select(folder.manifest.vocabulary.novel).attributes == 1).any():
+        raise DatasetFactoryError(
+            "A sweep scores novel attributes, and no test image has a label for one. "
+            "`annotate` estimates their quality without such labels."
+        )
+    return clean
+
+
+def _run(
+    experiment: Experiment, points: Iterable[Point], ray: str | None
+) -> Iterator[tuple[Point, Run]]:
+    if ray is None:
+        return ((point, experiment(point)) for point in points)
+    portable = replace(experiment, features={k: _plain(f) for k, f in experiment.features.items()})
+    return spread(ray, lambda: portable, points)
+
+
+def _plain(found: DatasetFeatures) -> DatasetFeatures:
+    """Ray shares plain arrays among a node's workers, but gives each its own copy of a memmap."""
+    cells = {k: Cells(np.asarray(c.store), c.slots) for k, c in found.features.cells.items()}
+    return replace(found, features=Features(cells))
+
+
+class _Store:
+    """Finished runs, each in a file named by everything that its result depends on."""
+
+    def __init__(self, folder: Folder, jobs: Mapping[str, Annotation], gzsl: Sequence[str]) -> None:
+        manifest = folder.manifest
+        data = manifest.config(DEFAULT).model_dump_json(include={"splits"})
+        data += manifest.model_dump_json(include={"classes", "source"})
+        shared = [data, versions(), gzsl, next(iter(jobs.values())).backbone.key if gzsl else None]
+        self._folder = folder.cache / "sweep"
+        self._keys = {
+            name: json.dumps(
+                [shared, job.recipe.model_dump(), job.vectors], default=np.ndarray.tolist
+            )
+            for name, job in jobs.items()
+        }
+
+    def path(self, point: Point) -> Path:
+        key = hashlib.sha256(f"{self._keys[point.method]}{point}".encode()).hexdigest()
+        return self._folder / f"{key[:32]}.json"
+
+    def save(self, point: Point, run: Run) -> None:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        write_atomically(self.path(point), run.model_dump_json().encode())
+
+    def load(self, point: Point) -> Run:
+        return Run.model_validate_json(self.path(point).read_bytes())
+
+
+def _record(folder: Folder, runs: Sequence[Run], settings: dict[str, JsonValue]) -> list[Path]:
+    """Put the runs, their table and their plot in the dataset, in place of an earlier sweep's."""
+    rows = [run.model_dump() for run in runs]
+    table = to_csv_bytes(list(Run.model_fields), (list(row.values()) for row in rows))
+    plot = sweep_png(rows)
+    with edit(folder.root) as editor:
+        added = {
+            "sweep_table": editor.add_file("assets", "sweep.csv", table),
+            "sweep": editor.add_file("assets", "sweep.png", plot),
+        }
+        editor.manifest = editor.manifest.replace(assets=editor.manifest.assets | added)
+        editor.put_result(DEFAULT, "sweep", {"runs": list(rows), **settings})
+    return [folder.root / file.path for file in added.values()]
