@@ -1,0 +1,118 @@
+"""From the heads' logits to a calibrated probability, by a few weights that all attributes share.
+
+A sighting shows an attribute if it has the adjective and is the part:
+
+    p = σ(cues of the adjective · w) × σ(cues of the part · v)
+
+and an image has the attribute as surely as its best sighting does. Labels may be wrong: a true
+positive loses its label at `rate`, and the lost labels land on other attributes at `stray`.
+Fitting those too keeps wrong labels from flattening the probabilities.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from scipy.optimize import minimize
+from scipy.special import expit
+
+#: The cues, in order: the adjective's logit, its named colour at the place and over the parts, and
+#: 1; then the part's logit, the sighting's log strength, and 1.
+ADJECTIVE_CUES = 4
+_PRIOR = np.array([1, 0.1, 0.1, 0, 0.5, 0.5, 1])
+_BOUNDS = [(0.05, 20), (0, 5), (0, 5), (-30, 30), (0, 20), (0, 20), (-30, 30)]
+#: How hard the weights are drawn to the prior, and the rate to 0, in nats.
+_PULL, _DOUBT = 0.5, 10.0
+#: The most labels of each kind to fit to.
+_SAMPLE = 8000
+
+
+class Blend(NamedTuple):
+    """`loss` is the mean cross-entropy of the labels that it was fitted to."""
+
+    weights: np.ndarray
+    rate: float
+    stray: float
+    loss: float
+
+    def posterior(self, scores: np.ndarray, given: np.ndarray) -> np.ndarray:
+        return posterior(scores, given, self.rate, self.stray)
+
+
+def posterior(
+    scores: np.ndarray, given: np.ndarray, rate: float | np.ndarray, stray: float | np.ndarray
+) -> np.ndarray:
+    """The probability of each attribute, given its score and its label of 1 or 0."""
+    present = scores * np.where(given == 1, 1 - rate, rate)
+    absent = (1 - scores) * np.where(given == 1, stray, 1 - stray)
+    return present / np.maximum(present + absent, 1e-30)
+
+
+def sighting_scores(cues: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
+    """Probabilities (..., K) from cues (7, ..., K) and weights that broadcast to them."""
+    terms = cues * weights
+    return terms[:ADJECTIVE_CUES].sum(0).sigmoid() * terms[ADJECTIVE_CUES:].sum(0).sigmoid()
+
+
+def best_sightings(cues: torch.Tensor, weights: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
+    """The highest probability, and its sighting's rank, under one set of weights."""
+    shaped = torch.tensor(weights, dtype=torch.float32).view(-1, *[1] * (cues.ndim - 1))
+    return sighting_scores(cues, shaped).max(dim=-1)
+
+
+def fit_blend(cues: torch.Tensor, given: np.ndarray) -> Blend:
+    """From out-of-fold `cues` (7, N, S, K) and labels (N, S), with -1 for those to leave out."""
+    picked, weight = _sample(given.ravel())
+    cues, truth = cues.flatten(1, 2)[:, picked], given.ravel()[picked] == 1
+    common = (weight[truth].sum() + 1) / (weight.sum() + 2)
+    point = np.r_[_PRIOR, 0.1, 0.8]
+    for _ in range(2):
+        rank = best_sightings(cues, point[:-2])[1]
+        best = cues[:, np.arange(len(rank)), rank].double().numpy()
+        found = minimize(
+            _objective,
+            point,
+            (best, truth, weight, common),
+            "L-BFGS-B",
+            jac=True,
+            bounds=[*_BOUNDS, (1e-3, 0.8), (0.5, 1.2)],
+            options={"maxiter": 50, "ftol": 1e-6},
+        )
+        point = found.x
+    rate, landing = point[-2:]
+    return Blend(point[:-2], float(rate), float(rate * landing * common), float(found.fun) / 100)
+
+
+def _sample(given: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Known labels, and how many each stands for."""
+    rng, picked, weights = np.random.default_rng(0), [], []
+    for value in (0, 1):
+        every = np.flatnonzero(given == value)
+        picked.append(np.sort(rng.permutation(every)[:_SAMPLE]))
+        weights.append(np.full(len(picked[-1]), max(len(every) / _SAMPLE, 1)))
+    return np.concatenate(picked), np.concatenate(weights)
+
+
+def _objective(
+    point: np.ndarray, cues: np.ndarray, truth: np.ndarray, weight: np.ndarray, common: float
+) -> tuple[float, np.ndarray]:
+    """The penalised cross-entropy per 100 labels, and its gradient.
+
+    Lost labels are spread evenly, so `stray` is near `rate` × the share of positives, `common`.
+    Without that tie, labellers who merely disagree on hard cases would pass for noise.
+    """
+    weights, (rate, landing), n = point[:-2], point[-2:], ADJECTIVE_CUES
+    adjective, part = expit(weights[:n] @ cues[:n]), expit(weights[n:] @ cues[n:])
+    p, stray = adjective * part, rate * landing * common
+    positive = stray + (1 - rate - stray) * p
+    likelihood = np.where(truth, positive, 1 - positive)
+    pull = np.where(truth, -weight, weight) / likelihood
+    inner, by_stray = pull * (1 - rate - stray) * p, pull @ (1 - p) * common
+    by_weights = np.r_[cues[:n] @ (inner * (1 - adjective)), cues[n:] @ (inner * (1 - part))]
+    away = weights - _PRIOR
+    loss = -weight @ np.log(likelihood) + _PULL * away @ away / 2 + _DOUBT * rate
+    gradient = np.r_[
+        by_weights + _PULL * away, by_stray * landing - pull @ p + _DOUBT, by_stray * rate
+    ]
+    scale = 100 / max(weight.sum(), 1)
+    return loss * scale, gradient * scale

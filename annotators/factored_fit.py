@@ -1,0 +1,136 @@
+"""One round of fitting: finders, sightings, heads and blends, each judged out of fold."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from ..schemas.labels import Labels
+from ..schemas.vocabulary import Vocabulary
+from .bases import Bases
+from .colour import Palette
+from .factored_blend import Blend, best_sightings, fit_blend
+from .factored_heads import Freedom, Heads, Teacher, Trials
+from .factored_marks import Marks
+from .factored_model import Context, Model, Weights
+from .factored_sightings import AXES, Observer, Sightings
+from .factored_where import Lessons
+from .features import Features
+
+FOLDS, GROUPS = 3, 4
+#: A mark belongs to a sighting at most this many cells away.
+REACH = 1.5
+
+
+class Verdict(NamedTuple):
+    """Out-of-fold `scores` (N, S) and `peaks` (N, S, 2) of the seen attributes, by their blend."""
+
+    scores: np.ndarray
+    peaks: np.ndarray
+    blend: Blend
+
+
+class Fit(NamedTuple):
+    """`novel` judges the seen attributes as if they were novel. It is None if none can be."""
+
+    model: Model
+    view: str
+    seen: Verdict
+    novel: Verdict | None
+    sightings: Sightings
+
+
+def plan_trials(
+    bases: Bases, labels: Labels, validation: np.ndarray, generator: torch.Generator
+) -> Trials:
+    """Folds of whole classes if there are enough, and groups that share few bases."""
+    train = np.flatnonzero(~validation)
+    unit = np.unique(labels.label[train], return_inverse=True)[1]
+    if np.bincount(unit).max() > len(train) / (2 * FOLDS):
+        unit = np.arange(len(train))
+    fold = np.full(len(labels), FOLDS)
+    fold[train] = torch.randperm(unit.max() + 1, generator=generator).numpy()[unit] % FOLDS
+    groups = GROUPS if len(bases.seen) < len(bases.pairs) else 0
+    group, used = np.zeros(len(bases.seen), np.int64), np.zeros((len(bases), max(groups, 1)))
+    for attribute, pair in enumerate(bases.pairs[bases.seen]):
+        group[attribute] = used[pair].sum(axis=0).argmin()
+        used[pair, group[attribute]] += 1
+    return Trials(fold, FOLDS, group, groups)
+
+
+@dataclass(frozen=True)
+class Fitter:
+    """What stays the same from round to round. `given` (N, S) are the labels as they came."""
+
+    vocabulary: Vocabulary
+    given: np.ndarray
+    features: Features
+    trials: Trials
+    palette: Palette
+    generator: torch.Generator
+    advance: Callable[[int], None]
+
+    def fit(self, labels: Labels, views: Mapping[str, Freedom]) -> Fit:
+        """Learn from `labels`, and keep the view that best predicts the given ones."""
+        bases, marks = Bases.of(self.vocabulary), Marks.of(labels, self.vocabulary)
+        observer, seen = self._observe(marks)
+        reach = REACH / max(self.features.backbone.grid)
+        teacher = Teacher(bases, labels, marks, seen, self.trials, reach)
+        context = Context.fit(seen, teacher.usual, self.palette.named(self.vocabulary.adjectives))
+        parts = teacher.parts()
+        tried = (
+            (view, heads, self._judge(bases, seen, context, heads, parts))
+            for view, heads in ((view, teacher.adjectives(views[view])) for view in views)
+        )
+        view, heads, verdicts = min(tried, key=lambda t: sum(v.blend.loss for v in t[2]))
+        blend = np.tile(verdicts[-1].blend.weights, (len(bases.pairs), 1))
+        blend[bases.seen] = verdicts[0].blend.weights
+        weights = Weights(*heads[:2], *parts[:2], torch.tensor(blend.T.copy()).float())
+        novel = verdicts[1] if len(verdicts) > 1 else None
+        return Fit(Model(observer, context, weights), view, verdicts[0], novel, seen)
+
+    def testable(self) -> np.ndarray:
+        """(S,): whether both of an attribute's bases have positives outside its group."""
+        members, group = Bases.of(self.vocabulary).members, self.trials.group
+        taught = (self.given[self.trials.fold < FOLDS] == 1).any(axis=0)
+        others = np.stack([members[taught & (group != g)].any(axis=0) for g in range(GROUPS)])
+        return (others[group] | ~members).all(axis=1) & taught
+
+    def _observe(self, marks: Marks) -> tuple[Observer, Sightings]:
+        """The final observer, and each image's sightings by one that didn't learn from it."""
+        fold, generator = self.trials.fold, self.generator
+        train = np.flatnonzero(fold < FOLDS)
+        lessons = Lessons.sample(self.features.backbone, marks, train, generator)
+        axes, observers = lessons.axes(AXES, generator), []
+        for left_out in range(FOLDS + 1):
+            observers.append(
+                Observer(lessons.finder(fold != left_out, generator), self.palette, axes)
+            )
+            self.advance(1)
+
+        def pieces() -> Iterator[tuple[np.ndarray, Sightings]]:
+            for left_out, observer in enumerate(observers):
+                own = np.flatnonzero(fold == left_out)
+                for start in range(0, len(own), 32):
+                    rows = own[start : start + 32]
+                    yield rows, observer(self.features.take(rows))[0]
+
+        return observers[-1], Sightings.gather(len(fold), pieces())
+
+    def _judge(
+        self, bases: Bases, seen: Sightings, context: Context, adjectives: Heads, parts: Heads
+    ) -> list[Verdict]:
+        """The verdict on seen attributes, and on held-out ones if there are any."""
+        pairs = bases.pairs[bases.seen] - [0, bases.adjectives]
+        held_out = np.where(self.testable(), self.given, -1)
+        verdicts = []
+        for kind, given in enumerate([self.given, held_out][: 1 + (held_out == 1).any()]):
+            cues = context.cues(seen, pairs, adjectives.logits[kind], parts.logits[kind])
+            blend = fit_blend(cues, given)
+            scores, rank = best_sightings(cues, blend.weights)
+            peaks = seen.xy[torch.arange(len(rank))[:, None], pairs[:, 1], rank]
+            verdicts.append(Verdict(scores.numpy(), peaks.numpy(), blend))
+        self.advance(1)
+        return verdicts

@@ -1,0 +1,72 @@
+"""Which attributes to label, so that all the others can be synthesized."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..access import open_dataset
+from ..annotators.plan import Planner
+from ..schemas.manifest import DEFAULT
+from ..schemas.vocabulary import Vocabulary
+from ..sources.vocabulary_file import read_vocabulary
+
+_FILE_SUFFIXES = (".yaml", ".yml", ".json", ".csv", ".tsv")
+
+
+@dataclass(frozen=True)
+class Planned:
+    """An attribute to label. It is `seen` if the vocabulary says that it is labelled already."""
+
+    name: str
+    adjective: str | None
+    part: str | None
+    seen: bool
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Once those in `label` are labelled, those in `synthesize` need no labels.
+
+    `minimum` is the smallest budget that would do. The attributes in `unplanned` lack an adjective
+    or a part, so they can't be synthesized and are outside the budget.
+    """
+
+    label: tuple[Planned, ...]
+    synthesize: tuple[str, ...]
+    unplanned: tuple[str, ...]
+    minimum: int
+
+
+def plan(
+    source: str | Path | Vocabulary,
+    *,
+    budget: int | None = None,
+    times: int = 2,
+    keep_seen: bool = False,
+    config: str = DEFAULT,
+) -> Plan:
+    """Choose `budget` attributes of a dataset or a vocabulary file, or the fewest that will do.
+
+    They have each adjective and part `times` times. With `keep_seen` they include every attribute
+    that is seen already.
+    """
+    vocabulary = _vocabulary(source, config)
+    planner = Planner(vocabulary, times, vocabulary.seen if keep_seen else ())
+    chosen = vocabulary.with_seen(planner.choose(budget))
+    return Plan(
+        label=tuple(
+            Planned(a.name, a.adjective, a.part, a.seen)
+            for a in vocabulary.select(chosen.seen).attributes
+        ),
+        synthesize=chosen.novel,
+        unplanned=tuple(a.name for a in vocabulary.attributes if not a.compound),
+        minimum=planner.minimum,
+    )
+
+
+def _vocabulary(source: str | Path | Vocabulary, config: str) -> Vocabulary:
+    if isinstance(source, Vocabulary):
+        return source
+    path = Path(source).expanduser()
+    if path.is_file() or (path.suffix.lower() in _FILE_SUFFIXES and not path.is_dir()):
+        return read_vocabulary(path)
+    return open_dataset(source).manifest.vocabulary_of(config)
