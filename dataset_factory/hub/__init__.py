@@ -1,0 +1,1 @@
+"""The Hugging Face Hub: reading published datasets, and publishing folders."""

@@ -32,9 +32,9 @@ def _header(manifest: Manifest, own: dict[str, Any]) -> dict[str, Any]:
     return {
         "pretty_name": manifest.source.title,
         "task_categories": ["zero-shot-image-classification", "image-classification"],
+        **({"license": manifest.license} if manifest.license else {}),
         **own,
         "tags": [*tags, *(tag for tag in _TAGS if tag not in tags)],
-        **({"license": manifest.license} if manifest.license else {}),
         "size_categories": [_SIZES[min(max(digits - 3, 0), len(_SIZES) - 1)]],
         "configs": [_files(name, config) for name, config in manifest.configs.items()],
         "dataset_info": [_info(name, manifest) for name in manifest.configs],

@@ -1,5 +1,6 @@
 """Finding a few images among a dataset's shards, and making them small."""
 
+import base64
 import io
 from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -67,6 +68,17 @@ def encode(image: Image.Image, quality: int) -> bytes:
     content = io.BytesIO()
     image.save(content, "JPEG", quality=quality, optimize=True)
     return content.getvalue()
+
+
+def data_uri(content: bytes, kind: str = "png") -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def pixels_uri(pixels: np.ndarray) -> str:
+    """uint8 (H, W) grey, or (H, W, 2) grey and opacity, as a PNG for a page."""
+    content = io.BytesIO()
+    Image.fromarray(pixels).save(content, "PNG")
+    return data_uri(content.getvalue())
 
 
 def spread(total: int, most: int) -> np.ndarray:

@@ -1,0 +1,48 @@
+"""What a folder last gave to a repository or took from it.
+
+With that, `publish` can tell the folder's own updates from changes that others made on the Hub.
+"""
+
+import hashlib
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal, Self
+
+from huggingface_hub import constants
+
+from ..folder import Folder
+from ..folder.layout import write_atomically
+from ..schemas.manifest import Config, FileRecord, Manifest
+from ..schemas.record import Record
+
+
+class Baseline(Record):
+    version: Literal[1] = 1
+    configs: dict[str, Config] = {}
+    assets: dict[str, FileRecord] = {}
+    card: str | None = None
+
+    @classmethod
+    def load(cls, folder: Folder, repo: str) -> Self:
+        """Without a readable record, every difference counts as someone else's."""
+        with suppress(OSError, ValueError):
+            return cls.model_validate_json(_path(folder, repo).read_bytes())
+        return cls()
+
+    def after(self, exchanged: Manifest, card: str) -> Self:
+        return self.replace(
+            configs={**self.configs, **exchanged.configs},
+            assets={**self.assets, **exchanged.assets},
+            card=card,
+        )
+
+    def save(self, folder: Folder, repo: str) -> None:
+        path = _path(folder, repo)
+        with suppress(OSError):  # a read-only folder can be published too
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, self.model_dump_json().encode())
+
+
+def _path(folder: Folder, repo: str) -> Path:
+    key = hashlib.sha256(f"{constants.ENDPOINT}/{repo.lower()}".encode()).hexdigest()[:16]
+    return folder.cache / "published" / f"{key}.json"

@@ -1,0 +1,157 @@
+"""`publish`: put a dataset folder on the Hugging Face Hub."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from huggingface_hub import constants, get_token
+
+from ..access import open_dataset
+from ..hub import names
+from ..hub.baseline import Baseline
+from ..hub.copying import card_of
+from ..hub.release import Release, Request
+from ..hub.remote import Remote, read_remote
+from ..hub.retrying import LOGIN, HubError, retrying
+from ..hub.staging import check_loads, staged
+from ..hub.uploading import Upload
+from ..progress import note
+from ..schemas.errors import DatasetFactoryError
+from ..schemas.manifest import Manifest
+from ..selection import has_images, with_configs
+from .validate import validate
+
+
+@dataclass(frozen=True)
+class PublishedFile:
+    """`action` is "upload", "unchanged" or "delete"."""
+
+    path: str
+    size: int
+    action: str
+
+
+@dataclass(frozen=True)
+class Publication:
+    """What was published, or in a dry run would be. `kept_configs` are those only the Hub has."""
+
+    repo: str
+    url: str
+    commit: str | None
+    tag: str | None
+    public: bool
+    dry_run: bool
+    with_images: bool
+    configs: tuple[str, ...]
+    kept_configs: tuple[str, ...]
+    files: tuple[PublishedFile, ...]
+    upload_bytes: int
+
+
+def publish(
+    path: str | Path,
+    repo: str,
+    *,
+    config: str | Sequence[str] | None = None,
+    public: bool = False,
+    with_images: bool = False,
+    license: str | None = None,
+    tag: str | None = None,
+    overwrite: bool = False,
+    prune: bool = False,
+    dry_run: bool = False,
+) -> Publication:
+    """Validate a dataset, and upload what the repository `USER/REPO` lacks in one commit.
+
+    `config` picks configs. Imported photos stay out unless `with_images` is set. Configs that
+    only the repository has are kept unless `prune` is set, and another dataset or someone else's
+    config is replaced only with `overwrite`.
+    """
+    repo = _check_names(repo, tag, license)
+    folder = open_dataset(path)
+    with_configs(folder.manifest, config)  # a mistyped name is refused before the long checks
+    if not dry_run and get_token() is None:
+        raise DatasetFactoryError(f"Publishing needs a token with write access. {LOGIN}.")
+    validate(path)
+    folder = open_dataset(path)
+    with staged(folder, with_images or folder.manifest.source.shareable_images) as stage:
+        chosen = with_configs(stage.manifest, config)
+        check_loads(stage.root, chosen)
+        base, card = Baseline.load(folder, repo), card_of(folder)
+        request = Request(repo, stage, chosen, card, base, license, public, overwrite, prune)
+        upload = Upload(request, tag)
+        if dry_run:
+            release, remote = _rehearse(request, upload)
+            commit, sent, removed = None, set(release.changed), release.removed
+        else:
+            release, remote, commit = retrying(upload.attempt, f"publish to {repo}")
+            sent, removed = upload.sent, upload.removed
+            base.after(chosen, card).save(folder, repo)
+    _advise(folder.manifest, chosen, release)
+    files = _files(release, sent, removed)
+    return Publication(
+        repo=repo,
+        url=f"{constants.ENDPOINT}/datasets/{repo}",
+        commit=commit,
+        tag=tag,
+        public=public or remote.public,
+        dry_run=dry_run,
+        with_images=has_images(chosen),
+        configs=tuple(chosen.configs),
+        kept_configs=tuple(c for c in release.manifest.configs if c not in chosen.configs),
+        files=files,
+        upload_bytes=sum(file.size for file in files if file.action == "upload"),
+    )
+
+
+def _check_names(repo: str, tag: str | None, license: str | None) -> str:
+    name = names.parse(repo)
+    if name.revision:
+        raise DatasetFactoryError(f"Publish to {name.repo}, and name the release with --tag.")
+    if tag is not None and (
+        not re.fullmatch(r"\w[\w.-]{0,99}", tag, re.ASCII)
+        or re.search(r"\.\.|\.$|\.lock$|^main$", tag)
+    ):
+        raise DatasetFactoryError(f"{tag!r} can't be a tag. Use a name such as v1.0.")
+    if license is not None and not re.fullmatch(r"[a-z0-9][a-z0-9.+_-]*", license):
+        raise DatasetFactoryError(
+            f"{license!r} is not a licence id of the Hub. They are in lower case, such as "
+            "cc-by-4.0, mit or other."
+        )
+    return name.repo
+
+
+def _rehearse(request: Request, upload: Upload) -> tuple[Release, Remote]:
+    """A dry run is of use without a network or a login too."""
+
+    def look() -> tuple[Release, Remote]:
+        remote = read_remote(request.repo)
+        release = request.plan(remote)
+        upload.check_tag(release, remote)
+        return release, remote
+
+    try:
+        return retrying(look, f"compare with {request.repo}", patient=False)
+    except HubError as error:
+        note(f"{error}\nThe files are listed as for a new repository.")
+        return request.plan(Remote()), Remote()
+
+
+def _advise(local: Manifest, chosen: Manifest, release: Release) -> None:
+    if has_images(local) and not has_images(chosen):
+        note("The photos are left out. If they are yours to share, add --with-images.")
+    for name, config in chosen.configs.items():
+        if release.manifest.configs[name].files != config.files:
+            note(f"The Hub has a newer {name!r} than this folder, and keeps it.")
+
+
+def _files(
+    release: Release, sent: Collection[str], removed: Mapping[str, int]
+) -> tuple[PublishedFile, ...]:
+    sizes = {path: len(content) for path, content in release.texts.items()}
+    sizes |= {path: file.size for path, file in release.manifest.files.items()}
+    return (
+        *(PublishedFile(p, n, "upload" if p in sent else "unchanged") for p, n in sizes.items()),
+        *(PublishedFile(p, n, "delete") for p, n in removed.items() if p not in sizes),
+    )

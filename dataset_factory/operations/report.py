@@ -1,0 +1,72 @@
+"""`report`: one self-contained HTML page about a dataset."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..access import open_dataset
+from ..folder.layout import write_atomically
+from ..hub.names import hub_id
+from ..pages.report_page import render_report
+from ..progress import note
+from ..schemas.errors import DatasetFactoryError
+from ..selection import has_images, with_configs
+
+_SIGNATURE = b'<meta name="generator" content="dataset-factory">'
+
+
+@dataclass(frozen=True)
+class Report:
+    """`images` counts the dataset's images that the page shows."""
+
+    path: Path
+    size_bytes: int
+    images: int
+    configs: tuple[str, ...]
+
+
+def report(
+    path: str | Path,
+    out: str | Path | None = None,
+    *,
+    config: str | Sequence[str] | None = None,
+    with_images: bool = False,
+) -> Report:
+    """Write the page to `out`: by default DIR/report.html, or REPO-report.html for a Hub id.
+
+    `config` picks configs. Imported photos are shown only with `with_images`, so that the page
+    can be passed on. Only an earlier report is ever replaced.
+    """
+    folder = open_dataset(path)
+    shown = with_configs(folder.manifest, config)
+    target = _target(path, out)
+    images = with_images or shown.source.shareable_images
+    page = render_report(folder, shown, images)
+    content = page.html.encode("utf-8", "replace")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(target, content)
+    except OSError as error:
+        raise DatasetFactoryError(
+            f"{target} can't be written: {error.strerror}. Choose another place with --out."
+        ) from error
+    if has_images(shown) and not images:
+        note("The photos are left out, so the page can be shared. --with-images shows them.")
+    return Report(target, len(content), page.images, tuple(shown.configs))
+
+
+def _target(source: str | Path, out: str | Path | None) -> Path:
+    if out is None:
+        name = hub_id(source)
+        out = f"{name.repo.split('/')[1]}-report.html" if name else source
+    target = Path(out).expanduser()
+    if target.is_dir():
+        target /= "report.html"
+    if target.exists():
+        with target.open("rb") as file:
+            start = file.read(1000)
+        if start and _SIGNATURE not in start:
+            raise DatasetFactoryError(
+                f"{target} exists and is not a report. Choose another file with --out."
+            )
+    return target

@@ -1,0 +1,119 @@
+"""What the report says about one config, apart from its pictures."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..folder import Folder
+from ..schemas.labels import Labels
+from ..schemas.manifest import Config
+from ..schemas.vocabulary import Attribute, Vocabulary
+from . import results
+from .pictures import data_uri, pixels_uri
+from .results import Table, figure
+
+#: A vocabulary with more pairs of adjective and part is listed, not laid out as a grid.
+_GRID_CELLS = 2500
+_MEASURES = {
+    "auroc": "AUROC",
+    "ap50": "AP@50",
+    "la": "LA",
+    "precision": "precision",
+    "recall": "recall",
+    "f1": "F1",
+}
+
+
+class Cell(NamedTuple):
+    """An attribute, and the share of images with a known label that have it."""
+
+    attribute: Attribute
+    share: str
+
+
+class Grid(NamedTuple):
+    """`rows` holds, by part, a cell or None for each adjective. `others` have no place in it."""
+
+    adjectives: tuple[str, ...]
+    rows: dict[str, list[Cell | None]]
+    others: list[Cell]
+
+
+def attribute_grid(vocabulary: Vocabulary, labels: Labels) -> Grid:
+    positives, known = (labels.attributes == 1).sum(axis=0), (labels.attributes >= 0).sum(axis=0)
+    cells = [
+        Cell(attribute, f"{count / total:.0%}" if total else results.MISSING)
+        for attribute, count, total in zip(vocabulary.attributes, positives, known, strict=True)
+    ]
+    placed = {(c.attribute.adjective, c.attribute.part): c for c in cells if c.attribute.compound}
+    adjectives, parts = vocabulary.adjectives, vocabulary.parts
+    if not placed or len(adjectives) * len(parts) > _GRID_CELLS:
+        return Grid((), {}, cells)
+    rows = {part: [placed.get((adjective, part)) for adjective in adjectives] for part in parts}
+    in_grid = {cell.attribute.name for cell in placed.values()}
+    return Grid(adjectives, rows, [cell for cell in cells if cell.attribute.name not in in_grid])
+
+
+def heat_map(folder: Folder, name: str) -> dict[str, Any]:
+    """The class-attribute matrix, a pixel an entry: 0 to 254 for 0 to `top`, and 255 unknown."""
+    matrix = folder.class_matrix(name).T
+    top = float(np.nanmax(matrix, initial=1))
+    levels = np.nan_to_num((matrix.clip(0) / top * 254).round(), nan=255).astype(np.uint8)
+    return {
+        "src": pixels_uri(levels),
+        "top": top,
+        "attributes": folder.manifest.config(name).attributes,
+    }
+
+
+def attribute_table(config: Config) -> Table | None:
+    rows = [
+        [
+            *(row["name"], "seen" if row.get("seen") else "novel"),
+            figure(row.get("positives"), 0),
+            *(figure(row.get(key)) for key in _MEASURES),
+        ]
+        for row in results.result(config, "attributes").get("per_attribute", ())
+    ]
+    note = (
+        "Against the source labels, on test images. A dash marks what can't be measured, such as "
+        "an attribute with too few positives. Click a heading to sort."
+    )
+    header = ["attribute", "kind", "positives", *_MEASURES.values()]
+    return Table("Each attribute", note, header, rows) if rows else None
+
+
+def audit_table(config: Config) -> Table | None:
+    audit = results.result(config, "audit")
+    if not audit:
+        return None
+    rows = [
+        [
+            *(suspect["id"], suspect["attribute"]),
+            *(_label(suspect["given"]), _label(suspect["suggested"])),
+            figure(suspect.get("probability")),
+        ]
+        for suspect in audit.get("suspects", ())
+    ]
+    note = (
+        f"The estimated wrong-label rate is {figure(audit.get('estimated_rate'))}. These are the "
+        "labels that out-of-fold predictions contradict most strongly."
+    )
+    return Table(
+        "Suspect labels", note, ["id", "attribute", "given", "suggested", "probability"], rows
+    )
+
+
+def curves(config: Config) -> str | None:
+    """The seen-unseen curves of the GZSL methods, as one picture."""
+    found: Mapping[str, Any] = results.result(config, "gzsl")
+    if not (drawn := {method: s["curve"] for method, s in found.items() if s.get("curve")}):
+        return None
+    from .charts import curves_png
+
+    return data_uri(curves_png(drawn))
+
+
+def _label(value: Any) -> str:
+    return {1: "present", 0: "absent", -1: "unknown"}.get(value, str(value))

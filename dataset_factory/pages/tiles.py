@@ -1,0 +1,169 @@
+"""The pictures of a report as plain data: which rows are shown, and what is marked on each."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+
+from ..annotated import RESPONSES_FILE
+from ..folder import Folder
+from ..schemas.errors import DatasetFactoryError
+from ..schemas.labels import Labels
+from ..schemas.manifest import DEFAULT
+from ..true_objects import ObjectLabels
+from . import results
+from .pictures import pixels_uri, rows_by_id, spread
+
+Tile = dict[str, Any]
+
+GALLERY_IMAGES = 640
+TOP_IMAGES = 5
+SUSPECT_IMAGES = 12
+_LABELS_SHOWN = 6
+
+
+def gallery_ids(labels: Labels) -> list[str]:
+    """A few rows of each class, `train` rows first, since only they can have noise."""
+    classes = np.unique(labels.label)
+    each = max(1, min(GALLERY_IMAGES // len(classes), max(4, 48 // len(classes))))
+    shown = classes[spread(len(classes), GALLERY_IMAGES)]
+    return [name for index in shown for name in labels.ids[labels.label == index][:each]]
+
+
+class Tiles:
+    """The tiles of one config. `source` holds the labels that it is compared with, if any."""
+
+    def __init__(self, folder: Folder, name: str, labels: Labels, source: Labels | None) -> None:
+        self._folder, self._name, self._labels, self._source = folder, name, labels, source
+        self._config = folder.manifest.config(name)
+        self._row = {row_id: row for row, row_id in enumerate(labels.ids)}
+        self._objects = ObjectLabels(folder.manifest, name)
+
+    def gallery(self, ids: Sequence[str]) -> list[Tile]:
+        columns = [column for column in ("objects", "bbox") if column in self._config.columns]
+        found = {row["id"]: row for row in rows_by_id(self._folder, self._name, ids, columns)}
+        return [self._marked(found[row_id]) for row_id in ids if row_id in found]
+
+    def top(self) -> list[dict[str, Any]]:
+        """Each novel attribute's best-scoring rows, with the detector's response where kept."""
+        scores = self._labels.scores
+        if scores is None:
+            return []
+        novel = set(self._folder.manifest.vocabulary_of(self._name).novel)
+        ids, maps = self._responses() or (self._best(scores), None)
+        return [
+            {
+                "attribute": name,
+                "tiles": [
+                    self._hit(row_id, column, scores, None if maps is None else maps[column, rank])
+                    for rank, row_id in enumerate(ids[column][:TOP_IMAGES])
+                ],
+            }
+            for column, name in enumerate(self._labels.names)
+            if name in novel
+        ]
+
+    def suspects(self) -> list[Tile]:
+        found = results.result(self._config, "audit").get("suspects", [])[:SUSPECT_IMAGES]
+        return [self._suspect(suspect) for suspect in found if suspect["id"] in self._row]
+
+    @cached_property
+    def _truth(self) -> np.ndarray:
+        """What the labels should be: 1, 0, or -1 where nothing says."""
+        labels, manifest = self._labels, self._folder.manifest
+        truth = np.full_like(labels.attributes, -1)
+        if self._source is not None and self._name != DEFAULT:
+            known = [name for name in labels.names if name in self._source.names]
+            columns = np.isin(labels.names, known)
+            truth[:, columns] = self._source.select(known).align(labels.ids).attributes
+            return truth
+        for index, record in enumerate(manifest.classes):
+            if record.attributes is not None:
+                names = [manifest.vocabulary.names[i] for i in record.attributes]
+                truth[labels.label == index] = np.isin(labels.names, names)
+        return truth
+
+    def _marked(self, found: Mapping[str, Any]) -> Tile:
+        row = self._row[found["id"]]
+        given, truth = self._labels.attributes[row], self._truth[row]
+        states = {
+            "wrong": (given == 1) & (truth == 0),
+            "missed": (given == 0) & (truth == 1),
+            "right": (given == 1) & (truth != 0),
+        }
+        listed = [(state, int(c)) for state, where in states.items() for c in np.flatnonzero(where)]
+        shown = listed[:_LABELS_SHOWN]
+        boxed = "objects" in found and self._config.provenance.kind != "annotation"
+        return {
+            "id": found["id"],
+            "label": int(self._labels.label[row]),
+            "note": self._labels.split[row],
+            "labels": [[self._labels.names[column], state] for state, column in shown],
+            "more": len(listed) - len(shown),
+            "boxes": list(self._boxes(found, row)),
+            "points": [] if boxed else [p for s, c in shown for p in self._points(row, c, s)],
+        }
+
+    def _located(self, row: int) -> slice:
+        return slice(*np.searchsorted(self._labels.locations.row, [row, row + 1]))
+
+    def _boxes(self, found: Mapping[str, Any], row: int) -> Iterator[list[Any]]:
+        if "bbox" in found:
+            yield [*(round(side) for side in found["bbox"]), "", "right"]
+        if objects := found.get("objects"):
+            located = self._labels.locations.attribute[self._located(row)].tolist()
+            for item, (given, true) in zip(objects, self._objects(objects, located), strict=True):
+                if given == true:
+                    yield [*item["bbox"], true, "right"]
+                else:
+                    yield [*item["bbox"], f"{true}, labelled {given}", "wrong"]
+
+    def _points(self, row: int, column: int, state: str) -> list[list[Any]]:
+        at, own = self._labels.locations, self._located(row)
+        xy = at.xy[own][at.attribute[own] == column][:1].astype(float).round(3).tolist()
+        return [[x, y, self._labels.names[column], state] for x, y in xy]
+
+    def _responses(self) -> tuple[list[list[str]], np.ndarray] | None:
+        if (file := self._config.extras.get(RESPONSES_FILE)) is None:
+            return None
+        try:
+            with safe_open(self._folder.path(file), "np") as stored:
+                return json.loads(stored.metadata()["ids"]), stored.get_tensor("maps")
+        except SafetensorError as error:
+            raise DatasetFactoryError(f"{file.path} can't be read: {error}") from error
+
+    def _best(self, scores: np.ndarray) -> list[list[str]]:
+        return [
+            self._labels.ids[np.argsort(-s, kind="stable")[:TOP_IMAGES]].tolist() for s in scores.T
+        ]
+
+    def _hit(
+        self, row_id: str, column: int, scores: np.ndarray, response: np.ndarray | None
+    ) -> Tile:
+        row = self._row[row_id]
+        return {
+            "id": row_id,
+            "note": f"score {scores[row, column]:.2f}",
+            "wrong": bool(self._truth[row, column] == 0),
+            "map": None if response is None else _spotlight(response),
+        }
+
+    def _suspect(self, suspect: Mapping[str, Any]) -> Tile:
+        row, name = self._row[suspect["id"]], suspect["attribute"]
+        column = self._labels.names.index(name)
+        return {
+            "id": suspect["id"],
+            "note": f"probability {results.figure(suspect.get('probability'), 2)}",
+            "labels": [[name, "wrong" if suspect["given"] == 1 else "missed"]],
+            "points": self._points(row, column, "wrong"),
+        }
+
+
+def _spotlight(response: np.ndarray) -> str:
+    """A black veil that clears where the response is strong, scaled to the map's own range."""
+    level = (response - response.min()) / max(int(np.ptp(response)), 1)
+    opacity = (200 * (1 - level)).round().astype(np.uint8)
+    return pixels_uri(np.stack([np.zeros_like(opacity), opacity], axis=-1))

@@ -1,0 +1,144 @@
+import html
+import io
+import re
+
+import numpy as np
+import pytest
+from huggingface_hub import DatasetCard
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+from PIL import Image
+from scipy import stats
+
+import dataset_factory as api
+from dataset_factory import Folder
+from dataset_factory.folder import edit
+from dataset_factory.pages import markdown
+from dataset_factory.pages.card import render_card
+from dataset_factory.pages.card_text import OwnText
+from dataset_factory.pages.charts import sweep_png
+from dataset_factory.pages.sweep_bands import sweep_bands
+from support.hub_samples import AWKWARD_NAMES, sweep_runs
+
+GITHUB_MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+TRICKY = st.lists(
+    st.sampled_from([*"\\`*_[]()<>|#~$&!-+=:.;1 \nab", "&lt;", "<b>"]), max_size=12
+).map("".join)
+
+
+def test_the_yaml_describes_every_config(full, load):
+    card, manifest = DatasetCard.load(full / "README.md"), Folder.open(full).manifest
+    assert card.data.size_categories == ["n<1K"] and "zero-shot-learning" in card.data.tags
+    for info in card.data.dataset_info:
+        rows = manifest.config(info["config_name"]).rows
+        assert {split["name"]: split["num_examples"] for split in info["splits"]} == rows
+        assert load(full, info["config_name"]).num_rows == rows
+    assert tuple(load(full)["train"].features["label"].names) == manifest.class_names
+
+
+def test_the_text_gives_columns_commands_results_and_pictures(full):
+    text, manifest = DatasetCard.load(full / "README.md").text, Folder.open(full).manifest
+    for column in manifest.config("guessed").columns:
+        assert f"| {column} |" in text
+    assert "dataset-factory noise DIR --walr 0.5 --seed 0" in text
+    assert "WALR is the wrong attribute label rate" in text and "2111.14182" in text
+    for figure in ("0.912", "0.887", "0.123", "53.5 ± 1.3", "38.6"):
+        assert f"| {figure} |" in text
+    pictures = re.findall(r"!\[.*?\]\((.*?)\)", text)
+    assert pictures == [manifest.assets[role].path for role in ("sheet", "sweep")]
+    assert all(Image.open(full / path).width > 600 for path in pictures)
+
+
+def test_the_example_runs(toy, load, capsys):
+    example = re.search(r"```python\n(.*?)```", (toy / "README.md").read_text(), re.DOTALL)[1]
+    _, rest = example.replace("path/to/this/folder", toy.as_posix()).split("\n", 1)
+    exec(rest, {"load_dataset": load})
+    assert "PIL" in capsys.readouterr().out
+
+
+def test_awkward_class_names_stay_text(full):
+    page = GITHUB_MARKDOWN.render(DatasetCard.load(full / "README.md").text)
+    assert "<script" not in page and "<a " not in page and page.count("<img") == 2
+    for name in AWKWARD_NAMES:
+        assert " ".join(name.split()) in html.unescape(page)
+
+
+@given(TRICKY)
+def test_any_text_reads_as_itself_in_a_paragraph_and_in_a_table(value):
+    line = " ".join(value.split())
+    for source in (markdown.text(value), markdown.table([value], [])):
+        inline = [t for t in GITHUB_MARKDOWN.parse(source) if t.type == "inline"]
+        pieces = [child for token in inline for child in token.children]
+        assert all(piece.type == "text" for piece in pieces)
+        assert "".join(piece.content for piece in pieces) == line
+
+
+@given(TRICKY)
+def test_nothing_leaves_a_code_block(value):
+    (block,) = GITHUB_MARKDOWN.parse(markdown.code(value * 3))
+    assert block.content == value * 3 + "\n"
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_what_the_user_wrote_survives_wherever_it_stands(toy, newline):
+    path = toy / "README.md"
+    code = "```python\na = 1\n\n\nb = 2\n```"
+    card = path.read_text().replace("tags:\n", "language: [en]\ntags:\n- birds\n", 1)
+    card = card.replace("<!-- generated: configs", "## Between\n\nOurs.\n\n<!-- generated: configs")
+    card = card.replace("## Columns", f"## Inside\n\n{code}\n\n## Columns")
+    path.write_text(f"\ufeff{card}\n## Last\n\nCafé.\n", "utf-8", newline=newline)
+    api.noise(toy, 0.3)
+    api.noise(toy, 0.5)
+    found = DatasetCard.load(path)
+    assert found.data.language == ["en"] and found.data.tags[0] == "birds"
+    for part in ("## Between\n\nOurs.", f"## Inside\n\n{code}", "## Last\n\nCafé.", "### walr-0.5"):
+        assert found.text.count(part) == 1
+    assert found.text.index("## Between") < found.text.index("## Configs")
+    assert found.text.count("## Columns") == found.text.count("| default | source |") == 1
+
+
+@pytest.mark.parametrize(
+    "previous", ["Just words.", "---\nkey: [unclosed\n---\nJust words.", "---\n---\nJust words."]
+)
+def test_a_card_that_was_replaced_or_broken_is_kept_and_loads_again(toy, load, previous):
+    (toy / "README.md").write_text(previous)
+    with edit(toy):
+        pass
+    card = (toy / "README.md").read_text()
+    assert "Just words." in card and ("unclosed" in card) == ("unclosed" in previous)
+    assert len(load(toy)) == 3 and render_card(Folder.open(toy), card) == card
+
+
+@given(st.data())
+def test_a_note_on_any_line_survives_and_the_card_settles(originals, data):
+    folder = Folder.open(originals / "full")
+    lines = render_card(folder, "").split("\n")
+    lines.insert(data.draw(st.integers(lines.index("---", 1) + 1, len(lines))), "My own note")
+    once = render_card(folder, "\n".join(lines))
+    assert once.count("My own note") == 1 and render_card(folder, once) == once
+
+
+def test_edits_of_two_copies_are_both_kept():
+    before = OwnText({"a": 1, "b": 1}, ("kept", "cut here", "cut there"))
+    here = OwnText({"a": 2}, ("kept", "cut there", "new here"))
+    there = OwnText({"a": 1, "b": 1, "c": 3}, ("new there", "kept", "cut here"))
+    merged = OwnText({"a": 2, "c": 3}, ("new there", "kept", "new here"))
+    assert there.with_changes(before, here) == merged
+
+
+def test_bands_are_students_intervals():
+    runs = sweep_runs()
+    values = [run["f1"] for run in runs if (run["method"], run["walr"]) == ("zsla", 0.3)]
+    bands = sweep_bands(runs)["zsla", 0.3]
+    mean, half_width, count = bands["f1"]
+    expected = stats.ttest_1samp(values, 0).confidence_interval(0.95)
+    np.testing.assert_allclose([mean - half_width, mean + half_width], expected)
+    assert count == 3 and "harmonic" not in bands
+    assert sweep_bands(runs[:1])["zsla", 0]["f1"].half_width is None
+
+
+def test_the_sweeps_chart_is_reproducible_and_takes_a_single_run():
+    assert sweep_png(sweep_runs()) == sweep_png(sweep_runs()) != sweep_png(sweep_runs(1))
+    run = {"method": "a$^$", "walr": 0.1, "seed": 0, "mauroc": 0.9, "mla": None}
+    assert Image.open(io.BytesIO(sweep_png([run]))).format == "PNG"
