@@ -60,27 +60,32 @@ def best_sightings(cues: torch.Tensor, weights: np.ndarray) -> tuple[torch.Tenso
     return sighting_scores(cues, shaped).max(dim=-1)
 
 
-def fit_blend(cues: torch.Tensor, given: np.ndarray) -> Blend:
-    """From out-of-fold `cues` (7, N, S, K) and labels (N, S), with -1 for those to leave out."""
+def fit_blend(cues: torch.Tensor, given: np.ndarray, tied: bool = True) -> Blend:
+    """From out-of-fold `cues` (7, N, S, K) and labels (N, S), with -1 for those to leave out.
+
+    If `tied`, lost labels are spread evenly, so `stray` is near `rate` × the share of positives.
+    Labellers who merely disagree on hard cases then lower the probabilities, as they should.
+    """
     picked, weight = _sample(given.ravel())
     cues, truth = cues.flatten(1, 2)[:, picked], given.ravel()[picked] == 1
     common = (weight[truth].sum() + 1) / (weight.sum() + 2)
-    point = np.r_[_PRIOR, 0.1, 0.8]
+    point = np.r_[_PRIOR, 0.1, 0.8 if tied else 0.1]
     for _ in range(2):
         rank = best_sightings(cues, point[:-2])[1]
         best = cues[:, np.arange(len(rank)), rank].double().numpy()
         found = minimize(
             _objective,
             point,
-            (best, truth, weight, common),
+            (best, truth, weight, common, tied),
             "L-BFGS-B",
             jac=True,
-            bounds=[*_BOUNDS, (1e-3, 0.8), (0.5, 1.2)],
+            bounds=[*_BOUNDS, (1e-3, 0.8), (0.5, 1.2) if tied else (1e-3, 0.9)],
             options={"maxiter": 50, "ftol": 1e-6},
         )
         point = found.x
     rate, landing = point[-2:]
-    return Blend(point[:-2], float(rate), float(rate * landing * common), float(found.fun) / 100)
+    stray = landing * common * rate**tied
+    return Blend(point[:-2], float(rate), float(stray), float(found.fun) / 100)
 
 
 def _sample(given: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -94,16 +99,17 @@ def _sample(given: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _objective(
-    point: np.ndarray, cues: np.ndarray, truth: np.ndarray, weight: np.ndarray, common: float
+    point: np.ndarray,
+    cues: np.ndarray,
+    truth: np.ndarray,
+    weight: np.ndarray,
+    common: float,
+    tied: bool,
 ) -> tuple[float, np.ndarray]:
-    """The penalised cross-entropy per 100 labels, and its gradient.
-
-    Lost labels are spread evenly, so `stray` is near `rate` × the share of positives, `common`.
-    Without that tie, labellers who merely disagree on hard cases would pass for noise.
-    """
+    """The penalised cross-entropy per 100 labels, and its gradient."""
     weights, (rate, landing), n = point[:-2], point[-2:], ADJECTIVE_CUES
     adjective, part = expit(weights[:n] @ cues[:n]), expit(weights[n:] @ cues[n:])
-    p, stray = adjective * part, rate * landing * common
+    p, stray = adjective * part, landing * common * rate**tied
     positive = stray + (1 - rate - stray) * p
     likelihood = np.where(truth, positive, 1 - positive)
     pull = np.where(truth, -weight, weight) / likelihood
@@ -112,7 +118,9 @@ def _objective(
     away = weights - _PRIOR
     loss = -weight @ np.log(likelihood) + _PULL * away @ away / 2 + _DOUBT * rate
     gradient = np.r_[
-        by_weights + _PULL * away, by_stray * landing - pull @ p + _DOUBT, by_stray * rate
+        by_weights + _PULL * away,
+        by_stray * landing * tied - pull @ p + _DOUBT,
+        by_stray * rate**tied,
     ]
     scale = 100 / max(weight.sum(), 1)
     return loss * scale, gradient * scale

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -39,7 +40,6 @@ class Fit(NamedTuple):
     view: str
     seen: Verdict
     novel: Verdict | None
-    sightings: Sightings
 
 
 def plan_trials(
@@ -62,7 +62,10 @@ def plan_trials(
 
 @dataclass(frozen=True)
 class Fitter:
-    """What stays the same from round to round. `given` (N, S) are the labels as they came."""
+    """What stays the same from round to round.
+
+    `given` (N, S) are the labels as they came, and `tied` is the noise model of `fit_blend`.
+    """
 
     vocabulary: Vocabulary
     given: np.ndarray
@@ -70,35 +73,43 @@ class Fitter:
     trials: Trials
     palette: Palette
     generator: torch.Generator
-    advance: Callable[[int], None]
+    tied: bool
 
-    def fit(self, labels: Labels, views: Mapping[str, Freedom]) -> Fit:
+    def fit(
+        self, labels: Labels, views: Mapping[str, Freedom], advance: Callable[[int], None]
+    ) -> Fit:
         """Learn from `labels`, and keep the view that best predicts the given ones."""
         bases, marks = Bases.of(self.vocabulary), Marks.of(labels, self.vocabulary)
-        observer, seen = self._observe(marks)
+        observer, seen = self._observe(marks, advance)
         reach = REACH / max(self.features.backbone.grid)
         teacher = Teacher(bases, labels, marks, seen, self.trials, reach)
         context = Context.fit(seen, teacher.usual, self.palette.named(self.vocabulary.adjectives))
         parts = teacher.parts()
-        tried = (
-            (view, heads, self._judge(bases, seen, context, heads, parts))
-            for view, heads in ((view, teacher.adjectives(views[view])) for view in views)
+
+        def attempt(view: str) -> tuple[str, Heads, list[Verdict]]:
+            heads = teacher.adjectives(views[view])
+            advance(1)
+            return view, heads, self._judge(bases, seen, context, heads, parts)
+
+        view, heads, verdicts = min(
+            map(attempt, views), key=lambda t: sum(v.blend.loss for v in t[2])
         )
-        view, heads, verdicts = min(tried, key=lambda t: sum(v.blend.loss for v in t[2]))
         blend = np.tile(verdicts[-1].blend.weights, (len(bases.pairs), 1))
         blend[bases.seen] = verdicts[0].blend.weights
         weights = Weights(*heads[:2], *parts[:2], torch.tensor(blend.T.copy()).float())
         novel = verdicts[1] if len(verdicts) > 1 else None
-        return Fit(Model(observer, context, weights), view, verdicts[0], novel, seen)
+        return Fit(Model(observer, context, weights), view, verdicts[0], novel)
 
-    def testable(self) -> np.ndarray:
-        """(S,): whether both of an attribute's bases have positives outside its group."""
+    @cached_property
+    def held_out(self) -> np.ndarray:
+        """`given`, but unknown for attributes whose bases have no positives outside their group."""
         members, group = Bases.of(self.vocabulary).members, self.trials.group
         taught = (self.given[self.trials.fold < FOLDS] == 1).any(axis=0)
         others = np.stack([members[taught & (group != g)].any(axis=0) for g in range(GROUPS)])
-        return (others[group] | ~members).all(axis=1) & taught
+        testable = (others[group] | ~members).all(axis=1) & (self.trials.groups > 0)
+        return np.where(testable, self.given, -1)
 
-    def _observe(self, marks: Marks) -> tuple[Observer, Sightings]:
+    def _observe(self, marks: Marks, advance: Callable[[int], None]) -> tuple[Observer, Sightings]:
         """The final observer, and each image's sightings by one that didn't learn from it."""
         fold, generator = self.trials.fold, self.generator
         train = np.flatnonzero(fold < FOLDS)
@@ -108,7 +119,7 @@ class Fitter:
             observers.append(
                 Observer(lessons.finder(fold != left_out, generator), self.palette, axes)
             )
-            self.advance(1)
+            advance(1)
 
         def pieces() -> Iterator[tuple[np.ndarray, Sightings]]:
             for left_out, observer in enumerate(observers):
@@ -124,13 +135,11 @@ class Fitter:
     ) -> list[Verdict]:
         """The verdict on seen attributes, and on held-out ones if there are any."""
         pairs = bases.pairs[bases.seen] - [0, bases.adjectives]
-        held_out = np.where(self.testable(), self.given, -1)
         verdicts = []
-        for kind, given in enumerate([self.given, held_out][: 1 + (held_out == 1).any()]):
+        for kind, given in enumerate([self.given, self.held_out][: 1 + (self.held_out == 1).any()]):
             cues = context.cues(seen, pairs, adjectives.logits[kind], parts.logits[kind])
-            blend = fit_blend(cues, given)
+            blend = fit_blend(cues, given, self.tied)
             scores, rank = best_sightings(cues, blend.weights)
             peaks = seen.xy[torch.arange(len(rank))[:, None], pairs[:, 1], rank]
             verdicts.append(Verdict(scores.numpy(), peaks.numpy(), blend))
-        self.advance(1)
         return verdicts

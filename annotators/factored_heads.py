@@ -110,7 +110,7 @@ class Teacher:
         return self._fit(examples, owners, PART_FREEDOM, offsets=False)
 
     def _adjective_examples(self, own: np.ndarray) -> Examples:
-        """A positive label teaches the sighting at its location, a negative one all of the part's."""
+        """A positive label teaches the sighting at its location; a negative one teaches all."""
         given, belief = self._given[:, own, None], self._belief[:, self._part[own]]
         target = self._assigned[:, own]
         weight = belief * (given == 0) + belief.clamp(min=0.3) * target

@@ -35,7 +35,7 @@ class Context(NamedTuple):
     def cues(
         self, seen: Sightings, pairs: np.ndarray, adjective: torch.Tensor, part: torch.Tensor
     ) -> torch.Tensor:
-        """(7, N, A, K) for A `pairs` of an adjective and a part, given the heads' (N, A, K) logits."""
+        """(7, N, A, K) for A `pairs` of adjective and part, from the heads' logits (N, A, K)."""
         word, place = pairs.T
         named = (
             (amount - mean).transpose(2, 3)[:, place, word]
