@@ -33,7 +33,7 @@ class Operators(Composer):
     def forward(self, columns: np.ndarray | slice) -> Detectors:
         return Detectors.affine(self._composed(columns) @ self.projection)
 
-    def penalty(self, logits: torch.Tensor, batch: Batch) -> torch.Tensor:
+    def regulariser(self, logits: torch.Tensor, batch: Batch) -> torch.Tensor:
         """The auxiliary term, and the other two on one sampled label and a second adjective."""
         positives = (batch.truth == 1).nonzero()
         if not len(positives):

@@ -11,6 +11,8 @@ from typing import Any, Self
 
 import numpy as np
 import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
 
 from ..schemas.errors import DatasetFactoryError
 from .devices import choose_device, fast_dtype
@@ -70,17 +72,20 @@ class Backbone:
     def create(self) -> Any:
         """The timm model with its weights, in float32."""
         import timm
-        from safetensors import SafetensorError
 
-        source, hub_id, sized = self._look_up()
-        file = self.weights or self._download(hub_id)
+        source, config = self._look_up()
+        file = self.weights or self._download(config.get("hf_hub_id"))
         try:
+            # Were timm to drop the classifier itself, it would pass over missing weights too.
+            head = tuple(f"{name}." for name in np.atleast_1d(config.get("classifier") or ()))
+            body = {k: v for k, v in load_file(file).items() if not k.startswith(head)}
+            overlay = {"state_dict": body, "source": "", "num_classes": 0, "label_offset": 0}
             return timm.create_model(
                 source,
                 pretrained=True,
-                pretrained_cfg_overlay={"file": str(file), "custom_load": False, "source": ""},
+                pretrained_cfg_overlay=overlay,
                 num_classes=0,
-                img_size=SIDE if sized else None,
+                img_size=SIDE if config.get("fixed_input_size") else None,
             ).eval()
         except (SafetensorError, RuntimeError, KeyError, TypeError, AssertionError) as error:
             raise DatasetFactoryError(
@@ -88,8 +93,8 @@ class Backbone:
                 f"pixels ({_first_line(error)}). Check --backbone and --weights."
             ) from error
 
-    def _look_up(self) -> tuple[str, str | None, bool]:
-        """timm's name for the model, its Hub repository, and whether it must be told the size."""
+    def _look_up(self) -> tuple[str, dict[str, Any]]:
+        """timm's name for the model, and its pretrained config."""
         from timm.models import get_pretrained_cfg, is_model, load_model_config_from_hf
 
         if "/" in self.name:
@@ -97,14 +102,14 @@ class Backbone:
                 config, _, _ = load_model_config_from_hf(self.name)
             except Exception as error:  # The Hub client's errors share no base class.
                 raise self._unavailable(error) from error
-            return f"hf-hub:{self.name}", self.name, config.get("fixed_input_size", False)
+            return f"hf-hub:{self.name}", config
         try:
             known = get_pretrained_cfg(self.name) if is_model(self.name) else None
         except RuntimeError:
             known = None
         if known is None:
             raise DatasetFactoryError(f"timm has no backbone {self.name!r}. {_REMEDY}")
-        return self.name, known.hf_hub_id, known.fixed_input_size
+        return self.name, known.to_dict()
 
     def _download(self, hub_id: str | None) -> Path:
         from huggingface_hub import hf_hub_download, try_to_load_from_cache

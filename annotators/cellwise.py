@@ -9,7 +9,7 @@ import torch
 
 from ..schemas.vocabulary import positions
 from .contract import Annotator, Progress, Response, Training, silent
-from .detectors import Detectors, Reading
+from .detectors import FEW, Detectors, Reading
 from .features import Features
 from .grid import centre_of
 from .ranking import youden_threshold
@@ -21,6 +21,7 @@ class Cellwise(Annotator):
     """A subclass says how the detectors come about, in `learn`."""
 
     options = Annotator.options | {"schedule", "epochs"}
+    trained_on_validation = False
     unit_cells: ClassVar[bool] = True
     non_negative_cells: ClassVar[bool] = False
 
@@ -76,8 +77,7 @@ class Cellwise(Annotator):
     def _logits(self, features: Features) -> torch.Tensor:
         split = self.detectors.weights.shape[1] != features.backbone.channels
         reading = Reading(self.unit_cells, split)
-        # A few images at a time stay in the CPU's cache.
-        return torch.cat([self.detectors(reading(b.backbone)) for b in features.batches(8)])
+        return torch.cat([self.detectors(reading(b.backbone)) for b in features.batches(FEW)])
 
     def _probability(self, logits: torch.Tensor) -> torch.Tensor:
         slope, offset = self.calibration

@@ -18,6 +18,8 @@ MIN_SLOPE = 0.1
 class Composer(Model):
     """A model of the attributes' detectors, as a function of their bases."""
 
+    validated_by_loss = False
+
     def __init__(self, bases: Bases) -> None:
         super().__init__()
         self.pairs = torch.from_numpy(bases.pairs)

@@ -82,6 +82,8 @@ class Annotator(ABC):
     #: The settings, besides the seed, that the method obeys. Others are refused.
     options: ClassVar[frozenset[str]] = frozenset({"locations", "keypoints"})
     needs_vectors: ClassVar[bool] = False
+    #: Whether validation rows shape the detectors, beyond stopping training and setting thresholds.
+    trained_on_validation: ClassVar[bool] = True
 
     #: (A,): a label is 1 where its score is at least this. Set by `fit`, and saved for the method.
     thresholds: np.ndarray

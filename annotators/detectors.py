@@ -1,6 +1,5 @@
 """Detectors that score every cell of an image, and the form in which they read the cells."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,6 +12,8 @@ from .features import Cells
 #: ZSLA maps a response from 0 to 1 onto logits from −SCALE to SCALE.
 SCALE = 25.0
 BATCH = 64
+#: So few images' cells stay in the CPU's cache while they are prepared.
+FEW = 4
 #: Cells are kept in memory for training up to this size, and read from the cache beyond it.
 RESIDENT_BYTES = 1 << 30
 
@@ -82,28 +83,34 @@ class Reading:
 
 
 class PreparedCells:
-    """Cells for many passes, as `dtype`."""
+    """Cells for many passes, as `dtype`. A batch is valid until the next is read."""
 
     def __init__(self, cells: Cells, reading: Reading, dtype: torch.dtype) -> None:
-        self._cells, self._reading, self._dtype = cells, reading, dtype
+        self._cells, self._reading = cells, reading
         self.grid = cells.grid
         self.channels = reading.channels(cells)
+        shape = self.grid[0] * self.grid[1], self.channels
+        self._batch = torch.empty((BATCH, *shape), dtype=dtype)
         self._resident: torch.Tensor | None = None
-        shape = len(cells), self.grid[0] * self.grid[1], self.channels
-        if np.prod(shape) * dtype.itemsize <= RESIDENT_BYTES:
-            self._resident = torch.empty(shape, dtype=dtype)
-            for start in range(0, len(cells), 8):
-                self._resident[start : start + 8] = reading(cells, slice(start, start + 8))
+        if len(cells) * self._batch[0].nbytes <= RESIDENT_BYTES:
+            everything = torch.empty((len(cells), *shape), dtype=dtype)
+            self._resident = self._fill(everything, np.arange(len(cells)))
 
     def __len__(self) -> int:
         return len(self._cells)
 
-    def __getitem__(self, rows: np.ndarray | slice) -> torch.Tensor:
+    def __getitem__(self, rows: np.ndarray) -> torch.Tensor:
+        """At most BATCH rows."""
+        batch = self._batch[: len(rows)]
         if self._resident is None:
-            return self._reading(self._cells, rows).to(self._dtype)
-        if isinstance(rows, slice):
-            return self._resident[rows]
-        return self._resident.index_select(0, torch.from_numpy(rows))
+            return self._fill(batch, rows)
+        return torch.index_select(self._resident, 0, torch.from_numpy(rows), out=batch)
 
-    def batches(self) -> Iterator[torch.Tensor]:
-        return (self[start : start + BATCH] for start in range(0, len(self), BATCH))
+    def batches(self) -> list[np.ndarray]:
+        """The rows, in order and in batches."""
+        return np.split(np.arange(len(self)), range(BATCH, len(self), BATCH))
+
+    def _fill(self, target: torch.Tensor, rows: np.ndarray) -> torch.Tensor:
+        for start in range(0, len(rows), FEW):
+            target[start : start + FEW] = self._reading(self._cells, rows[start : start + FEW])
+        return target

@@ -28,8 +28,8 @@ class CosineModel(Model):
     def forward(self, columns: np.ndarray | slice) -> Detectors:
         return Detectors.cosine(self.directions[columns])
 
-    def penalty(self, logits: torch.Tensor, batch: Batch) -> torch.Tensor | float:
-        return self._unimodal and self._unimodal * spread(logits, self._grid).sum(dim=1).mean()
+    def loss(self, logits: torch.Tensor, batch: Batch) -> torch.Tensor:
+        return super().loss(logits, batch) + self._unimodal * spread(logits, self._grid).sum(dim=1)
 
 
 def spread(logits: torch.Tensor, grid: tuple[int, int]) -> torch.Tensor:

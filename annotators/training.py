@@ -26,11 +26,15 @@ WEIGHT_DECAY = 1e-4
 
 
 class Batch(NamedTuple):
-    """`cells` (n, cells, C), `truth` (n, K) with -1 for unknown, and `located` (n, cells, K)."""
+    """`cells` (n, cells, C), `truth` (n, K) with -1 for unknown, and `located` (n, cells, K).
+
+    `anywhere` (K,) marks the attributes that have no location in any training image.
+    """
 
     cells: torch.Tensor
     truth: torch.Tensor
     located: torch.Tensor
+    anywhere: torch.Tensor
 
 
 def cross_entropy(logits: torch.Tensor, truth: torch.Tensor) -> torch.Tensor:
@@ -43,14 +47,22 @@ class Model(torch.nn.Module):
     learning_rate = 1e-4
     betas = 0.9, 0.999
     weight_decay = WEIGHT_DECAY
+    #: Validation goes by the loss, or else by AUROC. Where nothing holds down a map's maximum, the
+    #: loss of its mean can fall while the ranking gets worse.
+    validated_by_loss = True
     label_loss: Callable[[torch.Tensor, torch.Tensor], torch.Tensor] = staticmethod(cross_entropy)
 
     def forward(self, columns: np.ndarray | slice) -> Detectors:
         """The detectors of these attributes."""
         raise NotImplementedError
 
-    def penalty(self, logits: torch.Tensor, batch: Batch) -> torch.Tensor | float:
-        """What is added to the labels' loss. `logits` is (n, cells, K)."""
+    def loss(self, logits: torch.Tensor, batch: Batch) -> torch.Tensor:
+        """Per image, (n,), summed over its known labels. `logits` is (n, cells, K)."""
+        losses = self.label_loss(pool(logits, batch.located, batch.anywhere), batch.truth.relu())
+        return (losses * (batch.truth >= 0)).sum(dim=1)
+
+    def regulariser(self, logits: torch.Tensor, batch: Batch) -> torch.Tensor | float:
+        """What training adds to the mean loss, and validation doesn't."""
         return 0.0
 
 
@@ -58,7 +70,7 @@ def pool(logits: torch.Tensor, located: torch.Tensor, anywhere: torch.Tensor) ->
     """One logit per image and detector, (n, K), from (n, cells, K).
 
     It is the mean over the located cells, or over all cells where the label has no location.
-    Detectors marked in `anywhere` (K,) have no locations at all, and take the maximum.
+    Detectors marked in `anywhere` take the maximum instead.
     """
     count = located.sum(dim=1)
     mean = torch.where(count > 0, (logits * located).sum(1) / count.clamp_min(1), logits.mean(1))
@@ -85,9 +97,9 @@ class Trainer:
         self, model: Model, labels: Labels, columns: np.ndarray | slice = slice(None)
     ) -> Outcome[Detectors]:
         """Fit the model's detectors `columns` to `labels`, and return all of its detectors."""
-        taught = labels.take(self._rows)
+        taught, held = labels.take(self._rows), labels.take(self._held)
         anywhere = torch.from_numpy(~np.isin(range(len(labels.names)), taught.locations.attribute))
-        batches = self._batches(taught)
+        batches = (_batch(self.cells, taught, rows, anywhere) for rows in self._shuffled_rows())
         optimiser = torch.optim.Adam(
             model.parameters(),
             model.learning_rate,
@@ -99,8 +111,7 @@ class Trainer:
         def step() -> None:
             batch = next(batches)
             logits = model(columns)(batch.cells)
-            losses = model.label_loss(pool(logits, batch.located, anywhere), batch.truth.relu())
-            loss = (losses * (batch.truth >= 0)).sum(dim=1).mean() + model.penalty(logits, batch)
+            loss = model.loss(logits, batch).mean() + model.regulariser(logits, batch)
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()
@@ -110,15 +121,22 @@ class Trainer:
             return model(slice(None)).frozen()
 
         def score(detectors: Detectors) -> float:
-            return self.validate(detectors.select(columns), labels)
+            seen, cells = detectors.select(columns), self._held_cells
+            if not model.validated_by_loss:
+                return self.mean_auroc(seen, labels)
+            # A gain in this score is a relative fall of the loss.
+            every = (_batch(cells, held, rows, anywhere) for rows in cells.batches())
+            return -math.log(1e-9 + sum(model.loss(seen(b.cells), b).sum().item() for b in every))
 
         return keep_best(
             step, snapshot, score, self._schedule(), self.progress, "Training detectors"
         )
 
-    def validate(self, detectors: Detectors, labels: Labels) -> float:
+    def mean_auroc(self, detectors: Detectors, labels: Labels) -> float:
         """The held-out images' mean AUROC, or 0 if they can't give one."""
-        areas = auroc(_peak_logits(detectors, self._held_cells), labels.attributes[self._held])
+        cells = self._held_cells
+        logits = torch.cat([detectors(cells[rows]).amax(dim=1) for rows in cells.batches()])
+        areas = auroc(logits.numpy(), labels.attributes[self._held])
         return 0.0 if np.isnan(areas).all() else float(np.nanmean(areas))
 
     def epochs(self, steps: int) -> int:
@@ -131,17 +149,14 @@ class Trainer:
             return Schedule(epochs * self._epoch_steps, every, None)
         return Schedule(MAX_EPOCHS * every, every, PATIENCE)
 
-    def _batches(self, labels: Labels) -> Iterator[Batch]:
-        height, width = self.cells.grid
+    def _shuffled_rows(self) -> Iterator[np.ndarray]:
         while True:
-            order = self._rng.permutation(len(labels))
-            for rows in np.array_split(order, self._epoch_steps):
-                at = labels.locations.take(rows)
-                located = np.zeros((len(rows), height * width, len(labels.names)), np.float32)
-                located[at.row, cell_of(at.xy, self.cells.grid), at.attribute] = 1
-                truth = torch.from_numpy(labels.attributes[rows]).float()
-                yield Batch(self.cells[rows], truth, torch.from_numpy(located))
+            yield from np.array_split(self._rng.permutation(len(self._rows)), self._epoch_steps)
 
 
-def _peak_logits(detectors: Detectors, cells: PreparedCells) -> np.ndarray:
-    return torch.cat([detectors(batch).amax(dim=1) for batch in cells.batches()]).numpy()
+def _batch(cells: PreparedCells, labels: Labels, rows: np.ndarray, anywhere: torch.Tensor) -> Batch:
+    at = labels.locations.take(rows)
+    located = np.zeros((len(rows), math.prod(cells.grid), len(labels.names)), np.float32)
+    located[at.row, cell_of(at.xy, cells.grid), at.attribute] = 1
+    truth = torch.from_numpy(labels.attributes[rows]).float()
+    return Batch(cells[rows], truth, torch.from_numpy(located), anywhere)

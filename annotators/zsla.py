@@ -56,7 +56,7 @@ class Zsla(Direct):
 
         def score(found: torch.Tensor) -> float:
             reassembled = union(found, bases.pairs[bases.seen])
-            return trainer.validate(Detectors.cosine(reassembled), labels)
+            return trainer.mean_auroc(Detectors.cosine(reassembled), labels)
 
         outcome = keep_best(
             step, snapshot, score, self._schedule(), trainer.progress, "Training the intersection"

@@ -3,13 +3,12 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
 from typer import Argument, Option
 
 import dataset_factory as api
 
 from ..annotators.methods import DEFAULT_METHOD, METHODS
-from .app import Directory, Json, Readable, Seed, app, evaluate_app
+from .app import Directory, Json, Readable, Seed, app, evaluate_app, parse_groups
 from .output import print_json, print_table
 
 if TYPE_CHECKING:
@@ -20,6 +19,11 @@ Annotator = Annotated[
     str | None, Option("--config", help="An annotator's config. Needed if there are several.")
 ]
 Device = Annotated[str, Option(help="Where the backbone runs: auto, cpu, cuda, cuda:N or mps.")]
+BackboneName = Annotated[
+    str | None, Option(help="A timm model, Hub id or weights file. By default the method's.")
+]
+Vectors = Annotated[Path | None, Option(help="A word2vec or GloVe text file (le-plus, cge).")]
+Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Extract features on a Ray cluster.")]
 Weights = Annotated[Path | None, Option(help="The backbone's weights as a .safetensors file.")]
 
 
@@ -31,9 +35,7 @@ def annotate(
     ] = DEFAULT_METHOD,
     source: Annotated[str, Option("--from", help="The config to learn from.")] = "default",
     name: Annotated[str | None, Option(help="The new config. By default the method.")] = None,
-    backbone: Annotated[
-        str | None, Option(help="A timm model, Hub id or weights file. By default the method's.")
-    ] = None,
+    backbone: BackboneName = None,
     weights: Weights = None,
     seen_groups: Annotated[
         str | None, Option(help="Learn from these groups of attributes, such as 1,2,3,4.")
@@ -54,9 +56,7 @@ def annotate(
     ] = "auto",
     epochs: Annotated[int | None, Option(help="Train the detectors for this long.")] = None,
     steps: Annotated[int | None, Option(help="Train zsla's intersection for this long.")] = None,
-    vectors: Annotated[
-        Path | None, Option(help="A word2vec or GloVe text file (le-plus, cge).")
-    ] = None,
+    vectors: Vectors = None,
     eta: Annotated[float | None, Option(help="The mean of the noise (score-noise).")] = None,
     per_attribute: Annotated[
         bool, Option("--per-attribute", help="Give each attribute its own mean (score-noise).")
@@ -65,14 +65,15 @@ def annotate(
     precision: Annotated[
         str, Option(help="auto uses bfloat16 for the backbone where it is fast; or float32.")
     ] = "auto",
-    ray: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Extract features on a Ray cluster.")
-    ] = None,
+    ray: Ray = None,
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
     """Learn from the seen attributes, and add a config with labels for all."""
-    options = {**locals(), "seen_groups": _groups(seen_groups)}
+    options = {
+        **locals(),
+        "seen_groups": None if seen_groups is None else parse_groups(seen_groups),
+    }
     del options["json"]
     (print_json if json else _print_annotation)(api.annotate(**options))
 
@@ -127,13 +128,6 @@ def attributes(
         print_json(result)
     else:
         _print_scores(result, per_attribute)
-
-
-def _groups(text: str | None) -> list[int] | None:
-    try:
-        return None if text is None else [int(n) for n in text.replace(",", " ").split()]
-    except ValueError:
-        raise typer.BadParameter("give numbers, such as 1,2", param_hint="--seen-groups") from None
 
 
 def _print_annotation(result: "AnnotateResult") -> None:

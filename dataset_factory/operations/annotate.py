@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from pydantic import JsonValue
 
 from ..annotated import ANNOTATOR_FILE, RESPONSES_FILE
@@ -16,12 +15,12 @@ from ..annotators.labeller import Labeller
 from ..annotators.methods import DEFAULT_METHOD, method_class
 from ..annotators.responses import top_responses
 from ..extraction import dataset_features
-from ..folder import Editor, Folder, edit
+from ..folder import Folder, edit
 from ..progress import bar, note
 from ..schemas.errors import DatasetFactoryError, listing
-from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT, Provenance
 from ..versions import versions
+from .scored import add_annotation, config_name
 
 
 @dataclass(frozen=True)
@@ -104,7 +103,7 @@ def annotate(
 #: The methods that fit no annotator, and the options that each takes.
 _SCORERS = {
     "score-noise": {"source", "name", "seed", "eta", "per_attribute"},
-    "linear": {"source", "name", "seed", "backbone"},
+    "linear": {"source", "name", "seed", "backbone", "weights", "device"},
 }
 
 
@@ -143,7 +142,7 @@ def _annotate(
     folder: Folder, job: Annotation, source: str, name: str | None, ray: str | None
 ) -> AnnotateResult:
     recipe, vocabulary = job.recipe, job.recipe.vocabulary
-    config = _config_name(Editor(folder.root, folder.manifest), name, recipe.method, source)
+    config = config_name(folder, name, recipe.method, source)
     labels = folder.labels(source)
     if empty := job.without_positives(labels):
         note(
@@ -158,51 +157,16 @@ def _annotate(
         ANNOTATOR_FILE: labeller.to_bytes(),
         RESPONSES_FILE: top_responses(labeller, every, labels.ids, prediction.scores),
     }
+    predicted = as_labels(prediction, vocabulary.names, labels)
+    provenance = _provenance(job, labeller, source, config, empty)
     with edit(folder.root) as editor:
-        if editor.manifest.config(source).splits != folder.manifest.config(source).splits:
-            raise DatasetFactoryError(f"Config {source!r} changed meanwhile. Run this again.")
-        _config_name(editor, name, recipe.method, source)
-        editor.add_config(
-            config,
-            editor.relabelled(source, _ById(as_labels(prediction, vocabulary.names, labels))),
-            _provenance(job, labeller, source, config, empty),
-            attributes=vocabulary.names,
-            seen_attributes=vocabulary.seen,
-            extras=extras,
-        )
+        add_annotation(editor, folder, config, predicted, provenance, vocabulary.seen, extras)
         if labeller.estimate:
             editor.put_result(config, "estimate", labeller.estimate)
     counts = len(vocabulary.names), len(vocabulary.seen), len(vocabulary.novel)
     return AnnotateResult(
         config, recipe.method, len(labels), *counts, recipe.backbone, labeller.estimate, empty
     )
-
-
-def _config_name(editor: Editor, name: str | None, method: str, source: str) -> str:
-    """An annotator's earlier labels may be replaced: by name, or by a rerun on the same source."""
-    config = method if name is None else name
-    editor.check_name(config)
-    if config in editor.manifest.configs:
-        earlier = editor.manifest.configs[config].provenance
-        if config == source or earlier.kind != "annotation":
-            raise DatasetFactoryError(f"Config {config!r} can't be replaced. Give another --name.")
-        if name is None and earlier.parent != source:
-            raise DatasetFactoryError(
-                f"Config {config!r} holds labels learned from {earlier.parent!r}. Give --name "
-                f"{method}-{source} to keep both, or --name {config} to replace them."
-            )
-    return config
-
-
-class _ById:
-    """Finds batches of rows without indexing all the ids anew for each."""
-
-    def __init__(self, labels: Labels) -> None:
-        self._labels = labels
-        self._rows = {key: row for row, key in enumerate(labels.ids)}
-
-    def __call__(self, batch: Labels) -> Labels:
-        return self._labels.take(np.array([self._rows[key] for key in batch.ids]))
 
 
 def _provenance(
@@ -221,6 +185,7 @@ def _provenance(
         settings={
             **recipe.model_dump(exclude={"format_version", "vocabulary", "settings"}),
             **recipe.settings.model_dump(exclude={"seed"}),
+            "trained_on_validation": method_class(recipe.method).trained_on_validation,
             "chosen": labeller.chosen,
             "without_positives": list(empty),
         },

@@ -1,0 +1,25 @@
+import shutil
+
+import pytest
+
+from dataset_factory import Folder
+from dataset_factory.annotation import extractors_of
+from dataset_factory.annotators.backbone import Backbone
+from dataset_factory.annotators.methods import DEFAULT_METHOD
+from dataset_factory.extraction import dataset_features
+from support.annotating import BACKBONE
+from support.toy import make_toy
+
+
+@pytest.fixture(scope="session")
+def cached_toy(tmp_path_factory):
+    """The toy dataset with its features in the cache. Tests must not change it."""
+    root = make_toy(tmp_path_factory.mktemp("annotators") / "toy")
+    dataset_features(Folder.open(root), extractors_of(DEFAULT_METHOD, Backbone(BACKBONE)))
+    return root
+
+
+@pytest.fixture
+def own_toy(cached_toy, tmp_path):
+    """A copy of `cached_toy` to change."""
+    return shutil.copytree(cached_toy, tmp_path / "toy")

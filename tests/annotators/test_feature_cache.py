@@ -1,0 +1,100 @@
+import io
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from dataset_factory import DatasetFactoryError, extraction
+from dataset_factory.annotators.cache import FeatureCache, content_key
+from dataset_factory.annotators.features import BACKBONE, Descriptor
+from dataset_factory.extraction import ImageFile, cached_features
+
+
+def entries(numbers):
+    keys = [content_key(bytes([n])) for n in numbers]
+    return keys, np.array([np.full((2, 3, 4), n) for n in numbers], np.float16)
+
+
+def assert_holds(cache, numbers):
+    keys, cells = entries(numbers)
+    assert (cache.cells(keys).read().numpy() == cells.reshape(-1, 6, 4)).all()
+
+
+@given(st.lists(st.lists(st.integers(0, 20), min_size=1), min_size=1, max_size=4))
+def test_the_cache_gives_back_what_was_added_and_stores_it_once(batches):
+    with tempfile.TemporaryDirectory() as name:
+        caches = [FeatureCache(Path(name)) for _ in batches]
+        for cache, batch in zip(caches, batches, strict=True):
+            cache.add(*entries(batch))
+        numbers = [n for batch in batches for n in batch]
+        assert_holds(FeatureCache(Path(name)), numbers)
+        assert (Path(name) / "cells.f16").stat().st_size == len(set(numbers)) * 48
+
+
+@given(st.sampled_from(["cells.f16", "keys.bin", "shape.json"]), st.floats(0, 0.99))
+def test_a_file_that_was_cut_short_loses_entries_but_never_mixes_them(file, share):
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        FeatureCache(folder).add(*entries(range(6)))
+        content = (folder / file).read_bytes()
+        (folder / file).write_bytes(content[: int(share * len(content))])
+        assert content_key(bytes([5])) not in FeatureCache(folder)
+        FeatureCache(folder).add(*entries(range(9, -1, -1)))
+        assert_holds(FeatureCache(folder), range(10))
+
+
+def test_writers_may_add_at_once(tmp_path):
+    def add(start):
+        cache = FeatureCache(tmp_path)
+        for n in range(start, start + 20):
+            cache.add(*entries([n]))
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(add, [0, 10, 20]))
+    assert_holds(FeatureCache(tmp_path), range(40))
+
+
+def grey(level):
+    png = io.BytesIO()
+    Image.new("L", (9, 5), level).save(png, "PNG")
+    return ImageFile(f"grey-{level}", png.getvalue())
+
+
+class Corner:
+    """An extractor of each image's first pixel, which counts its images."""
+
+    def __init__(self):
+        self.images = 0
+
+    def __call__(self, pixels):
+        self.images += len(pixels)
+        return pixels[:, :1, :1].astype(np.float32)
+
+
+def levels(images, extract, cache, key="corner"):
+    features = cached_features(lambda: images, {BACKBONE: Descriptor(key, extract)}, cache)
+    return features.backbone.read()[:, 0, 0].tolist()
+
+
+def test_features_follow_image_content_and_extractor(tmp_path):
+    corner = Corner()
+    assert levels([grey(1), grey(2), grey(1)], corner, tmp_path) == [1, 2, 1]
+    renamed = ImageFile("grey-1", grey(3).content)
+    assert levels([grey(2), renamed], corner, tmp_path) == [2, 3]
+    assert corner.images == 3
+    levels([grey(2)], corner, tmp_path, "another")
+    assert corner.images == 4
+
+
+def test_a_run_that_fails_keeps_its_finished_chunks(tmp_path, monkeypatch):
+    monkeypatch.setattr(extraction, "CHUNK", 4)
+    good, corner = [grey(n) for n in range(10)], Corner()
+    with pytest.raises(DatasetFactoryError, match=r"cut\.png"):
+        levels([*good[:9], ImageFile("cut.png", good[9].content[:45])], corner, tmp_path)
+    assert levels(good, corner, tmp_path) == list(range(10))
+    assert corner.images == 10
