@@ -4,6 +4,7 @@ With that, `publish` can tell the folder's own updates from changes that others 
 """
 
 import hashlib
+import shutil
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal, Self
@@ -14,6 +15,9 @@ from ..folder import Folder
 from ..folder.layout import write_atomically
 from ..schemas.manifest import Config, FileRecord, Manifest
 from ..schemas.record import Record
+from .remote import HubFolder
+
+_FOLDER = "published"
 
 
 class Baseline(Record):
@@ -43,6 +47,14 @@ class Baseline(Record):
             write_atomically(path, self.model_dump_json().encode())
 
 
+def inherit(source: Folder, copy: Folder, taken: Manifest, card: str) -> None:
+    """Let a new folder publish updates to wherever its source came from or went."""
+    if isinstance(source, HubFolder):
+        Baseline().after(taken, card).save(copy, source.repo)
+    elif (source.cache / _FOLDER).is_dir():
+        shutil.copytree(source.cache / _FOLDER, copy.cache / _FOLDER, dirs_exist_ok=True)
+
+
 def _path(folder: Folder, repo: str) -> Path:
     key = hashlib.sha256(f"{constants.ENDPOINT}/{repo.lower()}".encode()).hexdigest()[:16]
-    return folder.cache / "published" / f"{key}.json"
+    return folder.cache / _FOLDER / f"{key}.json"

@@ -91,7 +91,7 @@ def _refuse_orphans(
     configs: Mapping[str, Config], theirs: Mapping[str, Config], ours: Collection[str]
 ) -> None:
     for name, config in theirs.items():
-        parent = config.provenance.parent
+        parent = config.provenance.parent or ""
         if name in ours or parent not in theirs:
             continue
         if theirs[parent].provenance != configs[parent].provenance and not _same(

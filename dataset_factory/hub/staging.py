@@ -14,11 +14,8 @@ from ..pages.sheet import with_contact_sheet
 from ..schemas.columns import COLUMNS, IMAGE
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.manifest import Manifest
-from ..selection import has_images
+from ..selection import SWEEP_ASSETS, has_images
 from .copying import copy_files, rewrite_config
-
-#: The assets that are known to show no photo.
-_WITHOUT_PHOTOS = ("sweep",)
 
 
 @contextmanager
@@ -65,8 +62,9 @@ def _link(source: Path, target: Path) -> None:
 
 
 def _labels_only(folder: Folder, root: Path) -> Manifest:
+    """Of the assets, only those that are known to show no photo stay."""
     manifest = folder.manifest
-    assets = {role: file for role, file in manifest.assets.items() if role in _WITHOUT_PHOTOS}
+    assets = {role: file for role, file in manifest.assets.items() if role in SWEEP_ASSETS}
     copy_files(folder, assets.values(), root)
     editor = Editor(root, manifest.replace(configs={}, assets=assets))
     for name, config in manifest.configs.items():

@@ -10,6 +10,7 @@ import pyarrow as pa
 from ..access import open_dataset
 from ..folder import Folder, create
 from ..folder.transaction import drafts
+from ..hub.baseline import inherit
 from ..hub.copying import card_of, commit_with_card, copy_files, rewrite_config
 from ..progress import bar
 from ..schemas.columns import IMAGE
@@ -43,6 +44,7 @@ def join(source: str | Path, photos: str | Path, path: str | Path) -> Info:
                 columns = [column for column in config.columns if column != "image"]
                 rewrite_config(labels, editor, name, columns, partial(_pictured, read, advance))
         commit_with_card(editor, card_of(labels))
+        inherit(labels, editor.folder, manifest, card_of(editor.folder))
     return info(editor.root)
 
 

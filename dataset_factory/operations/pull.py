@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..folder import create
 from ..hub import names
-from ..hub.baseline import Baseline
+from ..hub.baseline import inherit
 from ..hub.copying import card_of, commit_with_card, copy_files
 from ..hub.remote import open_published
 from ..selection import with_configs
@@ -21,5 +21,5 @@ def pull(repo: str, path: str | Path, *, config: str | Sequence[str] | None = No
         published.fetch(files)
         copy_files(published, files, editor.root)
         commit_with_card(editor, card_of(published))
-        Baseline().after(manifest, card_of(editor.folder)).save(editor.folder, published.repo)
+        inherit(published, editor.folder, manifest, card_of(editor.folder))
     return info(editor.root)

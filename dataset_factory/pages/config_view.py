@@ -60,11 +60,13 @@ def heat_map(folder: Folder, name: str) -> dict[str, Any]:
     matrix = folder.class_matrix(name).T
     top = float(np.nanmax(matrix, initial=1))
     levels = np.nan_to_num((matrix.clip(0) / top * 254).round(), nan=255).astype(np.uint8)
-    return {
-        "src": pixels_uri(levels),
-        "top": top,
-        "attributes": folder.manifest.config(name).attributes,
-    }
+    return {"src": pixels_uri(levels), "top": top}
+
+
+def captions(vocabulary: Vocabulary) -> list[str]:
+    """A short name for each attribute: "blue wing" for `has_wing_color::blue`."""
+    short = [f"{a.adjective} {a.part}" if a.compound else a.name for a in vocabulary.attributes]
+    return short if len(set(short)) == len(short) else list(vocabulary.names)
 
 
 def attribute_table(config: Config) -> Table | None:
@@ -90,19 +92,19 @@ def audit_table(config: Config) -> Table | None:
         return None
     rows = [
         [
-            *(suspect["id"], suspect["attribute"]),
+            *(suspect["id"], suspect.get("split", results.MISSING), suspect["attribute"]),
             *(_label(suspect["given"]), _label(suspect["suggested"])),
+            suspect.get("instead") or results.MISSING,
             figure(suspect.get("probability")),
         ]
         for suspect in audit.get("suspects", ())
     ]
     note = (
-        f"The estimated wrong-label rate is {figure(audit.get('estimated_rate'))}. These are the "
+        f"The estimated wrong-label rate of the train split is {figure(audit.get('estimated_rate'))}. These are the "
         "labels that out-of-fold predictions contradict most strongly."
     )
-    return Table(
-        "Suspect labels", note, ["id", "attribute", "given", "suggested", "probability"], rows
-    )
+    header = ["id", "split", "attribute", "given", "suggested", "looks like", "probability"]
+    return results.without_empty_columns(Table("Suspect labels", note, header, rows))
 
 
 def curves(config: Config) -> str | None:

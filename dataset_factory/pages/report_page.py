@@ -15,8 +15,8 @@ from . import config_view, results
 from .pictures import data_uri, encode, rows_by_id, thumbnail
 from .tiles import Tiles, gallery_ids
 
-#: The longer sides of all thumbnails, squared and summed. That comes to about 8 MB of photos.
-_PIXELS = 45e6
+#: The longer sides of all thumbnails, squared and summed. That comes to about 7 MB of photos.
+_PIXELS = 36e6
 _EDGES = (64, 320)
 
 
@@ -95,6 +95,7 @@ def _view(folder: Folder, name: str, labels: Labels) -> dict[str, Any]:
 
 def _tiles(folder: Folder, name: str, tiles: Tiles, ids: Sequence[str]) -> dict[str, Any]:
     return {
+        "attributes": config_view.captions(folder.manifest.vocabulary_of(name)),
         "gallery": tiles.gallery(ids) if ids else [],
         "suspects": tiles.suspects() if ids else [],
         "top": tiles.top(),

@@ -92,12 +92,20 @@ def quality_tables(manifest: Manifest) -> list[Table]:
             "Estimated quality of novel labels",
             "An estimate, not a measurement: it comes from seen attributes that were held out "
             "as if they were novel, and needs no labels of novel attributes.",
-            ["config", *_QUALITY.values()],
-            [[name, *_quality(found)] for name, found in _having(manifest, "estimate")],
+            ["config", "held out", *_QUALITY.values(), "standard error of mAUROC"],
+            [
+                [
+                    name,
+                    figure(found.get("attributes"), 0),
+                    *_quality(found),
+                    figure(found.get("mauroc_error")),
+                ]
+                for name, found in _having(manifest, "estimate")
+            ],
         ),
         Table(
             "Label audit",
-            "The share of wrong labels, as estimated from out-of-fold predictions.",
+            "The share of wrong train labels, as estimated from out-of-fold predictions.",
             ["config", "estimated wrong-label rate", "realised WALR"],
             [
                 [
@@ -109,7 +117,7 @@ def quality_tables(manifest: Manifest) -> list[Table]:
             ],
         ),
     ]
-    return [_without_empty_columns(table) for table in tables if table.rows]
+    return [without_empty_columns(table) for table in tables if table.rows]
 
 
 def evaluator_tables(manifest: Manifest) -> list[Table]:
@@ -129,7 +137,7 @@ def evaluator_tables(manifest: Manifest) -> list[Table]:
             list(_by_method(manifest, "forest", ["zsl"])),
         ),
     ]
-    return [_without_empty_columns(table) for table in tables if table.rows]
+    return [without_empty_columns(table) for table in tables if table.rows]
 
 
 def sweep_table(manifest: Manifest) -> Table | None:
@@ -154,7 +162,7 @@ def sweep_table(manifest: Manifest) -> Table | None:
         ["method", "WALR", "runs", *MEASURES.values()],
         rows,
     )
-    return _without_empty_columns(table) if rows else None
+    return without_empty_columns(table) if rows else None
 
 
 def _having(manifest: Manifest, evaluator: str) -> Iterator[tuple[str, Mapping[str, Any]]]:
@@ -182,7 +190,7 @@ def _by_method(manifest: Manifest, evaluator: str, keys: list[str]) -> Iterator[
                 yield [name, method, *(figure(scores.get(k), 1, spread.get(k)) for k in keys)]
 
 
-def _without_empty_columns(table: Table) -> Table:
+def without_empty_columns(table: Table) -> Table:
     kept = [i for i in range(len(table.header)) if any(row[i] != MISSING for row in table.rows)]
     return table._replace(
         header=[table.header[i] for i in kept], rows=[[row[i] for i in kept] for row in table.rows]

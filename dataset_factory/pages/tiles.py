@@ -1,4 +1,7 @@
-"""The pictures of a report as plain data: which rows are shown, and what is marked on each."""
+"""The pictures of a report as plain data: which rows are shown, and what is marked on each.
+
+Attributes are given by their column in the config.
+"""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,7 +25,9 @@ Tile = dict[str, Any]
 GALLERY_IMAGES = 640
 TOP_IMAGES = 5
 SUSPECT_IMAGES = 12
-_LABELS_SHOWN = 6
+_VEIL = 150
+#: Of the right labels, and again of the wrong ones.
+_POINTS_SHOWN = 5
 
 
 def gallery_ids(labels: Labels) -> list[str]:
@@ -56,7 +61,7 @@ class Tiles:
         ids, maps = self._responses() or (self._best(scores), None)
         return [
             {
-                "attribute": name,
+                "attribute": column,
                 "tiles": [
                     self._hit(row_id, column, scores, None if maps is None else maps[column, rank])
                     for rank, row_id in enumerate(ids[column][:TOP_IMAGES])
@@ -94,15 +99,14 @@ class Tiles:
             "missed": (given == 0) & (truth == 1),
             "right": (given == 1) & (truth != 0),
         }
-        listed = [(state, int(c)) for state, where in states.items() for c in np.flatnonzero(where)]
-        shown = listed[:_LABELS_SHOWN]
+        labels = {state: np.flatnonzero(at).tolist() for state, at in states.items() if at.any()}
+        shown = [(state, c) for state, columns in labels.items() for c in columns[:_POINTS_SHOWN]]
         boxed = "objects" in found and self._config.provenance.kind != "annotation"
         return {
             "id": found["id"],
             "label": int(self._labels.label[row]),
             "note": self._labels.split[row],
-            "labels": [[self._labels.names[column], state] for state, column in shown],
-            "more": len(listed) - len(shown),
+            "labels": labels,
             "boxes": list(self._boxes(found, row)),
             "points": [] if boxed else [p for s, c in shown for p in self._points(row, c, s)],
         }
@@ -124,7 +128,7 @@ class Tiles:
     def _points(self, row: int, column: int, state: str) -> list[list[Any]]:
         at, own = self._labels.locations, self._located(row)
         xy = at.xy[own][at.attribute[own] == column][:1].astype(float).round(3).tolist()
-        return [[x, y, self._labels.names[column], state] for x, y in xy]
+        return [[x, y, column, state] for x, y in xy]
 
     def _responses(self) -> tuple[list[list[str]], np.ndarray] | None:
         if (file := self._config.extras.get(RESPONSES_FILE)) is None:
@@ -152,12 +156,11 @@ class Tiles:
         }
 
     def _suspect(self, suspect: Mapping[str, Any]) -> Tile:
-        row, name = self._row[suspect["id"]], suspect["attribute"]
-        column = self._labels.names.index(name)
+        row, column = self._row[suspect["id"]], self._labels.names.index(suspect["attribute"])
         return {
             "id": suspect["id"],
             "note": f"probability {results.figure(suspect.get('probability'), 2)}",
-            "labels": [[name, "wrong" if suspect["given"] == 1 else "missed"]],
+            "labels": {"wrong" if suspect["given"] == 1 else "missed": [column]},
             "points": self._points(row, column, "wrong"),
         }
 
@@ -165,5 +168,5 @@ class Tiles:
 def _spotlight(response: np.ndarray) -> str:
     """A black veil that clears where the response is strong, scaled to the map's own range."""
     level = (response - response.min()) / max(int(np.ptp(response)), 1)
-    opacity = (200 * (1 - level)).round().astype(np.uint8)
+    opacity = (_VEIL * (1 - level)).round().astype(np.uint8)
     return pixels_uri(np.stack([np.zeros_like(opacity), opacity], axis=-1))

@@ -90,6 +90,16 @@ def test_join_restores_the_dataset(hub, imported, originals, tmp_path, loaded, l
     assert api.publish(joined, REPO).upload_bytes == 0
 
 
+def test_a_joined_copy_continues_the_repository(hub, imported, originals, tmp_path, loaded):
+    api.publish(imported, REPO)
+    api.pull(REPO, tmp_path / "labels")
+    api.join(tmp_path / "labels", originals / "photos", tmp_path / "joined")
+    api.publish(tmp_path / "joined", REPO, with_images=True)
+    assert loaded(REPO) == rows_of(imported)
+    api.publish(REPO, "another/birds")
+    assert_no_photos(hub.repos["another/birds"])
+
+
 def test_join_names_missing_photos_and_leaves_nothing(hub, imported, originals, tmp_path):
     api.publish(imported, REPO)
     photos = shutil.copytree(originals / "photos", tmp_path / "mine")

@@ -58,10 +58,10 @@ def test_exactly_the_wrong_and_missing_labels_are_marked(full):
     for tile in data["configs"]["walr-0.5"]["gallery"]:
         pairs = zip(noisy[tile["id"]]["attributes"], true[tile["id"]]["attributes"], strict=True)
         expected = {n: states[pair] for n, pair in zip(names, pairs, strict=True) if any(pair)}
-        assert dict(tile["labels"]) == expected
+        assert {names[c]: s for s, cs in tile["labels"].items() for c in cs} == expected
         marked |= set(expected.values())
     assert marked == set(states.values())
-    assert {s for t in data["configs"]["default"]["gallery"] for _, s in t["labels"]} == {"right"}
+    assert {s for t in data["configs"]["default"]["gallery"] for s in t["labels"]} == {"right"}
 
 
 def test_boxes_are_the_objects_and_wrong_where_the_label_is(rendered, tmp_path):
@@ -83,7 +83,8 @@ def test_the_heat_map_is_the_class_matrix_and_top_images_are_of_novel_attributes
     heat = pixels(found["guessed"]["heat"]["src"])
     np.testing.assert_allclose(heat.T / 254, folder.class_matrix("guessed"), atol=0.002)
     top = found["guessed"]["top"]
-    assert tuple(row["attribute"] for row in top) == folder.manifest.vocabulary.novel
+    vocabulary = folder.manifest.vocabulary
+    assert tuple(vocabulary.names[row["attribute"]] for row in top) == vocabulary.novel
     assert all(pixels(tile["map"]).shape == (7, 7, 2) for row in top for tile in row["tiles"])
 
 

@@ -4,7 +4,11 @@ const data = JSON.parse(document.getElementById("data").textContent);
 const images = new Map(Object.entries(data.images));
 const dialog = document.querySelector("dialog");
 const FIRST_ROWS = 4;
+const FIRST_LABELS = 8;
 const HEAT_CELL = 14;
+const STATES = { right: "", wrong: " wrong", missed: " missing" };
+const picker = document.getElementById("config");
+const attributeName = (column) => data.configs[picker.value].attributes[column];
 
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -32,18 +36,25 @@ function picture(tile) {
     const place = { left: x / width, top: y / height, width: w / width, height: h / height };
     made.append(mark("box", state, title, place));
   }
-  for (const [left, top, title, state] of tile.points ?? []) {
-    made.append(mark("point", state, title, { left, top }));
+  for (const [left, top, column, state] of tile.points ?? []) {
+    made.append(mark("point", state, attributeName(column), { left, top }));
   }
   return made;
 }
 
+// A long list is cut to one label of each kind and a count of the rest.
+function chips(labels, all) {
+  const whole = all || Object.values(labels).flat().length <= FIRST_LABELS;
+  return Object.entries(STATES).flatMap(([state, word]) => {
+    const names = (labels[state] ?? []).map(attributeName);
+    const texts = whole || names.length < 3 ? names : [names[0], `+${names.length - 1}${word}`];
+    return texts.map((text) => element("span", { className: `chip ${state}` }, text));
+  });
+}
+
 function figure(tile, enlarged = false) {
-  const chips = (tile.labels ?? []).map(([name, state]) =>
-    element("span", { className: `chip ${state}` }, name),
-  );
-  if (tile.more) chips.push(element("span", { className: "chip" }, `+${tile.more}`));
-  const caption = element("figcaption", {}, element("small", {}, `${tile.id} · ${tile.note}`), ...chips);
+  const note = element("small", {}, `${tile.id} · ${tile.note}`);
+  const caption = element("figcaption", {}, note, ...chips(tile.labels ?? {}, enlarged));
   const made = element("figure", { className: tile.wrong ? "wrong" : "" }, caption);
   if (!images.has(tile.id) && !tile.map) return made;
   const frame = element("div", { className: "frame" }, picture(tile));
@@ -74,9 +85,9 @@ function showRows(holder, button, rows, noun, count = FIRST_ROWS) {
 function gallery(view, tiles) {
   const [search, onlyWrong] = view.querySelectorAll(".controls input");
   const matches = (tile) => {
-    const names = [data.classes[tile.label][0], ...tile.labels.map(([name]) => name)];
+    const names = [data.classes[tile.label][0], ...Object.values(tile.labels).flat().map(attributeName)];
     const named = names.some((name) => name.toLowerCase().includes(search.value.toLowerCase()));
-    return named && (!onlyWrong.checked || tile.labels.some(([, state]) => state !== "right"));
+    return named && (!onlyWrong.checked || tile.labels.wrong || tile.labels.missed);
   };
   const show = () => {
     const rows = new Map();
@@ -98,7 +109,7 @@ function heatColour(level) {
   return [[243, 8], [247, 66], [252, 130]].map(([low, high]) => low + ((high - low) * level) / 254);
 }
 
-async function heatMap(holder, heat) {
+async function heatMap(holder, { heat, attributes }) {
   const image = new Image();
   image.src = heat.src;
   await image.decode();
@@ -117,14 +128,14 @@ async function heatMap(holder, heat) {
     if (x < 0 || y < 0 || x >= width || y >= height) return;
     const level = levels[y * width + x];
     const value = level === 255 ? "unknown" : ((level / 254) * heat.top).toFixed(2);
-    const text = `${data.classes[x][0]} × ${heat.attributes[y]}: ${value}`;
+    const text = `${data.classes[x][0]} × ${attributes[y]}: ${value}`;
     holder.parentNode.querySelector("output").textContent = text;
   };
   const name = (title, seen = true) => element("span", { title, className: seen ? "" : "unseen" }, title);
   holder.append(
     element("div", { className: "corner" }),
     element("div", { className: "across" }, ...data.classes.map((found) => name(...found))),
-    element("div", { className: "down" }, ...heat.attributes.map((found) => name(found))),
+    element("div", { className: "down" }, ...attributes.map((found) => name(found))),
     canvas,
   );
 }
@@ -132,9 +143,9 @@ async function heatMap(holder, heat) {
 function fill(view) {
   const found = data.configs[view.dataset.config];
   if (found.gallery.length) gallery(view, found.gallery);
-  heatMap(view.querySelector(".heat"), found.heat);
+  heatMap(view.querySelector(".heat"), found);
   view.querySelector(".top").hidden = !found.top.length;
-  const ranks = found.top.map(({ attribute, tiles }) => [[attribute], tiles]);
+  const ranks = found.top.map(({ attribute, tiles }) => [[attributeName(attribute)], tiles]);
   showRows(view.querySelector(".ranks"), view.querySelector(".more-attributes"), ranks, "attributes");
   view.querySelector(".suspects")?.append(...found.suspects.map((tile) => figure(tile)));
 }
@@ -153,7 +164,6 @@ function sortBy(heading) {
   body.append(...[...body.rows].sort(compare));
 }
 
-const picker = document.getElementById("config");
 const filled = new Set();
 picker.onchange = () => {
   for (const view of document.querySelectorAll("[data-config]")) {
