@@ -1,0 +1,88 @@
+"""One logistic regression for each attribute, on a feature vector for each image."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+#: L2 penalties on the mean loss, strongest first, for features of mean variance 1.
+PENALTIES = (1.0, 0.1, 0.01, 0.001, 0.0001)
+#: The share of the rows on which the penalty is chosen.
+HELD_OUT = 0.2
+ITERATIONS = 40
+
+
+@dataclass(frozen=True)
+class AttributeClassifiers:
+    """`weights` is (D, A) and `bias` (A,)."""
+
+    weights: np.ndarray
+    bias: np.ndarray
+    penalty: float
+
+    def probabilities(self, features: np.ndarray) -> np.ndarray:
+        return expit(features @ self.weights + self.bias)
+
+
+def fit_classifiers(
+    features: np.ndarray,
+    attributes: np.ndarray,
+    rng: np.random.Generator,
+    advance: Callable[[int], None] = lambda steps: None,
+) -> AttributeClassifiers:
+    """Fit to `features` (N, D) and labels (N, A), of which -1 is unknown and teaches nothing.
+
+    The penalty is weakened until the log loss on held-out rows rises. `advance` is told of
+    `len(PENALTIES) + 1` steps at most.
+    """
+    centre = features.mean(axis=0)
+    scale = float((features - centre).std()) or 1.0
+    x = np.c_[(features - centre) / scale, np.ones(len(features), np.float32)]
+    held = rng.permutation(len(x)) < max(1, HELD_OUT * len(x))
+    best = (np.inf, PENALTIES[0], np.zeros((x.shape[1], attributes.shape[1]), np.float32))
+    for penalty, weights in _path(x[~held], attributes[~held]):
+        loss = _loss(x[held] @ weights, attributes[held])[0]
+        advance(1)
+        if loss >= best[0]:
+            break
+        best = (loss, penalty, weights)
+    weights = logistic(x, attributes, *best[1:])
+    slopes = weights[:-1] / scale
+    return AttributeClassifiers(slopes, weights[-1] - centre @ slopes, best[1])
+
+
+def logistic(x: np.ndarray, labels: np.ndarray, penalty: float, start: np.ndarray) -> np.ndarray:
+    """Minimise mean log loss + penalty ‖w‖² / 2. The last column of `x` is the free bias's 1."""
+    penalties = np.r_[np.full(x.shape[1] - 1, penalty), 0].astype(np.float32)[:, None]
+    # L-BFGS needs far fewer steps in units in which each weight has about the same curvature.
+    unit = 1 / np.sqrt(0.2 * np.square(x).mean(axis=0)[:, None] + penalties)
+
+    def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        weights = flat.reshape(start.shape).astype(np.float32) * unit
+        loss, slope = _loss(x @ weights, labels)
+        gradient = (x.T @ slope + penalties * weights) * unit
+        return loss + float((penalties * weights**2).sum()) / 2, gradient.ravel().astype(float)
+
+    options = {"maxiter": ITERATIONS, "ftol": 1e-6, "maxcor": 5}
+    found = minimize(
+        objective, (start / unit).ravel(), jac=True, method="L-BFGS-B", options=options
+    )
+    return found.x.reshape(start.shape).astype(np.float32) * unit
+
+
+def _path(x: np.ndarray, labels: np.ndarray) -> Iterator[tuple[float, np.ndarray]]:
+    weights = np.zeros((x.shape[1], labels.shape[1]), np.float32)
+    for penalty in PENALTIES:
+        weights = logistic(x, labels, penalty, weights)
+        yield penalty, weights
+
+
+def _loss(logits: np.ndarray, labels: np.ndarray) -> tuple[float, np.ndarray]:
+    """The log loss, summed over attributes and averaged over rows, and its gradient."""
+    sign = (labels == 0).astype(np.float32) - (labels == 1)
+    wrong = sign * logits
+    softplus = np.maximum(wrong, 0) + np.log1p(np.exp(-np.abs(wrong)))
+    loss = (softplus * np.abs(sign)).sum(dtype=np.float64)
+    return float(loss) / len(labels), sign * np.exp(wrong - softplus) / len(labels)

@@ -1,0 +1,147 @@
+"""CADA-VAE (Schönfeld et al., 2019): two VAEs, of features and signatures, with one latent space.
+
+Latents are sampled with deviation exp(logvar / 2) and fresh noise in each dimension. The authors'
+code uses exp(logvar) and one noise scalar for each row.
+"""
+
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from .generative import Examples, GenerativeClassifier, SoftmaxRecipe, fit_scaler, rows_per_class
+from .networks import Chance, Standard, adam, cool, descend, in_chunks, kl_divergence
+from .task import Task
+
+#: The final weight of each term, and the percent of training at which its ramp starts and ends.
+RAMPS = {"kl": (0.25, 0, 93), "cross": (2.37, 21, 75), "distance": (8.13, 6, 22)}
+
+
+class Recipe(NamedTuple):
+    """The published settings. Pairs are for features and for signatures.
+
+    `steps`, if given, stands in for `epochs`. With `stakes`, each reconstruction error is weighted
+    so that guessing the mean would cost that much: the published weights suit 2,048 features, and
+    with far fewer the alignment term would empty the latent space.
+    """
+
+    components: int | None = None
+    input_deviation: float | None = None
+    stakes: tuple[float, float] | None = None
+    latent: int = 64
+    encoders: tuple[int, int] = (1560, 1450)
+    decoders: tuple[int, int] = (1660, 665)
+    rate: float = 1.5e-4
+    batch: int = 50
+    epochs: int = 100
+    steps: int = 0
+    per_seen_class: int = 200
+    per_unseen_class: int = 400
+    softmax: SoftmaxRecipe = SoftmaxRecipe(rate=1e-3, batch=32, epochs=23)
+
+
+RECIPES = {
+    "paper": Recipe(),
+    "default": Recipe(
+        components=128,
+        input_deviation=0.5,
+        stakes=(75, 24),
+        encoders=(256, 256),
+        decoders=(256, 256),
+        rate=2e-3,
+        batch=64,
+        steps=1000,
+        per_seen_class=100,
+        softmax=SoftmaxRecipe(rate=0.05, batch=256, steps=300, unseen_weights=(0.5, 4, 32)),
+    ),
+}
+
+
+class Vae(nn.Module):
+    def __init__(self, examples: Tensor, modality: int, recipe: Recipe, chance: Chance) -> None:
+        super().__init__()
+        layer, width, latent = chance.linear, examples.shape[1], recipe.latent
+        encoder, decoder = recipe.encoders[modality], recipe.decoders[modality]
+        standard = Standard(examples, recipe.input_deviation)
+        self.encoder = nn.Sequential(
+            standard, layer(width, encoder), nn.ReLU(), layer(encoder, 2 * latent)
+        )
+        self.decoder = nn.Sequential(layer(latent, decoder), nn.ReLU(), layer(decoder, width))
+        spread = float((examples - examples.mean(dim=0)).abs().sum(dim=1).mean())
+        self.weight = recipe.stakes[modality] / spread if recipe.stakes and spread else 1.0
+
+    def encode(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """The latent's mean and log variance."""
+        mean, log_variance = self.encoder(inputs).chunk(2, dim=1)
+        return mean, log_variance
+
+
+def wasserstein(first: tuple[Tensor, Tensor], second: tuple[Tensor, Tensor]) -> Tensor:
+    """The 2-Wasserstein distance between diagonal Gaussians, summed over rows."""
+    deviations = (first[1] / 2).exp() - (second[1] / 2).exp()
+    return torch.cat([first[0] - second[0], deviations], dim=1).norm(dim=1).sum()
+
+
+def aligned_loss(
+    vaes: list[Vae], batch: list[Tensor], percent_done: float, chance: Chance
+) -> Tensor:
+    """The loss of the feature VAE and the signature VAE on a batch of each."""
+    weight = {
+        term: final * min(max((percent_done - start) / (end - start), 0), 1)
+        for term, (final, start, end) in RAMPS.items()
+    }
+    codes = [vae.encode(inputs) for vae, inputs in zip(vaes, batch, strict=True)]
+    latents = torch.stack([chance.sample(*code) for code in codes])
+    loss = weight["distance"] * wasserstein(*codes)
+    for own, (vae, inputs, code) in enumerate(zip(vaes, batch, codes, strict=True)):
+        errors = vae.weight * (vae.decoder(latents) - inputs).abs().sum(dim=(1, 2))
+        loss = loss + errors[own] + weight["cross"] * errors[1 - own]
+        loss = loss + weight["kl"] * kl_divergence(*code)
+    return loss
+
+
+@dataclass
+class CadaVae(GenerativeClassifier):
+    """A softmax on latents of seen images and unseen signatures classifies an image's mean."""
+
+    recipe: Recipe | None = None
+
+    def _examples(self, task: Task, chance: Chance) -> Examples:
+        recipe = self.recipe or RECIPES[self.schedule]
+        scale = fit_scaler(task.features, recipe.components)
+        features, signatures = chance.tensor(scale(task.features)), chance.tensor(task.signatures)
+        images, classes = self._align(features, signatures, task.labels, recipe, chance)
+
+        rows = rows_per_class(task.labels, recipe.per_seen_class)
+        unseen = np.repeat(np.flatnonzero(~task.seen), recipe.per_unseen_class)
+        codes = torch.cat(
+            [
+                in_chunks(images.encoder, features)[rows],
+                in_chunks(classes.encoder, signatures)[unseen],
+            ]
+        )
+        latents, labels = chance.sample(*codes.chunk(2, dim=1)), np.r_[task.labels[rows], unseen]
+        return Examples(latents, labels, scale, lambda x: images.encode(x)[0], recipe.softmax)
+
+    def _align(
+        self,
+        features: Tensor,
+        signatures: Tensor,
+        labels: np.ndarray,
+        recipe: Recipe,
+        chance: Chance,
+    ) -> list[Vae]:
+        vaes = [Vae(features, 0, recipe, chance), Vae(signatures[labels], 1, recipe, chance)]
+        optimiser = adam(nn.ModuleList(vaes).parameters(), recipe.rate, amsgrad=True)
+        steps = recipe.steps or recipe.epochs * max(len(features) // recipe.batch, 1)
+        classes = chance.tensor(labels)
+        for step, rows in enumerate(islice(chance.batches(len(features), recipe.batch), steps)):
+            if recipe.steps:
+                cool(optimiser, step / steps)
+            batch = [features[rows], signatures[classes[rows]]]
+            descend(optimiser, aligned_loss(vaes, batch, 100 * step / steps, chance))
+            self.progress(0.5 / steps)
+        return vaes

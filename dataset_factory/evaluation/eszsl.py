@@ -1,0 +1,78 @@
+"""ESZSL (Romera-Paredes and Torr, 2015): ridge regression from features to signatures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, sparse
+
+from .accuracy import class_accuracy
+from .classifier import Scorer, Settings, ZeroShotClassifier, bilinear
+from .task import Rehearsal, Task
+
+POWERS_OF_TEN = tuple(10.0**power for power in range(-3, 7))
+
+
+class Spectrum:
+    """V = (XᵀX + gI)⁻¹ XᵀY S (SᵀS + lI)⁻¹ for any g and l, from one decomposition of each side.
+
+    With fewer rows than features the smaller XXᵀ is decomposed instead.
+    """
+
+    def __init__(self, task: Task) -> None:
+        x = task.features.astype(np.float64)
+        left, singular, self._signature_axes = linalg.svd(
+            task.signatures[task.seen].astype(np.float64), full_matrices=False
+        )
+        self._signature_values = singular**2
+        rows = np.arange(len(x))
+        y = sparse.csr_array((np.ones(len(x)), (task.seen_labels, rows)))
+        self._rows = x if len(x) < x.shape[1] else None
+        gram, sums = (x.T @ x, y @ x) if self._rows is None else (x @ x.T, y.toarray())
+        values, self._axes = linalg.eigh(gram, driver="evd", overwrite_a=True, check_finite=False)
+        self._values = np.maximum(values, 0)
+        self._target = (sums @ self._axes).T @ (left * singular)
+
+    def feature_side(self, penalty: float) -> np.ndarray:
+        """(D, rank): the factor of V that depends on g."""
+        side = self._axes @ (self._target / (self._values + penalty)[:, None])
+        return side if self._rows is None else self._rows.T @ side
+
+    def signature_side(self, penalty: float) -> np.ndarray:
+        """(rank, A): the factor of V that depends on l."""
+        return self._signature_axes / (self._signature_values + penalty)[:, None]
+
+    def weights(self, feature_penalty: float, signature_penalty: float) -> np.ndarray:
+        return self.feature_side(feature_penalty) @ self.signature_side(signature_penalty)
+
+    def accuracies(self, test: Task, penalties: Sequence[float]) -> np.ndarray:
+        """The accuracy on `test` for every g (rows) and l (columns)."""
+        x = test.features.astype(np.float64)
+        classes = [self.signature_side(penalty) @ test.signatures.T for penalty in penalties]
+        projections = (x @ self.feature_side(penalty) for penalty in penalties)
+        return np.array(
+            [[class_accuracy(p @ c, test.labels) for c in classes] for p in projections]
+        )
+
+
+@dataclass
+class Eszsl(ZeroShotClassifier):
+    """Both penalties are chosen among `penalties`, by accuracy on the held-out classes."""
+
+    penalties: Sequence[float] = POWERS_OF_TEN
+
+    def _choose(self, rehearsal: Rehearsal) -> tuple[Settings, Scorer]:
+        spectrum = Spectrum(rehearsal.task)
+        grid = spectrum.accuracies(rehearsal.unseen, self.penalties)
+        row, column = np.unravel_index(grid.argmax(), grid.shape)
+        settings = {
+            "feature_penalty": self.penalties[row],
+            "signature_penalty": self.penalties[column],
+        }
+        self.progress(0.5)
+        return settings, bilinear(spectrum.weights(**settings), rehearsal.task.signatures)
+
+    def _train(self, task: Task, settings: Settings) -> Scorer:
+        self.weights_ = Spectrum(task).weights(**settings)
+        self.progress(0.5)
+        return bilinear(self.weights_, task.signatures)

@@ -1,0 +1,116 @@
+"""Methods that make up examples of the unseen classes, and then train an ordinary softmax."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from torch import Tensor, nn
+
+from ..annotators.devices import choose_device
+from .accuracy import harmonic_mean, seen_unseen
+from .classifier import Scorer, Settings, ZeroShotClassifier
+from .networks import Chance, adam, cool, descend, in_chunks
+from .task import Rehearsal, Task
+
+#: The deviation of projected features about 0.5.
+SPREAD = 0.15
+WHITENING = 0.0
+
+
+class SoftmaxRecipe(NamedTuple):
+    """Adam for `epochs`, or for `steps` if they are given.
+
+    A made-up example counts as one of `unseen_weights`, chosen by H on the held-out classes. It
+    does what the number of such examples does, which their authors set for each dataset.
+    """
+
+    rate: float
+    batch: int
+    epochs: int = 0
+    steps: int = 0
+    unseen_weights: tuple[float, ...] = (1,)
+
+
+class Examples(NamedTuple):
+    """What the softmax learns from, and how it reads an image's features."""
+
+    inputs: Tensor
+    labels: np.ndarray
+    scale: Callable[[np.ndarray], np.ndarray]
+    embed: Callable[[Tensor], Tensor]
+    recipe: SoftmaxRecipe
+
+
+@dataclass
+class GenerativeClassifier(ZeroShotClassifier):
+    def _choose(self, rehearsal: Rehearsal) -> tuple[Settings, Scorer]:
+        task, chance = rehearsal.task, self._chance()
+        examples = self._examples(task, chance)
+        scorers = {
+            w: _softmax(examples, task.seen, w, chance) for w in examples.recipe.unseen_weights
+        }
+
+        def harmonic(weight: float) -> float:
+            scores = scorers[weight](rehearsal.features)
+            return float(harmonic_mean(*seen_unseen(scores, rehearsal.labels, task.seen)))
+
+        best = max(scorers, key=harmonic)
+        return {"unseen_weight": best}, scorers[best]
+
+    def _train(self, task: Task, settings: Settings) -> Scorer:
+        chance = self._chance()
+        return _softmax(self._examples(task, chance), task.seen, settings["unseen_weight"], chance)
+
+    def _chance(self) -> Chance:
+        return Chance(self.seed, choose_device(self.device))
+
+    @abstractmethod
+    def _examples(self, task: Task, chance: Chance) -> Examples:
+        """Train the generative model, which is half of the work of `fit`."""
+
+
+def _softmax(examples: Examples, seen: np.ndarray, unseen_weight: float, chance: Chance) -> Scorer:
+    inputs, labels, recipe = examples.inputs, chance.tensor(examples.labels), examples.recipe
+    weights = chance.tensor(np.where(seen, 1, unseen_weight).astype(np.float32))
+    layer = chance.linear(inputs.shape[1], len(seen))
+    optimiser = adam(layer.parameters(), recipe.rate, beta=0.5)
+    steps = recipe.steps or recipe.epochs * max(len(inputs) // recipe.batch, 1)
+    for step, rows in enumerate(islice(chance.batches(len(inputs), recipe.batch), steps)):
+        if recipe.steps:
+            cool(optimiser, step / steps)
+        descend(optimiser, nn.functional.cross_entropy(layer(inputs[rows]), labels[rows], weights))
+    scale, embed = examples.scale, examples.embed
+    return lambda x: in_chunks(lambda x: layer(embed(x)), chance.tensor(scale(x))).cpu().numpy()
+
+
+def fit_scaler(features: np.ndarray, components: int | None) -> Callable[[np.ndarray], np.ndarray]:
+    """A map that brings the training features into 0..1.
+
+    Without `components`, each feature is min-max scaled. With them, features are projected on the
+    leading principal components, which are then turned at random so that one range suits all.
+    """
+    if components is None:
+        low, span = features.min(axis=0), np.ptp(features, axis=0)
+        return lambda x: (x - low) / np.where(span > 0, span, 1)
+    mean = features.mean(axis=0)
+    axes = _principal_axes(features - mean, components)
+    axes *= SPREAD / (((features - mean) @ axes).std() or 1)
+    return lambda x: np.clip((x - mean) @ axes + 0.5, 0, 1)
+
+
+def _principal_axes(centred: np.ndarray, components: int) -> np.ndarray:
+    from sklearn.utils.extmath import randomized_svd
+
+    _, singular, axes = randomized_svd(centred, components, n_iter=2, random_state=0)
+    turn = np.linalg.qr(np.random.default_rng(0).standard_normal((len(axes), len(axes))))[0]
+    shrink = (singular / (singular[0] or 1) + 0.01) ** -WHITENING
+    return (axes.T * shrink @ turn).astype(np.float32)
+
+
+def rows_per_class(labels: np.ndarray, count: int) -> np.ndarray:
+    """`count` rows of each class in `labels`, evenly spread, and repeated where it has fewer."""
+    members = (np.flatnonzero(labels == label) for label in np.unique(labels))
+    return np.concatenate([rows[np.arange(count) * len(rows) // count] for rows in members])

@@ -1,0 +1,164 @@
+"""The GZSL protocol on arrays: fit on the train rows, and score on the two test splits."""
+
+from collections.abc import Callable, Iterable, Sequence
+from importlib import import_module
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..schemas.errors import DatasetFactoryError, listing
+from ..schemas.manifest import SPLITS
+from ..schemas.record import Record
+from . import accuracy
+from .arrays import check_choice, class_labels, finite_matrix
+from .classifier import ZeroShotClassifier
+from .summary import intervals, means, seed_range
+
+#: A new method is one module and one line here.
+METHODS = {
+    "eszsl": "eszsl.Eszsl",
+    "ale": "ale.Ale",
+    "cada-vae": "cada_vae.CadaVae",
+    "tf-vaegan": "tf_vaegan.TfVaegan",
+}
+CURVE_POINTS = 100
+
+
+class Gain(Record):
+    """Points of each figure above a baseline, and intervals from the differences seed by seed."""
+
+    points: dict[str, float]
+    intervals: dict[str, float]
+
+
+class GzslScores(Record):
+    """One method's figures in percent, as means over `seeds`.
+
+    `intervals` are the half widths of 95% intervals. `curve` is the first seed's seen-unseen
+    curve. `runs` and `settings` hold each seed's figures and what it chose on held-out classes.
+    """
+
+    zsl: float
+    seen: float
+    unseen: float
+    harmonic: float
+    calibrated_harmonic: float
+    ausuc: float
+    intervals: dict[str, float]
+    seeds: int
+    curve: dict[str, list[float]]
+    runs: list[dict[str, float]]
+    settings: list[dict[str, float]]
+    gain: Gain | None = None
+
+    def against(self, baseline: "GzslScores") -> "GzslScores":
+        pairs = zip(self.runs, baseline.runs, strict=True)
+        gains = [{key: ours[key] - theirs[key] for key in ours} for ours, theirs in pairs]
+        return self.replace(gain=Gain(points=means(gains), intervals=intervals(gains)))
+
+
+class _Run(NamedTuple):
+    figures: dict[str, float]
+    settings: dict[str, float]
+    curve: accuracy.Curve
+
+
+def method_class(name: str) -> type[ZeroShotClassifier]:
+    check_choice(name, METHODS, "GZSL method")
+    module, _, class_name = METHODS[name].partition(".")
+    return getattr(import_module(f".{module}", __package__), class_name)
+
+
+def score_gzsl(
+    features: ArrayLike,
+    labels: ArrayLike,
+    split: ArrayLike,
+    signatures: ArrayLike,
+    *,
+    methods: Iterable[str] = tuple(METHODS),
+    seeds: int = 3,
+    seed: int = 0,
+    schedule: str = "default",
+    device: str = "auto",
+    progress: Callable[[float], None] = lambda share: None,
+) -> dict[str, GzslScores]:
+    """Score each method with the seeds from `seed` on.
+
+    `features` is (N, D), `labels` (N,) indexes `signatures` (classes, A), which has NaN for
+    unknown, and `split` (N,) names each row's split. A class without rows takes no part.
+    """
+    kinds = {name: method_class(name) for name in methods}
+    chosen_seeds = seed_range(seeds, seed)
+    features, signatures = finite_matrix(features, "features"), np.asarray(signatures)
+    labels = class_labels(labels, len(features), len(signatures))
+    train = check_splits(labels, np.asarray(split), range(len(signatures)))
+    classes, labels = np.unique(labels, return_inverse=True)
+    training, test = (features[train], labels[train]), (features[~train], labels[~train])
+
+    def advance(share: float) -> None:
+        progress(share / (len(kinds) * seeds))
+
+    def run(kind: type[ZeroShotClassifier], seed: int) -> _Run:
+        model = kind(seed, schedule, device, advance)
+        return _test(model.fit(*training, signatures[classes]), *test)
+
+    return {name: _summary([run(kind, s) for s in chosen_seeds]) for name, kind in kinds.items()}
+
+
+def check_splits(labels: np.ndarray, split: np.ndarray, names: Sequence[object]) -> np.ndarray:
+    """The mask of the train rows, if the splits are fit for GZSL. `names` are for messages."""
+    if split.shape != labels.shape or not np.isin(split, SPLITS).all():
+        raise DatasetFactoryError(f"Each row's split must be one of {listing(SPLITS)}.")
+    train, seen, unseen = classes = [set(labels[split == name]) for name in SPLITS]
+    if empty := [name for name, found in zip(SPLITS, classes, strict=True) if not found]:
+        raise DatasetFactoryError(
+            f"GZSL needs images in all three splits, and there is none in {listing(empty)}."
+        )
+    for stray, problem in (
+        (seen - train, "test_seen images but no train image"),
+        (unseen & train, "test_unseen images and train images too"),
+    ):
+        if stray:
+            raise DatasetFactoryError(
+                f"These classes have {problem}: {listing(names[i] for i in sorted(stray))}. "
+                "Correct the splits."
+            )
+    return split == "train"
+
+
+def _test(model: ZeroShotClassifier, features: np.ndarray, labels: np.ndarray) -> _Run:
+    test = model.decision_function(features), labels, model.seen_
+    seen, unseen = accuracy.seen_unseen(*test)
+    curve = accuracy.seen_unseen_curve(*test)
+    figures = {
+        "zsl": accuracy.zero_shot_accuracy(*test),
+        "seen": seen,
+        "unseen": unseen,
+        "harmonic": accuracy.harmonic_mean(seen, unseen),
+        "calibrated_harmonic": accuracy.harmonic_mean(*accuracy.seen_unseen(*test, model.gamma_)),
+        "ausuc": curve.area,
+    }
+    settings = {**model.settings_, "gamma": model.gamma_}
+    return _Run({key: 100 * float(value) for key, value in figures.items()}, settings, curve)
+
+
+def _summary(runs: list[_Run]) -> GzslScores:
+    figures = [run.figures for run in runs]
+    return GzslScores(
+        **means(figures),
+        intervals=intervals(figures),
+        seeds=len(runs),
+        curve=_thinned(runs[0].curve),
+        runs=figures,
+        settings=[run.settings for run in runs],
+    )
+
+
+def _thinned(curve: accuracy.Curve) -> dict[str, list[float]]:
+    """Points at even steps along the curve, with both of its ends."""
+    way = curve.unseen - curve.seen
+    points = np.unique(np.searchsorted(way, np.linspace(way[0], way[-1], CURVE_POINTS)))
+    return {
+        side: (100 * getattr(curve, side)[points]).round(2).tolist() for side in ("seen", "unseen")
+    }

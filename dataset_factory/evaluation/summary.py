@@ -1,0 +1,48 @@
+"""Runs over several seeds: their progress, their means and their names."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+
+from ..progress import bar
+from .accuracy import half_width
+from .arrays import check_range
+
+MOST_SEEDS = 1000
+
+Figures = Mapping[str, float]
+
+
+def seed_range(seeds: int, first: int) -> range:
+    check_range(seeds, 1, MOST_SEEDS, "The number of seeds")
+    check_range(first, 0, 2**32, "The seed")
+    return range(first, first + seeds)
+
+
+def means(runs: Sequence[Figures]) -> dict[str, float]:
+    return {key: float(np.mean([run[key] for run in runs])) for key in runs[0]}
+
+
+def intervals(runs: Sequence[Figures]) -> dict[str, float]:
+    """The half width of each figure's 95% interval. One run has none."""
+    return {key: half_width([run[key] for run in runs]) for key in runs[0] if len(runs) > 1}
+
+
+def variant_name(method: str, differences: Sequence[str]) -> str:
+    """The name under which a result is stored, so that a variant never replaces the plain run."""
+    return f"{method} ({', '.join(differences)})" if differences else method
+
+
+@contextmanager
+def percent_bar(description: str, total: float = 1) -> Iterator[Callable[[float], None]]:
+    """A progress bar for work that is reported in fractions, which sum to `total`."""
+    done = 0.0
+    with bar(description, 100) as advance:
+
+        def progress(share: float) -> None:
+            nonlocal done
+            before, done = done, done + 100 * share / total
+            advance(round(done) - round(before))
+
+        yield progress

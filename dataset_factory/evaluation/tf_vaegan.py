@@ -1,0 +1,212 @@
+"""TF-VAEGAN (Narayan et al., 2020): a VAE-GAN that makes features for the unseen classes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from .generative import Examples, GenerativeClassifier, SoftmaxRecipe, fit_scaler, rows_per_class
+from .networks import Chance, Standard, adam, cool, descend, in_chunks, kl_divergence
+from .task import Task
+
+SLOPE = 0.2
+PENALTY = 10
+
+
+class Recipe(NamedTuple):
+    """The published settings. `steps`, if given, stands in for `epochs`.
+
+    The latent is as wide as the signature, up to `widest_latent`. The softmax sees every real row,
+    or `per_seen_class` of each class if that is given. `feature_weight` multiplies the VAE's
+    reconstruction error, which with few features would lose to the KL term.
+    """
+
+    components: int | None = None
+    input_deviation: float | None = None
+    feature_weight: float = 1
+    hidden: int = 4096
+    deviation: float = 0.02
+    widest_latent: int | None = None
+    rate: float = 1e-4
+    feedback_rate: float = 1e-5
+    critic_steps: int = 5
+    adversarial_weight: float = 10
+    decoder_weight: float = 0.01
+    batch: int = 64
+    epochs: int = 300
+    steps: int = 0
+    per_seen_class: int | None = None
+    per_unseen_class: int = 300
+    softmax: SoftmaxRecipe = SoftmaxRecipe(rate=1e-3, batch=300, epochs=25)
+
+
+RECIPES = {
+    "paper": Recipe(),
+    "default": Recipe(
+        components=128,
+        input_deviation=0.15,
+        feature_weight=32,
+        hidden=256,
+        deviation=0.06,
+        widest_latent=32,
+        rate=2e-3,
+        feedback_rate=2e-4,
+        critic_steps=3,
+        steps=300,
+        per_seen_class=100,
+        per_unseen_class=400,
+        softmax=SoftmaxRecipe(rate=0.01, batch=256, steps=300, unseen_weights=(0.5, 2, 8)),
+    ),
+}
+
+
+class Perceptron(nn.Module):
+    """One hidden layer over its inputs side by side."""
+
+    def __init__(
+        self, scales: list[Standard], inputs: int, outputs: int, recipe: Recipe, chance: Chance
+    ) -> None:
+        super().__init__()
+        self.scales = scales
+        self.first = chance.linear(inputs, recipe.hidden, recipe.deviation)
+        self.last = chance.linear(recipe.hidden, outputs, recipe.deviation)
+
+    def hidden(self, *inputs: Tensor) -> Tensor:
+        scaled = [scale(rows) for scale, rows in zip(self.scales, inputs, strict=True)]
+        return functional.leaky_relu(self.first(torch.cat(scaled, dim=1)), SLOPE)
+
+    def forward(self, *inputs: Tensor) -> Tensor:
+        return self.last(self.hidden(*inputs))
+
+
+def critic_slope(critic: Perceptron, features: Tensor, signatures: Tensor) -> Tensor:
+    """The critic's gradient in `features`, in closed form, which spares a second backward pass."""
+    with torch.no_grad():
+        slopes = torch.where(critic.hidden(features, signatures) > 0, 1, SLOPE)
+    return (slopes * (critic.last.weight * critic.scales[0].gain)) @ critic.first.weight[
+        :, : features.shape[1]
+    ]
+
+
+class Networks:
+    """The encoder, generator, critic, signature decoder and feedback net, and their losses."""
+
+    def __init__(
+        self, features: Tensor, signatures: Tensor, recipe: Recipe, chance: Chance
+    ) -> None:
+        self.recipe, self.chance = recipe, chance
+        width, attributes = features.shape[1], signatures.shape[1]
+        x, a = (Standard(rows, recipe.input_deviation) for rows in (features, signatures))
+        as_is = Standard()
+        self.latent = min(attributes, recipe.widest_latent or attributes)
+        self.encoder = Perceptron([x, a], width + attributes, 2 * self.latent, recipe, chance)
+        self.generator = Perceptron([as_is, a], self.latent + attributes, width, recipe, chance)
+        self.critic = Perceptron([x, a], width + attributes, 1, recipe, chance)
+        self.decoder = Perceptron([x], width, attributes, recipe, chance)
+        self.feedback = Perceptron([as_is], recipe.hidden, recipe.hidden, recipe, chance)
+
+    def generate(self, latents: Tensor, signatures: Tensor, feedback: bool) -> Tensor:
+        """The logits of features. With `feedback`, a second pass refines the first."""
+        hidden = self.generator.hidden(latents, signatures)
+        if feedback:
+            with torch.no_grad():
+                decoded = self.decoder.hidden(self.generator.last(hidden).sigmoid())
+            hidden = hidden + functional.leaky_relu(self.feedback(decoded), SLOPE)
+        return self.generator.last(hidden)
+
+    def imagine(self, signatures: Tensor, feedback: bool = True) -> Tensor:
+        """One feature row for each signature, from the prior."""
+        latents = self.chance.normal(len(signatures), self.latent)
+        return self.generate(latents, signatures, feedback).sigmoid()
+
+    def describe(self, features: Tensor) -> Tensor:
+        """What the softmax reads: the features, and the decoder's output and hidden layer."""
+        hidden = self.decoder.hidden(features)
+        return torch.cat(
+            [
+                self.decoder.scales[0](features),
+                functional.normalize(self.decoder.last(hidden)),
+                hidden,
+            ],
+            dim=1,
+        )
+
+    def critic_loss(self, real: Tensor, signatures: Tensor, feedback: bool) -> Tensor:
+        """WGAN-GP for the critic, and the decoder's error on real features."""
+        with torch.no_grad():
+            fake = self._rebuild(real, signatures, feedback)[0].sigmoid()
+        mixed = torch.lerp(real, fake, self.chance.uniform(len(real), 1))
+        penalty = (critic_slope(self.critic, mixed, signatures).norm(dim=1) - 1).square().mean()
+        gap = self.critic(fake, signatures).mean() - self.critic(real, signatures).mean()
+        adversarial = self.recipe.adversarial_weight * (gap + PENALTY * penalty)
+        return adversarial + self._decoder_loss(real, signatures)
+
+    def generator_loss(self, real: Tensor, signatures: Tensor, feedback: bool) -> Tensor:
+        logits, divergence = self._rebuild(real, signatures, feedback)
+        error = functional.binary_cross_entropy_with_logits(logits, real, reduction="sum")
+        error = self.recipe.feature_weight * error
+        fake = logits.sigmoid()
+        adversarial = -self.recipe.adversarial_weight * self.critic(fake, signatures).mean()
+        return (error + divergence) / len(real) + adversarial + self._decoder_loss(fake, signatures)
+
+    def _rebuild(self, real: Tensor, signatures: Tensor, feedback: bool) -> tuple[Tensor, Tensor]:
+        """The logits of `real` after a trip through the latent, and the latent's KL divergence."""
+        code = self.encoder(real, signatures).chunk(2, dim=1)
+        return self.generate(self.chance.sample(*code), signatures, feedback), kl_divergence(*code)
+
+    def _decoder_loss(self, features: Tensor, signatures: Tensor) -> Tensor:
+        error = (functional.normalize(self.decoder(features)) - signatures).abs().sum(dim=1).mean()
+        return self.recipe.decoder_weight * error
+
+
+@dataclass
+class TfVaegan(GenerativeClassifier):
+    """A softmax on real seen and generated unseen features, after the last step of training."""
+
+    recipe: Recipe | None = None
+
+    def _examples(self, task: Task, chance: Chance) -> Examples:
+        recipe = self.recipe or RECIPES[self.schedule]
+        scale = fit_scaler(task.features, recipe.components)
+        features, signatures = chance.tensor(scale(task.features)), chance.tensor(task.signatures)
+        nets = Networks(features, signatures[task.labels], recipe, chance)
+        self._compete(nets, features, signatures[task.labels])
+
+        rows = np.arange(len(features))
+        if recipe.per_seen_class:
+            rows = rows_per_class(task.labels, recipe.per_seen_class)
+        unseen = np.repeat(np.flatnonzero(~task.seen), recipe.per_unseen_class)
+        examples = torch.cat([features[rows], in_chunks(nets.imagine, signatures[unseen])])
+        inputs, labels = in_chunks(nets.describe, examples), np.r_[task.labels[rows], unseen]
+        return Examples(inputs, labels, scale, nets.describe, recipe.softmax)
+
+    def _compete(self, nets: Networks, features: Tensor, signatures: Tensor) -> None:
+        """Train on each row's features and signature. Every other epoch has feedback."""
+        recipe = nets.recipe
+        judges = adam([*nets.critic.parameters(), *nets.decoder.parameters()], recipe.rate, 0.5)
+        makers = adam(
+            [
+                {"params": [*nets.encoder.parameters(), *nets.generator.parameters()]},
+                {"params": nets.feedback.parameters(), "lr": recipe.feedback_rate},
+            ],
+            recipe.rate,
+            0.5,
+        )
+        batches: Iterator[tuple[Tensor, Tensor]] = (
+            (features[rows], signatures[rows])
+            for rows in nets.chance.batches(len(features), recipe.batch)
+        )
+        epoch = 1 if recipe.steps else max(len(features) // recipe.batch, 1)
+        steps = recipe.steps or 2 * recipe.epochs * epoch
+        for step in range(steps):
+            for optimiser in (judges, makers) if recipe.steps else ():
+                cool(optimiser, step / steps)
+            feedback = step // epoch % 2 == 1
+            for _ in range(recipe.critic_steps):
+                descend(judges, nets.critic_loss(*next(batches), feedback))
+            descend(makers, nets.generator_loss(*next(batches), feedback))
+            self.progress(0.5 / steps)

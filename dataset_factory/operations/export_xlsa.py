@@ -1,0 +1,87 @@
+"""`export xlsa`: the two files that GZSL code reads."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..access import open_dataset
+from ..evaluation.arrays import unit_signatures
+from ..evaluation.inputs import (
+    Attributes,
+    attribute_names,
+    attribute_signatures,
+    check_signatures,
+    image_features,
+)
+from ..folder import Folder
+from ..folder.layout import write_atomically
+from ..schemas.errors import DatasetFactoryError
+from ..schemas.manifest import DEFAULT
+from ..sources.xlsa import FEATURES_FILE, SPLITS_FILE, Xlsa, xlsa_files
+
+
+@dataclass(frozen=True)
+class XlsaExport:
+    files: list[str]
+    rows: int
+    classes: int
+    attributes: int
+    features: str
+
+
+def export_xlsa(
+    path: str | Path,
+    out: str | Path,
+    config: str = DEFAULT,
+    *,
+    attributes: Attributes = "all",
+    backbone: str | Path | None = None,
+    weights: str | Path | None = None,
+    device: str = "auto",
+    overwrite: bool = False,
+) -> XlsaExport:
+    """Write res101.mat and att_splits.mat into the folder `out`, with the config's class matrix.
+
+    The features are the dataset's own, or else the mean of the backbone's last map. The file has
+    its customary name whatever the backbone.
+    """
+    out = Path(out).expanduser()
+    if out.exists() and not out.is_dir():
+        raise DatasetFactoryError(f"{out} is a file. Give a folder.")
+    for file in (out / FEATURES_FILE, out / SPLITS_FILE):
+        if file.exists() and not overwrite:
+            raise DatasetFactoryError(f"{file} exists. Give another folder, or --overwrite.")
+    folder = open_dataset(path)
+    labels = folder.labels(config).select(attribute_names(folder, config, attributes))
+    matrix = attribute_signatures(folder, config, labels.names)
+    check_signatures(folder, matrix, np.unique(labels.label))
+    features, source = image_features(folder, labels.ids, backbone, weights, device)
+    validates = np.array([record.detector == "validation" for record in folder.manifest.classes])
+    data = Xlsa(
+        ids=labels.ids,
+        files=_file_names(folder, labels.ids),
+        features=features,
+        label=labels.label,
+        split=labels.split,
+        validation=validates[labels.label] & (labels.split == "train"),
+        attributes=labels.attributes,
+        matrix=matrix,
+        class_names=folder.manifest.class_names,
+        attribute_names=labels.names,
+    ).take(np.ones(len(labels), bool))
+    seen = np.unique(data.label[data.split == "train"])
+    files = xlsa_files(data, unit_signatures(data.matrix, seen))
+    out.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        write_atomically(out / name, content)
+    return XlsaExport([str(out / name) for name in files], len(labels), *data.matrix.shape, source)
+
+
+def _file_names(folder: Folder, ids: np.ndarray) -> np.ndarray | None:
+    if "file_name" not in folder.manifest.config(DEFAULT).columns:
+        return None
+    names: dict[str, str] = {}
+    for _, table in folder.batches(DEFAULT, ["id", "file_name"]):
+        names.update(zip(table["id"].to_pylist(), table["file_name"].to_pylist(), strict=True))
+    return np.array([names[key] for key in ids], object)

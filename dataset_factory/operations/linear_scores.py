@@ -1,0 +1,91 @@
+"""`annotate --method linear`: scores from a logistic regression for each attribute."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ..annotators.attribute_classifiers import PENALTIES, fit_classifiers
+from ..evaluation.arrays import check_range
+from ..evaluation.inputs import HELD_OUT_FILE, attribute_names, image_features
+from ..evaluation.task import HELD_OUT_IMAGES, share_of_each
+from ..folder import Folder, edit
+from ..progress import bar
+from ..schemas.errors import DatasetFactoryError
+from ..schemas.labels import Labels, Locations
+from ..schemas.manifest import DEFAULT, Provenance
+from ..versions import versions
+from .scored import ScoredConfig, add_annotation, config_name
+
+METHOD = "linear"
+
+
+def linear_scores(
+    path: str | Path,
+    *,
+    source: str = DEFAULT,
+    name: str | None = None,
+    all_attributes: bool = False,
+    backbone: str | Path | None = None,
+    weights: str | Path | None = None,
+    device: str = "auto",
+    seed: int = 0,
+) -> ScoredConfig:
+    """Add a config with scores for the seen attributes of `source`, or for all of them.
+
+    The classifiers read the dataset's own features, or else a backbone's mean cell. A fifth of
+    each class's train images is kept from them, for `evaluate forest` to measure their errors on.
+    """
+    check_range(seed, 0, 2**32, "The seed")
+    folder, rng = Folder.open(path), np.random.default_rng(seed)
+    config = config_name(folder, name, METHOD, source)
+    given = folder.labels(source)
+    given = given.select(attribute_names(folder, source, "all" if all_attributes else "seen"))
+    rows = _training_rows(folder, given, rng)
+    features, origin = image_features(folder, given.ids, backbone, weights, device)
+    with bar("Training attribute classifiers", len(PENALTIES) + 1) as advance:
+        classifiers = fit_classifiers(features[rows], given.attributes[rows], rng, advance)
+    scores = classifiers.probabilities(features)
+    attributes = (scores > 0.5).astype(np.int8)
+    labels = replace(
+        given, attributes=attributes, locations=Locations.empty(), scores=scores, peaks=None
+    )
+    options = ["--all-attributes"] * all_attributes + ["--weights", "WEIGHTS"] * bool(weights)
+    options += ["--backbone", origin] * (origin != "imported") + ["--seed", str(seed)]
+    provenance = Provenance(
+        kind="annotation",
+        description=(
+            f"Model-labelled by one logistic regression for each attribute, on {origin} features, "
+            f"from the labels that {source} gives to {rows.sum():,} train images."
+        ),
+        command=(
+            "annotate",
+            "DIR",
+            "--from",
+            source,
+            "--name",
+            config,
+            "--method",
+            METHOD,
+            *options,
+        ),
+        parent=source,
+        settings={"method": METHOD, "features": origin, "chosen": {"penalty": classifiers.penalty}},
+        seed=seed,
+        versions=versions("scipy"),
+    )
+    held_out = json.dumps(given.ids[(given.split == "train") & ~rows].tolist()).encode()
+    with edit(path) as editor:
+        extras = {HELD_OUT_FILE: held_out}
+        add_annotation(editor, folder, config, labels, provenance, labels.names, extras)
+    return ScoredConfig(config, METHOD, len(labels.names), len(labels))
+
+
+def _training_rows(folder: Folder, labels: Labels, rng: np.random.Generator) -> np.ndarray:
+    allowed = np.array([record.detector != "none" for record in folder.manifest.classes])
+    rows = (labels.split == "train") & allowed[labels.label]
+    if rows.sum() < 5:
+        raise DatasetFactoryError(f"There is too little to learn from: {rows.sum()} train images.")
+    rows[np.flatnonzero(rows)[share_of_each(labels.label[rows], HELD_OUT_IMAGES, rng)]] = False
+    return rows
