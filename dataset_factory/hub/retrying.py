@@ -3,9 +3,10 @@
 import json
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
-from huggingface_hub import constants
+from huggingface_hub import constants, get_session
 from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled, RevisionNotFoundError
 from huggingface_hub.utils import httpx, parse_ratelimit_headers
 
@@ -18,6 +19,8 @@ T = TypeVar("T")
 WAITS = (1, 2, 4, 8)
 #: The Hub's request limits reset every five minutes. Its hourly ones are not waited for.
 LONGEST_WAIT = 330
+#: Seconds of silence after which a connection counts as dropped.
+STALL = 300
 #: A commit whose parent is no longer the head, or that met another one under way.
 _OVERTAKEN = (409, 412)
 LOGIN = "Log in with `hf auth login`, or set HF_TOKEN"
@@ -43,6 +46,19 @@ def retrying(attempt: Callable[[], T], what: str, *, patient: bool = True) -> T:
                 raise HubError(f"Could not {what}: {_explain(cause)}") from error
             note(f"Trying again in {max(wait, asked)} s: {_problem(cause)}.")
             time.sleep(max(wait, asked))
+
+
+@contextmanager
+def stall_limit() -> Iterator[None]:
+    """The client's shared session would wait for ever for the answer to an upload or a commit."""
+    session = get_session()
+    before = session.timeout
+    if before.read is None:
+        session.timeout = httpx.Timeout(STALL)
+    try:
+        yield
+    finally:
+        session.timeout = before
 
 
 def _chain(error: BaseException | None) -> Iterator[BaseException]:

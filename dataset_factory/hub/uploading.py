@@ -7,6 +7,7 @@ from ..folder.layout import CARD
 from ..schemas.errors import DatasetFactoryError, listing
 from .release import Release, Request
 from .remote import Remote, client, read_remote
+from .retrying import stall_limit
 
 
 class Upload:
@@ -22,6 +23,7 @@ class Upload:
         self.sent: set[str] = set()
         self.removed: dict[str, int] = {}
 
+    @stall_limit()
     def attempt(self) -> tuple[Release, Remote, str | None]:
         """The release, the repository as it was found, and the commit that holds the release."""
         public = self._request.public

@@ -13,7 +13,7 @@ from ..hub.baseline import Baseline
 from ..hub.copying import card_of
 from ..hub.release import Release, Request
 from ..hub.remote import Remote, read_remote
-from ..hub.retrying import LOGIN, HubError, retrying
+from ..hub.retrying import LOGIN, HubError, retrying, stall_limit
 from ..hub.staging import check_loads, staged
 from ..hub.uploading import Upload
 from ..progress import note
@@ -125,6 +125,7 @@ def _check_names(repo: str, tag: str | None, license: str | None) -> str:
 def _rehearse(request: Request, upload: Upload) -> tuple[Release, Remote]:
     """A dry run is of use without a network or a login too."""
 
+    @stall_limit()
     def look() -> tuple[Release, Remote]:
         remote = read_remote(request.repo)
         release = request.plan(remote)

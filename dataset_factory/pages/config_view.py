@@ -99,8 +99,9 @@ def audit_table(config: Config) -> Table | None:
         ]
         for suspect in audit.get("suspects", ())
     ]
+    rate = figure(audit.get("estimated_rate"))
     note = (
-        f"The estimated wrong-label rate of the train split is {figure(audit.get('estimated_rate'))}. These are the "
+        f"The estimated wrong-label rate of the train split is {rate}. These are the "
         "labels that out-of-fold predictions contradict most strongly."
     )
     header = ["id", "split", "attribute", "given", "suggested", "looks like", "probability"]

@@ -2,7 +2,8 @@ import pytest
 
 import dataset_factory as api
 from dataset_factory import DatasetFactoryError
-from support.hub import DROP, DROP_ANSWER
+from dataset_factory.hub import retrying
+from support.hub import DROP, DROP_ANSWER, STALL
 from support.hub_routes import READ_TOKEN
 from support.hub_samples import add_annotation, rows_of
 
@@ -60,6 +61,13 @@ def test_a_lasting_fault_leaves_the_old_dataset(hub, update, loaded, step, fault
     hub.faults.clear()
     api.publish(update, REPO)
     assert loaded(REPO, "walr-0.3") == rows_of(update, "walr-0.3")
+
+
+def test_a_silent_connection_is_given_up_and_retried(hub, update, monkeypatch):
+    monkeypatch.setattr(retrying, "STALL", 1)
+    hub.fail("POST .*/commit/", STALL)
+    assert api.publish(update, REPO).commit == hub.repos[REPO].head
+    assert not hub.faults and hub.waits
 
 
 def test_an_upload_resumes_without_resending_files(hub, toy):

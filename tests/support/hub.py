@@ -10,8 +10,8 @@ import pytest
 
 from .hub_routes import TOKEN, Call, Routes, refusal
 
-#: Close the connection without acting, or after acting but before answering.
-DROP, DROP_ANSWER = "drop", "drop answer"
+#: Close the connection without acting, or after acting but before answering; or never answer.
+DROP, DROP_ANSWER, STALL = "drop", "drop answer", "stall"
 
 
 class Hub(ThreadingHTTPServer):
@@ -44,6 +44,8 @@ class Hub(ThreadingHTTPServer):
                 return refusal(
                     fault, "Made to fail", **({"Retry-After": "7"} if fault == 429 else {})
                 )
+            if fault == STALL:
+                return STALL
             reply = None if fault == DROP else self.routes.answer(call)
             return None if fault == DROP_ANSWER else reply
 
@@ -68,7 +70,9 @@ class _Handler(BaseHTTPRequestHandler):
         url, headers = urlsplit(self.path), {k.lower(): v for k, v in self.headers.items()}
         body = self.rfile.read(int(headers.get("content-length", 0)))
         reply = self.server.answer(Call(self.command, url.path, parse_qs(url.query), headers, body))
-        if reply is None:
+        if reply == STALL:
+            self.rfile.read(1)  # until the client hangs up
+        if reply in (None, STALL):
             self.close_connection = True
             return
         self.send_response(reply.status)
