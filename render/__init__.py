@@ -1,1 +1,7 @@
-"""α-CLEVR's classes, scenes and images. Only `render.blender*` modules import bpy."""
+"""α-CLEVR's classes, scenes and images. bpy is imported only in a worker process, by `child`."""
+
+from .recipe import Recipe
+from .renderer import Renderer
+from .scene import Scene
+
+__all__ = ["Recipe", "Renderer", "Scene"]

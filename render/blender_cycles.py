@@ -10,12 +10,15 @@ import numpy as np
 from ..schemas.errors import DatasetFactoryError
 from .blender_stage import Stage
 from .denoiser import Denoiser
-from .layers import COLOUR, render_layered
+from .layers import COLOUR, Trace, render_layered
 from .qualities import Layered, Quality, Uniform
 from .regions import Window
 from .scene import Scene
 
-_PASSES = ("Combined", "Denoising Albedo", "Denoising Normal")
+_PASSES = ("Combined", "Denoising Albedo", "Denoising Normal", "Diffuse Direct")
+#: Cycles' table of random numbers grows past this many samples and never shrinks. Unless it is
+#: dropped then, an image's noise would depend on what its worker rendered before.
+_LEAST_TABLE = 256
 
 
 class Cycles:
@@ -24,6 +27,7 @@ class Cycles:
     def __init__(self, stage: Stage, threads: int) -> None:
         self._stage, self._threads = stage, threads
         self._passes: list[np.ndarray] = []
+        self._most_samples = 0
         render, cycles = stage.blender.render, stage.blender.cycles
         render.engine, render.use_persistent_data = "CYCLES", True
         render.threads_mode, render.threads = "FIXED", threads
@@ -36,12 +40,20 @@ class Cycles:
 
     def render(self, scene: Scene, mask: np.ndarray, quality: Quality) -> np.ndarray:
         """(height, width, 3) linear colour."""
-        self._stage.arrange(scene)
-        self._configure(quality)
-        trace = partial(self._trace, scene.seed)
+        trace = self.tracer(scene, quality)
         if isinstance(quality, Uniform):
             return trace(quality.samples, 0, (scene.width, scene.height))[COLOUR]
         return render_layered(scene, mask, quality, trace, self._denoiser)
+
+    def tracer(self, scene: Scene, quality: Quality) -> Trace:
+        """Set the stage, and return the function that traces parts of it."""
+        if self._most_samples > _LEAST_TABLE:
+            render, self._most_samples = self._stage.blender.render, 0
+            render.use_persistent_data = False
+            render.use_persistent_data = True
+        self._stage.arrange(scene)
+        self._configure(quality)
+        return partial(self._trace, scene.seed)
 
     @cached_property
     def _denoiser(self) -> Denoiser:
@@ -57,6 +69,7 @@ class Cycles:
         )
         blender.cycles.use_light_tree = not tuned
         blender.view_layers[0].cycles.denoising_store_passes = tuned
+        blender.view_layers[0].use_pass_diffuse_direct = tuned
         world_sampling = "NONE" if tuned else "AUTOMATIC"
         if blender.world.cycles.sampling_method != world_sampling:
             blender.world.cycles.sampling_method = world_sampling
@@ -72,6 +85,7 @@ class Cycles:
     ) -> np.ndarray:
         blender = self._stage.blender
         blender.cycles.samples, blender.cycles.seed = samples, (seed + layer) % 2**31
+        self._most_samples = max(self._most_samples, samples)
         _frame(blender.render, size, window)
         blender.update_tag()  # or Cycles would keep the samples and seed of the last call
         self._passes = []

@@ -1,18 +1,16 @@
 """From a task to a finished picture, on the chosen device."""
 
-import io
 import shutil
 from typing import Any
 
 import bpy
-import numpy as np
-from PIL import Image
 
 from ..schemas.errors import DatasetFactoryError, listing
 from .blender_cycles import Cycles
 from .blender_stage import Stage
 from .masks import box_of, instance_mask, point_on
 from .messages import GPUS, Blender, Picture, Retake, Shot, Sighting
+from .png import to_png, to_srgb
 from .qualities import QUALITIES
 from .sampling import sample_scene
 
@@ -36,8 +34,8 @@ class Studio:
         bricks = (mask == number for number in range(1, len(scene.bricks) + 1))
         return Picture(
             scene=scene,
-            image=_png(_to_srgb(self._cycles.render(scene, mask, quality))),
-            mask=_png(mask),
+            image=to_png(to_srgb(self._cycles.render(scene, mask, quality))),
+            mask=to_png(mask),
             sightings=tuple(
                 Sighting(bbox=box_of(p), visible_pixels=int(p.sum()), point=point_on(p))
                 for p in bricks
@@ -81,16 +79,3 @@ def _find_gpus(preferences: Any) -> dict[str, list[tuple[str, str]]]:
         if kind.upper() in built
     }
     return {kind: devices for kind, devices in found.items() if devices}
-
-
-def _to_srgb(linear: np.ndarray) -> np.ndarray:
-    """Blender's Standard view transform, without dither."""
-    linear = np.nan_to_num(linear).clip(0, 1)
-    encoded = np.where(linear < 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
-    return (encoded * 255 + 0.5).astype(np.uint8)
-
-
-def _png(pixels: np.ndarray) -> bytes:
-    file = io.BytesIO()
-    Image.fromarray(pixels).save(file, "PNG")
-    return file.getvalue()

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from .qualities import Effort, Layered
-from .regions import Window, cover, glints, grown
+from .regions import Window, cover, glints, grown, islands
 from .scene import Scene
 
 #: One more call of the renderer costs as much as this many samples.
@@ -19,14 +19,17 @@ CALL_SAMPLES = 900
 _GLINT_PIXELS = 250
 _FEATHER = 3
 
-COLOUR = np.s_[..., :3]
+#: The channels of a trace: linear colour, albedo, normal, and direct light on matte surfaces.
+COLOUR, ALBEDO, DIRECT = np.s_[..., :3], np.s_[..., 3:6], np.s_[..., 9:]
+#: Colour with the two guides that the denoiser takes.
+GUIDED = np.s_[..., :9]
 
 
 class Trace(Protocol):
     def __call__(
         self, samples: int, layer: int, size: tuple[int, int], window: Window | None = None
     ) -> np.ndarray:
-        """(rows, columns, 9) of linear colour, albedo and normal. Layers have their own noise."""
+        """(rows, columns, 12) of a frame of this (width, height). Each layer has its own noise."""
 
 
 Denoise = Callable[[np.ndarray, Effort], np.ndarray]
@@ -36,26 +39,34 @@ def render_layered(
     scene: Scene, mask: np.ndarray, quality: Layered, trace: Trace, denoise: Denoise
 ) -> np.ndarray:
     """(height, width, 3) linear colour."""
-    size = scene.width, scene.height
+    core = grown(mask > 0, max(round(quality.margin * scene.scale) - _FEATHER, 2))
+    near, shining = grown(core, _FEATHER), glints(scene, mask)
     frame = _floor(scene, mask, quality, trace, denoise)
     image = frame[COLOUR].copy()
-    core = grown(mask > 0, max(round(quality.margin * scene.scale) - _FEATHER, 2))
-    near = grown(core, _FEATHER)
-    shining = glints(scene, mask)
-    crowding = max(shining.sum() / (_GLINT_PIXELS * max(scene.scale, 1) ** 2), 1)
-    layers = (near, quality.near), (shining, max(int(quality.glint / crowding), 1))
-    spent = np.zeros((*mask.shape, 1), np.float32)
+    _refine(
+        frame, [(near, quality.near), (shining, _glint_samples(scene, shining, quality))], trace
+    )
+    weight = _fade(core)[..., None]
+    for window in islands(near):
+        image[window] += (denoise(frame[window], quality.denoiser) - image[window]) * weight[window]
+    image[shining] = frame[COLOUR][shining]  # the denoiser would take glints for noise
+    return _softened(image) if quality.narrow_filter else image
+
+
+def _refine(frame: np.ndarray, layers: list[tuple[np.ndarray, int]], trace: Trace) -> None:
+    """Replace each layer's (pixels, samples) by the mean of all samples that they get."""
+    height, width = frame.shape[:2]
+    spent = np.zeros((height, width, 1), np.float32)
     for layer, (pixels, samples) in enumerate(layers, 1):
         for window in cover(pixels, CALL_SAMPLES / samples):
             spent[window] += samples
-            more = trace(samples, layer, size, window)
+            more = trace(samples, layer, (width, height), window)[GUIDED]
             frame[window] += (more - frame[window]) * (samples / spent[window])
-    weight = _fade(core)[..., None]
-    for window in _islands(near):
-        smooth = denoise(frame[window], quality.denoiser)
-        image[window] += (smooth - image[window]) * weight[window]
-    image[shining] = frame[COLOUR][shining]
-    return _softened(image) if quality.narrow_filter else image
+
+
+def _glint_samples(scene: Scene, shining: np.ndarray, quality: Layered) -> int:
+    crowding = shining.sum() / (_GLINT_PIXELS * max(scene.scale, 1) ** 2)
+    return max(int(quality.glint / max(crowding, 1)), 1)
 
 
 def _softened(image: np.ndarray) -> np.ndarray:
@@ -65,25 +76,6 @@ def _softened(image: np.ndarray) -> np.ndarray:
         view[:-1] += flow
         view[1:] -= flow
     return image
-
-
-def _islands(pixels: np.ndarray) -> list[Window]:
-    """Windows that cut through no patch of true pixels, since a cut would leave a seam."""
-    pending, found = [Window(*(slice(0, side) for side in pixels.shape))], []
-    while pending:
-        rows, columns = window = pending.pop()
-        parts = [
-            Window(r, c)
-            for r in _runs(pixels[window].any(axis=1), rows.start)
-            for c in _runs(pixels[r, columns].any(axis=0), columns.start)
-        ]
-        (found if parts == [window] else pending).extend(parts)
-    return found
-
-
-def _runs(used: np.ndarray, offset: int) -> list[slice]:
-    edges = np.flatnonzero(np.diff(used, prepend=False, append=False)) + offset
-    return [slice(*pair) for pair in edges.reshape(-1, 2).tolist()]
 
 
 def _fade(core: np.ndarray) -> np.ndarray:
@@ -103,15 +95,23 @@ def _floor(
     width = round(scene.width / shrink)
     exact_height = scene.height * width / scene.width
     height = int(np.ceil(exact_height))
-    small = trace(quality.floor, 0, (width, height))
+    small = _denoised_apart(trace(quality.floor, 0, (width, height)), denoise)
     bricks = Image.fromarray(grown(mask > 0, round(shrink / 2)).astype(np.float32))
     touched = np.asarray(bricks.resize((width, height), Image.Resampling.BOX)) > 0
-    small[COLOUR] = denoise(small, quality.denoiser)
     _paint_over(small, touched)
     box = 0, (height - exact_height) / 2, width, (height + exact_height) / 2
     channels = (Image.fromarray(small[..., i]) for i in range(small.shape[2]))
     size = scene.width, scene.height
     return np.dstack([np.asarray(c.resize(size, Image.Resampling.BICUBIC, box)) for c in channels])
+
+
+def _denoised_apart(traced: np.ndarray, denoise: Denoise) -> np.ndarray:
+    """Direct light holds the faint shadows, and bounced light the noise that would drown them."""
+    direct, bounced = traced[GUIDED].copy(), traced[GUIDED].copy()
+    direct[COLOUR] = traced[ALBEDO] * traced[DIRECT]
+    bounced[COLOUR] -= direct[COLOUR]
+    direct[COLOUR] = denoise(direct, "fast") + denoise(bounced, "fast")
+    return direct
 
 
 def _paint_over(image: np.ndarray, holes: np.ndarray) -> None:

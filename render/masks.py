@@ -5,6 +5,7 @@ They depend on neither the quality nor the device, so a scene is judged before i
 
 import numpy as np
 
+from .regions import Window
 from .scene import Brick, Scene
 from .shapes import mesh
 
@@ -32,8 +33,8 @@ def instance_mask(scene: Scene) -> np.ndarray:
 
 def box_of(pixels: np.ndarray) -> Box:
     """The x, y, width and height that enclose the true pixels."""
-    xs, ys = np.flatnonzero(pixels.any(axis=0)), np.flatnonzero(pixels.any(axis=1))
-    return int(xs[0]), int(ys[0]), int(xs[-1] - xs[0] + 1), int(ys[-1] - ys[0] + 1)
+    rows, columns = Window.around(pixels)
+    return columns.start, rows.start, columns.stop - columns.start, rows.stop - rows.start
 
 
 def point_on(pixels: np.ndarray) -> tuple[float, float]:

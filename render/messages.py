@@ -1,7 +1,5 @@
 """What a Blender worker is asked and what it answers, each as one line of JSON."""
 
-from typing import Literal
-
 from pydantic import ConfigDict
 
 from ..schemas.record import Record
@@ -69,7 +67,6 @@ class Picture(Record):
 class Failure(Record):
     """A `DatasetFactoryError` in the worker."""
 
-    kind: Literal["failure"] = "failure"
     message: str
 
 

@@ -12,7 +12,7 @@ SHARP = 0.3
 #: How far, in radians, a normal may be from mirroring a lamp's centre and still glint.
 _GLINT_ANGLE = 0.07
 #: No mesh has a triangle whose normals differ by more than this.
-_FACET_ANGLE = 0.45
+_FACET_ANGLE = 0.65
 
 
 class Window(NamedTuple):
@@ -22,7 +22,7 @@ class Window(NamedTuple):
     columns: slice
 
     @classmethod
-    def round(cls, pixels: np.ndarray) -> "Window":
+    def around(cls, pixels: np.ndarray) -> "Window":
         """The least window that holds all true pixels."""
         ys, xs = np.flatnonzero(pixels.any(axis=1)), np.flatnonzero(pixels.any(axis=0))
         return cls(slice(int(ys[0]), int(ys[-1]) + 1), slice(int(xs[0]), int(xs[-1]) + 1))
@@ -35,6 +35,21 @@ class Window(NamedTuple):
 def cover(pixels: np.ndarray, overhead: float) -> list[Window]:
     """Disjoint windows over all true pixels, cheap if each costs its area plus `overhead`."""
     return _cover(pixels, 0, 0, overhead) if pixels.any() else []
+
+
+def islands(pixels: np.ndarray) -> list[Window]:
+    """Windows that cut through no patch of true pixels, since a cut would leave a seam."""
+    pending = [Window(*(slice(0, side) for side in pixels.shape))]
+    found: list[Window] = []
+    while pending:
+        rows, columns = window = pending.pop()
+        parts = [
+            Window(r, c)
+            for r in _runs(pixels[window].any(axis=1), rows.start)
+            for c in _runs(pixels[r, columns].any(axis=0), columns.start)
+        ]
+        (found if parts == [window] else pending).extend(parts)
+    return found
 
 
 def grown(pixels: np.ndarray, steps: int) -> np.ndarray:
@@ -92,8 +107,13 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
+def _runs(used: np.ndarray, offset: int) -> list[slice]:
+    edges = np.flatnonzero(np.diff(used, prepend=False, append=False)) + offset
+    return [slice(*pair) for pair in edges.reshape(-1, 2).tolist()]
+
+
 def _cover(pixels: np.ndarray, top: int, left: int, overhead: float) -> list[Window]:
-    tight = Window.round(pixels)
+    tight = Window.around(pixels)
     pixels, top, left = pixels[tight], top + tight.rows.start, left + tight.columns.start
     whole = Window(slice(top, top + pixels.shape[0]), slice(left, left + pixels.shape[1]))
     if whole.area - np.count_nonzero(pixels) <= overhead:

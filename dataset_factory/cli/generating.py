@@ -65,11 +65,8 @@ def generate(
     if as_json:
         print_json(result)
         return
-    counts = list(result.splits.values())
-    rows = [
-        ["default", *counts, None],
-        *([n.config, *counts, n.realised_walr] for n in result.noise),
-    ]
+    rates = {"default": None} | {added.config: added.realised_walr for added in result.noise}
+    rows = [(name, *result.splits.values(), rate) for name, rate in rates.items()]
     print_table(["config", *result.splits, "realised WALR"], rows)
     if result.rendered:
         devices = " and ".join(result.devices)

@@ -1,0 +1,125 @@
+"""Real Blender, through the worker."""
+
+import io
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+from scipy import ndimage
+
+from dataset_factory import DatasetFactoryError
+from dataset_factory.render import Recipe, Renderer
+from dataset_factory.render.messages import GPUS, Retake
+from dataset_factory.render.probe import probe
+from dataset_factory.render.qualities import Uniform
+from dataset_factory.render.regions import glints
+from dataset_factory.render.sampling import CAMERA, LIGHTS, Frame, sample_scene
+from support.rendered import rows
+
+SHAPES = ("cube", "cylinder", "sphere", "cone", "torus")
+
+
+@pytest.fixture(scope="module")
+def renderer(needs_bpy):
+    with Renderer("cpu", threads=1) as renderer:
+        yield renderer
+
+
+def pixels(png):
+    return np.asarray(Image.open(io.BytesIO(png))).astype(float)
+
+
+def shoot(renderer, scene, quality=None):
+    return pixels(renderer(Retake(scene=scene, quality=quality)).image)
+
+
+def scene_of(material, size, color="red"):
+    recipe = Recipe(materials={material: Recipe().materials[material]})
+    return sample_scene(recipe, [(color, s) for s in SHAPES], Frame(*size, "draft"), (5, 0, 0))
+
+
+@pytest.mark.parametrize("size", [(160, 120), (211, 101), (97, 150)])
+def test_the_mask_lies_on_what_blender_draws(renderer, size):
+    scene, mask = scene_of("rubber", size, "blue")
+    image = shoot(renderer, scene.replace(quality="standard"))
+    blue = image[..., 2] > 1.5 * image[..., 0]
+    assert blue[ndimage.binary_erosion(mask > 0)].mean() > 0.99
+    assert not blue[~ndimage.binary_dilation(mask > 0, iterations=2)].any()
+    offset = np.subtract(ndimage.center_of_mass(blue), ndimage.center_of_mass(mask > 0))
+    assert abs(offset).max() < 0.6
+
+
+def test_the_layers_add_up_to_a_plain_render(renderer):
+    scene, mask = scene_of("metal", (96, 72))
+    plain = shoot(renderer, scene.replace(seed=1), Uniform(samples=384))
+    errors = []
+    for quality in ("draft", "standard", "high"):
+        difference = shoot(renderer, scene.replace(quality=quality)) - plain
+        assert abs(difference.mean()) < 0.7
+        assert difference[mask == 0].std() < 2.5
+        errors.append(difference[mask > 0].std())
+    assert errors == sorted(errors, reverse=True) and errors[1] < 9
+
+
+def test_glints_are_foreseen(renderer):
+    scene, mask = scene_of("metal", (320, 240), "yellow")
+    burnt_out = shoot(renderer, scene.replace(quality="standard"))[..., 0] == 255
+    foreseen = glints(scene, mask)
+    assert burnt_out.sum() >= 5 and foreseen[burnt_out].mean() > 0.9
+    assert foreseen.sum() < 0.15 * (mask > 0).sum()
+    assert not glints(*scene_of("rubber", (320, 240))).any()
+
+
+def test_the_floor_has_clevrs_light(renderer, real_data):
+    scene = scene_of("rubber", (320, 240))[0].replace(camera=CAMERA, **LIGHTS)
+    originals = [Image.open(path).convert("RGB") for path in (real_data / "clevr").glob("*.png")]
+    expected, image = np.mean(originals, axis=0), shoot(renderer, scene)
+    for band in (np.s_[:30], np.s_[-30:]):
+        assert abs((image[band] - expected[band]).mean(axis=(0, 1))).max() < 12
+
+
+def test_a_stored_scene_renders_to_the_same_image(renderer, rendered):
+    shoot(renderer, scene_of("metal", (32, 32))[0], Uniform(samples=300))  # must leave no trace
+    for row in rows(rendered)[::-9]:
+        assert (np.asarray(renderer.render(row["scene"])) == pixels(row["image"]["bytes"])).all()
+
+
+def test_each_scene_has_its_own_noise(renderer):
+    scene, _ = scene_of("rubber", (64, 48))
+    a, b, c = (shoot(renderer, scene.replace(seed=s), Uniform(samples=1)) for s in (1, 2, 1))
+    assert (a == c).all() and (a != b).mean() > 0.5
+
+
+def test_a_device_is_used_or_refused(needs_bpy):
+    found = probe()
+    assert found.version.startswith("5.") and found.device in found.devices
+    absent = next(kind for kind in GPUS if kind not in found.devices)
+    with (
+        Renderer(absent) as renderer,
+        pytest.raises(DatasetFactoryError, match=f"no {absent}.*cpu"),
+    ):
+        renderer.render(scene_of("rubber", (32, 32))[0])
+
+
+@pytest.mark.parametrize(
+    ("module", "source", "message"),
+    [
+        (
+            "bpy",
+            "raise ImportError('libSM.so.6: cannot open shared object file: No such file')",
+            r"(?s)library libSM\.so\.6.*apt-get install .*libsm6",
+        ),
+        ("sitecustomize", "import sys; sys.modules['bpy'] = None", "Python 3.11 and 3.13"),
+        ("bpy", "import os; os.write(2, b'bad luck'); os._exit(9)", "crashing.*9, bad luck"),
+    ],
+)
+def test_a_blender_that_cannot_start_says_why(tmp_path, monkeypatch, module, source, message):
+    (tmp_path / f"{module}.py").write_text(source)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with pytest.raises(DatasetFactoryError, match=message):
+        probe()
+
+
+def test_bpy_stays_out_of_this_process(rendered):
+    assert "bpy" not in sys.modules

@@ -1,0 +1,67 @@
+"""However a run is split or stopped, it ends with the same rows."""
+
+import os
+import signal
+import sys
+
+import psutil
+import pytest
+
+from dataset_factory import DatasetFactoryError, generate
+from support import cli
+from support.ray_cluster import two_nodes
+from support.rendered import OPTIONS, SMALL, rows, saved_renders, start_generating
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals and limits")
+
+
+def assert_resumes(root, rendered):
+    saved = saved_renders(root)
+    assert 0 < saved < 40
+    assert generate(root, **SMALL, workers=2, device="cpu").rendered == 40 - saved
+    assert rows(root) == rows(rendered)
+
+
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
+def test_a_stopped_run_resumes(rendered, tmp_path, stop):
+    root = tmp_path / "out"
+    process = start_generating(root, "--workers", "1", start_new_session=True)
+    workers = psutil.Process(process.pid).children()
+    os.killpg(process.pid, getattr(signal, stop))
+    _, errors = process.communicate()
+    assert process.returncode and "Traceback" not in errors
+    _, alive = psutil.wait_procs(workers, timeout=120)
+    assert workers and all(worker.status() == psutil.STATUS_ZOMBIE for worker in alive)
+    with pytest.raises(DatasetFactoryError, match=r"unfinished.*--seed is 0 there"):
+        generate(root, **SMALL, seed=1)
+    assert_resumes(root, rendered)
+
+
+def test_a_crashed_worker_is_replaced(rendered, tmp_path):
+    process = start_generating(tmp_path / "out", "--workers", "1", "--device", "cpu")
+    (worker,) = psutil.Process(process.pid).children()
+    worker.kill()
+    _, errors = process.communicate()
+    assert process.returncode == 0, errors
+    assert rows(tmp_path / "out") == rows(rendered)
+
+
+def test_a_full_disk_loses_no_saved_render(rendered, tmp_path):
+    import resource
+
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    done = cli("generate", tmp_path / "out", *OPTIONS, ok=False, preexec_fn=limit_files)
+    assert "free some space" in done.stderr
+    assert_resumes(tmp_path / "out", rendered)
+
+
+def test_two_ray_nodes_make_the_same_rows_though_one_is_killed(rendered, tmp_path):
+    with two_nodes() as cluster:
+        process = start_generating(tmp_path / "out", "--ray", cluster.address, env=cluster.env)
+        cluster.kill_second()
+        _, errors = process.communicate()
+    assert process.returncode == 0, errors
+    assert "A Ray worker was lost" in errors
+    assert rows(tmp_path / "out") == rows(rendered)
