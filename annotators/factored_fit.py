@@ -16,7 +16,7 @@ from .factored_blend import Blend, best_sightings, fit_blend
 from .factored_heads import Freedom, Heads, Teacher, Trials
 from .factored_marks import Marks
 from .factored_model import Context, Model, Weights
-from .factored_sightings import AXES, Observer, Sightings
+from .factored_sightings import Observer, Sightings
 from .factored_where import Lessons
 from .features import Features
 
@@ -114,11 +114,10 @@ class Fitter:
         fold, generator = self.trials.fold, self.generator
         train = np.flatnonzero(fold < FOLDS)
         lessons = Lessons.sample(self.features.backbone, marks, train, generator)
-        axes, observers = lessons.axes(AXES, generator), []
+        observers = []
         for left_out in range(FOLDS + 1):
-            observers.append(
-                Observer(lessons.finder(fold != left_out, generator), self.palette, axes)
-            )
+            finder = lessons.finder(fold != left_out, generator)
+            observers.append(Observer(finder, self.palette, lessons.axes))
             advance(1)
 
         def pieces() -> Iterator[tuple[np.ndarray, Sightings]]:

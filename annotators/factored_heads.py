@@ -5,7 +5,7 @@ head is fitted many times at once, leaving out a fold of images and a group of a
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -90,6 +90,7 @@ class Teacher:
     ) -> None:
         self._bases, self._sightings, self._trials, self._marks = bases, seen, trials, marks
         self._adjective, self._part = (bases.pairs[bases.seen] - [0, bases.adjectives]).T
+        self._reach = reach
         self._given = torch.tensor(labels.attributes)
         self._train = torch.from_numpy(trials.fold < trials.folds)
         self._marked = seen.near(marks.points, np.arange(len(marks.keyed)), reach)
@@ -121,7 +122,10 @@ class Teacher:
         return Examples(row, part, rank, column, target[at].float(), weight[at], group)
 
     def _part_examples(self, part: int, own: np.ndarray) -> Examples:
-        """A sighting is true if it is at a keypoint or, lacking those, at a positive label."""
+        """A sighting is true if it is at a keypoint or, lacking those, at a positive label.
+
+        A strong one at no label at all may be a novel attribute, so it is no negative.
+        """
         assigned = self._assigned[:, own]
         group = torch.full(self._belief[:, part].shape, -1)
         if self._marks.keyed[part]:
@@ -129,7 +133,11 @@ class Teacher:
             weight = torch.from_numpy(self._marks.trust[:, part, None]).expand(target.shape)
         else:
             target = assigned.any(1)
-            weight = (self._given[:, own, None] >= 0).float().mean(1).maximum(target)
+            at = self._marks.points
+            anywhere = replace(at, attribute=np.zeros_like(at.attribute))
+            taken = self._sightings.near(anywhere, np.array([part]), self._reach)[:, 0]
+            weight = (1 - self._belief[:, part]).square().maximum(taken | target)
+            weight *= (self._given[:, own, None] >= 0).any(1)
             groups = torch.from_numpy(self._trials.group[own])
             group = torch.where(target, groups[assigned.byte().argmax(1)], -1)
         row, rank = ((self._belief[:, part] > FAINT**2) & self._train[:, None]).nonzero().T

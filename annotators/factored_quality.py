@@ -53,7 +53,7 @@ def estimate_quality(
         "precision": float(np.mean(hits / np.maximum(claimed, 1))),
         "recall": float(np.mean(hits / np.maximum(actual, 1e-9))),
         "f1": float(np.mean(2 * hits / np.maximum(claimed + actual, 1e-9))),
-        "wrong_label_rate": blend.rate,
+        "wrong_label_rate": blend.rate / (1 - blend.stray),
         "attributes": int(scored.sum()),
         "images": int((given >= 0).any(axis=1).sum()),
     }

@@ -11,14 +11,14 @@ from torch.nn import functional
 from ..schemas.labels import Locations
 from . import colour
 from .colour import Palette, colour_codes
-from .factored_where import Finder
+from .factored_where import AXES, Finder
 from .features import Features
 from .grid import centre_of
 
 #: The name of the thumbnails among `Features`.
 COLOUR = "colour"
-#: Sightings per part, and the length to which backbone features are cut.
-MOST, AXES = 5, 96
+#: Sightings per part.
+MOST = 5
 #: What describes a sighting, with its length: colour and backbone features at the place itself,
 #: over all that looks like the part, and over all parts.
 VIEWS = {

@@ -10,12 +10,17 @@ from torch.nn import functional
 from .factored_marks import Marks
 from .features import Cells
 
-HIDDEN = 96
+#: The finder's hidden units, and the length to which features are cut for the heads.
+HIDDEN, AXES = 96, 96
 BATCH, RATE, DECAY = 256, 1e-2, 0.3
 #: Passes over the sampled cells, and the fewest and most steps that they may come to.
 EPOCHS, STEPS = 3, (150, 1000)
 #: The share of each image's cells to learn from, and the most numbers to hold in memory.
 SAMPLED, CAPACITY = 0.25, 2**26
+#: A cell is at a mark above the first heat, and away from it below the second.
+AT, AWAY = 0.6, 0.1
+#: An unmarked cell may hide a part if it scores this share of what the marks do.
+LIKENESS = 0.5
 
 
 class Finder(NamedTuple):
@@ -38,7 +43,7 @@ class Lessons:
     """M cells to learn from, most of them near marks.
 
     `features` (M, C) are (cell − `mean`) / `scale`. `heat` and `trust` are (M, P), and `row` (M,)
-    is each cell's image.
+    is each cell's image. `axes` (C, AXES) are the principal axes of the cells at marks.
     """
 
     features: torch.Tensor
@@ -47,6 +52,7 @@ class Lessons:
     heat: torch.Tensor
     trust: torch.Tensor
     row: torch.Tensor
+    axes: torch.Tensor
 
     @classmethod
     def sample(
@@ -63,8 +69,11 @@ class Lessons:
         features = cells.at(row.numpy(), picked.numpy())
         mean = features.mean(0)
         scale = features.sub_(mean).norm() / (384 * len(features)) ** 0.5 + 1e-6
-        trust = torch.from_numpy(marks.trust)[index]
-        return cls(features.div_(scale), mean, scale, heat[index, picked], trust, row)
+        heat, trust = heat[index, picked], torch.from_numpy(marks.trust)[index]
+        axes = _principal_axes(features.div_(scale), heat.amax(1), generator)
+        if not marks.keyed.all():
+            trust *= ~_unmarked_parts(features, axes, heat, trust) | torch.from_numpy(marks.keyed)
+        return cls(features, mean, scale, heat, trust, row, axes)
 
     def finder(self, allowed: np.ndarray, generator: torch.Generator) -> Finder:
         """A finder trained on the images in the mask `allowed`."""
@@ -75,16 +84,6 @@ class Lessons:
             self._descend(net, usable, generator)
         inner = net.inner / self.scale
         return net._replace(inner=inner, inner_bias=net.inner_bias - inner @ self.mean)
-
-    def axes(self, count: int, generator: torch.Generator) -> torch.Tensor:
-        """(C, count): the principal axes of the cells at marks, by subspace iteration."""
-        order = self.heat.amax(1).argsort(descending=True, stable=True)
-        cells = self.features[order[: min(max(len(order) // 8, 4 * count), 6000)]]
-        cells = cells - cells.mean(0)
-        axes = torch.randn(cells.shape[1], count, generator=generator)
-        for _ in range(4):
-            axes = torch.linalg.qr(cells.T @ (cells @ axes)).Q
-        return functional.pad(axes, (0, count - axes.shape[1]))
 
     def _descend(self, net: Finder, usable: torch.Tensor, generator: torch.Generator) -> None:
         """AdamW on the cross-entropy. Written out, it takes half the time of autograd."""
@@ -102,6 +101,46 @@ class Lessons:
                 m.lerp_(g + 1e-12, 0.1)  # the moments of dead units must not become denormal
                 v.lerp_(g.square_().add_(1e-12), max(0.01, 1 / step))
                 w.mul_(1 - rate * DECAY * (w.ndim > 1)).addcdiv_(m, v.sqrt(), value=-rate)
+
+
+def _principal_axes(
+    features: torch.Tensor, heat: torch.Tensor, generator: torch.Generator
+) -> torch.Tensor:
+    """Of the hottest cells, by subspace iteration. They keep their offset from the mean cell."""
+    order = heat.argsort(descending=True, stable=True)
+    cells = features[order[: min(max(len(order) // 8, 4 * AXES), 6000)]]
+    axes = torch.randn(cells.shape[1], AXES, generator=generator)
+    for _ in range(4):
+        axes = torch.linalg.qr(cells.T @ (cells @ axes)).Q
+    return functional.pad(axes, (0, AXES - axes.shape[1]))
+
+
+def _unmarked_parts(
+    features: torch.Tensor, axes: torch.Tensor, heat: torch.Tensor, trust: torch.Tensor
+) -> torch.Tensor:
+    """(M, P): the cells away from every mark that look like a part all the same.
+
+    A novel attribute is such a cell. Taught as a negative, it would make the finder blind to just
+    the pairings that it is for. A linear model can't single those out, so it picks these cells:
+    first all that look like any part, and then, learning without them, those like each part.
+    """
+    design = functional.pad(features @ axes, (0, 1), value=1)
+    hottest = heat.amax(1, keepdim=True)
+    away = hottest < AWAY
+    doubtful = away & _like_marks(design, hottest, torch.ones_like(hottest))
+    return away & _like_marks(design, heat, trust * ~doubtful)
+
+
+def _like_marks(design: torch.Tensor, heat: torch.Tensor, trust: torch.Tensor) -> torch.Tensor:
+    """(M, P): where a ridge regression of the heat comes near its value at the marks."""
+    stride, found = len(design) // 20_000 + 1, []
+    for target, weight in zip(heat.T, trust.T, strict=True):
+        weighted = design[::stride].T * weight[::stride]
+        gram = weighted @ design[::stride]
+        ridge = (0.01 * gram.diag().mean() + 1e-3) * torch.eye(len(gram))
+        score = design @ torch.linalg.solve(gram + ridge, weighted @ target[::stride])
+        found.append(score > LIKENESS * score[target > AT].mean())
+    return torch.stack(found, dim=1)
 
 
 def _rarest_first(marks: Marks, rows: np.ndarray, generator: torch.Generator) -> np.ndarray:

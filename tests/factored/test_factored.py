@@ -1,0 +1,156 @@
+"""One model for every kind of dataset. The contract suite covers what all methods share."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from dataset_factory.annotators.noise import corrupt
+from dataset_factory.evaluation.attributes import (
+    auroc,
+    binary_measures,
+    localisation_accuracy,
+)
+from support.factored import make_world, without_locations
+
+
+def novel_quality(annotator, **scene):
+    """Mean AUROC, F1 and localisation of the novel attributes, on new images."""
+    test = make_world(200, seed=99, **scene)
+    scores, peaks, _ = annotator.respond(test.features)
+    truth = test.labels.attributes
+    measures = (
+        auroc(scores, truth),
+        binary_measures(scores >= annotator.thresholds, truth)["f1"],
+        localisation_accuracy(peaks, test.labels.locations),
+    )
+    return np.array([values[test.novel].mean() for values in measures])
+
+
+def hiding(labels, hidden):
+    at = labels.locations
+    return replace(
+        labels,
+        attributes=np.where(hidden, -1, labels.attributes).astype(np.int8),
+        locations=at.where(~hidden[at.row, at.attribute]),
+    )
+
+
+@pytest.fixture(scope="module")
+def world():
+    return make_world(300)
+
+
+@pytest.fixture(scope="module")
+def fitted(world):
+    return world.fit()
+
+
+def test_a_part_may_occur_twice_or_not_at_all(world, fitted):
+    per_part = world.labels.attributes.reshape(-1, 4, 3).sum(axis=1)
+    assert (per_part == 0).any()
+    assert (per_part > 1).any()
+    assert novel_quality(fitted).min() > 0.97
+    assert fitted.chosen["rounds"] == 1
+
+
+def test_maps_peak_where_the_attribute_is(world, fitted):
+    scores, peaks, maps = fitted.respond(world.features.take(slice(20)))
+    sure = scores > 0.9
+    down, across = np.divmod(maps.reshape(20, 12, 64).argmax(axis=2), 8)
+    assert sure.sum() > 30
+    np.testing.assert_allclose(maps.max(axis=(2, 3)), scores, atol=1e-5)
+    assert np.abs(np.stack([across, down], axis=2) + 0.5 - 8 * peaks)[sure].max() < 1
+
+
+def test_adjectives_need_not_be_colours():
+    annotator = make_world(300, textured=True).fit()
+    assert novel_quality(annotator, textured=True).min() > 0.97
+    assert annotator.chosen["view"] != "colour at the place"
+
+
+def test_one_object_an_image_with_no_other_part_to_compare_it_with():
+    assert novel_quality(make_world(300, things=1).fit(), things=1).min() > 0.95
+
+
+@pytest.mark.parametrize("keypoints", [True, False])
+def test_every_part_in_every_image(keypoints):
+    world = make_world(200, whole=True)
+    labels = without_locations(world.labels) if keypoints else replace(world.labels, keypoints=None)
+    assert novel_quality(world.fit(labels), whole=True).min() > 0.97
+
+
+@pytest.mark.parametrize("textured", [False, True])
+def test_locations_are_found_when_none_are_given(textured):
+    world = make_world(400, textured=textured)
+    annotator = world.fit(without_locations(world.labels))
+    assert novel_quality(annotator, textured=textured).min() > 0.9
+
+
+def test_one_part_without_locations(world):
+    at = world.labels.locations
+    labels = replace(world.labels, locations=at.where(at.attribute % 3 != 0))
+    assert novel_quality(world.fit(labels)).min() > 0.9
+
+
+def test_half_the_labels_unknown(world):
+    hidden = np.random.default_rng(0).random(world.labels.attributes.shape) < 0.5
+    assert novel_quality(world.fit(hiding(world.labels, hidden))).min() > 0.93
+
+
+def test_wrong_labels_are_outvoted_and_do_not_flatten_the_scores():
+    world, test = make_world(600), make_world(200, seed=99)
+    annotator = world.fit(corrupt(world.labels, 0.4).labels)
+    assert novel_quality(annotator).min() > 0.93
+    scores = annotator.respond(test.features).scores
+    assert scores[test.labels.attributes == 1].mean() > 0.85
+    assert scores[test.labels.attributes == 0].mean() < 0.04
+    assert annotator.estimate["wrong_label_rate"] == pytest.approx(0.4, abs=0.08)
+    assert annotator.estimate["mauroc_as_labelled"] < 0.8 < 0.95 < annotator.estimate["mauroc"]
+
+
+def test_the_estimate_is_low_when_nothing_can_be_learned(world, fitted):
+    shuffled = world.features.take(np.random.default_rng(0).permutation(len(world.labels)))
+    blind = replace(world, features=shuffled).fit()
+    assert blind.estimate["mauroc"] < 0.65 < 0.97 < fitted.estimate["mauroc"]
+    assert blind.estimate["f1"] < 0.5 < 0.9 < fitted.estimate["f1"]
+
+
+def test_no_estimate_where_no_attribute_can_be_held_out(world):
+    once = ["first head", "second wing", "third tail", "fourth head"]
+    sparse = replace(world, vocabulary=world.vocabulary.with_seen(once))
+    annotator = sparse.fit()
+    assert annotator.estimate is None
+    scores = annotator.respond(world.features).scores
+    assert auroc(scores, world.labels.attributes)[sparse.novel].mean() > 0.9
+
+
+def test_thirty_images_are_enough_for_an_easy_task():
+    assert novel_quality(make_world(30).fit())[0] > 0.9
+
+
+@pytest.mark.parametrize("images", [2, 5])
+@pytest.mark.parametrize("locations", [True, False])
+def test_next_to_no_images_still_give_probabilities(images, locations):
+    world = make_world(images)
+    annotator = world.fit(world.labels if locations else without_locations(world.labels))
+    for values in (*annotator.respond(world.features), annotator.thresholds):
+        assert ((values >= 0) & (values <= 1)).all()
+
+
+def test_an_adjective_and_a_part_without_labels_spoil_no_others(world):
+    lost = np.array(
+        [a.adjective == "first" or a.part == "tail" for a in world.vocabulary.attributes]
+    )
+    annotator = world.fit(hiding(world.labels, np.tile(lost, (len(world.labels), 1))))
+    scores = annotator.respond(world.features).scores
+    assert np.isfinite(scores).all()
+    assert auroc(scores, world.labels.attributes)[~lost].mean() > 0.95
+
+
+def test_validation_images_train_no_finder(world, fitted):
+    at = world.labels.locations
+    moved = replace(at, xy=np.where(at.row[:, None] % 5 == 0, 1 - at.xy, at.xy))
+    other = world.fit(replace(world.labels, locations=moved)).state()
+    for name, array in fitted.state().items():
+        np.testing.assert_array_equal(array, other[name], name)

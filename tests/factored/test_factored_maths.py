@@ -1,0 +1,114 @@
+"""The pieces of `factored`, each against an independent calculation."""
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.optimize import approx_fprime
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score, roc_auc_score
+
+from dataset_factory.annotators import factored_blend
+from dataset_factory.annotators.colour import Palette, colour_cells, colour_codes, to_lab
+from dataset_factory.annotators.factored_heads import Trials
+from dataset_factory.annotators.factored_logistic import fit_logistic
+from dataset_factory.annotators.factored_quality import estimate_quality, f1_thresholds
+from dataset_factory.annotators.features import Cells
+
+seeds = st.integers(0, 10_000)
+
+
+@given(seeds)
+def test_logistic_fits_agree_with_scikit_learn(seed):
+    rng = np.random.default_rng(seed)
+    x = np.c_[rng.normal(size=(200, 6)), np.ones(200)]
+    y = rng.random(200) < expit(x @ rng.normal(size=7))
+    weights = rng.random((200, 2)) * (rng.random((200, 2)) < 0.7)
+    found = fit_logistic(*(torch.tensor(a).float() for a in (x, y, weights, np.ones(7))))
+    for column in range(2):
+        model = LogisticRegression(fit_intercept=False, tol=1e-8).fit(x, y, weights[:, column])
+        np.testing.assert_allclose(found[:, column], model.coef_[0], atol=0.02)
+
+
+def test_no_fit_judges_an_image_or_an_attribute_that_it_learned_from():
+    trials = Trials(np.array([0, 1, 2, 0]), 2, np.array([1, 0, 2]), 3)
+    numbered = torch.arange(12.0).expand(4, 1, 12)
+    for attribute, group in enumerate(trials.group):
+        seen, novel = trials.out_of_fold(numbered, attribute)[:, :, 0].long()
+        admitted = trials.admits(torch.arange(4), torch.full((4,), group))
+        for row in (0, 1, 3):
+            assert not admitted[row, seen[row]]
+            assert admitted[1 - trials.fold[row], seen[row]]
+        assert not admitted[:, novel].any()
+
+
+@given(seeds, st.booleans())
+def test_the_blends_gradient(seed, tied):
+    rng = np.random.default_rng(seed)
+    data = rng.normal(size=(7, 50)), rng.random(50) < 0.3, 1 + rng.random(50), 0.3, tied
+    point = np.r_[rng.normal(size=7), rng.uniform(0.1, 0.6, 2)]
+    numeric = approx_fprime(point, lambda p: factored_blend._objective(p, *data)[0])
+    np.testing.assert_allclose(factored_blend._objective(point, *data)[1], numeric, atol=1e-3)
+
+
+def test_the_blend_recovers_probabilities_from_noisy_labels():
+    rng = np.random.default_rng(0)
+    cues = np.zeros((7, 4000, 4, 1), np.float32)
+    cues[0], cues[4], cues[[3, 6]] = *rng.normal(0, 3, (2, 4000, 4, 1)), 1
+    true = (expit(2 * cues[0] - 1) * expit(cues[4] + 2))[..., 0]
+    labels = rng.random(true.shape) < 0.7 * true + 0.3 * true.mean() * (1 - true)
+    blend = factored_blend.fit_blend(torch.tensor(cues), labels.astype(np.int8))
+    scores = factored_blend.best_sightings(torch.tensor(cues), blend.weights)[0].numpy()
+    assert blend.rate == pytest.approx(0.3, abs=0.04)
+    assert np.abs(scores - true).mean() < 0.02
+
+
+@pytest.mark.parametrize("bias", [-4, -2, 1])
+def test_thresholds_from_scores_alone_give_nearly_the_best_f1(bias):
+    rng = np.random.default_rng(0)
+    scores = expit(rng.normal(bias, 1.5, (20_000, 1)))
+    truth = rng.random(scores.shape) < scores
+    best = max(f1_score(truth, scores >= cut) for cut in np.linspace(0.02, 0.7, 15))
+    assert f1_score(truth, scores >= f1_thresholds(scores, [0])) > best - 0.015
+
+
+def test_an_attribute_that_no_training_image_has_gets_the_common_threshold():
+    scores = np.c_[np.arange(1000) % 4 == 0, np.zeros(1000)].clip(0.002, 0.99)
+    assert f1_thresholds(scores, [0])[1] > 0.4
+
+
+def test_the_estimate_sees_through_wrong_labels():
+    rng = np.random.default_rng(0)
+    scores = expit(rng.normal(-3, 4, (5000, 3)))
+    truth = rng.random(scores.shape) < scores
+    labels = (rng.random(scores.shape) < np.where(truth, 0.6, 0.1)).astype(np.int8)
+    found = estimate_quality(scores, labels, factored_blend.Blend(np.zeros(7), 0.4, 0.1, 0))
+    chosen = scores >= f1_thresholds(scores, [0, 1, 2])
+    assert found["mauroc_as_labelled"] == pytest.approx(roc_auc_score(labels, scores))
+    assert found["mauroc"] == pytest.approx(roc_auc_score(truth, scores), abs=0.01)
+    assert found["f1"] == pytest.approx(f1_score(truth, chosen, average="macro"), abs=0.02)
+
+
+def test_lab_of_the_primaries():
+    known = [[53.24, 80.09, 67.20], [87.73, -86.18, 83.18], [32.30, 79.19, -107.86], [100, 0, 0]]
+    found = to_lab(torch.cat([torch.eye(3), torch.ones(1, 3)]))
+    np.testing.assert_allclose(found, known, atol=0.1)
+
+
+@given(seeds)
+def test_thumbnails_keep_every_pixel_in_its_place(seed):
+    pixels = np.random.default_rng(seed).integers(256, size=(2, 64, 64, 3), dtype=np.uint8)
+    codes = colour_codes(Cells.of(colour_cells(pixels)))
+    np.testing.assert_array_equal(codes, (pixels // 8) @ [1024, 32, 1])
+
+
+def test_a_colours_name_picks_its_bins_and_other_words_none():
+    palette = Palette.fit(torch.arange(32**3), torch.Generator().manual_seed(0))
+    pixels = np.array([(210, 20, 20), (20, 40, 220), (140, 140, 140)]) // 8 @ [1024, 32, 1]
+    histograms = palette.histograms(torch.tensor(pixels)[:, None])
+    fits = histograms @ palette.named(["red", "Blue", "gray", "striped"])
+    np.testing.assert_allclose(histograms.sum(1), 1, atol=1e-3)
+    assert fits.argmax(1).tolist() == [0, 1, 2]
+    assert not fits[:, 3].any()
