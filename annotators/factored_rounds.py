@@ -26,9 +26,9 @@ VIEWS: dict[str, Freedom] = {
         "place_colour": 0.3,
         "place_look": 0.4,
         "part_colour": 0.3,
-        "part_look": 0.5,
+        "part_look": 0.85,
         "whole_colour": 0.3,
-        "whole_look": 0.25,
+        "whole_look": 0.45,
     },
 }
 #: A part with fewer located labels than this, and more that aren't, has its locations guessed.

@@ -11,7 +11,7 @@ from .factored_marks import Marks
 from .features import Cells
 
 #: The finder's hidden units, and the length to which features are cut for the heads.
-HIDDEN, AXES = 96, 96
+HIDDEN, AXES = 96, 128
 BATCH, RATE, DECAY = 256, 1e-2, 0.3
 #: Passes over the sampled cells, and the fewest and most steps that they may come to.
 EPOCHS, STEPS = 3, (150, 1000)
