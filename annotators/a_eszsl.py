@@ -14,6 +14,8 @@ from .training import Trainer
 class Sum(Composer):
     """A free vector per base. The logit is the sum of the two dot products."""
 
+    learning_rate = 1e-4
+
     def __init__(self, bases: Bases, trainer: Trainer) -> None:
         super().__init__(bases)
         self.vectors = uniform((len(bases), trainer.cells.channels), trainer.generator)

@@ -16,9 +16,7 @@ MARGIN = 0.5
 
 
 class Operators(Composer):
-    """The logit is the dot product of the transformed part and the projected cell."""
-
-    learning_rate = 1e-3
+    """A detector is the transformed part, projected into the space of the cells."""
 
     def __init__(self, bases: Bases, trainer: Trainer) -> None:
         super().__init__(bases)
@@ -26,12 +24,15 @@ class Operators(Composer):
         self._seen, self._adjectives = bases.seen, bases.adjectives
         parts = len(bases) - bases.adjectives
         self.operators = torch.nn.Parameter(torch.eye(WIDTH).repeat(bases.adjectives, 1, 1))
-        self.parts = torch.nn.Parameter(torch.randn(parts, WIDTH, generator=generator))
-        self.projection = uniform((WIDTH, trainer.cells.channels + 1), generator)
+        # Parts start alike, as the word vectors of related nouns are. What an operator learns on
+        # one part wouldn't carry over to another at right angles to it.
+        draws = torch.randn(1 + parts, WIDTH, generator=generator)
+        self.parts = torch.nn.Parameter(draws[0] + draws[1:] / 2)
+        self.projection = uniform((WIDTH, trainer.cells.channels), generator)
         self.name_bases = Dense(WIDTH, len(bases), generator)
 
     def forward(self, columns: np.ndarray | slice) -> Detectors:
-        return Detectors.affine(self._composed(columns) @ self.projection)
+        return Detectors.signed_cosine(self._composed(columns) @ self.projection)
 
     def regulariser(self, logits: torch.Tensor, batch: Batch) -> torch.Tensor:
         """The auxiliary term, and the other two on one sampled label and a second adjective."""
@@ -44,7 +45,7 @@ class Operators(Composer):
         vector = self.parts[part - self._adjectives]
         cell = batch.cells[row, logits[row, :, column].argmax()].float()
         commutative = _distance(own @ (other @ vector), other @ (own @ vector))
-        swapped = other @ torch.linalg.solve(own, self.projection[:, :-1] @ cell)
+        swapped = other @ torch.linalg.solve(own, self.projection @ cell)
         inverse = MARGIN + _distance(swapped, other @ vector) - _distance(swapped, own @ vector)
         return self._auxiliary() + commutative + inverse.relu()
 
@@ -66,7 +67,7 @@ class Operators(Composer):
 
 
 def _distance(one: torch.Tensor, other: torch.Tensor) -> torch.Tensor:
-    """Between directions, since the dot product leaves the two sides' lengths free."""
+    """Between directions, since the cosine leaves the two sides' lengths free."""
     return torch.dist(functional.normalize(one, dim=0), functional.normalize(other, dim=0))
 
 

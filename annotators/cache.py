@@ -7,6 +7,7 @@ so a run that is killed keeps what it had finished.
 
 import hashlib
 import json
+import mmap
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,6 +18,8 @@ from filelock import FileLock
 from .features import Cells
 
 KEY_BYTES = 16
+#: Pages that were read count as the process's memory, so they are given back after this many.
+MAPPED_BYTES = 1 << 29
 
 
 def content_key(image: bytes) -> bytes:
@@ -54,8 +57,12 @@ class FeatureCache:
 
     def cells(self, keys: Sequence[bytes]) -> Cells:
         """The features of these images, which must all be here."""
-        store = np.memmap(self._cells, "<f2", "r", shape=(self._count, *self._shape()))
-        return Cells(np.asarray(store), np.array([self._slots[key] for key in keys], np.int64))
+        with self._cells.open("rb") as file:
+            mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        store: np.ndarray = np.ndarray((self._count, *self._shape()), "<f2", mapped)
+        slots = np.array([self._slots[key] for key in keys], np.int64)
+        large = len(mapped) > MAPPED_BYTES and hasattr(mmap, "MADV_DONTNEED")
+        return Cells(store, slots, _Releaser(mapped, store[0].nbytes) if large else None)
 
     def _shape(self) -> list[int]:
         return json.loads(self._shape_file.read_bytes())
@@ -73,6 +80,19 @@ class FeatureCache:
         for end in range(KEY_BYTES, len(new) + 1, KEY_BYTES):
             self._slots[new[end - KEY_BYTES : end]] = self._count
             self._count += 1
+
+
+class _Releaser:
+    """Unmaps the pages read so far, now and then. They stay in the system's file cache."""
+
+    def __init__(self, mapped: mmap.mmap, image_bytes: int) -> None:
+        self._mapped, self._image_bytes, self._read = mapped, image_bytes, 0
+
+    def __call__(self, images: int) -> None:
+        self._read += images * self._image_bytes
+        if self._read > MAPPED_BYTES:
+            self._mapped.madvise(mmap.MADV_DONTNEED)
+            self._read = 0
 
 
 def _write_at(path: Path, offset: int, content: bytes) -> None:

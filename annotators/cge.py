@@ -28,21 +28,19 @@ def neighbours(bases: Bases) -> torch.Tensor:
 class GraphConvolution(Composer):
     """Two layers. A base starts from its word vector, and a compound from the mean of its two."""
 
-    learning_rate = 1e-3
-
     def __init__(self, bases: Bases, vectors: torch.Tensor, trainer: Trainer) -> None:
         super().__init__(bases)
         graph = neighbours(bases)
         nodes = torch.cat([vectors, self.look_up(vectors, slice(None)).mean(dim=1)])
         self._gathered, self._to_compounds = graph @ nodes, graph[len(bases) :]
         self.first = Dense(vectors.shape[1], HIDDEN, trainer.generator)
-        self.second = Dense(HIDDEN, trainer.cells.channels + 1, trainer.generator)
+        self.second = Dense(HIDDEN, trainer.cells.channels, trainer.generator)
 
     def forward(self, columns: np.ndarray | slice) -> Detectors:
         shares = self._to_compounds[columns]
         needed = shares.any(dim=0)
         hidden = self.first(self._gathered[needed]).relu()
-        return Detectors.affine(self.second(shares[:, needed] @ hidden))
+        return Detectors.signed_cosine(self.second(shares[:, needed] @ hidden))
 
 
 class Cge(Composing):

@@ -18,6 +18,7 @@ MIN_SLOPE = 0.1
 class Composer(Model):
     """A model of the attributes' detectors, as a function of their bases."""
 
+    learning_rate = 3e-4
     validated_by_loss = False
 
     def __init__(self, bases: Bases) -> None:

@@ -37,9 +37,9 @@ class Detectors:
         return cls(weights, torch.full((len(weights),), -SCALE))
 
     @classmethod
-    def affine(cls, rows: torch.Tensor) -> Self:
-        """From (K, C + 1), with the bias last."""
-        return cls(rows[:, :-1], rows[:, -1])
+    def signed_cosine(cls, directions: torch.Tensor) -> Self:
+        """For unit cells and directions of either sign: the logit is SCALE × cosine."""
+        return cls(SCALE * functional.normalize(directions), torch.zeros(len(directions)))
 
     def __call__(self, cells: torch.Tensor) -> torch.Tensor:
         """Logits (n, cells, detectors) in float32, from (n, cells, C) in any float type."""

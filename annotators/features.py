@@ -1,7 +1,7 @@
 """Cell features as annotators read them: by row, a batch at a time, from a memory-mapped cache."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol, Self
 
 import numpy as np
@@ -39,10 +39,14 @@ class Descriptor:
 
 @dataclass(frozen=True)
 class Cells:
-    """One extractor's features of N images. Row i is `store[slots[i]]`, float16 (H, W, C)."""
+    """One extractor's features of N images. Row i is `store[slots[i]]`, float16 (H, W, C).
+
+    `on_read` is told how many images each read touched.
+    """
 
     store: np.ndarray
     slots: np.ndarray
+    on_read: Callable[[int], None] | None = None
 
     @classmethod
     def of(cls, array: np.ndarray) -> Self:
@@ -62,18 +66,24 @@ class Cells:
 
     def take(self, rows: np.ndarray | slice) -> Self:
         """Some rows, by index, mask or slice. Nothing is read."""
-        return type(self)(self.store, self.slots[rows])
+        return replace(self, slots=self.slots[rows])
 
     def read(
         self, rows: np.ndarray | slice = slice(None), dtype: torch.dtype = torch.float32
     ) -> torch.Tensor:
         """(n, H × W, C), with cells in reading order."""
-        return torch.from_numpy(self.store[self.slots[rows]]).flatten(1, 2).to(dtype)
+        return self._gather(self.slots[rows]).flatten(1, 2).to(dtype)
 
     def at(self, rows: np.ndarray, cells: np.ndarray) -> torch.Tensor:
         """Single cells, float32 (n, C): cell `cells[i]` of row `rows[i]`."""
         down, across = np.divmod(cells, self.grid[1])
-        return torch.from_numpy(self.store[self.slots[rows], down, across]).float()
+        return self._gather(self.slots[rows], down, across).float()
+
+    def _gather(self, slots: np.ndarray, *within: np.ndarray) -> torch.Tensor:
+        values = torch.from_numpy(self.store[slots, *within])
+        if self.on_read is not None:
+            self.on_read(len(slots))
+        return values
 
 
 @dataclass(frozen=True)

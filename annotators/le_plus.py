@@ -12,23 +12,18 @@ from .training import Trainer
 
 
 class LabelEmbedding(Composer):
-    """The logit is the dot product of the composed vector and the projected cell.
-
-    The projection is linear, so it is applied to the few vectors and not to the many cells.
-    """
-
-    learning_rate = 1e-3
+    """The projection is linear, so it is applied to the few vectors and not to the many cells."""
 
     def __init__(self, bases: Bases, vectors: torch.Tensor, trainer: Trainer) -> None:
         super().__init__(bases)
         width = vectors.shape[1]
         self.words = torch.nn.Parameter(vectors)
         self.compose = perceptron([2 * width, 2 * width, width], trainer.generator)
-        self.projection = uniform((width, trainer.cells.channels + 1), trainer.generator)
+        self.projection = uniform((width, trainer.cells.channels), trainer.generator)
 
     def forward(self, columns: np.ndarray | slice) -> Detectors:
         composed = self.compose(self.look_up(self.words, columns).flatten(1))
-        return Detectors.affine(composed @ self.projection)
+        return Detectors.signed_cosine(composed @ self.projection)
 
 
 class LePlus(Composing):

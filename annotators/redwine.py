@@ -30,20 +30,18 @@ class Svms(Model):
         self.rows = torch.nn.Parameter(torch.zeros(count, channels + 1))
 
     def forward(self, columns: np.ndarray | slice) -> Detectors:
-        return Detectors.affine(self.rows[columns])
+        return Detectors(self.rows[columns, :-1], self.rows[columns, -1])
 
 
 class Transformation(Composer):
-    learning_rate = 1e-3
-
     def __init__(self, bases: Bases, svms: Detectors, generator: torch.Generator) -> None:
         super().__init__(bases)
         channels = svms.weights.shape[1]
         self._svms = functional.normalize(svms.weights) * channels**0.5
-        self.compose = perceptron([2 * channels, HIDDEN, HIDDEN, channels + 1], generator)
+        self.compose = perceptron([2 * channels, HIDDEN, HIDDEN, channels], generator)
 
     def forward(self, columns: np.ndarray | slice) -> Detectors:
-        return Detectors.affine(self.compose(self.look_up(self._svms, columns).flatten(1)))
+        return Detectors.signed_cosine(self.compose(self.look_up(self._svms, columns).flatten(1)))
 
 
 class RedWine(Composing):

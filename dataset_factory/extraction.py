@@ -60,15 +60,17 @@ def dataset_features(
         raise DatasetFactoryError(
             f"{folder.root} has no images, so features can't be extracted from it."
         )
-
-    def images() -> Iterator[ImageFile]:
-        for _, table in folder.batches(DEFAULT, ["id", "image"]):
-            contents = pc.struct_field(table["image"], "bytes").to_pylist()
-            yield from map(ImageFile, table["id"].to_pylist(), contents)
-
     ids = [i for _, table in folder.batches(DEFAULT, ["id"]) for i in table["id"].to_pylist()]
     cache = folder.cache / "features"
-    return DatasetFeatures(ids, cached_features(images, extractors, cache, ray))
+    return DatasetFeatures(
+        ids, cached_features(lambda: dataset_images(folder), extractors, cache, ray)
+    )
+
+
+def dataset_images(folder: Folder) -> Iterator[ImageFile]:
+    for _, table in folder.batches(DEFAULT, ["id", "image"]):
+        contents = pc.struct_field(table["image"], "bytes").to_pylist()
+        yield from map(ImageFile, table["id"].to_pylist(), contents)
 
 
 def pooled_features(

@@ -48,6 +48,15 @@ def test_a_file_that_was_cut_short_loses_entries_but_never_mixes_them(file, shar
         assert_holds(FeatureCache(folder), range(10))
 
 
+def test_features_read_the_same_after_their_pages_are_released(tmp_path, monkeypatch):
+    monkeypatch.setattr("dataset_factory.annotators.cache.MAPPED_BYTES", 100)
+    cache = FeatureCache(tmp_path)
+    cache.add(*entries(range(6)))
+    cells = cache.cells(entries(range(6))[0]).take(slice(1, None))
+    for _ in range(2):
+        assert cells.at(np.arange(5), np.full(5, 4))[:, 0].tolist() == [1, 2, 3, 4, 5]
+
+
 def test_writers_may_add_at_once(tmp_path):
     def add(start):
         cache = FeatureCache(tmp_path)
