@@ -16,6 +16,8 @@ _CPU, _FLOAT3 = 1, 3
 _EFFORTS = {"fast": 4, "balanced": 5, "high": 6}
 #: The network takes what lies past an edge for black, so edges are mirrored outwards.
 _PADDING = 4
+#: Larger images are denoised in overlapping tiles.
+_MEMORY_MB = 400
 _NAMED = (c_void_p, c_char_p)
 _SIGNATURES = {
     "NewDevice": (c_void_p, c_int),
@@ -39,6 +41,7 @@ class Denoiser:
         oidn.oidnSetDeviceBool(self._device, b"setAffinity", False)
         oidn.oidnCommitDevice(self._device)
         self._filter = oidn.oidnNewFilter(self._device, b"RT")
+        oidn.oidnSetFilterInt(self._filter, b"maxMemoryMB", _MEMORY_MB)
         self._check()
 
     def __call__(self, passes: np.ndarray, effort: Effort) -> np.ndarray:

@@ -17,7 +17,9 @@ from .scene import Scene
 CALL_SAMPLES = 900
 #: The glints of one image get their full samples on this many pixels at most, at 320 × 240.
 _GLINT_PIXELS = 250
-_FEATHER = 3
+#: Past this multiple of 320 × 240, more pixels show nothing new of the floor.
+_FINEST_FLOOR = 2.5
+_LEAST_MARGIN = 5
 
 #: The channels of a trace: linear colour, albedo, normal, and direct light on matte surfaces.
 COLOUR, ALBEDO, DIRECT = np.s_[..., :3], np.s_[..., 3:6], np.s_[..., 9:]
@@ -39,16 +41,16 @@ def render_layered(
     scene: Scene, mask: np.ndarray, quality: Layered, trace: Trace, denoise: Denoise
 ) -> np.ndarray:
     """(height, width, 3) linear colour."""
-    core = grown(mask > 0, max(round(quality.margin * scene.scale) - _FEATHER, 2))
-    near, shining = grown(core, _FEATHER), glints(scene, mask)
+    weight = _fade(mask > 0, max(round(quality.margin * scene.scale), _LEAST_MARGIN))
+    near, shining = weight > 0, glints(scene, mask)
     frame = _floor(scene, mask, quality, trace, denoise)
     image = frame[COLOUR].copy()
     _refine(
         frame, [(near, quality.near), (shining, _glint_samples(scene, shining, quality))], trace
     )
-    weight = _fade(core)[..., None]
     for window in islands(near):
-        image[window] += (denoise(frame[window], quality.denoiser) - image[window]) * weight[window]
+        change = denoise(frame[window], quality.denoiser) - image[window]
+        image[window] += change * weight[window][..., None]
     image[shining] = frame[COLOUR][shining]  # the denoiser would take glints for noise
     return _softened(image) if quality.narrow_filter else image
 
@@ -78,20 +80,22 @@ def _softened(image: np.ndarray) -> np.ndarray:
     return image
 
 
-def _fade(core: np.ndarray) -> np.ndarray:
-    """1 on the core, falling to 0 outside it."""
-    total = core.astype(np.float32)
-    for _ in range(_FEATHER):
-        core = grown(core, 1)
-        total += core
-    return total / (_FEATHER + 1)
+def _fade(bricks: np.ndarray, margin: int) -> np.ndarray:
+    """1 on the bricks and the inner part of their margin, falling to 0 across the rest."""
+    steps = round(0.6 * margin)
+    reached = grown(bricks, margin - steps)
+    total = reached.astype(np.float32)
+    for _ in range(steps):
+        reached = grown(reached, 1)
+        total += reached
+    return total / (steps + 1)
 
 
 def _floor(
     scene: Scene, mask: np.ndarray, quality: Layered, trace: Trace, denoise: Denoise
 ) -> np.ndarray:
     """The frame without its bricks: rendered small, denoised and enlarged."""
-    shrink = min(max(quality.shrink * scene.scale, 1), quality.shrink)
+    shrink = max(quality.shrink * np.clip(1, scene.scale / _FINEST_FLOOR, scene.scale), 1)
     width = round(scene.width / shrink)
     exact_height = scene.height * width / scene.width
     height = int(np.ceil(exact_height))

@@ -16,6 +16,8 @@ from .scene import QualityName, Scene
 
 #: A task that kills this many workers in a row is given up.
 ATTEMPTS = 3
+#: Blender grows by a few kilobytes an image, so a worker is replaced after this many.
+LIFETIME = 5000
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
@@ -57,7 +59,8 @@ class Renderer:
         for _ in range(ATTEMPTS):
             if self._closed:
                 break
-            if self._child.stopped:
+            if self._child.stopped or self._child.asked >= LIFETIME:
+                self._child.stop()
                 self._child = _Child(self._arguments)
             answer = self._child.ask(task)
             if isinstance(answer, Picture | Blender):
@@ -93,7 +96,7 @@ class _Child:
         self._input = cast(IO[bytes], self._process.stdin)
         self._output = cast(IO[bytes], self._process.stdout)
         self._greeting: Picture | Blender | Failure | None = None
-        self.stopped = False
+        self.stopped, self.asked = False, 0
 
     def ask(self, task: Shot | Retake | None) -> Picture | Blender | Failure | None:
         """The answer, or the greeting if there is no task. None if the process is dead."""
@@ -101,6 +104,7 @@ class _Child:
             self._greeting = self._greeting or self._read()
             if task is None or not isinstance(self._greeting, Blender):
                 return self._greeting
+            self.asked += 1
             self._input.write(Request(task=task).model_dump_json().encode() + b"\n")
             self._input.flush()
             return self._read()

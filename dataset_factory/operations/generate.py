@@ -26,7 +26,7 @@ from ..render.sampling import Frame, sample_scene
 from ..render.scene import MAX_SIDE, MIN_SIDE, QualityName
 from ..schemas.columns import arrow_schema
 from ..schemas.errors import DatasetFactoryError, listing
-from ..schemas.manifest import DEFAULT, SPLITS, Manifest, Provenance
+from ..schemas.manifest import DEFAULT, SPLITS, Config, Manifest, Provenance
 from ..sources.alpha_clevr import KIND, Design, differences, read_classes
 from ..sources.journal import Journal, drop_journal, open_journal
 from ..versions import versions
@@ -85,7 +85,7 @@ def generate(
                 rendered = _render(design, journal, workers, device, ray)
                 _write(Editor(root, design.manifest()), design, journal)
         drop_journal(root)
-        config = Folder.open(root).manifest.config(DEFAULT)
+        config = _intact_source(Folder.open(root))
     noisy = tuple(noise(root, rate) for rate in dict.fromkeys(rates))
     devices = tuple(cast(list[str], config.provenance.settings.get("devices", [])))
     seconds = time.monotonic() - began
@@ -150,6 +150,14 @@ def _require_same(found: Manifest, design: Design, subject: str) -> None:
             f"{subject} with other settings: {'; '.join(changes)}. Give the same settings, "
             "choose another folder, or delete this one."
         )
+
+
+def _intact_source(folder: Folder) -> Config:
+    """A folder whose files are missing or cut short must not pass for finished."""
+    config = folder.manifest.config(DEFAULT)
+    for file in config.files:
+        folder.path(file)
+    return config
 
 
 def _render(

@@ -144,6 +144,10 @@ def _flat(settings: dict[str, Any]) -> dict[str, str]:
 
 def read_classes(path: Path, vocabulary: Vocabulary) -> tuple[ClassRecord, ...]:
     """The classes of the ZSLA authors' att_splits.mat, or of a file laid out like it."""
+    if not path.is_file():
+        raise DatasetFactoryError(
+            f"--classes takes a whole number or an att_splits.mat, and {path} does not exist."
+        )
     fields, width = read_mat(path, "att"), len(vocabulary.attributes)
     att, seen = np.asarray(fields["att"]), np.ravel(fields.get("SeenClass", []))
     if att.dtype.kind not in "buif" or att.ndim != 2 or len(att) != width:

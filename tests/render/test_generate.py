@@ -61,6 +61,13 @@ def test_a_new_rate_needs_no_rendering(rendered, tmp_path):
     assert list(Folder.open(root).manifest.configs) == ["default", "walr-0.3", "walr-0.5"]
 
 
+def test_a_damaged_folder_does_not_pass_for_finished(rendered, tmp_path):
+    root = shutil.copytree(rendered, tmp_path / "out")
+    next(root.glob("data/default/test_unseen-*")).unlink()
+    with pytest.raises(DatasetFactoryError, match=r"test_unseen.* is missing"):
+        generate(root, **SMALL)
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

@@ -4,6 +4,7 @@ import io
 import sys
 
 import numpy as np
+import psutil
 import pytest
 from PIL import Image
 from scipy import ndimage
@@ -89,6 +90,14 @@ def test_each_scene_has_its_own_noise(renderer):
     scene, _ = scene_of("rubber", (64, 48))
     a, b, c = (shoot(renderer, scene.replace(seed=s), Uniform(samples=1)) for s in (1, 2, 1))
     assert (a == c).all() and (a != b).mean() > 0.5
+
+
+def test_an_old_worker_is_replaced(renderer, monkeypatch):
+    scene, _ = scene_of("rubber", (32, 32))
+    first, before = shoot(renderer, scene), set(psutil.Process().children())
+    monkeypatch.setattr("dataset_factory.render.renderer.LIFETIME", 1)
+    assert (shoot(renderer, scene) == first).all()
+    assert len(before ^ set(psutil.Process().children())) == 2
 
 
 def test_a_device_is_used_or_refused(needs_bpy):
