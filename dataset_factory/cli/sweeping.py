@@ -7,7 +7,7 @@ from typer import BadParameter, Option
 
 import dataset_factory as api
 
-from .annotating import Device
+from .annotating import Device, Ray, Vectors
 from .app import Directory, Json, app
 from .output import print_json, print_table
 
@@ -30,15 +30,13 @@ def sweep(
         list[str] | None,
         Option(metavar="[METHOD=]NAME", help="The backbone of all methods, or of one."),
     ] = None,
-    vectors: Annotated[Path | None, Option(help="Word vectors, for le-plus and cge.")] = None,
+    vectors: Vectors = None,
     gzsl: Annotated[
         list[str] | None,
-        Option(help="A GZSL method for H, or `none`. Repeat for more.  [default: eszsl, ale]"),
+        Option(help="A GZSL method for H, or `none`. Repeat for more.  [default: all four]"),
     ] = None,
     device: Device = "auto",
-    ray: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Run on a Ray cluster, or on `local`.")
-    ] = None,
+    ray: Ray = None,
     json: Json = False,
 ) -> None:
     """Measure annotators against the WALR, over several noise seeds."""

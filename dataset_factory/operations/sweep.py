@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
@@ -12,13 +12,12 @@ from pydantic import JsonValue
 
 from ..annotation import Annotation
 from ..annotators.backbone import Backbone
-from ..annotators.features import Cells, Features
 from ..annotators.methods import method_class
 from ..annotators.noise import check_rate
 from ..cluster import spread
 from ..evaluation import gzsl as gzsl_protocol
 from ..evaluation.robustness import Experiment, Point, Run
-from ..extraction import DatasetFeatures, dataset_features, pooled_features
+from ..extraction import dataset_features, pooled_features
 from ..folder import Folder, edit
 from ..folder.layout import write_atomically
 from ..pages.charts import sweep_png
@@ -52,7 +51,7 @@ def sweep(
     methods: Sequence[str] = ("factored", "zsla"),
     backbone: str | Mapping[str, str] | None = None,
     vectors: str | Path | None = None,
-    gzsl: Sequence[str] = ("eszsl", "ale"),
+    gzsl: Sequence[str] = tuple(gzsl_protocol.METHODS),
     device: str = "auto",
     ray: str | None = None,
 ) -> Sweep:
@@ -133,14 +132,7 @@ def _run(
 ) -> Iterator[tuple[Point, Run]]:
     if ray is None:
         return ((point, experiment(point)) for point in points)
-    portable = replace(experiment, features={k: _plain(f) for k, f in experiment.features.items()})
-    return spread(ray, lambda: portable, points)
-
-
-def _plain(found: DatasetFeatures) -> DatasetFeatures:
-    """Ray shares plain arrays among a node's workers, but gives each its own copy of a memmap."""
-    cells = {k: Cells(np.asarray(c.store), c.slots) for k, c in found.features.cells.items()}
-    return replace(found, features=Features(cells))
+    return spread(ray, lambda: experiment, points)
 
 
 class _Store:
