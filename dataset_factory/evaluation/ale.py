@@ -78,7 +78,7 @@ class Ale(ZeroShotClassifier):
         runs = {}
         for rate in recipe.rates:
             runs[rate] = _stopped_early(descend(task, rate, self.seed), test, recipe)
-            self.progress(1 / (len(recipe.rates) + 1))
+            self.progress(0.75 / len(recipe.rates))
         rate = max(runs, key=lambda rate: runs[rate][0])
         _, rounds, weights = runs[rate]
         return {"rate": rate, "rounds": rounds}, _scorer(weights, task)
@@ -86,6 +86,7 @@ class Ale(ZeroShotClassifier):
     def _train(self, task: Task, settings: Settings) -> Scorer:
         rounds = descend(_with_unit_features(task), settings["rate"], self.seed)
         self.weights_ = next(islice(rounds, int(settings["rounds"]) - 1, None))
+        self.progress(0.25)
         return _scorer(self.weights_, task)
 
 

@@ -1,6 +1,5 @@
-"""What the evaluators read from a dataset folder: features, signatures and validation images."""
+"""What the evaluators read from a dataset folder: features and class signatures."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from ..annotators.word_vectors import WordVectors
 from ..folder import Folder
 from ..progress import note
 from ..schemas.errors import DatasetFactoryError, listing
-from ..schemas.labels import Labels, to_matrix
+from ..schemas.labels import to_matrix
 from ..schemas.manifest import DEFAULT
 from ..schemas.vocabulary import Vocabulary, positions
 from ..sources.xlsa import read_names
@@ -86,22 +85,6 @@ def check_signatures(
             f"{listing(' = '.join(group) for group in twins)}."
         )
     return twins
-
-
-def untrained_rows(folder: Folder, config: str, labels: Labels) -> np.ndarray:
-    """The mask of the train rows that the config's detectors were not fitted on."""
-    record, train = folder.manifest.config(config), labels.split == "train"
-    if HELD_OUT_FILE in record.extras:
-        held = set(json.loads(folder.path(record.extras[HELD_OUT_FILE]).read_bytes()))
-        return np.array([key in held for key in labels.ids])
-    if record.provenance.settings.get("simulated"):
-        return train
-    role = np.array([c.detector for c in folder.manifest.classes])[labels.label]
-    only_validated = (
-        record.provenance.settings.get("trained_on_validation") is False
-        and (role[train] == "train").any()
-    )
-    return train & ((role == "none") | ((role == "validation") & only_validated))
 
 
 def _stored_features(folder: Folder, ids: np.ndarray) -> np.ndarray:

@@ -112,4 +112,5 @@ class Rates:
 
     def at(self, attributes: np.ndarray, cuts: np.ndarray) -> np.ndarray:
         """(2, nodes, m, t): FPR and TPR."""
-        return self._table[:, attributes[..., None], cuts]
+        places = attributes[..., None] * self._table.shape[2] + cuts
+        return self._table.reshape(2, -1).take(places, axis=1)

@@ -7,27 +7,21 @@ import numpy as np
 
 from ..access import open_dataset, record_result
 from ..annotated import scored_config
-from ..evaluation.arrays import binary_signatures, check_choice
 from ..evaluation.forest import ZeroShotForest
+from ..evaluation.forest_inputs import forest_task
 from ..evaluation.forest_protocol import (
     METHODS,
     ForestScores,
-    ForestTask,
-    Scored,
     Setting,
     score_forests,
 )
 from ..evaluation.inputs import (
     Attributes,
     attribute_names,
-    attribute_signatures,
     check_signatures,
-    untrained_rows,
 )
 from ..evaluation.summary import percent_bar, variant_name
-from ..folder import Folder
 from ..schemas.errors import DatasetFactoryError
-from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT
 from ..schemas.record import Record
 
@@ -74,17 +68,14 @@ def evaluate_forest(
     folder = open_dataset(path)
     config = scored_config(folder.manifest, config)
     names = attribute_names(folder, config, attributes)
-    labels = folder.labels(config).select(names)
-    task, test = _task(
-        folder, labels, _validation(folder, config, labels, validate_on), truth, threshold
-    )
+    task, test = forest_task(folder, config, names, truth, threshold, validate_on)
     known = np.where(task.signatures < 0, np.nan, task.signatures)
     twins = check_signatures(folder, known, task.unseen)
 
     def keep(forest: ZeroShotForest) -> None:
         if forest.method in files and forest.seed == seed:
             forest.class_names = tuple(folder.manifest.class_names[i] for i in task.unseen)
-            forest.attribute_names = labels.names
+            forest.attribute_names = tuple(names)
             files[forest.method].parent.mkdir(parents=True, exist_ok=True)
             forest.save(files[forest.method])
 
@@ -138,38 +129,3 @@ def _forest_files(
         if file.exists() and not overwrite:
             raise DatasetFactoryError(f"{file} exists. Give another --save, or --overwrite.")
     return files
-
-
-def _validation(folder: Folder, config: str, labels: Labels, split: str) -> np.ndarray:
-    """The mask of the rows on which the detectors' error rates are measured."""
-    check_choice(split, ("train", "test_seen"), "split to validate on called")
-    rows = untrained_rows(folder, config, labels) if split == "train" else labels.split == split
-    if rows.any():
-        return rows
-    raise DatasetFactoryError(
-        f"The detectors of {config!r} learned from every train image, and error rates must come "
-        "from others. Give --validate-on test_seen: the forest is scored on test_unseen alone."
-        if split == "train"
-        else "There are no test_seen images to validate on."
-    )
-
-
-def _task(
-    folder: Folder, labels: Labels, validation: np.ndarray, truth: str, threshold: float | None
-) -> tuple[ForestTask, Scored]:
-    assert labels.scores is not None, "the config was chosen for its scores"
-    scored = Scored(labels.scores, labels.label)
-    test = scored.take(labels.split == "test_unseen")
-    if len(unseen := np.unique(test.labels)) < 2:
-        raise DatasetFactoryError(
-            f"The forest needs images of 2 or more unseen classes, and there are {len(unseen)}."
-        )
-    matrix = attribute_signatures(folder, truth, labels.names)
-    if threshold is not None and not np.nanmin(matrix) <= threshold < np.nanmax(matrix):
-        raise DatasetFactoryError(
-            f"The threshold {threshold} gives every class the same bits. The signatures run from "
-            f"{np.nanmin(matrix):g} to {np.nanmax(matrix):g}."
-        )
-    true_labels = folder.labels(truth).align(labels.ids[validation]).select(labels.names)
-    signatures = binary_signatures(matrix, threshold)
-    return ForestTask(signatures, unseen, scored.take(validation), true_labels.attributes), test
