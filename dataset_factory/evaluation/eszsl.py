@@ -64,7 +64,7 @@ class Eszsl(ZeroShotClassifier):
     def _choose(self, rehearsal: Rehearsal) -> tuple[Settings, Scorer]:
         spectrum = Spectrum(rehearsal.task)
         grid = spectrum.accuracies(rehearsal.unseen, self.penalties)
-        row, column = np.unravel_index(grid.argmax(), grid.shape)
+        row, column = divmod(int(grid.argmax()), len(grid))
         settings = {
             "feature_penalty": self.penalties[row],
             "signature_penalty": self.penalties[column],

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -107,7 +107,7 @@ class ZeroShotForest(ScoreClassifier):
                         f"{path} was saved by a later release. Upgrade dataset-factory."
                     )
                 arrays = {name: file.get_tensor(name).astype(kind) for name, kind in _TYPES.items()}
-            settings = {
+            settings: dict[str, Any] = {
                 k: tuple(v) if isinstance(v, list) else v for k, v in header["settings"].items()
             }
             forest = cls(**settings | {"growth": Growth(**settings["growth"])})

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from importlib import import_module
-from typing import NamedTuple
+from typing import NamedTuple, SupportsFloat
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -131,7 +131,7 @@ def _test(model: ZeroShotClassifier, features: np.ndarray, labels: np.ndarray) -
     test = model.decision_function(features), labels, model.seen_
     seen, unseen = accuracy.seen_unseen(*test)
     curve = accuracy.seen_unseen_curve(*test)
-    figures = {
+    figures: dict[str, SupportsFloat] = {
         "zsl": accuracy.zero_shot_accuracy(*test),
         "seen": seen,
         "unseen": unseen,

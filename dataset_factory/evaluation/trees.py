@@ -140,9 +140,9 @@ class Grower:
             shot_total > 0, shots[1] / np.maximum(shot_total, 1), level.parent_shot_share
         )
         value = self._blend(weights[1] / np.maximum(total, TINY), shot_share)
-        size = self._blend(total / len(e.presence), shot_total / max(len(e.shot_labels), 1))
+        weight = self._blend(total / len(e.presence), shot_total / max(len(e.shot_labels), 1))
         mixed = self._blend(weights.min(axis=0), shots.min(axis=0)) > TINY
-        return value, shot_share, mixed & (size > self._growth.least_weight)
+        return value, shot_share, mixed & (weight > self._growth.least_weight)
 
     def _best_splits(self, level: Level, growing: np.ndarray) -> tuple[np.ndarray, ...]:
         """The nodes that gain by a split, and its attribute, cut and rates (2, nodes) for each."""

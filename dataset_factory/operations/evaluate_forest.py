@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from pydantic import JsonValue
 
 from ..access import open_dataset, record_result
 from ..annotated import scored_config
@@ -103,7 +104,7 @@ def evaluate_forest(
         f"{shots} shots, λ {signature_weight}": shots > 0,
     }
     variant = [text for text, differs in differences.items() if differs]
-    stored = {
+    stored: dict[str, JsonValue] = {
         variant_name(method, variant): found.model_dump() for method, found in results.items()
     }
     record_result(path, folder, config, "forest", stored)

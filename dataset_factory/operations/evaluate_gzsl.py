@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from pydantic import JsonValue
 
 from ..access import open_dataset, record_result
 from ..evaluation.arrays import check_choice
@@ -90,7 +91,7 @@ def evaluate_gzsl(
     semantics = "word vectors" if vectors else f"{len(names)} attributes"
     whole = not vectors and len(names) == len(folder.manifest.config(config).attributes)
     variant = [semantics] * (not whole) + ["paper schedule"] * (schedule == "paper")
-    stored = {
+    stored: dict[str, JsonValue] = {
         variant_name(method, variant): scores.model_dump(exclude={"gain"}) | {"features": source}
         for method, scores in results.items()
     }

@@ -75,7 +75,8 @@ def export_xlsa(
     out.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
         write_atomically(out / name, content)
-    return XlsaExport([str(out / name) for name in files], len(labels), *data.matrix.shape, source)
+    paths = [str(out / name) for name in files]
+    return XlsaExport(paths, len(labels), len(data.class_names), len(labels.names), source)
 
 
 def _file_names(folder: Folder, ids: np.ndarray) -> np.ndarray | None:
