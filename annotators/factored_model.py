@@ -42,8 +42,8 @@ class Context(NamedTuple):
             for amount, mean in zip(_named_amounts(seen, self.named), self.named_means, strict=True)
         )
         strength = (seen.strength / self.usual[:, None]).clamp(min=1e-4).log()[:, place]
-        # Empty places can never win, and the head knows nothing of very faint ones.
-        there = (seen.strength >= 0.05 * seen.strength[:, :, :1])[:, place]
+        # Empty places can never win.
+        there = (seen.strength > 0)[:, place]
         adjective, one = adjective.masked_fill(~there, -1e3), torch.ones(1)
         return torch.stack(torch.broadcast_tensors(adjective, *named, one, part, strength, one))
 

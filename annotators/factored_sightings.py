@@ -18,7 +18,9 @@ from .grid import centre_of
 #: The name of the thumbnails among `Features`.
 COLOUR = "colour"
 #: Sightings per part.
-MOST = 5
+MOST = 6
+#: The share of any part's heat that every part gets, in case the finder has mixed them up.
+MISTAKEN = 0.01
 #: What describes a sighting, with its length: colour and backbone features at the place itself,
 #: over all that looks like the part, and over all parts.
 VIEWS = {
@@ -133,16 +135,18 @@ class Observer:
 
 
 def _around_peaks(heat: torch.Tensor, grid: tuple[int, int]) -> torch.Tensor:
-    """(n, P, K, cells): the heat in the 3 × 3 cells round each of a part's K highest peaks."""
-    padded = functional.pad(heat.unflatten(2, grid), (1, 1, 1, 1))
-    rows = padded[..., :-2].maximum(padded[..., 1:-1]).maximum(padded[..., 2:])
-    highest = rows[:, :, :-2].maximum(rows[:, :, 1:-1]).maximum(rows[:, :, 2:]).flatten(2)
-    peaks = functional.pad(heat * (heat == highest), (0, MOST))
-    height, cell = peaks.topk(MOST)
+    """(n, P, K, cells): K times, the hottest cell left takes the heat in the 3 × 3 round it.
+
+    Unlike local maxima, this finds a small part that touches a large one.
+    """
     places = torch.cartesian_prod(*map(torch.arange, grid)).float()
     touching = (torch.cdist(places, places, p=float("inf")) <= 1).float()
-    windows = functional.embedding(cell.clamp(max=len(places) - 1), touching)
-    return windows.mul_(heat[:, :, None]).mul_(height[..., None] > 0)
+    left, taken = heat + MISTAKEN * heat.amax(1, keepdim=True), []
+    for _ in range(MOST):
+        hottest = torch.from_numpy(left.numpy().argmax(2))
+        taken.append(functional.embedding(hottest, touching).mul_(left))
+        left -= taken[-1]
+    return torch.stack(taken, dim=2)
 
 
 def _shares(weights: torch.Tensor) -> torch.Tensor:
