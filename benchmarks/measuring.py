@@ -1,13 +1,18 @@
 """Time and memory of a command, for the benchmarks beside this file."""
 
-import os
 import subprocess
 import sys
-import tempfile
-import time
 from typing import NamedTuple
 
 COMMAND = [sys.executable, "-m", "dataset_factory"]
+#: A child's peak memory starts from its parent's, so a small process stands between.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdout=sys.stderr)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)
+"""
 
 
 class Cost(NamedTuple):
@@ -17,13 +22,9 @@ class Cost(NamedTuple):
 
 def measure(*arguments: object) -> Cost:
     """Run `dataset-factory` in a fresh process, which must succeed."""
-    began = time.perf_counter()
-    with tempfile.TemporaryFile("w+") as log:
-        process = subprocess.Popen([*COMMAND, *map(str, arguments)], stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = status
-        if status:
-            log.seek(0)
-            sys.exit(f"{arguments} failed:\n{log.read()}")
-    unit = 1 if sys.platform == "darwin" else 1024
-    return Cost(time.perf_counter() - began, usage.ru_maxrss * unit / 1e6)
+    command = [sys.executable, "-c", _LAUNCHER, *COMMAND, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{arguments} failed:\n{done.stderr}")
+    seconds, peak = map(float, done.stdout.split())
+    return Cost(seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e6)

@@ -6,14 +6,15 @@ The rows repeat 800 small renders under new ids. Features are cached by image co
 `annotate` is timed with its features cached.
 """
 
-import multiprocessing
 import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
+import pyarrow as pa
 from measuring import measure
+
+from dataset_factory.folder import Folder, create
 
 STEPS = {
     "noise": ("--walr", 0.3),
@@ -25,13 +26,9 @@ STEPS = {
 
 
 def repeat(source: Path, path: Path, times: int) -> None:
-    import pyarrow as pa
-
-    from dataset_factory.folder import Folder, create
-
     folder = Folder.open(source)
 
-    def rows() -> Iterator[tuple[str, Any]]:
+    def rows() -> Iterator[tuple[str, pa.Table]]:
         for turn in range(times):
             for split, table in folder.batches():
                 ids = pa.array([f"{name}-{turn}" for name in table["id"].to_pylist()])
@@ -50,12 +47,7 @@ def main(work: Path) -> None:
     costs = {}
     for times in (6, 60):
         shutil.rmtree(path := work / f"times-{times}", ignore_errors=True)
-        # In another process, since a child's peak memory starts from its parent's.
-        builder = multiprocessing.get_context("spawn").Process(
-            target=repeat, args=(base, path, times)
-        )
-        builder.start()
-        builder.join()
+        repeat(base, path, times)
         costs[times] = {step: measure(step, path, *more) for step, more in STEPS.items()}
     print("| Command | 4,800 rows | 48,000 rows | Time × | Memory × |\n|---|---|---|---|---|")
     for step in STEPS:

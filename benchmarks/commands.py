@@ -1,0 +1,99 @@
+"""The time of every command on one rendered dataset: cold, warm, and as a Python function.
+
+    python benchmarks/commands.py DATASET WORK [COMMAND ...]
+
+DATASET is fresh from `generate`, and is left as it is. Cold is the command's first run on a copy,
+in a new process. Warm is its second, with caches filled. Python is the function's, in a process
+that has imported it already. Later commands find the features that earlier ones cached.
+"""
+
+import csv
+import shutil
+import sys
+import time
+from contextlib import redirect_stderr
+from io import StringIO
+from pathlib import Path
+from typing import Any
+
+from measuring import measure
+
+import dataset_factory as df
+
+#: A function's name, arguments and options.
+Call = tuple[str, list[Any], dict[str, Any]]
+_OPTIONS = {"methods": "method"}
+
+
+def calls(data: Path, work: Path, turn: int) -> list[Call]:
+    """Outputs and seeds differ by turn, so that no turn finds its work done."""
+    photos, scored = work / "export_coco-0/images", {"config": "factored", "seeds": 1}
+    one_run = {"walr": [(turn + 1) / 10], "methods": ["factored"], "seeds": 1, "gzsl": ["eszsl"]}
+    exports = ("export_coco", "export_clevr", "export_xlsa")
+    return [
+        ("doctor", [], {}),
+        ("info", [data], {}),
+        ("noise", [data], {"walr": 0.3, "seed": turn}),
+        ("validate", [data], {}),
+        ("plan", [data], {}),
+        ("annotate", [data], {}),
+        ("evaluate_attributes", [data], {}),
+        ("evaluate_gzsl", [data], scored),
+        ("evaluate_forest", [data], scored),
+        ("audit", [data], {"config": "walr-0.3"}),
+        ("sweep", [data], one_run),
+        ("report", [data], {"out": work / f"report-{turn}.html"}),
+        ("publish", [data, "user/repo"], {"dry_run": True}),
+        *((name, [data, work / f"{name}-{turn}"], {}) for name in exports),
+        ("import_xlsa", [work / "export_xlsa-0", work / f"xlsa-{turn}"], {}),
+        ("label", [data, photos / "test_seen"], {"out": work / f"labels-{turn}.csv"}),
+        ("import_folder", [photos, work / f"own-{turn}"], {"labels": photos.parent / "labels.csv"}),
+    ]
+
+
+def write_labels(path: Path) -> None:
+    photos = path.parent / "images"
+    with path.open("w", newline="") as file:
+        rows = [
+            [p.relative_to(photos), *f"{i % 256:08b}"] for i, p in enumerate(photos.glob("*/*"))
+        ]
+        csv.writer(file).writerows(
+            [["image", *(f"colour{i} part{i % 3}" for i in range(8))], *rows]
+        )
+
+
+def words(call: Call) -> list[object]:
+    name, arguments, options = call
+    found = [*name.split("_"), *arguments]
+    for key, value in options.items():
+        flag = "--" + _OPTIONS.get(key, key).replace("_", "-")
+        for item in value if isinstance(value, list) else [value]:
+            found += [flag] if item is True else [flag, item]
+    return found
+
+
+def in_python(call: Call) -> float:
+    name, arguments, options = call
+    function, began = getattr(df, name), time.perf_counter()
+    with redirect_stderr(StringIO()):
+        function(*arguments, **options)
+    return time.perf_counter() - began
+
+
+def main(source: Path, work: Path, only: list[str]) -> None:
+    if not (data := work / "dataset").exists():
+        shutil.copytree(source, data)
+    print("| Command | Cold | Warm | Python | Peak MB |\n|---|---|---|---|---|")
+    for first, second, third in zip(*(calls(data, work, turn) for turn in range(3)), strict=True):
+        if only and first[0] not in only:
+            continue
+        if "labels" in first[2]:
+            write_labels(first[2]["labels"])
+        cold, warm = measure(*words(first)), measure(*words(second))
+        seconds = (f"{s:.1f}" for s in (cold.seconds, warm.seconds, in_python(third)))
+        name = first[0].replace("_", " ")
+        print(f"| `{name}` | {' | '.join(seconds)} | {cold.peak_mb:,.0f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]).absolute(), sys.argv[3:])
