@@ -27,8 +27,8 @@ class Recipe:
 
 
 RECIPES = {
-    "default": Recipe(rates=(0.3, 3.0), rounds=100, patience=25),
-    "paper": Recipe(rates=(0.03, 0.1, 0.3, 1.0, 3.0, 10.0), rounds=1000, patience=100),
+    "default": Recipe(rates=(0.3, 3.0, 30.0), rounds=100, patience=25),
+    "paper": Recipe(rates=(0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0), rounds=1000, patience=100),
 }
 
 

@@ -12,8 +12,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .generative import Examples, GenerativeClassifier, SoftmaxRecipe, fit_scaler, rows_per_class
+from .generative import Examples, GenerativeClassifier, SoftmaxRecipe, rows_per_class
 from .networks import Chance, Standard, adam, cool, descend, in_chunks, kl_divergence
+from .scaling import fit_scaler
 from .task import Task
 
 #: The final weight of each term, and the percent of training at which its ramp starts and ends.
@@ -48,7 +49,7 @@ RECIPES = {
     "default": Recipe(
         components=128,
         input_deviation=0.5,
-        stakes=(75, 24),
+        stakes=(110, 40),
         encoders=(256, 256),
         decoders=(256, 256),
         rate=2e-3,
@@ -111,7 +112,7 @@ class CadaVae(GenerativeClassifier):
 
     def _examples(self, task: Task, chance: Chance) -> Examples:
         recipe = self.recipe or RECIPES[self.schedule]
-        scale = fit_scaler(task.features, recipe.components)
+        scale = fit_scaler(task, recipe.components)
         features, signatures = chance.tensor(scale(task.features)), chance.tensor(task.signatures)
         images, classes = self._align(features, signatures, task.labels, recipe, chance)
 

@@ -13,11 +13,8 @@ from ..annotators.devices import choose_device
 from .accuracy import harmonic_mean, seen_unseen
 from .classifier import Scorer, Settings, ZeroShotClassifier
 from .networks import Chance, adam, cool, descend, in_chunks
+from .scaling import Scale
 from .task import Rehearsal, Task
-
-#: The deviation of projected features about 0.5.
-SPREAD = 0.15
-WHITENING = 0.0
 
 
 class SoftmaxRecipe(NamedTuple):
@@ -39,7 +36,7 @@ class Examples(NamedTuple):
 
     inputs: Tensor
     labels: np.ndarray
-    scale: Callable[[np.ndarray], np.ndarray]
+    scale: Scale
     embed: Callable[[Tensor], Tensor]
     recipe: SoftmaxRecipe
 
@@ -84,30 +81,6 @@ def _softmax(examples: Examples, seen: np.ndarray, unseen_weight: float, chance:
         descend(optimiser, nn.functional.cross_entropy(layer(inputs[rows]), labels[rows], weights))
     scale, embed = examples.scale, examples.embed
     return lambda x: in_chunks(lambda x: layer(embed(x)), chance.tensor(scale(x))).cpu().numpy()
-
-
-def fit_scaler(features: np.ndarray, components: int | None) -> Callable[[np.ndarray], np.ndarray]:
-    """A map that brings the training features into 0..1.
-
-    Without `components`, each feature is min-max scaled. With them, features are projected on the
-    leading principal components, which are then turned at random so that one range suits all.
-    """
-    if components is None:
-        low, span = features.min(axis=0), np.ptp(features, axis=0)
-        return lambda x: (x - low) / np.where(span > 0, span, 1)
-    mean = features.mean(axis=0)
-    axes = _principal_axes(features - mean, components)
-    axes *= SPREAD / (((features - mean) @ axes).std() or 1)
-    return lambda x: np.clip((x - mean) @ axes + 0.5, 0, 1)
-
-
-def _principal_axes(centred: np.ndarray, components: int) -> np.ndarray:
-    from sklearn.utils.extmath import randomized_svd
-
-    _, singular, axes = randomized_svd(centred, components, n_iter=2, random_state=0)
-    turn = np.linalg.qr(np.random.default_rng(0).standard_normal((len(axes), len(axes))))[0]
-    shrink = (singular / (singular[0] or 1) + 0.01) ** -WHITENING
-    return (axes.T * shrink @ turn).astype(np.float32)
 
 
 def rows_per_class(labels: np.ndarray, count: int) -> np.ndarray:

@@ -9,8 +9,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .generative import Examples, GenerativeClassifier, SoftmaxRecipe, fit_scaler, rows_per_class
+from .generative import Examples, GenerativeClassifier, SoftmaxRecipe, rows_per_class
 from .networks import Chance, Standard, adam, cool, descend, in_chunks, kl_divergence
+from .scaling import fit_scaler
 from .task import Task
 
 SLOPE = 0.2
@@ -48,8 +49,8 @@ RECIPES = {
     "paper": Recipe(),
     "default": Recipe(
         components=128,
-        input_deviation=0.15,
-        feature_weight=32,
+        input_deviation=0.25,
+        feature_weight=16,
         hidden=256,
         deviation=0.06,
         widest_latent=32,
@@ -171,7 +172,7 @@ class TfVaegan(GenerativeClassifier):
 
     def _examples(self, task: Task, chance: Chance) -> Examples:
         recipe = self.recipe or RECIPES[self.schedule]
-        scale = fit_scaler(task.features, recipe.components)
+        scale = fit_scaler(task, recipe.components)
         features, signatures = chance.tensor(scale(task.features)), chance.tensor(task.signatures)
         nets = Networks(features, signatures[task.labels], recipe, chance)
         self._compete(nets, features, signatures[task.labels])
