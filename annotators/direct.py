@@ -10,7 +10,8 @@ from .detectors import Detectors
 from .layers import uniform
 from .training import Batch, Model, Trainer
 
-UNIMODAL = 0.2
+#: The paper has 1 on α-CLEVR and 0.2 on CUB. On validation classes, 1 is no worse on either.
+UNIMODAL = 1.0
 
 
 class CosineModel(Model):

@@ -69,5 +69,5 @@ class Pairs:
         return np.array([np.resize(self._rng.permutation(m)[:2], 2) for m in self._members])
 
     def of_each_base(self) -> list[np.ndarray]:
-        every = (np.array(list(combinations(m, 2)) or [np.resize(m, 2)]) for m in self._members)
+        every = (np.array(list(combinations(m, 2)) or [(m[0], m[0])]) for m in self._members)
         return [self._rng.permutation(pairs)[:MOST_PAIRS] for pairs in every]

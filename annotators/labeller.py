@@ -15,6 +15,7 @@ from ..schemas.errors import DatasetFactoryError
 from ..schemas.record import Record, explain
 from ..schemas.vocabulary import Vocabulary, positions
 from .contract import Annotator, Progress, Response, Settings, Training, silent
+from .direct import Direct
 from .features import Features
 from .methods import method_class
 
@@ -51,11 +52,12 @@ class Labeller:
     """The recipe's method for the compound attributes, and direct detectors for any others."""
 
     def __init__(self, recipe: Recipe) -> None:
-        from .direct import Direct
-
         self.recipe = recipe
         vocabulary = recipe.vocabulary
-        kinds = {"method": (method_class(recipe.method), True), "direct": (Direct, False)}
+        kinds: dict[str, tuple[type[Annotator], bool]] = {
+            "method": (method_class(recipe.method), True),
+            "direct": (Direct, False),
+        }
         self._members: dict[str, Annotator] = {
             role: kind(vocabulary.select(names), recipe.settings)
             for role, (kind, compound) in kinds.items()

@@ -13,7 +13,7 @@ from .contract import Progress, Settings, Training
 from .detectors import BATCH, Detectors, PreparedCells, Reading
 from .devices import fast_dtype
 from .grid import cell_of
-from .ranking import auroc
+from .ranking import auroc, youden_threshold
 from .schedule import Outcome, Schedule, keep_best
 
 PAPER_EPOCHS = 10_001
@@ -134,10 +134,12 @@ class Trainer:
 
     def mean_auroc(self, detectors: Detectors, labels: Labels) -> float:
         """The held-out images' mean AUROC, or 0 if they can't give one."""
-        cells = self._held_cells
-        logits = torch.cat([detectors(cells[rows]).amax(dim=1) for rows in cells.batches()])
-        areas = auroc(logits.numpy(), labels.attributes[self._held])
+        areas = auroc(_peak_logits(detectors, self._held_cells), labels.attributes[self._held])
         return 0.0 if np.isnan(areas).all() else float(np.nanmean(areas))
+
+    def threshold(self, detectors: Detectors, labels: Labels) -> float:
+        """The logit at which the training images have the most TPR − FPR."""
+        return youden_threshold(_peak_logits(detectors, self.cells), labels.attributes[self._rows])
 
     def epochs(self, steps: int) -> int:
         return math.ceil(steps / self._epoch_steps)
@@ -152,6 +154,10 @@ class Trainer:
     def _shuffled_rows(self) -> Iterator[np.ndarray]:
         while True:
             yield from np.array_split(self._rng.permutation(len(self._rows)), self._epoch_steps)
+
+
+def _peak_logits(detectors: Detectors, cells: PreparedCells) -> np.ndarray:
+    return torch.cat([detectors(cells[rows]).amax(dim=1) for rows in cells.batches()]).numpy()
 
 
 def _batch(cells: PreparedCells, labels: Labels, rows: np.ndarray, anywhere: torch.Tensor) -> Batch:

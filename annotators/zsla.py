@@ -14,8 +14,8 @@ from .schedule import Schedule, keep_best
 from .training import WEIGHT_DECAY, Trainer
 
 PAPER_STEPS = 200_001
-LEARNING_RATE = 1e-4
-AUTO = Schedule(steps=2000, every=20, patience=5)
+LEARNING_RATES = {"auto": 3e-4, "paper": 1e-4}
+AUTO = Schedule(steps=2000, every=20, patience=4)
 
 
 class Zsla(Direct):
@@ -28,9 +28,15 @@ class Zsla(Direct):
         if len(bases.seen) == len(bases.pairs):
             return seen
         directions = functional.normalize(seen.weights)
-        every = union(self.decompose(directions, bases, trainer, training.labels), bases.pairs)
-        every[bases.seen] = directions
-        return Detectors.cosine(every)
+        found = self.decompose(directions, bases, trainer, training.labels)
+        every = Detectors.cosine(union(found, bases.pairs))
+        if self.settings.schedule == "auto":
+            # Synthesized detectors respond more to everything, and at the seen ones' threshold
+            # would fire on nearly every image. The reassembled seen ones show by how much.
+            cut = trainer.threshold(every.select(bases.seen), training.labels)
+            every.bias.add_(trainer.threshold(seen, training.labels) - cut)
+        every.weights[bases.seen], every.bias[bases.seen] = seen.weights, seen.bias
+        return every
 
     def decompose(
         self, seen: torch.Tensor, bases: Bases, trainer: Trainer, labels: Labels
@@ -39,8 +45,9 @@ class Zsla(Direct):
         pairs = Pairs(bases, np.random.default_rng(self.settings.seed))
         every = pairs.of_each_base()
         model = Intersection(seen.shape[1], trainer.generator)
+        rate = LEARNING_RATES[self.settings.schedule]
         optimiser = torch.optim.Adam(
-            model.parameters(), LEARNING_RATE, (0.5, 0.9), weight_decay=WEIGHT_DECAY, fused=True
+            model.parameters(), rate, (0.5, 0.9), weight_decay=WEIGHT_DECAY, fused=True
         )
 
         def step() -> None:
@@ -61,8 +68,9 @@ class Zsla(Direct):
         outcome = keep_best(
             step, snapshot, score, self._schedule(), trainer.progress, "Training the intersection"
         )
-        self.chosen |= {"steps_run": outcome.ran, "step_kept": outcome.kept}
-        return outcome.best
+        self.chosen["steps_run"] = outcome.ran
+        # This stage sees no labels and can't overfit them, so validation only says when to stop.
+        return snapshot()
 
     def _schedule(self) -> Schedule:
         paper = self.settings.schedule == "paper"

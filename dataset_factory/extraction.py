@@ -153,5 +153,5 @@ def _extract(
         return ((chunk, extraction(chunk)) for chunk in chunks)
     from .cluster import spread
 
-    on_gpu = any(isinstance(e, Backbone) and e.device == "cuda" for e in extractors.values())
+    on_gpu = any(isinstance(e, Backbone) and "cuda" in e.device for e in extractors.values())
     return spread(ray, partial(Extraction, extractors), chunks, gpus=int(on_gpu))

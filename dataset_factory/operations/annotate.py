@@ -76,6 +76,10 @@ def annotate(
     if method in _SCORERS:
         return _score(path, method, given)
     folder = Folder.open(path)
+    if "features" in (columns := folder.manifest.config(source).columns) and "image" not in columns:
+        raise DatasetFactoryError(
+            f"{method} needs images, and {path} has feature vectors only. Give --method linear."
+        )
     chosen = Backbone.find(
         str(backbone or method_class(method).backbone), weights, device, precision
     )
@@ -103,7 +107,7 @@ def annotate(
 #: The methods that fit no annotator, and the options that each takes.
 _SCORERS = {
     "score-noise": {"source", "name", "seed", "eta", "per_attribute"},
-    "linear": {"source", "name", "seed", "backbone", "weights", "device"},
+    "linear": {"source", "name", "seed", "backbone", "weights", "device", "all_attributes"},
 }
 
 
