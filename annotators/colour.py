@@ -86,7 +86,7 @@ class Palette:
         return self.histograms(bags).view(len(codes), GRID**2, BINS)
 
     def named(self, words: Sequence[str]) -> torch.Tensor:
-        """(bins, words): how well each bin fits a colour's English name; 0 for any other word.
+        """(bins, words): each bin's shares among English colour names; 0 for any other word.
 
         The names are those of the xkcd colour survey, which matplotlib carries.
         """
@@ -97,7 +97,8 @@ class Palette:
         meant = _hues(to_lab(torch.tensor([to_rgb(code or "black") for code in codes])))
         gaps = torch.cdist(_hues(self.centres / torch.tensor([LIGHTNESS, 1, 1])), meant)
         fits = (gaps.square() / (-2 * NAME_WIDTH**2)).exp()
-        return fits * torch.tensor([code is not None for code in codes])
+        fits *= torch.tensor([code is not None for code in codes])
+        return fits / fits.sum(1, keepdim=True).clamp(min=0.05)
 
 
 def _hues(lab: torch.Tensor) -> torch.Tensor:

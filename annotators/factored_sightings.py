@@ -30,6 +30,9 @@ VIEWS = {
 }
 #: Histograms are raised to this power, so that a little of a colour counts.
 ROOT = 0.25
+#: Cells below this share of an image's highest heat are background, whose colours are discounted
+#: as if it were this many times as large as the subject.
+COLD, BACKGROUND = 0.06, 10
 
 
 @dataclass(frozen=True)
@@ -102,14 +105,29 @@ class Observer:
         wide = torch.cat([heat, heat.amax(1, keepdim=True)], dim=1).square()
         pools = _shares(torch.cat([around.square().flatten(1, 2), wide], dim=1))
         codes = colour_codes(features[COLOUR])
-        colours = [self._at_places(codes, xy, grid), self._over_maps(codes, wide, grid)]
-        kinds = {"colour": torch.cat(colours, 1).sqrt_().sqrt_(), "look": pools @ cells @ self.axes}
+        colours = self._colours(codes, xy, wide, grid).pow_(ROOT)
+        kinds = {"colour": colours, "look": pools @ cells @ self.axes}
         parts, views = heat.shape[1], {}
         for kind, values in kinds.items():
             place, part, whole = values.split([parts * MOST, parts, 1], dim=1)
             views[f"place_{kind}"] = place.unflatten(1, (parts, MOST))
             views[f"part_{kind}"], views[f"whole_{kind}"] = part[:, :, None], whole[:, :, None]
         return Sightings(xy, strength, {name: views[name] for name in VIEWS}), around
+
+    def _colours(
+        self, codes: torch.Tensor, xy: torch.Tensor, wide: torch.Tensor, grid: tuple[int, int]
+    ) -> torch.Tensor:
+        """Histograms at the places and over the `wide` maps, of which the last is of all parts.
+
+        A map takes in some background, so its colours count less the commoner they are there.
+        """
+        whole = wide[:, -1:] / wide[:, -1:].amax(2, keepdim=True)
+        background = (1 + (whole / COLD**2).square()).reciprocal()
+        spread = self._over_maps(codes, torch.cat([wide, background], dim=1), grid)
+        subject, behind = spread[:, -2:-1] + 1e-3, spread[:, -1:]
+        discount = subject / (subject + BACKGROUND * behind)
+        places = self._at_places(codes, xy, grid)
+        return _shares(torch.cat([places, spread[:, :-1] * discount], dim=1))
 
     def _at_places(
         self, codes: torch.Tensor, xy: torch.Tensor, grid: tuple[int, int]

@@ -1,5 +1,6 @@
 """`audit`: the labels of a config that are most likely to be wrong."""
 
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -81,9 +82,10 @@ def audit(
     labels = folder.labels(config)
     labels = labels.take((labels.attributes >= 0).any(axis=1))
     check_auditable(labels)
+    labels = labels.select(compress(labels.names, (labels.attributes >= 0).any(axis=0)))
     chosen = Backbone.find(str(backbone or Factored.backbone), weights, device)
     features = dataset_features(folder, extractors_of("factored", chosen)).of(labels.ids)
-    vocabulary = folder.manifest.vocabulary_of(config)
+    vocabulary = folder.manifest.vocabulary_of(config).select(labels.names)
     verdict = out_of_fold(vocabulary, labels, features, seed, bar)
     wrong, noise = wrong_labels(verdict.scores, labels.attributes, labels.split)
     count = top or max(int((wrong > 0.5).sum()), RECORDED)
