@@ -5,9 +5,11 @@
 DATASET is fresh from `generate`, and is left as it is. Cold is the command's first run on a copy,
 in a new process. Warm is its second, with caches filled. Python is the function's, in a process
 that has imported it already. Later commands find the features that earlier ones cached.
+Nothing reaches the Hub, so the default backbone must have been downloaded before.
 """
 
 import csv
+import os
 import shutil
 import sys
 import time
@@ -81,6 +83,7 @@ def in_python(call: Call) -> float:
 
 
 def main(source: Path, work: Path, only: list[str]) -> None:
+    os.environ["HF_HUB_OFFLINE"] = "1"
     if not (data := work / "dataset").exists():
         shutil.copytree(source, data)
     print("| Command | Cold | Warm | Python | Peak MB |\n|---|---|---|---|---|")

@@ -6,6 +6,7 @@ The rows repeat 800 small renders under new ids. Features are cached by image co
 `annotate` is timed with its features cached.
 """
 
+import os
 import shutil
 import sys
 from collections.abc import Iterator
@@ -44,6 +45,7 @@ def main(work: Path) -> None:
     if not (base / "data/factored").exists():
         measure("generate", base, "--images-per-class", 5, "--size", "64x48", "--quality", "draft")
         measure("annotate", base)
+    os.environ["HF_HUB_OFFLINE"] = "1"  # the dry `publish` would look at the repository
     costs = {}
     for times in (6, 60):
         shutil.rmtree(path := work / f"times-{times}", ignore_errors=True)

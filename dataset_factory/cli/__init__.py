@@ -1,5 +1,7 @@
 """The `dataset-factory` command. Each subcommand is a thin call of a function of the package."""
 
+import atexit
+import gc
 import io
 import sys
 from importlib import import_module
@@ -22,6 +24,10 @@ _COMMANDS = (
 
 
 def main() -> None:
+    # Left alone, the collector scans the objects of PyTorch and pandas again and again while they
+    # are imported, and once more at exit: about a second of every command.
+    gc.set_threshold(200_000, 50, 50)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     for module in _COMMANDS:
