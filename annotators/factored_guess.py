@@ -16,6 +16,9 @@ ROUNDS = 3
 SHRINKAGE = 1.0
 #: The most images from which the directions are learned, and the most backbone channels.
 IMAGES, CHANNELS = 3000, 384
+#: The weight of a cell's salience beside its score, both in standard deviations.
+SALIENCE = 1.5
+_BATCH = 16
 
 
 def guess_peaks(
@@ -25,22 +28,44 @@ def guess_peaks(
 
     This is multiple-instance discriminant analysis. It starts from the difference between the
     mean cells of positive and negative images, and then compares only their best cells.
+    Salient cells are favoured, or a rare attribute would be found in the scenery.
     """
     rows = np.sort(torch.randperm(len(given), generator=generator)[:IMAGES].numpy())
     describe = _Describer(features.take(rows), palette, generator)
     positive, negative = (torch.tensor(given[rows] == value).float() for value in (1, 0))
     contrast = positive / positive.sum(0).clamp(min=1) - negative / negative.sum(0).clamp(min=1)
-    cells = [batch.bfloat16() for batch in describe(features.take(rows))]
-    difference = torch.cat([batch.float().mean(1) for batch in cells]).T @ contrast
+    batches = [(cells.bfloat16(), salience) for cells, salience in describe(features.take(rows))]
+    means = [(salience.softmax(1).mT @ cells.float())[:, 0] for cells, salience in batches]
+    difference = torch.cat(means).T @ contrast
     for _ in range(ROUNDS):
         directions, difference = describe.whitening @ difference, torch.zeros_like(difference)
-        for batch, weights in zip(cells, contrast.split(len(cells[0])), strict=True):
-            batch = batch.float()
-            best = batch[torch.arange(len(batch))[:, None], (batch @ directions).argmax(1)]
-            difference += (best * weights[:, :, None]).sum(0).T
+        for (cells, salience), weights in zip(batches, contrast.split(_BATCH), strict=True):
+            best = _best_cells(cells.float(), salience, directions)
+            difference += (
+                (cells[torch.arange(len(best))[:, None], best] * weights[..., None]).sum(0).T
+            )
     directions = describe.whitening @ difference
-    peaks = torch.cat([(batch @ directions).argmax(1) for batch in describe(features)])
+    peaks = torch.cat([_best_cells(*batch, directions) for batch in describe(features)])
     return centre_of(peaks.numpy(), features.backbone.grid)
+
+
+def _best_cells(
+    cells: torch.Tensor, salience: torch.Tensor, directions: torch.Tensor
+) -> torch.Tensor:
+    return (_standardised(cells @ directions) + SALIENCE * salience).argmax(1)
+
+
+def _salience(cells: torch.Tensor, grid: tuple[int, int]) -> torch.Tensor:
+    """(n, cells, 1): how unlike its image's border a cell is. Borders are mostly background."""
+    border = torch.ones(grid, dtype=torch.bool)
+    border[1:-1, 1:-1] = False
+    unit = functional.normalize(cells, dim=2)
+    likeness = unit @ unit[:, border.flatten()].mT
+    return -_standardised(likeness.topk(likeness.shape[2] // 8 + 1).values.mean(2, keepdim=True))
+
+
+def _standardised(maps: torch.Tensor) -> torch.Tensor:
+    return (maps - maps.mean(1, keepdim=True)) / (maps.std(1, keepdim=True, correction=0) + 1e-9)
 
 
 class _Describer:
@@ -51,8 +76,8 @@ class _Describer:
         self._palette, self._scale, self._mean = palette, torch.ones(1), torch.zeros(1)
         wide = channels > CHANNELS
         self._shorten = torch.randn(channels, CHANNELS, generator=generator) if wide else None
-        cells = torch.cat(list(self(features.take(slice(0, None, len(features) // 64 + 1)))))
-        cells = cells.flatten(0, 1)
+        some = features.take(slice(0, None, len(features) // 64 + 1))
+        cells = torch.cat([batch.flatten(0, 1) for batch, _ in self(some)])
         kinds = cells.var(0).split([cells.shape[1] - BINS, BINS])
         self._scale = torch.cat([(v.sum() + 1e-6).rsqrt().expand(len(v)) for v in kinds])
         self._mean = cells.mean(0)
@@ -60,8 +85,9 @@ class _Describer:
         ridge = SHRINKAGE * 2 / len(covariance) * torch.eye(len(covariance))
         self.whitening = torch.linalg.inv(covariance + ridge)
 
-    def __call__(self, features: Features) -> Iterator[torch.Tensor]:
-        for batch in features.batches(16):
+    def __call__(self, features: Features) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
+        """Batches of cells (n, cells, D) and their salience."""
+        for batch in features.batches(_BATCH):
             cells = batch.backbone.read()
             if self._shorten is not None:
                 cells = cells @ self._shorten
@@ -69,4 +95,5 @@ class _Describer:
                 2, (GRID, -1)
             )
             colours = functional.adaptive_avg_pool2d(colours, batch.backbone.grid).flatten(2).mT
-            yield torch.cat([cells, colours.sqrt()], dim=2).sub_(self._mean).mul_(self._scale)
+            both = torch.cat([cells, colours.sqrt()], dim=2).sub_(self._mean).mul_(self._scale)
+            yield both, _salience(cells, batch.backbone.grid)

@@ -35,8 +35,6 @@ VIEWS: dict[str, Freedom] = {
 FEW_MARKS = 10
 #: Above this estimated rate of wrong labels, they are corrected and the model is fitted again.
 NOISY = 0.08
-#: Rounds of fitting where locations had to be guessed.
-GUESSING_ROUNDS = 3
 
 
 class Outcome(NamedTuple):
@@ -64,7 +62,7 @@ def fit_in_rounds(
 
     guessed = _with_guesses(vocabulary, training, palette, generator)
     fit = one_round("Fitting", guessed or given)
-    rounds = GUESSING_ROUNDS if guessed else 1 + (fit.seen.blend.rate > NOISY)
+    rounds = 1 + (guessed is not None) + (fit.seen.blend.rate > NOISY)
     for number in range(2, rounds + 1):
         fit = one_round(f"Fitting, round {number} of {rounds}", _revised(given, fit.seen))
     return Outcome(fit, rounds, fitter.held_out)
