@@ -17,6 +17,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw
+from scipy.ndimage import gaussian_filter
 from skimage.metrics import structural_similarity
 
 from dataset_factory import Folder
@@ -26,6 +27,7 @@ from dataset_factory.render.masks import box_of, instance_mask
 from dataset_factory.render.messages import Retake
 from dataset_factory.render.png import to_srgb
 from dataset_factory.render.qualities import Uniform
+from dataset_factory.render.regions import grown
 from dataset_factory.render.sampling import Frame, sample_scene
 from dataset_factory.sources.alpha_clevr import Design
 
@@ -53,6 +55,20 @@ def references(work: Path, scenes: list[Scene]) -> list[np.ndarray]:
         script = Path(__file__).with_name("render_reference.py")
         subprocess.run([sys.executable, script, *lacking], check=True)
     return [np.load(file.with_suffix(".npy")) for file in files]
+
+
+def smooth_floor(linear: np.ndarray, scene: Scene) -> np.ndarray:
+    """The floor away from the bricks, under a Gaussian of one pixel.
+
+    Its noise of about one grey level would otherwise hold even a perfect image to an SSIM of 0.98.
+    """
+    near = grown(instance_mask(scene) > 0, 4)
+    return np.where(near[..., None], linear, gaussian_filter(linear, (1, 1, 0)))
+
+
+def ssim(images: list[np.ndarray], truths: list[np.ndarray]) -> float:
+    pairs = zip(images, truths, strict=False)
+    return np.mean([structural_similarity(a, b, channel_axis=2) for a, b in pairs])
 
 
 def generated(work: Path, scenes: list[Scene], quality: str) -> tuple[float, list[np.ndarray]]:
@@ -112,7 +128,8 @@ def main(work: Path, size: str, slow_scenes: int, references_only: bool) -> None
     work.mkdir(parents=True, exist_ok=True)
     scenes = benchmark_scenes(size)
     halves = references(work, scenes)
-    truths = [to_srgb(pair.mean(axis=0)) for pair in halves]
+    means = [pair.mean(axis=0) for pair in halves]
+    raw, truths = list(map(to_srgb, means)), list(map(to_srgb, map(smooth_floor, means, scenes)))
     # The mean of two halves has a quarter of the variance of their difference.
     own = [psnr(*to_srgb(pair), s) + 6.02 for pair, s in zip(halves, scenes, strict=True)]
     print(f"{size}: the references' own noise on brick pixels is {np.mean(own):.1f} dB")
@@ -122,13 +139,12 @@ def main(work: Path, size: str, slow_scenes: int, references_only: bool) -> None
     runs = {"clevr": generated(work, scenes, "clevr") if slow == scenes else retaken(slow, None)}
     runs["128 adaptive"] = retaken(slow, USUAL)
     runs |= {name: generated(work, scenes, name) for name in reversed(IMAGES_PER_CLASS)}
-    print("quality        s/image  speed-up    SSIM  brick dB  repeats  brick dB by scene")
+    print("quality        s/image  speed-up    SSIM  to raw  brick dB  repeats  brick dB by scene")
     for name, (seconds, images) in runs.items():
-        triples = list(zip(images, truths, scenes, strict=False))
-        ssim = np.mean([structural_similarity(a, b, channel_axis=2) for a, b, _ in triples])
-        bricks = [psnr(*triple) for triple in triples]
+        bricks = list(map(psnr, images, truths, scenes))
         print(
-            f"{name:13} {seconds:8.3f} {runs['clevr'][0] / seconds:8.1f}x {ssim:7.4f} "
+            f"{name:13} {seconds:8.3f} {runs['clevr'][0] / seconds:8.1f}x "
+            f"{ssim(images, truths):7.4f} {ssim(images, raw):7.4f} "
             f"{np.mean(bricks):9.1f} {repeating_error(images, truths):8.3f}  "
             + " ".join(f"{value:.1f}" for value in bricks)
         )

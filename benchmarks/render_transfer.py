@@ -1,6 +1,6 @@
 """Does an annotator that learnt from `standard` images score the same on `high` ones?
 
-python benchmarks/render_transfer.py WORK [--classes 120] [--images-per-class 5]
+python benchmarks/render_transfer.py WORK [--classes 80] [--images-per-class 5]
 
 One test scene of each class is rendered again at `high`, and both versions are labelled.
 """
@@ -55,7 +55,7 @@ def main(work: Path, classes: int, images_per_class: int, methods: list[str]) ->
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--classes", type=int, default=120)
+    parser.add_argument("--classes", type=int, default=80)
     parser.add_argument("--images-per-class", type=int, default=5)
     parser.add_argument("--methods", nargs="*", default=["factored", "zsla"])
     main(**vars(parser.parse_args()))

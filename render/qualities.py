@@ -40,6 +40,6 @@ QUALITIES: dict[QualityName, Quality] = {
         shrink=4, floor=8, margin=5, near=4, glint=64, denoiser="fast", narrow_filter=True
     ),
     "standard": Layered(shrink=3, floor=8, margin=5, near=16, glint=256, denoiser="balanced"),
-    "high": Layered(shrink=1, floor=16, margin=8, near=128, glint=2048, denoiser="high"),
+    "high": Layered(shrink=1, floor=16, margin=5, near=256, glint=4096, denoiser="high"),
     "clevr": Uniform(samples=512),
 }

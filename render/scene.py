@@ -1,6 +1,5 @@
 """A scene as plain data: all that is needed to render one image."""
 
-import json
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -77,7 +76,7 @@ class Brick(Finite):
 class Scene(Finite):
     """The camera and the lamps are positions, all aimed at the origin. `seed` is Cycles' own."""
 
-    version: int = SCENE_VERSION
+    version: int = Field(default=SCENE_VERSION, le=SCENE_VERSION)
     width: Side
     height: Side
     quality: QualityName
@@ -99,18 +98,13 @@ class Scene(Finite):
     def from_json(cls, text: str) -> Self:
         """Read a cell of the `scene` column."""
         try:
-            data = json.loads(text)
-            version = data.get("version") if isinstance(data, dict) else None
-            if isinstance(version, int) and version > SCENE_VERSION:
-                raise DatasetFactoryError(
-                    f"The scene has version {version}, and this release reads up to "
-                    f"{SCENE_VERSION}. Upgrade dataset-factory."
-                )
-            return cls.model_validate(data)
+            return cls.model_validate_json(text)
         except ValidationError as error:
-            raise DatasetFactoryError(f"That is not a scene record: {explain(error)}") from error
-        except ValueError as error:
-            raise DatasetFactoryError(f"That is not a scene record: {error}") from error
+            if any(e["loc"] == ("version",) for e in error.errors()):
+                problem = "The scene comes from a later release. Upgrade dataset-factory."
+            else:
+                problem = f"That is not a scene record: {explain(error)}"
+            raise DatasetFactoryError(problem) from error
 
     @property
     def scale(self) -> float:

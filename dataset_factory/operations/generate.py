@@ -163,19 +163,19 @@ def _intact_source(folder: Folder) -> Config:
 def _render(
     design: Design, journal: Journal, workers: int | None, device: str, ray: str | None
 ) -> int:
-    done = journal.numbers()
-    count = design.images - len(done)
+    saved = journal.saved(design.images)
+    done, count = saved.count(1), saved.count(0)
     if done:
-        note(f"Resuming: {len(done):,} of {design.images:,} images are rendered.")
+        note(f"Resuming: {done:,} of {design.images:,} images are rendered.")
     else:
         _try_the_fullest_class(design)
     if count:
-        shots = (design.shot(number) for number in range(design.images) if number not in done)
+        shots = (design.shot(number) for number in range(design.images) if not saved[number])
         if ray:
             pictures = _render_on_ray(shots, ray, device)
         else:
             pictures = render_locally(shots, count, design.frame, device, workers)
-        with closing(pictures), bar("Rendering", design.images, len(done)) as advance:
+        with closing(pictures), bar("Rendering", design.images, done) as advance:
             for shot, picture in pictures:
                 journal.add(design.number(shot), picture)
                 advance(1)

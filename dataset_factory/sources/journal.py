@@ -29,8 +29,12 @@ class Journal:
             """
         )
 
-    def numbers(self) -> set[int]:
-        return {number for (number,) in self._database.execute("SELECT number FROM pictures")}
+    def saved(self, images: int) -> bytearray:
+        """For each image's number, 1 if its picture is here."""
+        found = bytearray(images)
+        for (number,) in self._database.execute("SELECT number FROM pictures"):
+            found[number] = 1
+        return found
 
     def is_empty(self) -> bool:
         return self._database.execute("SELECT 1 FROM pictures LIMIT 1").fetchone() is None
