@@ -3,7 +3,6 @@
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete
 from huggingface_hub.errors import RevisionNotFoundError
 
-from ..folder.layout import CARD
 from ..schemas.errors import DatasetFactoryError, listing
 from .release import Release, Request
 from .remote import Remote, client, read_remote
@@ -59,11 +58,7 @@ class Upload:
         return False
 
     def _commit(self, release: Release, remote: Remote) -> str:
-        root = self._request.staged.root
-        additions = [
-            CommitOperationAdd(path, release.texts.get(path) or root / path)
-            for path in sorted(release.changed, key=lambda path: (path != CARD, path))
-        ]
+        additions = [self._addition(release, path) for path in sorted(release.changed)]
         if ".gitignore" in remote.files:  # the Hub would drop the files that it matches
             self._api.preupload_lfs_files(
                 self._repo, additions, repo_type="dataset", gitignore_content="# nothing\n"
@@ -77,3 +72,11 @@ class Upload:
             repo_type="dataset",
             parent_commit=remote.commit,
         ).oid
+
+    def _addition(self, release: Release, path: str) -> CommitOperationAdd:
+        if path in release.texts:
+            return CommitOperationAdd(path, release.texts[path])
+        addition = CommitOperationAdd(path, self._request.staged.root / path)
+        # Validation has checked this hash, so the client need not read the file for it again.
+        addition.upload_info.sha256 = bytes.fromhex(release.manifest.files[path].sha256)
+        return addition
