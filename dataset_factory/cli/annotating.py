@@ -23,7 +23,9 @@ BackboneName = Annotated[
     str | None, Option(help="A timm model, Hub id or weights file. By default the method's.")
 ]
 Vectors = Annotated[Path | None, Option(help="A word2vec or GloVe text file (le-plus, cge).")]
-Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Extract features on a Ray cluster.")]
+Ray = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Spread the work over a Ray cluster, or `local`.")
+]
 Weights = Annotated[Path | None, Option(help="The backbone's weights as a .safetensors file.")]
 
 

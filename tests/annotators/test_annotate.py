@@ -61,6 +61,11 @@ def test_labels_locations_and_class_matrix_follow_from_the_scores(annotated):
     np.testing.assert_allclose(annotated.class_matrix("zsla"), means)
 
 
+def test_synthesized_detectors_do_not_fire_on_every_image(annotated):
+    novel = annotated.labels("zsla").select(VOCABULARY.novel).attributes
+    assert 0.02 < novel.mean() < 0.6
+
+
 def test_response_maps_belong_to_the_top_images(annotated):
     found = annotated.labels("zsla")
     path = annotated.path(annotated.manifest.configs["zsla"].extras["responses.safetensors"])
