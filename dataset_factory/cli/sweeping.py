@@ -28,7 +28,7 @@ def sweep(
     ] = None,
     backbone: Annotated[
         list[str] | None,
-        Option(metavar="[METHOD=]NAME", help="The backbone of all methods, or of one."),
+        Option(metavar="[METHOD=]NAME", help="The backbone of all, or of one method or `gzsl`."),
     ] = None,
     vectors: Vectors = None,
     gzsl: Annotated[

@@ -16,6 +16,7 @@ from ..annotators.methods import method_class
 from ..annotators.noise import check_rate
 from ..cluster import spread
 from ..evaluation import gzsl as gzsl_protocol
+from ..evaluation.inputs import DEFAULT_BACKBONE
 from ..evaluation.robustness import Experiment, Point, Run
 from ..extraction import dataset_features, pooled_features
 from ..folder import Folder, edit
@@ -29,6 +30,7 @@ from ..spreadsheet import to_csv_bytes
 from ..versions import versions
 
 MAX_RUNS = 10_000
+_GZSL = "gzsl"
 
 
 @dataclass(frozen=True)
@@ -57,63 +59,56 @@ def sweep(
 ) -> Sweep:
     """Train each method at each rate with seeds 0 to `seeds` - 1, and score its novel labels.
 
-    `backbone` is one for all methods, or a mapping from method to backbone. H is the mean over
-    the `gzsl` methods, on the first method's features; it is left out if the dataset has no
-    unseen classes. Finished runs are kept, so a second call computes only what is new.
+    `backbone` is one for everything, or a mapping to backbones from methods and from "gzsl".
+    H is the mean over the `gzsl` methods, and is left out if the dataset has no unseen classes.
+    Finished runs are kept, so a second call computes only what is new.
     """
     rates, methods = sorted({check_rate(rate) for rate in walr}), list(dict.fromkeys(methods))
     if not 0 < len(methods) * len(rates) * seeds <= MAX_RUNS:
         raise DatasetFactoryError(f"Methods × rates × seeds must make 1 to {MAX_RUNS:,} runs.")
     points = [Point(*point) for point in product(methods, rates, range(seeds))]
     folder = Folder.open(path)
-    jobs = _jobs(folder, methods, backbone, vectors, device)
+    backbones = _backbones(methods, backbone, device)
+    jobs = {name: _job(folder, name, backbones[name], vectors) for name in methods}
     for name in gzsl:
         gzsl_protocol.method_class(name)
     clean = _scorable_labels(folder)
     gzsl = tuple(gzsl) if set(clean.split) >= {"test_seen", "test_unseen"} else ()
 
-    store = _Store(folder, jobs, gzsl)
+    store = _Store(folder, jobs, [*gzsl, backbones[_GZSL].key] if gzsl else [])
     missing = [point for point in points if not store.path(point).exists()]
     if missing:
-        first = jobs[methods[0]].backbone
         experiment = Experiment(
             clean,
             folder.manifest.source.scored_splits,
             jobs,
             {name: dataset_features(folder, job.extractors, ray) for name, job in jobs.items()},
             gzsl,
-            pooled_features(folder, first, clean.ids) if gzsl else None,
+            pooled_features(folder, backbones[_GZSL], clean.ids, ray) if gzsl else None,
         )
         with bar("Sweeping", len(points), len(points) - len(missing)) as advance:
             for point, run in _run(experiment, missing, ray):
                 store.save(point, run)
                 advance(1)
     runs = tuple(store.load(point) for point in points)
-    backbones = {name: job.backbone.name for name, job in jobs.items()}
-    table, plot = _record(folder, runs, {"backbones": dict(backbones), "gzsl": list(gzsl)})
-    return Sweep(runs, len(points) - len(missing), backbones, gzsl, table, plot)
+    names = {user: found.name for user, found in backbones.items()}
+    table, plot = _record(folder, runs, {"backbones": dict(names), "gzsl": list(gzsl)})
+    return Sweep(runs, len(points) - len(missing), names, gzsl, table, plot)
 
 
-def _jobs(
-    folder: Folder,
-    methods: Sequence[str],
-    backbone: str | Mapping[str, str] | None,
-    vectors: str | Path | None,
-    device: str,
-) -> dict[str, Annotation]:
-    chosen = dict.fromkeys(methods, backbone) if isinstance(backbone, str) else backbone or {}
-    if stray := set(chosen) - set(methods):
+def _backbones(
+    methods: Sequence[str], given: str | Mapping[str, str] | None, device: str
+) -> dict[str, Backbone]:
+    usual = {name: method_class(name).backbone for name in methods} | {_GZSL: DEFAULT_BACKBONE}
+    chosen = dict.fromkeys(usual, given) if isinstance(given, str) else given or {}
+    if stray := set(chosen) - set(usual):
         raise DatasetFactoryError(f"--backbone names methods not swept: {listing(sorted(stray))}.")
-    kinds = {name: method_class(name) for name in methods}
-    return {
-        name: Annotation.prepare(
-            folder.manifest,
-            name,
-            backbone=Backbone.find(chosen.get(name) or kind.backbone, device=device),
-            vectors=vectors if kind.needs_vectors else None,
-        )
-        for name, kind in kinds.items()
-    }
+    return {user: Backbone.find(name, device=device) for user, name in {**usual, **chosen}.items()}
+
+
+def _job(folder: Folder, method: str, backbone: Backbone, vectors: str | Path | None) -> Annotation:
+    vectors = vectors if method_class(method).needs_vectors else None
+    return Annotation.prepare(folder.manifest, method, backbone=backbone, vectors=vectors)
 
 
 def _scorable_labels(folder: Folder) -> Labels:
@@ -142,7 +137,7 @@ class _Store:
         manifest = folder.manifest
         data = manifest.config(DEFAULT).model_dump_json(include={"splits"})
         data += manifest.model_dump_json(include={"classes", "source"})
-        shared = [data, versions(), gzsl, next(iter(jobs.values())).backbone.key if gzsl else None]
+        shared = [data, versions(), gzsl]
         self._folder = folder.cache / "sweep"
         self._keys = {
             name: json.dumps(
