@@ -133,8 +133,8 @@ class Teacher:
             weight = torch.from_numpy(self._marks.trust[:, part, None]).expand(target.shape)
         else:
             target = assigned.any(1)
-            at = self._marks.points
-            anywhere = replace(at, attribute=np.zeros_like(at.attribute))
+            points = self._marks.points
+            anywhere = replace(points, attribute=np.zeros_like(points.attribute))
             taken = self._sightings.near(anywhere, np.array([part]), self._reach)[:, 0]
             weight = (1 - self._belief[:, part]).square().maximum(taken | target)
             weight *= (self._given[:, own, None] >= 0).any(1)
