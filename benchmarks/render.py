@@ -1,6 +1,6 @@
 """Each quality's speed, and its error against converged renders of the same scenes.
 
-python benchmarks/render.py WORK [--size 320x240] [--slow-scenes 8] [--references-only]
+python benchmarks/render.py WORK [--size 320x240] [--slow-scenes 8] [--qualities high ...]
 
 Speed is the wall time of a whole `generate` command, start-up included, over its images. Error is
 measured on the first image of each of 8 classes. References are kept in WORK and reused.
@@ -107,7 +107,8 @@ def psnr(a: np.ndarray, b: np.ndarray, scene: Scene) -> float:
 def repeating_error(images: list[np.ndarray], truths: list[np.ndarray]) -> float:
     """The mean correlation between the errors of two images. A recurring blotch raises it."""
     errors = [(a / 255 - b / 255).ravel() for a, b in zip(images, truths, strict=False)]
-    return np.corrcoef(errors)[np.triu_indices(len(errors), 1)].mean()
+    pairs = np.triu_indices(len(errors), 1)
+    return np.corrcoef(errors)[pairs].mean() if len(errors) > 1 else np.nan
 
 
 def save_crops(path: Path, rows: dict[str, list[np.ndarray]], scenes: list[Scene]) -> None:
@@ -124,7 +125,9 @@ def save_crops(path: Path, rows: dict[str, list[np.ndarray]], scenes: list[Scene
     sheet.save(path)
 
 
-def main(work: Path, size: str, slow_scenes: int, references_only: bool) -> None:
+def main(
+    work: Path, size: str, slow_scenes: int, qualities: list[str], references_only: bool
+) -> None:
     work.mkdir(parents=True, exist_ok=True)
     scenes = benchmark_scenes(size)
     halves = references(work, scenes)
@@ -138,7 +141,7 @@ def main(work: Path, size: str, slow_scenes: int, references_only: bool) -> None
     slow = scenes[:slow_scenes]
     runs = {"clevr": generated(work, scenes, "clevr") if slow == scenes else retaken(slow, None)}
     runs["128 adaptive"] = retaken(slow, USUAL)
-    runs |= {name: generated(work, scenes, name) for name in reversed(IMAGES_PER_CLASS)}
+    runs |= {name: generated(work, scenes, name) for name in qualities}
     print("quality        s/image  speed-up    SSIM  to raw  brick dB  repeats  brick dB by scene")
     for name, (seconds, images) in runs.items():
         bricks = list(map(psnr, images, truths, scenes))
@@ -157,5 +160,6 @@ if __name__ == "__main__":
     parser.add_argument("work", type=Path)
     parser.add_argument("--size", default="320x240")
     parser.add_argument("--slow-scenes", type=int, default=CLASSES, help="for the two baselines")
+    parser.add_argument("--qualities", nargs="+", default=["high", "standard", "draft"])
     parser.add_argument("--references-only", action="store_true")
     main(**vars(parser.parse_args()))

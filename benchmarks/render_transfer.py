@@ -1,8 +1,8 @@
 """Does an annotator that learnt from `standard` images score the same on `high` ones?
 
-python benchmarks/render_transfer.py WORK [--classes 80] [--images-per-class 5]
+python benchmarks/render_transfer.py WORK [--classes 80] [--images-per-class 5] [--scenes 48]
 
-One test scene of each class is rendered again at `high`, and both versions are labelled.
+Test scenes of different classes are rendered again at `high`, and both versions are labelled.
 """
 
 import argparse
@@ -14,13 +14,16 @@ from sklearn.metrics import roc_auc_score
 import dataset_factory
 from dataset_factory.render import Renderer
 
-MIN_POSITIVES = 5
+MIN_POSITIVES = 2
 
 
-def write_test_images(root: Path, work: Path) -> dict[str, list[int]]:
+def write_test_images(root: Path, work: Path, scenes: int) -> dict[str, list[int]]:
     """Fill WORK/standard and WORK/high, and return each file's true labels."""
     batches = dataset_factory.Folder.open(root).batches(splits=["test_seen", "test_unseen"])
-    rows = {row["label"]: row for _, table in batches for row in table.to_pylist()}.values()
+    by_class = {row["label"]: row for _, table in batches for row in table.to_pylist()}
+    rows = [
+        by_class[label] for label in np.random.default_rng(0).permutation(len(by_class))[:scenes]
+    ]
     for quality in ("standard", "high"):
         (work / quality).mkdir(exist_ok=True)
     with Renderer() as renderer:
@@ -31,10 +34,10 @@ def write_test_images(root: Path, work: Path) -> dict[str, list[int]]:
     return {f"{row['id']}.png": row["attributes"] for row in rows}
 
 
-def main(work: Path, classes: int, images_per_class: int, methods: list[str]) -> None:
+def main(work: Path, classes: int, images_per_class: int, scenes: int, methods: list[str]) -> None:
     root = work / "dataset"
     dataset_factory.generate(root, classes=classes, images_per_class=images_per_class, seed=2028)
-    truth = write_test_images(root, work)
+    truth = write_test_images(root, work, scenes)
     seen = np.array(
         [a.seen for a in dataset_factory.Folder.open(root).manifest.vocabulary.attributes]
     )
@@ -57,5 +60,6 @@ if __name__ == "__main__":
     parser.add_argument("work", type=Path)
     parser.add_argument("--classes", type=int, default=80)
     parser.add_argument("--images-per-class", type=int, default=5)
+    parser.add_argument("--scenes", type=int, default=48)
     parser.add_argument("--methods", nargs="*", default=["factored", "zsla"])
     main(**vars(parser.parse_args()))

@@ -30,7 +30,7 @@ class Cycles:
         self._most_samples = 0
         render, cycles = stage.blender.render, stage.blender.cycles
         render.engine, render.use_persistent_data = "CYCLES", True
-        render.threads_mode, render.threads = "FIXED", threads
+        render.threads_mode, render.threads = "FIXED" if threads else "AUTO", threads
         render.use_compositing = render.use_sequencer = False
         render.use_crop_to_border = True
         cycles.max_bounces, cycles.diffuse_bounces, cycles.glossy_bounces = 12, 4, 4
