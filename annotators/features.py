@@ -53,6 +53,10 @@ class Cells:
         """Cells that are in memory, from (N, H, W, C)."""
         return cls(array.astype(np.float16, copy=False), np.arange(len(array)))
 
+    def __reduce__(self) -> tuple[type[Self], tuple[np.ndarray, np.ndarray]]:
+        """Another process gets the data, and not `on_read`, which belongs to this one's map."""
+        return type(self), (self.store, self.slots)
+
     def __len__(self) -> int:
         return len(self.slots)
 

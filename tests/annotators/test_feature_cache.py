@@ -1,3 +1,4 @@
+import copy
 import io
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -53,8 +54,9 @@ def test_features_read_the_same_after_their_pages_are_released(tmp_path, monkeyp
     cache = FeatureCache(tmp_path)
     cache.add(*entries(range(6)))
     cells = cache.cells(entries(range(6))[0]).take(slice(1, None))
-    for _ in range(2):
-        assert cells.at(np.arange(5), np.full(5, 4))[:, 0].tolist() == [1, 2, 3, 4, 5]
+    # A deep copy takes an object apart as Ray does.
+    for same in (cells, cells, copy.deepcopy(cells)):
+        assert same.at(np.arange(5), np.full(5, 4))[:, 0].tolist() == [1, 2, 3, 4, 5]
 
 
 def test_writers_may_add_at_once(tmp_path):
