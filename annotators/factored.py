@@ -16,6 +16,7 @@ from .factored_quality import estimate_quality, f1_thresholds
 from .factored_rounds import fit_in_rounds
 from .factored_sightings import COLOUR
 from .features import Features
+from .methods import DEFAULT_BACKBONE
 
 #: The most training images on which thresholds are set.
 THRESHOLD_IMAGES = 1500
@@ -24,7 +25,7 @@ THRESHOLD_IMAGES = 1500
 class Factored(Annotator):
     """Validation images choose the view and calibrate the scores, but train no finder or head."""
 
-    backbone = "vit_small_patch14_dinov2.lvd142m"
+    backbone = DEFAULT_BACKBONE
     descriptors = {COLOUR: THUMBNAIL}
     trained_on_validation = False
 

@@ -1,6 +1,5 @@
 """A method fitted to a vocabulary: it labels images, and is saved as one safetensors file."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +11,7 @@ from pydantic import JsonValue, ValidationError
 from safetensors import SafetensorError, safe_open
 
 from ..schemas.errors import DatasetFactoryError
-from ..schemas.record import Record, explain
+from ..schemas.record import Record, explain, versioned_json
 from ..schemas.vocabulary import Vocabulary, positions
 from .contract import Annotator, Progress, Response, Settings, Training, silent
 from .direct import Direct
@@ -133,14 +132,9 @@ class Labeller:
 
 
 def _recipe(header: str | None, path: Path) -> Recipe:
-    data = json.loads(header or "null")
-    if not isinstance(data, dict) or not isinstance(version := data.get("format_version"), int):
-        raise DatasetFactoryError(f"{path} is not an annotator that `annotate` saved.")
-    if version > FORMAT_VERSION:
-        raise DatasetFactoryError(
-            f"{path} has format version {version}, and this release reads up to "
-            f"{FORMAT_VERSION}. Upgrade dataset-factory."
-        )
+    data = versioned_json(
+        header or "null", FORMAT_VERSION, path, "an annotator that `annotate` saved"
+    )
     return Recipe.model_validate(data)
 
 

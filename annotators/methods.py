@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from .contract import Annotator
 
 DEFAULT_METHOD = "factored"
+#: The default method and the evaluators share one backbone, and so one feature cache.
+DEFAULT_BACKBONE = "vit_small_patch14_dinov2.lvd142m"
 METHODS = {
     "factored": "factored.Factored",
     "zsla": "zsla.Zsla",

@@ -1,13 +1,12 @@
 """`manifest.json`: everything about a dataset except its rows."""
 
-import json
 import re
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, JsonValue, StringConstraints, ValidationError, model_validator
 
 from .errors import DatasetFactoryError, listing
-from .record import Record, explain, require_unique
+from .record import Record, explain, require_unique, versioned_json
 from .vocabulary import Vocabulary
 
 FORMAT_VERSION = 1
@@ -154,15 +153,7 @@ class Manifest(Record):
     @classmethod
     def from_json(cls, text: str | bytes, where: object = "manifest.json") -> Self:
         try:
-            data = json.loads(text)
-            version = data.get("format_version") if isinstance(data, dict) else None
-            if not isinstance(version, int):
-                raise DatasetFactoryError(f"{where} is not a dataset-factory manifest.")
-            if version > FORMAT_VERSION:
-                raise DatasetFactoryError(
-                    f"{where} has format version {version}, and this release reads up to "
-                    f"{FORMAT_VERSION}. Upgrade dataset-factory."
-                )
+            data = versioned_json(text, FORMAT_VERSION, where, "a dataset-factory manifest")
             return cls.model_validate(data)
         except ValidationError as error:
             raise DatasetFactoryError(f"{where} is damaged: {explain(error)}") from error

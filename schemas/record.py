@@ -1,12 +1,13 @@
 """The base of every record that is stored as JSON."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from .errors import listing
+from .errors import DatasetFactoryError, listing
 
 
 class Record(BaseModel):
@@ -31,3 +32,16 @@ def explain(error: ValidationError) -> str:
     return listing(
         (f"{'.'.join(map(str, e['loc']))}: {e['msg']}".lstrip(": ") for e in error.errors()), 4
     )
+
+
+def versioned_json(text: str | bytes, newest: int, where: object, what: str) -> dict[str, Any]:
+    """Parse a JSON object whose `format_version` this release can read."""
+    data = json.loads(text)
+    if not isinstance(data, dict) or not isinstance(version := data.get("format_version"), int):
+        raise DatasetFactoryError(f"{where} is not {what}.")
+    if version > newest:
+        raise DatasetFactoryError(
+            f"{where} has format version {version}, and this release reads up to {newest}. "
+            "Upgrade dataset-factory."
+        )
+    return data

@@ -6,6 +6,8 @@ import io
 import sys
 from importlib import import_module
 
+from typer import Typer
+
 from ..schemas.errors import DatasetFactoryError
 from .app import app
 
@@ -23,6 +25,12 @@ _COMMANDS = (
 )
 
 
+def full_app() -> Typer:
+    for module in _COMMANDS:
+        import_module(f".{module}", __name__)
+    return app
+
+
 def main() -> None:
     # Left alone, the collector scans the objects of PyTorch and pandas again and again while they
     # are imported, and once more at exit: about a second of every command.
@@ -30,9 +38,7 @@ def main() -> None:
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    for module in _COMMANDS:
-        import_module(f".{module}", __name__)
     try:
-        app(prog_name="dataset-factory")
+        full_app()(prog_name="dataset-factory")
     except (DatasetFactoryError, OSError) as error:
         sys.exit(f"Error: {error}")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..annotators.methods import DEFAULT_BACKBONE
 from ..annotators.word_vectors import WordVectors
 from ..folder import Folder
 from ..progress import note
@@ -15,8 +16,6 @@ from ..schemas.vocabulary import Vocabulary, positions
 from ..sources.xlsa import read_names
 from .arrays import twin_rows
 
-#: The default annotator's, so that the two share one cache.
-DEFAULT_BACKBONE = "vit_small_patch14_dinov2.lvd142m"
 #: A config's extra file with the ids of the train images that its classifiers never saw.
 HELD_OUT_FILE = "held-out.json"
 

@@ -12,11 +12,10 @@ from pydantic import JsonValue
 
 from ..annotation import Annotation
 from ..annotators.backbone import Backbone
-from ..annotators.methods import method_class
+from ..annotators.methods import DEFAULT_BACKBONE, method_class
 from ..annotators.noise import check_rate
 from ..cluster import spread
 from ..evaluation import gzsl as gzsl_protocol
-from ..evaluation.inputs import DEFAULT_BACKBONE
 from ..evaluation.robustness import Experiment, Point, Run
 from ..extraction import dataset_features, pooled_features
 from ..folder import Folder, edit

@@ -1,0 +1,138 @@
+"""The docs' examples. All commands are parsed, and the guides are run at a small size."""
+
+import re
+import shlex
+import sys
+from functools import partial
+from pathlib import Path
+from textwrap import dedent
+
+import numpy as np
+import pytest
+import typer
+
+import dataset_factory as df
+from dataset_factory import cli
+from dataset_factory.annotators.methods import method_class
+from support.annotating import BACKBONE, image_files
+from support.hub import pointed_at, serving
+from support.toy import VOCABULARY, make_toy
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SMALL = {"classes": 32, "images_per_class": 3, "size": "96x72", "quality": "draft"}
+
+
+def blocks(page, kind=r"\w*"):
+    found = re.findall(r"^ *```(\w*)\n(.*?)^ *```$", (ROOT / page).read_text(), re.M | re.S)
+    return [dedent(text) for language, text in found if re.fullmatch(kind, language)]
+
+
+def commands(page):
+    lines = "".join(blocks(page, "sh|")).replace("\\\n", " ").splitlines()
+    return [shlex.split(x, comments=True)[1:] for x in lines if x.startswith("dataset-factory ")]
+
+
+def run(words):
+    assert not typer.main.get_command(cli.full_app()).main(words, standalone_mode=False)
+
+
+def run_python(page, **names):
+    for block in blocks(page, "python"):
+        exec(block, names)
+    return names
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("datasets.config.HF_DATASETS_CACHE", tmp_path / "cache")
+    return tmp_path
+
+
+def run_against_a_stand_in(words, home):
+    with serving() as hub, pointed_at(hub, home):
+        run(words)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_commands_parse_and_links_lead_somewhere(page):
+    for words in commands(page):
+        command = typer.main.get_command(cli.full_app())
+        while hasattr(command, "commands"):
+            command = command.commands[words.pop(0)]
+        command.make_context(command.name, words)
+    text = page.read_text()
+    for script in re.findall(r"benchmarks/\w+\.py", text):
+        assert (ROOT / script).is_file()
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles]
+
+
+def test_the_readme_and_the_python_examples(here, monkeypatch):
+    monkeypatch.setattr(df, "generate", partial(df.generate, **SMALL), raising=False)
+    small = [word for k, v in SMALL.items() for word in (f"--{k.replace('_', '-')}", str(v))]
+    for words in commands("README.md"):
+        if words[0] == "publish":
+            run_against_a_stand_in(words, here / "hub")
+        elif "cub" not in words:
+            run(words + small * (words[0] == "generate"))
+    assert run_python("README.md")["data"].num_rows == {
+        "train": 32,
+        "test_seen": 16,
+        "test_unseen": 48,
+    }
+    assert run_python("docs/commands.md")["signatures"].shape == (32, 24)
+    assert run_python("docs/rendering.md")["same"].size == (96, 72)
+
+
+def test_the_guide_from_photos_to_a_published_dataset(here):
+    toy = make_toy(here / "toy")
+    labels = df.Folder.open(toy).labels().select(VOCABULARY.seen)
+    (here / "photos").mkdir()
+    for name, content in image_files(toy).items():
+        (here / "photos" / f"{name}.png").write_bytes(content)
+    rows = zip(labels.ids, labels.label, *labels.attributes.T, strict=True)
+    lines = [",".join(map(str, row)) for row in [("image", "class", *labels.names), *rows]]
+    (here / "labels.csv").write_text("\n".join(lines))
+    (here / "vocabulary.yaml").write_text(blocks("docs/own-images.md", "yaml")[0])
+    *local, publishing = commands("docs/own-images.md")
+    for words in local:
+        run(words)
+    run_against_a_stand_in(publishing, here / "hub")
+    assert df.info("mine").configs["factored"].attributes == VOCABULARY.names
+    assert (here / "mine/report.html").is_file()
+
+
+def test_the_example_annotator_learns(here, monkeypatch):
+    example = run_python("docs/architecture.md")["MeanCell"]
+    monkeypatch.setattr(sys.modules[method_class("zsla").__module__], "Zsla", example)
+    df.annotate(make_toy(here / "toy"), method="zsla", backbone=BACKBONE)
+    assert df.evaluate_attributes(here / "toy").seen.mauroc > 0.7
+
+
+def test_the_examples_on_arrays(here):
+    rng = np.random.default_rng(0)
+    signatures = np.unpackbits(np.arange(1, 200, 13, np.uint8)[:, None], axis=1).astype(float)
+    labels = np.repeat(np.arange(16), 20)
+    features = signatures[labels] + rng.normal(0, 0.1, (320, 8))
+    seen_split = np.where(np.arange(320) % 5, "train", "test_seen")
+    split = np.where(labels % 4 == 3, "test_unseen", seen_split)
+    train, scores = split == "train", features.clip(0, 1)
+    found = run_python(
+        "docs/gzsl.md",
+        **{"features": features[train], "labels": labels[train], "new_features": features},
+        **{"all_features": features, "all_labels": labels, "split_names": split},
+        signatures=signatures,
+    )
+    assert found["results"]["ale"].zsl > 50
+    found = run_python(
+        "docs/forest.md",
+        **{"validation_scores": scores, "validation_labels": signatures[labels], "scores": scores},
+        signatures=signatures,
+    )
+    assert (found["classes"] == labels).mean() > 0.5

@@ -1,0 +1,48 @@
+"""Datasets and annotators that a release wrote must open in every later one."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import dataset_factory as df
+from dataset_factory.render.scene import Scene
+from support.annotating import image_files
+
+FIXTURES = Path(__file__).parents[1] / "fixtures/format-1"
+
+
+@pytest.fixture
+def root(tmp_path):
+    return shutil.copytree(FIXTURES / "dataset", tmp_path / "dataset")
+
+
+def scores_of(annotator, root, ids):
+    images, photos = image_files(root), root.parent / "photos"
+    photos.mkdir()
+    for number, name in enumerate(ids):
+        (photos / f"{number}.png").write_bytes(images[name])
+    return df.label(annotator, photos).scores
+
+
+def test_the_dataset_validates_loads_and_takes_a_new_config(root, load):
+    assert df.validate(root).rows == 64
+    df.noise(root, 0.1)
+    assert list(df.info(root).configs) == ["default", "walr-0.3", "factored", "walr-0.1"]
+    for config in df.info(root).configs:
+        row = load(root, config, split="train")[0]
+        assert row["image"].size == row["mask"].size == (64, 48)
+        assert len(Scene.from_json(row["scene"]).bricks) == len(row["objects"])
+
+
+def test_the_datasets_annotator_gives_its_stored_scores(root):
+    stored = df.Folder.open(root).labels("factored").take(np.arange(8))
+    np.testing.assert_allclose(scores_of(root, root, stored.ids), stored.scores, atol=0.02)
+
+
+def test_a_saved_zsla_annotator_gives_its_scores(root):
+    stored = json.loads((FIXTURES / "zsla-scores.json").read_text())
+    found = scores_of(FIXTURES / "zsla.safetensors", root, stored)
+    np.testing.assert_allclose(found, list(stored.values()), atol=0.01)
