@@ -110,7 +110,8 @@ class ZeroShotForest(ScoreClassifier):
             settings: dict[str, Any] = {
                 k: tuple(v) if isinstance(v, list) else v for k, v in header["settings"].items()
             }
-            forest = cls(**settings | {"growth": Growth(**settings["growth"])})
+            settings["growth"] = Growth(**settings["growth"])
+            forest = cls(**settings)
             forest.nodes_, forest.shape_ = Nodes(**arrays), tuple(header["shape"])
             _check_trees(forest.nodes_, *forest.shape_)
         except (SafetensorError, OSError, AttributeError, KeyError, TypeError, ValueError) as error:
