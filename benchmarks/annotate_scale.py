@@ -7,24 +7,21 @@ features are copied instead of extracted: extraction holds one small chunk at a 
 """
 
 import argparse
-import multiprocessing
 import shutil
 from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
-from typing import Any
 
+import pyarrow as pa
 from measuring import measure
+
+from dataset_factory.annotation import Annotation
+from dataset_factory.annotators.cache import FeatureCache, content_key
+from dataset_factory.extraction import dataset_features
+from dataset_factory.folder import Folder, create
 
 
 def repeat(source: Path, path: Path, rows: int, method: str, backbone: str | None) -> None:
-    import pyarrow as pa
-
-    from dataset_factory.annotation import Annotation
-    from dataset_factory.annotators.cache import FeatureCache, content_key
-    from dataset_factory.extraction import dataset_features
-    from dataset_factory.folder import Folder, create
-
     folder = Folder.open(source)
     extractors = Annotation.prepare(folder.manifest, method, backbone=backbone).extractors
     features = dataset_features(folder, extractors)
@@ -39,7 +36,7 @@ def repeat(source: Path, path: Path, rows: int, method: str, backbone: str | Non
         changed = {"id": [f"{i}-{turn}" for i in ids], "image": [{"bytes": f} for f in files]}
         return pa.table({name: changed.get(name, table[name]) for name in schema.names}, schema)
 
-    def tables() -> Iterator[tuple[str, Any]]:
+    def tables() -> Iterator[tuple[str, pa.Table]]:
         left = rows
         for turn in count():
             for split, table in folder.batches():
@@ -62,14 +59,7 @@ def main() -> None:
     backbone = ["--backbone", options.backbone] if options.backbone else []
     for rows in options.rows:
         path = options.work / f"{options.method}-{rows}"
-        # In another process, since a child's peak memory starts from its parent's.
-        builder = multiprocessing.get_context("spawn").Process(
-            target=repeat, args=(options.source, path, rows, options.method, options.backbone)
-        )
-        builder.start()
-        builder.join()
-        if builder.exitcode:
-            raise SystemExit(builder.exitcode)
+        repeat(options.source, path, rows, options.method, options.backbone)
         cost = measure("annotate", path, "--method", options.method, *backbone)
         print(f"{rows:,} rows: {cost.seconds:.1f} s, {cost.peak_mb:,.0f} MB", flush=True)
         shutil.rmtree(path)

@@ -34,7 +34,14 @@ def write_test_images(root: Path, work: Path, scenes: int) -> dict[str, list[int
     return {f"{row['id']}.png": row["attributes"] for row in rows}
 
 
-def main(work: Path, classes: int, images_per_class: int, scenes: int, methods: list[str]) -> None:
+def main(
+    work: Path,
+    classes: int,
+    images_per_class: int,
+    scenes: int,
+    methods: list[str],
+    backbone: str | None,
+) -> None:
     root = work / "dataset"
     dataset_factory.generate(root, classes=classes, images_per_class=images_per_class, seed=2028)
     truth = write_test_images(root, work, scenes)
@@ -43,7 +50,9 @@ def main(work: Path, classes: int, images_per_class: int, scenes: int, methods: 
     )
     print(f"mAUROC on {len(truth)} test scenes")
     for method in methods:
-        dataset_factory.annotate(root, method)
+        dataset_factory.annotate(
+            root, method=method, backbone=None if method == "factored" else backbone
+        )
         for quality in ("standard", "high"):
             found = dataset_factory.label(root, work / quality, config=method)
             labels = np.array([truth[file] for file in found.files])
@@ -62,4 +71,5 @@ if __name__ == "__main__":
     parser.add_argument("--images-per-class", type=int, default=5)
     parser.add_argument("--scenes", type=int, default=48)
     parser.add_argument("--methods", nargs="*", default=["factored", "zsla"])
+    parser.add_argument("--backbone", help="of the paper's methods")
     main(**vars(parser.parse_args()))
