@@ -2,20 +2,15 @@
 
 import hashlib
 import json
-import math
 import re
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file
 
 from ..schemas.errors import DatasetFactoryError
-from .devices import choose_device, fast_dtype
 from .features import SIDE, Extract
 
 PRECISIONS = ("auto", "float32")
@@ -65,13 +60,19 @@ class Backbone:
         return f"{readable}-{hashlib.sha256(identity).hexdigest()[:12]}"
 
     def load(self) -> Extract:
+        import torch
+
+        from .devices import choose_device, fast_dtype
+        from .network import Network
+
         device = choose_device(self.device)
         dtype = fast_dtype(device) if self.precision == "auto" else torch.float32
-        return _Network(self.name, self.create(), device, dtype)
+        return Network(self.name, self.create(), device, dtype)
 
     def create(self) -> Any:
         """The timm model with its weights, in float32."""
         import timm
+        from safetensors.torch import load_file
 
         source, config = self._look_up()
         file = self.weights or self._download(config.get("hf_hub_id"))
@@ -127,51 +128,6 @@ class Backbone:
             f"The weights of the backbone {self.name} can't be fetched from the Hugging Face Hub "
             f"({_first_line(error)}). {_REMEDY}"
         )
-
-
-class _Network:
-    """A loaded backbone, arranged for inference."""
-
-    def __init__(self, name: str, model: Any, device: torch.device, dtype: torch.dtype) -> None:
-        _fold_batch_norms(model)
-        self._name, self._device, self._dtype = name, device, dtype
-        self._model = model.to(device, dtype, memory_format=torch.channels_last)
-        self._mean = 255 * torch.tensor(model.pretrained_cfg["mean"], device=device)
-        self._std = 255 * torch.tensor(model.pretrained_cfg["std"], device=device)
-        # On a CPU, small batches keep the activations in its cache.
-        self._batch = 8 if device.type == "cpu" else 64
-
-    @torch.inference_mode()
-    def __call__(self, pixels: np.ndarray) -> np.ndarray:
-        batches = torch.from_numpy(pixels).to(self._device).split(self._batch)
-        cells = torch.cat([self._cells(batch) for batch in batches]).to("cpu", torch.float16)
-        if not cells.isfinite().all():
-            raise DatasetFactoryError(
-                f"The backbone {self._name} gives features too large to store. {_REMEDY}"
-            )
-        return cells.numpy()
-
-    def _cells(self, pixels: torch.Tensor) -> torch.Tensor:
-        images = ((pixels - self._mean) / self._std).to(self._dtype).permute(0, 3, 1, 2)
-        found = self._model.forward_features(images)
-        if found.ndim == 4:
-            channels_last = getattr(self._model, "output_fmt", None) == "NHWC"
-            return found if channels_last else found.permute(0, 2, 3, 1)
-        side = math.isqrt(found.shape[1] - getattr(self._model, "num_prefix_tokens", 0))
-        return found[:, -side * side :].unflatten(1, (side, side))
-
-
-def _fold_batch_norms(model: torch.nn.Module) -> None:
-    """Merge each of a ResNet's batch norms into the convolution that feeds it."""
-    from timm.models import ResNet
-    from torch.nn.utils.fusion import fuse_conv_bn_eval
-
-    for block in list(model.modules()) if isinstance(model, ResNet) else ():
-        children = list(block.named_children())
-        for (conv_name, conv), (norm_name, norm) in pairwise(children):
-            if type(conv) is torch.nn.Conv2d and type(norm) is torch.nn.BatchNorm2d:
-                setattr(block, conv_name, fuse_conv_bn_eval(conv, norm))
-                setattr(block, norm_name, torch.nn.Identity())
 
 
 def _is_local(name: str) -> bool:

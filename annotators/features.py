@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Protocol, Self
+from typing import TYPE_CHECKING, Protocol, Self
 
 import numpy as np
-import torch
+
+if TYPE_CHECKING:
+    import torch
 
 #: Every extractor gets the whole image resized to SIDE × SIDE.
 SIDE = 224
@@ -73,17 +75,20 @@ class Cells:
         return replace(self, slots=self.slots[rows])
 
     def read(
-        self, rows: np.ndarray | slice = slice(None), dtype: torch.dtype = torch.float32
-    ) -> torch.Tensor:
-        """(n, H × W, C), with cells in reading order."""
-        return self._gather(self.slots[rows]).flatten(1, 2).to(dtype)
+        self, rows: np.ndarray | slice = slice(None), dtype: "torch.dtype | None" = None
+    ) -> "torch.Tensor":
+        """(n, H × W, C), by default float32, with cells in reading order."""
+        values = self._gather(self.slots[rows]).flatten(1, 2)
+        return values.float() if dtype is None else values.to(dtype)
 
-    def at(self, rows: np.ndarray, cells: np.ndarray) -> torch.Tensor:
+    def at(self, rows: np.ndarray, cells: np.ndarray) -> "torch.Tensor":
         """Single cells, float32 (n, C): cell `cells[i]` of row `rows[i]`."""
         down, across = np.divmod(cells, self.grid[1])
         return self._gather(self.slots[rows], down, across).float()
 
-    def _gather(self, slots: np.ndarray, *within: np.ndarray) -> torch.Tensor:
+    def _gather(self, slots: np.ndarray, *within: np.ndarray) -> "torch.Tensor":
+        import torch
+
         values = torch.from_numpy(self.store[slots, *within])
         if self.on_read is not None:
             self.on_read(len(slots))

@@ -9,12 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
+import safetensors.numpy
 from PIL import Image
 
 from .annotators.backbone import Backbone
 from .annotators.cache import FeatureCache, content_key
 from .annotators.features import BACKBONE, SIDE, Cells, Extractor, Features
 from .folder import Folder
+from .folder.layout import write_atomically
 from .progress import bar
 from .schemas.errors import DatasetFactoryError
 from .schemas.manifest import DEFAULT
@@ -60,10 +62,9 @@ def dataset_features(
         raise DatasetFactoryError(
             f"{folder.root} has no images, so features can't be extracted from it."
         )
-    ids = [i for _, table in folder.batches(DEFAULT, ["id"]) for i in table["id"].to_pylist()]
     cache = folder.cache / "features"
     return DatasetFeatures(
-        ids, cached_features(lambda: dataset_images(folder), extractors, cache, ray)
+        _ids(folder), cached_features(lambda: dataset_images(folder), extractors, cache, ray)
     )
 
 
@@ -76,9 +77,22 @@ def dataset_images(folder: Folder) -> Iterator[ImageFile]:
 def pooled_features(
     folder: Folder, backbone: Backbone, ids: Iterable[str], ray: str | None = None
 ) -> np.ndarray:
-    """(rows, C) float32: the mean of each image's cells."""
-    features = dataset_features(folder, {BACKBONE: backbone}, ray).of(ids)
-    return np.concatenate([b.backbone.read().mean(dim=1).numpy() for b in features.batches(16)])
+    """(rows, C) float32: the mean of each image's cells.
+
+    They are kept under the shards' hashes, since finding them again would read every image.
+    """
+    shards = folder.manifest.config(DEFAULT).model_dump_json(include={"splits"})
+    name = f"pooled-{content_key(shards.encode()).hex()}.safetensors"
+    file = folder.cache / "features" / backbone.key / name
+    if not file.exists():
+        batches = dataset_features(folder, {BACKBONE: backbone}, ray).features.batches(16)
+        pooled = np.concatenate([batch.backbone.read().mean(dim=1).numpy() for batch in batches])
+        write_atomically(file, safetensors.numpy.save({"pooled": pooled}))
+    return safetensors.numpy.load_file(file)["pooled"][positions(ids, _ids(folder), "ids")]
+
+
+def _ids(folder: Folder) -> list[str]:
+    return [i for _, table in folder.batches(DEFAULT, ["id"]) for i in table["id"].to_pylist()]
 
 
 def cached_features(
