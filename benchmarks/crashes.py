@@ -62,13 +62,15 @@ def kill_often(arguments: Sequence[object], path: Path, base: Path | None, kills
     fresh(path, base)
     seconds, landed = measure(*arguments).seconds, 0
     expected = df.Folder.open(path).manifest
-    for _ in range(kills):
+    while landed < kills:
         fresh(path, base)
         process = start(arguments)
         time.sleep(seconds * rng.triangular(0.2, 1, 0.9))
         if process.poll() is None:
             os.killpg(process.pid, signal.SIGKILL)
             landed += 1
+        else:
+            seconds *= 0.8
         process.wait()
         if finished := (path / "manifest.json").exists():
             check(path, configs)

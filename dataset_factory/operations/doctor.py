@@ -3,11 +3,9 @@
 import platform
 import shutil
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..render.messages import Blender
 from ..schemas.errors import DatasetFactoryError
 from ..versions import installed
 
@@ -30,18 +28,14 @@ class Diagnosis:
 
 def doctor() -> Diagnosis:
     """Start Blender and import the libraries for real. Nothing is downloaded or written."""
-    from ..render.probe import probe
-
-    with ThreadPoolExecutor(1) as pool:
-        blender = pool.submit(probe)  # it starts in a process of its own while the rest is imported
-        checks = (
-            _check("Machine", _machine),
-            _check("Datasets", _datasets),
-            _check("Annotating", _annotating),
-            _check("Rendering", lambda: _rendering(blender.result())),
-            _check("Hub login", _login, optional=True),
-            _check("Ray", _ray, optional=True),
-        )
+    checks = (
+        _check("Machine", _machine),
+        _check("Datasets", _datasets),
+        _check("Rendering", _rendering),
+        _check("Annotating", _annotating),
+        _check("Hub login", _login, optional=True),
+        _check("Ray", _ray, optional=True),
+    )
     return Diagnosis(all(check.ok or check.optional for check in checks), checks)
 
 
@@ -71,7 +65,10 @@ def _datasets() -> str:
     return f"datasets {datasets.__version__}, pyarrow {installed('pyarrow')}"
 
 
-def _rendering(blender: Blender) -> str:
+def _rendering() -> str:
+    from ..render.probe import probe
+
+    blender = probe()
     found = [f"{kind} ({', '.join(names)})" for kind, names in blender.devices.items() if names]
     return f"Blender {blender.version}; devices: {', '.join(found) or 'cpu'}"
 
