@@ -5,6 +5,8 @@ import os
 import re
 from pathlib import Path
 
+from ..schemas.errors import DatasetFactoryError
+
 CARD = "README.md"
 MANIFEST = "manifest.json"
 DATA = "data"
@@ -37,6 +39,12 @@ def is_named_by_content(path: Path) -> bool:
 def flush_to_disk(path: Path) -> None:
     with path.open("rb+") as file:
         os.fsync(file.fileno())
+
+
+def refuse_existing(path: Path, overwrite: bool) -> None:
+    """Keep a command's output from replacing a user's file unasked."""
+    if path.exists() and not overwrite:
+        raise DatasetFactoryError(f"{path} exists. Choose another place, or give --overwrite.")
 
 
 def write_atomically(path: Path, content: bytes, scratch: Path | None = None) -> None:

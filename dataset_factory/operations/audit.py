@@ -14,6 +14,7 @@ from ..annotators.devices import choose_device
 from ..annotators.factored import Factored
 from ..annotators.factored_fit import Verdict
 from ..extraction import dataset_features
+from ..folder.layout import refuse_existing
 from ..progress import bar
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.labels import Labels
@@ -119,8 +120,7 @@ def _check_options(
     target = Path(out).expanduser()
     if target.suffix.lower() != ".csv" or target.is_dir() or not target.parent.is_dir():
         raise DatasetFactoryError(f"--out must name a .csv file in an existing folder; got {out}.")
-    if target.exists() and not overwrite:
-        raise DatasetFactoryError(f"{out} exists. Give --overwrite to replace it.")
+    refuse_existing(target, overwrite)
     return target
 
 

@@ -22,7 +22,7 @@ from ..evaluation.inputs import (
     check_signatures,
 )
 from ..evaluation.summary import percent_bar, variant_name
-from ..schemas.errors import DatasetFactoryError
+from ..folder.layout import refuse_existing
 from ..schemas.manifest import DEFAULT
 from ..schemas.record import Record
 
@@ -127,6 +127,5 @@ def _forest_files(
         return {}
     files = {m: Path(save).expanduser() / f"{m}.safetensors" for m in methods if m != "dap"}
     for file in files.values():
-        if file.exists() and not overwrite:
-            raise DatasetFactoryError(f"{file} exists. Give another --save, or --overwrite.")
+        refuse_existing(file, overwrite)
     return files

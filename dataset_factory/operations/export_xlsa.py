@@ -15,7 +15,7 @@ from ..evaluation.inputs import (
     image_features,
 )
 from ..folder import Folder
-from ..folder.layout import write_atomically
+from ..folder.layout import refuse_existing, write_atomically
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.manifest import DEFAULT
 from ..sources.xlsa import FEATURES_FILE, SPLITS_FILE, Xlsa, xlsa_files
@@ -50,8 +50,7 @@ def export_xlsa(
     if out.exists() and not out.is_dir():
         raise DatasetFactoryError(f"{out} is a file. Give a folder.")
     for file in (out / FEATURES_FILE, out / SPLITS_FILE):
-        if file.exists() and not overwrite:
-            raise DatasetFactoryError(f"{file} exists. Give another folder, or --overwrite.")
+        refuse_existing(file, overwrite)
     folder = open_dataset(path)
     labels = folder.labels(config).select(attribute_names(folder, config, attributes))
     matrix = attribute_signatures(folder, config, labels.names)

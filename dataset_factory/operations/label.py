@@ -14,7 +14,7 @@ from ..annotation import extractors_of
 from ..annotators.backbone import Backbone
 from ..annotators.labeller import Labeller, Recipe
 from ..extraction import CHUNK, Extraction, ImageFile
-from ..folder.layout import write_atomically
+from ..folder.layout import refuse_existing, write_atomically
 from ..progress import bar
 from ..schemas.errors import DatasetFactoryError, listing
 from ..sources.images import decode, find_images
@@ -107,8 +107,7 @@ _WRITERS = {".csv": _as_csv, ".jsonl": _as_json_lines}
 def _checked_target(out: Path, overwrite: bool) -> Path:
     if out.suffix.lower() not in _WRITERS:
         raise DatasetFactoryError(f"--out must be a .csv or a .jsonl file, not {out.name!r}.")
-    if out.exists() and not overwrite:
-        raise DatasetFactoryError(f"{out} exists. Choose another file, or give --overwrite.")
+    refuse_existing(out, overwrite)
     return out
 
 
