@@ -4,15 +4,21 @@ import sys
 from support.ray_cluster import two_nodes
 
 DRIVER = """
-import os, sys, time
+import os, sys, tempfile, time
 from dataset_factory import DatasetFactoryError
 from dataset_factory.cluster import spread
 
+workers, roll = int(sys.argv[3]), tempfile.TemporaryDirectory()
+present = roll.name
+
 def start():
     def square(number):
+        open(os.path.join(present, str(os.getpid())), "w").close()
+        while len(os.listdir(present)) < workers:  # however slow a node is to start, it gets work
+            time.sleep(0.01)
         if number < 0:
             raise DatasetFactoryError("negative")
-        time.sleep(0.2)
+        time.sleep(0.05)
         return number * number, os.getpid(), os.environ["HOME"]
     return square
 
@@ -24,13 +30,13 @@ except DatasetFactoryError as error:
 """
 
 
-def drive(address, tasks, env=None):
-    command = [sys.executable, "-c", DRIVER, address, tasks]
+def drive(address, tasks, workers=1, env=None):
+    command = [sys.executable, "-c", DRIVER, address, tasks, str(workers)]
     return subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=env)
 
 
 def test_a_lost_node_loses_no_task():
-    with two_nodes() as cluster, drive(cluster.address, "range(60)", cluster.env) as driver:
+    with two_nodes() as cluster, drive(cluster.address, "range(60)", 2, cluster.env) as driver:
         lines, workers = [], set()
         for line in driver.stdout:
             lines.append(line.split())

@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -10,7 +11,16 @@ import pytest
 from dataset_factory import DatasetFactoryError, generate
 from support import cli
 from support.ray_cluster import two_nodes
-from support.rendered import OPTIONS, SMALL, rows, saved_renders, start_generating
+from support.rendered import (
+    OPTIONS,
+    SMALL,
+    has_a_picture,
+    launch,
+    rows,
+    saved_renders,
+    start_generating,
+    wait_until,
+)
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals and limits")
 
@@ -58,10 +68,28 @@ def test_a_full_disk_loses_no_saved_render(rendered, tmp_path):
 
 
 def test_two_ray_nodes_make_the_same_rows_though_one_is_killed(rendered, tmp_path):
+    """Each node's Blender is paused as it appears, so the second is sure to die with a task."""
+    root, paused = tmp_path / "out", {}
+
+    def both_hold_a_task():
+        for node in {0, 1} - paused.keys():
+            for blender in cluster.running(node, "render.child"):
+                blender.suspend()
+                paused[node] = blender
+        return all(node in paused and cluster.running(node, "_Worker.apply") for node in (0, 1))
+
     with two_nodes() as cluster:
-        process = start_generating(tmp_path / "out", "--ray", cluster.address, env=cluster.env)
-        cluster.kill_second()
-        _, errors = process.communicate()
+        process = launch(root, "--ray", cluster.address, env=cluster.env)
+        try:
+            wait_until(both_hold_a_task, process)
+            paused[0].resume()
+            wait_until(lambda: has_a_picture(root), process)
+            cluster.kill_second()
+            _, errors = process.communicate()
+        finally:
+            for blender in paused.values():
+                with suppress(psutil.NoSuchProcess):
+                    blender.kill()
     assert process.returncode == 0, errors
     assert "A Ray worker was lost" in errors
-    assert rows(tmp_path / "out") == rows(rendered)
+    assert rows(root) == rows(rendered)

@@ -3,7 +3,9 @@
 import os
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+
+import psutil
 
 from dataset_factory.cluster import private_ray_settings
 
@@ -13,12 +15,12 @@ from ray.cluster_utils import Cluster
 
 cluster = Cluster(enable_token_auth=False)
 node = dict(num_cpus=1, object_store_memory=100 << 20, include_dashboard=False)
-cluster.add_node(**node)
-second = cluster.add_node(**node)
+nodes = [cluster.add_node(**node) for _ in range(2)]
 cluster.wait_for_nodes()
-print("@", cluster.address, flush=True)
+raylets = [node.all_processes["raylet"][0].process.pid for node in nodes]
+print("@", cluster.address, *raylets, flush=True)
 for _ in sys.stdin:
-    cluster.remove_node(second, allow_graceful=False)
+    cluster.remove_node(nodes[1], allow_graceful=False)
     print("@ killed", flush=True)
 cluster.shutdown()
 """
@@ -29,7 +31,17 @@ class TwoNodes:
 
     def __init__(self, process, env):
         self._process, self.env = process, env
-        self.address = self._answer()
+        self.address, *raylets = self._answer().split()
+        self._raylets = [psutil.Process(int(pid)) for pid in raylets]
+
+    def running(self, node, words):
+        """The processes of node 0 or 1 whose command has these words. Ray names a worker's call."""
+        found = []
+        for process in self._raylets[node].children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                if words in " ".join(process.cmdline()):
+                    found.append(process)
+        return found
 
     def kill_second(self):
         print(file=self._process.stdin, flush=True)

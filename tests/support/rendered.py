@@ -25,19 +25,28 @@ def saved_renders(root):
         return database.execute("SELECT count(*) FROM pictures").fetchone()[0]
 
 
-def start_generating(root, *options, **popen):
-    """The real command, once its first picture is safe on disk."""
+def launch(root, *options, **popen):
     command = [sys.executable, "-m", "dataset_factory", "generate", root, *OPTIONS, *options]
     pipe = subprocess.PIPE
-    process = subprocess.Popen(command, stdout=pipe, stderr=pipe, text=True, **popen)
-    while not _has_a_picture(journal(root)):
+    return subprocess.Popen(command, stdout=pipe, stderr=pipe, text=True, **popen)
+
+
+def wait_until(condition, process):
+    while not condition():
         assert process.poll() is None, process.stderr.read()
         time.sleep(0.01)
+
+
+def start_generating(root, *options, **popen):
+    """The real command, once its first picture is safe on disk."""
+    process = launch(root, *options, **popen)
+    wait_until(lambda: has_a_picture(root), process)
     return process
 
 
-def _has_a_picture(path):
+def has_a_picture(root):
     """The writer locks the database. Its rollback file has no header between transactions."""
+    path = journal(root)
     rollback = path.with_name(f"{path.name}-journal")
     try:
         return b'{"scene"' in path.read_bytes() and not any(rollback.read_bytes()[:8])
