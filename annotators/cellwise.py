@@ -21,7 +21,6 @@ class Cellwise(Annotator):
     """A subclass says how the detectors come about, in `learn`."""
 
     options = Annotator.options | {"schedule", "epochs"}
-    trained_on_validation = False
     unit_cells: ClassVar[bool] = True
     non_negative_cells: ClassVar[bool] = False
 

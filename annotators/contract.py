@@ -82,8 +82,6 @@ class Annotator(ABC):
     #: The settings, besides the seed, that the method obeys. Others are refused.
     options: ClassVar[frozenset[str]] = frozenset({"locations", "keypoints"})
     needs_vectors: ClassVar[bool] = False
-    #: Whether validation rows shape the detectors, beyond stopping training and setting thresholds.
-    trained_on_validation: ClassVar[bool] = True
 
     #: (A,): a label is 1 where its score is at least this. Set by `fit`, and saved for the method.
     thresholds: np.ndarray
@@ -103,6 +101,18 @@ class Annotator(ABC):
     @abstractmethod
     def respond(self, features: Features) -> Response:
         """Run the detectors on one batch of images."""
+
+    def scores(self, features: Features) -> np.ndarray:
+        """(N, A), for any number of images."""
+        return np.concatenate([self.respond(batch).scores for batch in features.batches()])
+
+    def validation_scores(self, features: Features) -> np.ndarray:
+        """The validation rows' scores after `fit`, from which the forest measures error rates.
+
+        Those rows may stop training and set thresholds. A method that learns more from them
+        overrides this, with detectors that didn't.
+        """
+        return self.scores(features)
 
     @abstractmethod
     def state(self) -> dict[str, np.ndarray]:

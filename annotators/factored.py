@@ -23,25 +23,28 @@ THRESHOLD_IMAGES = 1500
 
 
 class Factored(Annotator):
-    """Validation images choose the view and calibrate the scores, but train no finder or head."""
+    """Every choice is made out of fold, so the final model learns from the validation rows too."""
 
     backbone = DEFAULT_BACKBONE
     descriptors = {COLOUR: THUMBNAIL}
-    trained_on_validation = False
 
     def fit(self, training: Training, progress: Progress = silent) -> None:
         seed, features = self.settings.seed, training.features
         fit, rounds, held_out = fit_in_rounds(self.vocabulary, training, seed, progress)
-        self._model = fit.model
+        self._model, self._twin = fit.model, fit.twin
         self.chosen = {"view": fit.view, "rounds": rounds}
         some = features.take(slice(0, None, len(features) // THRESHOLD_IMAGES + 1))
-        scores = np.concatenate([self.respond(batch).scores for batch in some.batches()])
-        self.thresholds = f1_thresholds(scores, Bases.of(self.vocabulary).seen)
+        self.thresholds = f1_thresholds(self.scores(some), Bases.of(self.vocabulary).seen)
         if fit.novel is not None:
             self.estimate = estimate_quality(fit.novel.scores, held_out, fit.novel.blend)
 
     def respond(self, features: Features) -> Response:
         return self._model.respond(features, Bases.of(self.vocabulary))
+
+    def validation_scores(self, features: Features) -> np.ndarray:
+        twin = Factored(self.vocabulary, self.settings)
+        twin._model = self._twin
+        return twin.scores(features)
 
     def state(self) -> dict[str, np.ndarray]:
         return self._model.state()

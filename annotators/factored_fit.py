@@ -34,9 +34,13 @@ class Verdict(NamedTuple):
 
 
 class Fit(NamedTuple):
-    """`novel` judges the seen attributes as if they were novel. It is None if none can be."""
+    """`model` learned from every image, and `twin` from all but the last fold.
+
+    `novel` judges the seen attributes as if they were novel. It is None if none can be.
+    """
 
     model: Model
+    twin: Model
     view: str
     seen: Verdict
     novel: Verdict | None
@@ -45,7 +49,10 @@ class Fit(NamedTuple):
 def plan_trials(
     bases: Bases, labels: Labels, validation: np.ndarray, generator: torch.Generator
 ) -> Trials:
-    """Folds of whole classes if there are enough, and groups that share few bases."""
+    """Folds of whole classes if there are enough, and groups that share few bases.
+
+    The `validation` images, if there are any, make one more fold: the last.
+    """
     train = np.flatnonzero(~validation)
     unit = np.unique(labels.label[train], return_inverse=True)[1]
     if np.bincount(unit).max() > len(train) / (2 * FOLDS):
@@ -57,7 +64,7 @@ def plan_trials(
     for attribute, pair in enumerate(bases.pairs[bases.seen]):
         group[attribute] = used[pair].sum(axis=0).argmin()
         used[pair, group[attribute]] += 1
-    return Trials(fold, FOLDS, group, groups)
+    return Trials(fold, FOLDS + bool(validation.any()), group, groups)
 
 
 @dataclass(frozen=True)
@@ -80,7 +87,7 @@ class Fitter:
     ) -> Fit:
         """Learn from `labels`, and keep the view that best predicts the given ones."""
         bases, marks = Bases.of(self.vocabulary), Marks.of(labels, self.vocabulary)
-        observer, seen = self._observe(marks, advance)
+        observers, seen = self._observe(marks, advance)
         reach = REACH / max(self.features.backbone.grid)
         teacher = Teacher(bases, labels, marks, seen, self.trials, reach)
         context = Context.fit(seen, teacher.usual, self.palette.named(self.vocabulary.adjectives))
@@ -96,26 +103,32 @@ class Fitter:
         )
         blend = np.tile(verdicts[-1].blend.weights, (len(bases.pairs), 1))
         blend[bases.seen] = verdicts[0].blend.weights
-        weights = Weights(*heads[:2], *parts[:2], torch.tensor(blend.T.copy()).float())
+
+        def model(fit: int) -> Model:
+            own = (tensor[..., fit].contiguous() for tensor in (*heads[:2], *parts[:2]))
+            weights = Weights._make([*own, torch.tensor(blend.T.copy()).float()])
+            return Model(observers[fit], context, weights)
+
         novel = verdicts[1] if len(verdicts) > 1 else None
-        return Fit(Model(observer, context, weights), view, verdicts[0], novel)
+        return Fit(model(-1), model(-2), view, verdicts[0], novel)
 
     @cached_property
     def held_out(self) -> np.ndarray:
         """`given`, but unknown for attributes whose bases have no positives outside their group."""
         members, group = Bases.of(self.vocabulary).members, self.trials.group
-        taught = (self.given[self.trials.fold < FOLDS] == 1).any(axis=0)
+        taught = (self.given == 1).any(axis=0)
         others = np.stack([members[taught & (group != g)].any(axis=0) for g in range(GROUPS)])
         testable = (others[group] | ~members).all(axis=1) & (self.trials.groups > 0)
         return np.where(testable, self.given, -1)
 
-    def _observe(self, marks: Marks, advance: Callable[[int], None]) -> tuple[Observer, Sightings]:
-        """The final observer, and each image's sightings by one that didn't learn from it."""
+    def _observe(
+        self, marks: Marks, advance: Callable[[int], None]
+    ) -> tuple[list[Observer], Sightings]:
+        """An observer without each fold and one with all, and the out-of-fold sightings."""
         fold, generator = self.trials.fold, self.generator
-        train = np.flatnonzero(fold < FOLDS)
-        lessons = Lessons.sample(self.features.backbone, marks, train, generator)
+        lessons = Lessons.sample(self.features.backbone, marks, generator)
         observers = []
-        for left_out in range(FOLDS + 1):
+        for left_out in range(self.trials.folds + 1):
             finder = lessons.finder(fold != left_out, generator)
             observers.append(Observer(finder, self.palette, lessons.axes))
             advance(1)
@@ -127,7 +140,7 @@ class Fitter:
                     rows = own[start : start + 32]
                     yield rows, observer(self.features.take(rows))[0]
 
-        return observers[-1], Sightings.gather(len(fold), pieces())
+        return observers, Sightings.gather(len(fold), pieces())
 
     def _judge(
         self, bases: Bases, seen: Sightings, context: Context, adjectives: Heads, parts: Heads

@@ -31,9 +31,9 @@ NEGATIVES = 3000
 class Trials:
     """The fits that cross-validation needs: each of `folds` + 1 by each of `groups` + 1.
 
-    `fold` (N,) is the fold of each image, where `folds` means validation: never trained on.
-    `group` (S,) is the group of each seen attribute. Fit (g, f) leaves out group g and fold f, so
-    the last one leaves out only the validation images.
+    `fold` (N,) is the fold of each image, and `group` (S,) the group of each seen attribute. Fit
+    (g, f) leaves out group g and fold f. So the last fit leaves out nothing, and the one before it
+    only the last fold.
     """
 
     fold: np.ndarray
@@ -56,8 +56,10 @@ class Trials:
 
 
 class Heads(NamedTuple):
-    """`weights` (D, H) on the views end to end, `bias` (P, H) by part, and for cross-validation
-    the `logits` (2, N, S, K) of the seen attributes, as `Trials.out_of_fold` gives them."""
+    """The last two fits' `weights` (D, H, 2) on the views end to end, and `bias` (P, H, 2) by part.
+
+    `logits` (2, N, S, K) are those of the seen attributes, as `Trials.out_of_fold` gives them.
+    """
 
     weights: torch.Tensor
     bias: torch.Tensor
@@ -92,14 +94,13 @@ class Teacher:
         self._adjective, self._part = (bases.pairs[bases.seen] - [0, bases.adjectives]).T
         self._reach = reach
         self._given = torch.tensor(labels.attributes)
-        self._train = torch.from_numpy(trials.fold < trials.folds)
         self._marked = seen.near(marks.points, np.arange(len(marks.keyed)), reach)
         self._assigned = seen.near(labels.locations, self._part, reach)
         self._assigned[:, :, 0] |= (self._given == 1) & ~torch.from_numpy(located(labels))
         #: (P,): the usual strength of a true sighting.
-        self.usual = _usual_strength(seen.strength[self._train], self._marked[self._train])
+        self.usual = _usual_strength(seen.strength, self._marked)
         self._belief = (seen.strength / self.usual[:, None]).clamp(max=1).square()
-        self._means, self._spreads = _moments(seen, self._train)
+        self._means, self._spreads = _moments(seen)
 
     def adjectives(self, freedom: Freedom) -> Heads:
         owners = [np.flatnonzero(self._adjective == a) for a in range(self._bases.adjectives)]
@@ -116,7 +117,7 @@ class Teacher:
         target = self._assigned[:, own]
         weight = belief * (given == 0) + belief.clamp(min=0.3) * target
         weight = weight / weight.sum(2, keepdim=True).clamp(min=1).sqrt()
-        row, column, rank = ((weight > FAINT) & self._train[:, None, None]).nonzero().T
+        row, column, rank = (weight > FAINT).nonzero().T
         part, group = (torch.from_numpy(x[own])[column] for x in (self._part, self._trials.group))
         at = row, column, rank
         return Examples(row, part, rank, column, target[at].float(), weight[at], group)
@@ -140,7 +141,7 @@ class Teacher:
             weight *= (self._given[:, own, None] >= 0).any(1)
             groups = torch.from_numpy(self._trials.group[own])
             group = torch.where(target, groups[assigned.byte().argmax(1)], -1)
-        row, rank = ((self._belief[:, part] > FAINT**2) & self._train[:, None]).nonzero().T
+        row, rank = (self._belief[:, part] > FAINT**2).nonzero().T
         at, zeros = (row, rank), torch.zeros_like(row)
         return Examples(row, zeros + part, rank, zeros, target[at].float(), weight[at], group[at])
 
@@ -152,14 +153,14 @@ class Teacher:
         offsets: bool = True,
     ) -> Heads:
         rows, parts, most = self._belief.shape
-        weights = torch.zeros(sum(VIEWS.values()), len(owners))
-        bias, logits = torch.zeros(parts, len(owners)), torch.zeros(2, rows, len(self._part), most)
+        weights, bias = (torch.zeros(n, len(owners), 2) for n in (sum(VIEWS.values()), parts))
+        logits = torch.zeros(2, rows, len(self._part), most)
         for head, (some, own) in enumerate(zip(examples, owners, strict=True)):
             slopes, own_bias, shared = self._solve(_thinned(some), freedom, len(own) * offsets)
             by_part = shared - self._means @ slopes
             if offsets:
                 by_part[self._part[own]] += own_bias
-            weights[:, head], bias[:, head] = slopes[:, -1], by_part[:, -1]
+            weights[:, head], bias[:, head] = slopes[:, -2:], by_part[:, -2:]
             for attribute, part in zip(own, self._part[own], strict=True):
                 found = self._sightings.of_part(part).dot(slopes)[:, 0] + by_part[part]
                 logits[:, :, attribute] = self._trials.out_of_fold(found, attribute)
@@ -203,13 +204,13 @@ def _usual_strength(strength: torch.Tensor, marked: torch.Tensor) -> torch.Tenso
     return ((strength * marked).sum((0, 2)) + typical) / (marked.sum((0, 2)) + 1)
 
 
-def _moments(seen: Sightings, rows: torch.Tensor) -> tuple[torch.Tensor, dict[str, float]]:
+def _moments(seen: Sightings) -> tuple[torch.Tensor, dict[str, float]]:
     """The mean (P, D) of each part's strongest sightings, and each view's spread round it.
 
     Colours are centred alike for all parts: a part that is always black must read as black.
     """
     means, spreads = [], {}
-    weight = seen.strength[:, :, 0, None] * rows[:, None, None]
+    weight = seen.strength[:, :, 0, None]
     weight = weight / weight.sum(0)
     for name in VIEWS:
         values = seen.view(name)[:, :, 0]

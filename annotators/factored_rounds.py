@@ -11,7 +11,7 @@ from ..schemas.vocabulary import Vocabulary
 from .bases import Bases
 from .colour import SIDE, Palette, colour_codes
 from .contract import Progress, Training
-from .factored_fit import FOLDS, Fit, Fitter, Verdict, plan_trials
+from .factored_fit import Fit, Fitter, Verdict, plan_trials
 from .factored_guess import guess_peaks
 from .factored_heads import Freedom
 from .factored_marks import Marks, located, merged, placed
@@ -57,7 +57,7 @@ def fit_in_rounds(
     )
 
     def one_round(title: str, labels: Labels) -> Fit:
-        with progress(title, FOLDS + 1 + len(VIEWS)) as advance:
+        with progress(title, trials.folds + 1 + len(VIEWS)) as advance:
             return fitter.fit(labels, VIEWS, advance)
 
     guessed = _with_guesses(vocabulary, training, palette, generator)

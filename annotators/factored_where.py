@@ -55,12 +55,10 @@ class Lessons:
     axes: torch.Tensor
 
     @classmethod
-    def sample(
-        cls, cells: Cells, marks: Marks, rows: np.ndarray, generator: torch.Generator
-    ) -> "Lessons":
+    def sample(cls, cells: Cells, marks: Marks, generator: torch.Generator) -> "Lessons":
         count = cells.grid[0] * cells.grid[1]
         each = max(int(SAMPLED * count), min(24, count))
-        rows = _rarest_first(marks, rows, generator)[: CAPACITY // (each * cells.channels)]
+        rows = _rarest_first(marks, generator)[: CAPACITY // (each * cells.channels)]
         marks = marks.take(rows)
         heat = marks.heat(cells.grid)
         picked = torch.multinomial(heat.amax(2) + 0.02, each, generator=generator).flatten()
@@ -143,9 +141,9 @@ def _like_marks(design: torch.Tensor, heat: torch.Tensor, trust: torch.Tensor) -
     return torch.stack(found, dim=1)
 
 
-def _rarest_first(marks: Marks, rows: np.ndarray, generator: torch.Generator) -> np.ndarray:
-    """`rows` in a random order that favours images with marks of rarely marked parts."""
-    at = marks.take(rows).points
-    rarity = np.full(len(rows), 0.1 / len(marks.trust))
+def _rarest_first(marks: Marks, generator: torch.Generator) -> np.ndarray:
+    """All rows, in a random order that favours images with marks of rarely marked parts."""
+    at, rows = marks.points, len(marks.trust)
+    rarity = np.full(rows, 0.1 / rows)
     np.maximum.at(rarity, at.row, 1 / np.bincount(at.attribute)[at.attribute])
-    return rows[torch.multinomial(torch.from_numpy(rarity), len(rows), generator=generator).numpy()]
+    return torch.multinomial(torch.from_numpy(rarity), rows, generator=generator).numpy()

@@ -106,6 +106,12 @@ class Labeller:
                 advance(len(batch))
         return Prediction(scores, (scores >= self.thresholds).astype(np.int8), peaks)
 
+    def validation_scores(self, training: Training) -> np.ndarray:
+        """(V, A), after `fit`: by detectors that didn't learn from the validation rows."""
+        features = training.features.take(training.validation)
+        scores = [member.validation_scores(features) for member in self._members.values()]
+        return np.concatenate(scores, axis=1)[:, self._order]
+
     def to_bytes(self) -> bytes:
         arrays = {
             f"{role}.{name}": np.array(array, order="C")

@@ -16,9 +16,6 @@ from ..schemas.vocabulary import Vocabulary, positions
 from ..sources.xlsa import read_names
 from .arrays import twin_rows
 
-#: A config's extra file with the ids of the train images that its classifiers never saw.
-HELD_OUT_FILE = "held-out.json"
-
 #: Names, a file with a name on each line, or "all", "seen", "novel" or "compound".
 Attributes = str | Path | Sequence[str]
 

@@ -16,11 +16,12 @@ from ..annotators.methods import DEFAULT_METHOD, method_class
 from ..annotators.responses import top_responses
 from ..extraction import dataset_features
 from ..folder import Folder, edit
+from ..held_out import held_out_extra
 from ..progress import bar, note
 from ..schemas.errors import DatasetFactoryError, listing
 from ..schemas.manifest import DEFAULT, Provenance
 from ..versions import versions
-from .scored import add_annotation, config_name
+from .scored import add_annotation, annotate_command, config_name
 
 
 @dataclass(frozen=True)
@@ -154,12 +155,15 @@ def _annotate(
             "can't be learned, and those synthesized from them will be weak."
         )
     features = dataset_features(folder, job.extractors, ray)
-    labeller = job.fit(labels, features, bar)
+    training = job.training(labels, features)
+    labeller = Labeller(recipe).fit(training, bar)
+    held_out = training.labels.ids[training.validation]
     every = features.of(labels.ids)
     prediction = labeller.predict(every, bar)
     extras = {
         ANNOTATOR_FILE: labeller.to_bytes(),
         RESPONSES_FILE: top_responses(labeller, every, labels.ids, prediction.scores),
+        **held_out_extra(held_out, labeller.validation_scores(training)),
     }
     predicted = as_labels(prediction, vocabulary.names, labels)
     provenance = _provenance(job, labeller, source, config, empty)
@@ -184,12 +188,11 @@ def _provenance(
             f"{len(vocabulary.seen)} seen attributes learned from the train labels of {source}, "
             f"and {len(vocabulary.novel)} more were synthesized without labels."
         ),
-        command=("annotate", "DIR", "--from", source, "--name", config, *_options(job)),
+        command=annotate_command(source, config, *_options(job)),
         parent=source,
         settings={
             **recipe.model_dump(exclude={"format_version", "vocabulary", "settings"}),
             **recipe.settings.model_dump(exclude={"seed"}),
-            "trained_on_validation": method_class(recipe.method).trained_on_validation,
             "chosen": labeller.chosen,
             "without_positives": list(empty),
         },

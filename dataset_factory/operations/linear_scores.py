@@ -1,6 +1,5 @@
 """`annotate --method linear`: scores from a logistic regression for each attribute."""
 
-import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,15 +7,16 @@ import numpy as np
 
 from ..annotators.attribute_classifiers import PENALTIES, fit_classifiers
 from ..evaluation.arrays import check_range
-from ..evaluation.inputs import HELD_OUT_FILE, attribute_names, image_features
+from ..evaluation.inputs import attribute_names, image_features
 from ..evaluation.task import HELD_OUT_IMAGES, share_of_each
 from ..folder import Folder, edit
+from ..held_out import held_out_extra
 from ..progress import bar
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.labels import Labels, Locations
 from ..schemas.manifest import DEFAULT, Provenance
 from ..versions import versions
-from .scored import ScoredConfig, add_annotation, config_name
+from .scored import ScoredConfig, add_annotation, annotate_command, config_name
 
 METHOD = "linear"
 
@@ -59,25 +59,15 @@ def linear_scores(
             f"Model-labelled by one logistic regression for each attribute, on {origin} features, "
             f"from the labels that {source} gives to {rows.sum():,} train images."
         ),
-        command=(
-            "annotate",
-            "DIR",
-            "--from",
-            source,
-            "--name",
-            config,
-            "--method",
-            METHOD,
-            *options,
-        ),
+        command=annotate_command(source, config, "--method", METHOD, *options),
         parent=source,
         settings={"method": METHOD, "features": origin, "chosen": {"penalty": classifiers.penalty}},
         seed=seed,
         versions=versions("scipy"),
     )
-    held_out = json.dumps(given.ids[(given.split == "train") & ~rows].tolist()).encode()
+    held_out = (given.split == "train") & ~rows
+    extras = held_out_extra(given.ids[held_out], scores[held_out])
     with edit(path) as editor:
-        extras = {HELD_OUT_FILE: held_out}
         add_annotation(editor, folder, config, labels, provenance, labels.names, extras)
     return ScoredConfig(config, METHOD, len(labels.names), len(labels))
 

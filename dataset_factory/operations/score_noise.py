@@ -10,7 +10,7 @@ from ..evaluation.arrays import check_range
 from ..folder import Folder, edit
 from ..schemas.manifest import DEFAULT, Provenance
 from ..versions import versions
-from .scored import ScoredConfig, add_annotation, config_name
+from .scored import ScoredConfig, add_annotation, annotate_command, config_name
 
 METHOD = "score-noise"
 #: Far past the point at which the scores are uniform.
@@ -40,6 +40,7 @@ def score_noise(
     locations = true.locations.where(attributes[true.locations.row, true.locations.attribute] == 1)
     labels = replace(true, attributes=attributes, locations=locations, scores=scores, peaks=None)
     spread = "on average over the attributes" if per_attribute else "for every attribute"
+    options = ["--eta", str(eta), *["--per-attribute"] * per_attribute, "--seed", str(seed)]
     provenance = Provenance(
         kind="annotation",
         description=(
@@ -47,10 +48,7 @@ def score_noise(
             f"an image. Each score is its label moved by exponential noise of mean {eta:g} "
             f"{spread}, modulo 1. A label is 1 where its score is above 0.5."
         ),
-        command=(
-            *("annotate", "DIR", "--from", source, "--name", config, "--method", METHOD),
-            *("--eta", str(eta), *["--per-attribute"] * per_attribute, "--seed", str(seed)),
-        ),
+        command=annotate_command(source, config, "--method", METHOD, *options),
         parent=source,
         settings={"method": METHOD, "simulated": True, "eta": eta, "per_attribute": per_attribute},
         seed=seed,

@@ -35,6 +35,10 @@ def config_name(folder: Folder, name: str | None, method: str, source: str) -> s
     return config
 
 
+def annotate_command(source: str, config: str, *options: str) -> tuple[str, ...]:
+    return "annotate", "DIR", "--from", source, "--name", config, *options
+
+
 def add_annotation(
     editor: Editor,
     folder: Folder,

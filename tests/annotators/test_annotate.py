@@ -11,6 +11,7 @@ from dataset_factory.annotation import Annotation
 from dataset_factory.annotators.backbone import Backbone
 from dataset_factory.annotators.features import BACKBONE as CELLS
 from dataset_factory.annotators.ranking import youden_threshold
+from dataset_factory.evaluation.forest_inputs import forest_task
 from dataset_factory.extraction import dataset_features
 from dataset_factory.folder import edit
 from support import cli
@@ -64,6 +65,19 @@ def test_labels_locations_and_class_matrix_follow_from_the_scores(annotated):
 def test_synthesized_detectors_do_not_fire_on_every_image(annotated):
     novel = annotated.labels("zsla").select(VOCABULARY.novel).attributes
     assert 0.02 < novel.mean() < 0.6
+
+
+def test_the_forest_validates_on_images_that_trained_no_detector(cached_toy, tmp_path):
+    """Without validation classes too, and with scores that `factored` made without those images."""
+    root = shutil.copytree(cached_toy, tmp_path / "toy")
+    classes = Folder.open(root).manifest.classes
+    change(root, classes=[c.replace(detector="train") if c.seen else c for c in classes])
+    api.annotate(root, backbone=BACKBONE)
+    folder = Folder.open(root)
+    task, _ = forest_task(folder, "factored")
+    assert len(task.truth) == round(0.2 * 13 * 6)
+    stored = folder.labels("factored").scores
+    assert not (task.validation.scores[:, None] == stored).all(axis=2).any()
 
 
 def test_response_maps_belong_to_the_top_images(annotated):

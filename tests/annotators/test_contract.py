@@ -81,6 +81,12 @@ def test_seen_attributes_are_found_in_new_images(case, fitted):
     assert auroc(scores, test.attributes)[SEEN].mean() > 0.65
 
 
+def test_validation_scores_find_the_seen_attributes(case, fitted):
+    training = case.job().training(case.folder.labels(), case.features)
+    truth = training.labels.attributes[training.validation]
+    assert np.nanmean(auroc(fitted.validation_scores(training)[:, SEEN], truth)) > 0.55
+
+
 def test_a_score_does_not_depend_on_the_rest_of_its_batch(case, fitted):
     features = case.features.features
     alone = fitted.predict(features.take(np.array([77]))).scores

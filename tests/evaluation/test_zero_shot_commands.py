@@ -10,8 +10,8 @@ from dataset_factory import DatasetFactoryError, Folder
 from dataset_factory.annotators.attribute_classifiers import logistic
 from dataset_factory.evaluation.accuracy import class_accuracy
 from dataset_factory.evaluation.forest import ZeroShotForest
-from dataset_factory.evaluation.forest_inputs import untrained_rows
 from dataset_factory.folder import edit
+from dataset_factory.held_out import held_out_rows
 from support import cli
 from support.gzsl import problem, write_xlsa
 from support.toy import make_toy
@@ -99,7 +99,9 @@ def test_logistic_regression_agrees_with_scikit_learn():
 def test_classifiers_learn_from_neither_validation_nor_test_images(original, tmp_path):
     folder = Folder.open(original)
     labels = folder.labels("linear")
-    validation = untrained_rows(folder, "linear", labels)
+    validation = np.isin(
+        labels.ids, held_out_rows(folder, "linear", labels.take(labels.split == "train")).ids
+    )
     assert validation.sum() == 32
     assert set(labels.split[validation]) == {"train"}
     trained = (labels.split == "train") & ~validation
@@ -155,8 +157,7 @@ def test_validation_images_follow_what_the_annotator_trained_on(tmp_path):
         return api.evaluate_forest(root, methods=["dap"]).validation_images
 
     assert validation_images(simulated=True) == 13 * 6
-    assert validation_images(trained_on_validation=False) == 4 * 6
-    assert validation_images(trained_on_validation=True) == 6
+    assert validation_images() == 6
     with edit(root) as editor:
         classes = [c.replace(detector="train") if c.seen else c for c in editor.manifest.classes]
         editor.manifest = editor.manifest.replace(classes=classes)

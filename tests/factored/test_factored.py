@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from dataset_factory.annotators.grid import cell_of
 from dataset_factory.annotators.noise import corrupt
 from dataset_factory.evaluation.attributes import (
     auroc,
     binary_measures,
     localisation_accuracy,
 )
-from support.factored import make_world, without_locations
+from support.factored import GRID, make_world, without_locations
 
 
 def novel_quality(annotator, **scene):
@@ -57,10 +58,10 @@ def test_a_part_may_occur_twice_or_not_at_all(world, fitted):
 def test_maps_peak_where_the_attribute_is(world, fitted):
     scores, peaks, maps = fitted.respond(world.features.take(slice(20)))
     sure = scores > 0.9
-    down, across = np.divmod(maps.reshape(20, 12, 64).argmax(axis=2), 8)
+    at_peak = np.take_along_axis(maps.reshape(20, 12, 64), cell_of(peaks, GRID)[..., None], 2)
     assert sure.sum() > 30
     np.testing.assert_allclose(maps.max(axis=(2, 3)), scores, atol=1e-5)
-    assert np.abs(np.stack([across, down], axis=2) + 0.5 - 8 * peaks)[sure].max() < 1
+    np.testing.assert_allclose(at_peak[sure][:, 0], scores[sure], atol=1e-5)
 
 
 def test_adjectives_need_not_be_colours():
@@ -148,9 +149,13 @@ def test_an_adjective_and_a_part_without_labels_spoil_no_others(world):
     assert auroc(scores, world.labels.attributes)[~lost].mean() > 0.95
 
 
-def test_validation_images_train_no_finder(world, fitted):
-    at = world.labels.locations
-    moved = replace(at, xy=np.where(at.row[:, None] % 5 == 0, 1 - at.xy, at.xy))
-    other = world.fit(replace(world.labels, locations=moved)).state()
-    for name, array in fitted.state().items():
-        np.testing.assert_array_equal(array, other[name], name)
+def test_validation_scores_come_from_a_model_that_did_not_learn_those_images():
+    """With random adjectives and noisy features, only a model that saw an image can score it."""
+    world = make_world(150, whole=True)
+    other = make_world(150, seed=7, whole=True).labels
+    labels = replace(without_locations(world.labels), attributes=other.attributes)
+    annotator, rows = world.fit(labels), slice(0, None, 5)
+    features, truth = world.features.take(rows), labels.attributes[rows]
+    learned = auroc(annotator.scores(features), truth)[~world.novel].mean()
+    held_out = auroc(annotator.validation_scores(features), truth)[~world.novel].mean()
+    assert held_out < 0.58 < 0.62 < learned
