@@ -8,25 +8,30 @@ from typer import Argument, Option
 import dataset_factory as api
 
 from ..annotators.methods import DEFAULT_METHOD, METHODS
-from .app import Directory, Json, Readable, Seed, app, evaluate_app, parse_groups
+from .app import app, evaluate_app
+from .options import (
+    Annotator,
+    Device,
+    Directory,
+    Json,
+    Overwrite,
+    Ray,
+    Readable,
+    Seed,
+    Vectors,
+    Weights,
+    parse_groups,
+    without_json,
+)
 from .output import print_json, print_table
 
 if TYPE_CHECKING:
     from ..operations.annotate import AnnotateResult
     from ..operations.evaluate_attributes import AttributeEvaluation
 
-Annotator = Annotated[
-    str | None, Option("--config", help="An annotator's config. Needed if there are several.")
-]
-Device = Annotated[str, Option(help="Where the backbone runs: auto, cpu, cuda, cuda:N or mps.")]
 BackboneName = Annotated[
     str | None, Option(help="A timm model, Hub id or weights file. By default the method's.")
 ]
-Vectors = Annotated[Path | None, Option(help="A word2vec or GloVe text file (le-plus, cge).")]
-Ray = Annotated[
-    str | None, Option(metavar="ADDRESS", help="Spread the work over a Ray cluster, or `local`.")
-]
-Weights = Annotated[Path | None, Option(help="The backbone's weights as a .safetensors file.")]
 
 
 @app.command()
@@ -72,11 +77,8 @@ def annotate(
     json: Json = False,
 ) -> None:
     """Learn from the seen attributes, and add a config with labels for all."""
-    options = {
-        **locals(),
-        "seen_groups": None if seen_groups is None else parse_groups(seen_groups),
-    }
-    del options["json"]
+    options = without_json(locals())
+    options["seen_groups"] = None if seen_groups is None else parse_groups(seen_groups)
     (print_json if json else _print_annotation)(api.annotate(**options))
 
 
@@ -90,7 +92,7 @@ def label(
         Path | None, Option(help="Write labels to a .csv file, or scores too to a .jsonl file.")
     ] = None,
     config: Annotator = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace the --out file.")] = False,
+    overwrite: Overwrite = False,
     weights: Weights = None,
     device: Device = "auto",
     json: Json = False,

@@ -7,8 +7,17 @@ from typer import Argument, Option
 
 import dataset_factory as api
 
-from .annotating import Device, Weights
-from .app import ConfigName, Json, Readable, Seed, app
+from .app import app
+from .options import (
+    ConfigName,
+    Device,
+    Json,
+    Overwrite,
+    Readable,
+    Seed,
+    Weights,
+    without_json,
+)
 from .output import print_json, print_table
 
 if TYPE_CHECKING:
@@ -47,7 +56,7 @@ def audit(
         int | None, Option(help="How many suspects to give. By default all likely ones.")
     ] = None,
     out: Annotated[Path | None, Option(help="Write the suspects to a .csv file.")] = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace the --out file.")] = False,
+    overwrite: Overwrite = False,
     backbone: Annotated[
         str | None, Option(help="A timm model, Hub id or weights file. By default DINOv2-small.")
     ] = None,
@@ -57,9 +66,7 @@ def audit(
     json: Json = False,
 ) -> None:
     """Rank the labels most likely to be wrong, and estimate how many are."""
-    options = dict(locals())
-    del options["json"]
-    result = api.audit(**options)
+    result = api.audit(**without_json(locals()))
     if json:
         print_json(result)
     else:

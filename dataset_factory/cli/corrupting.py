@@ -6,7 +6,12 @@ import typer
 
 import dataset_factory as api
 
-from .app import Directory, Json, Seed, app
+from .app import app
+from .options import (
+    Directory,
+    Json,
+    Seed,
+)
 from .output import print_json, print_table
 
 

@@ -2,16 +2,28 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Argument, Option
 
 import dataset_factory as api
 
-from .annotating import Annotator, Weights
-from .app import ConfigName, Directory, Json, Readable, Seed, evaluate_app, export_app, import_app
+from .app import evaluate_app, export_app, import_app
 from .inspecting import print_info
+from .options import (
+    Annotator,
+    ConfigName,
+    Device,
+    Directory,
+    Json,
+    Overwrite,
+    Readable,
+    Seed,
+    Weights,
+    Workers,
+    without_json,
+)
 from .output import print_json, print_table
 
 if TYPE_CHECKING:
@@ -33,9 +45,7 @@ Backbone = Annotated[
     str | None,
     Option(help="A timm model or Hub id. By default imported features, else DINOv2-small."),
 ]
-Device = Annotated[str, Option(help="Where networks run: auto, cpu, cuda, cuda:N or mps.")]
 Seeds = Annotated[int, Option(help="How many seeds to run, counting from --seed.")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace files that exist.")]
 
 
 @evaluate_app.command()
@@ -64,10 +74,11 @@ def gzsl(
     backbone: Backbone = None,
     weights: Weights = None,
     device: Device = "auto",
+    workers: Workers = None,
     json: Json = False,
 ) -> None:
     """Score a config's class signatures by generalized zero-shot learning."""
-    (print_json if json else _print_gzsl)(api.evaluate_gzsl(**_without_json(locals())))
+    (print_json if json else _print_gzsl)(api.evaluate_gzsl(**without_json(locals())))
 
 
 @evaluate_app.command()
@@ -107,7 +118,7 @@ def forest(
     json: Json = False,
 ) -> None:
     """Score a config's attribute scores by the zero-shot forest and DAP."""
-    options = _without_json(locals())
+    options = without_json(locals())
     options["flip"] = _number_or_cv(flip, "--flip")
     options["signature_weight"] = _number_or_cv(signature_weight, "--lambda")
     (print_json if json else _print_forest)(api.evaluate_forest(**options))
@@ -135,7 +146,7 @@ def import_xlsa(
     json: Json = False,
 ) -> None:
     """Import a benchmark's features, signatures and splits."""
-    print_info(api.import_xlsa(**_without_json(locals())), json)
+    print_info(api.import_xlsa(**without_json(locals())), json)
 
 
 @export_app.command("xlsa")
@@ -151,7 +162,7 @@ def export_xlsa(
     json: Json = False,
 ) -> None:
     """Write res101.mat and att_splits.mat, which GZSL code reads."""
-    result = api.export_xlsa(**_without_json(locals()))
+    result = api.export_xlsa(**without_json(locals()))
     if json:
         print_json(result)
     else:
@@ -159,10 +170,6 @@ def export_xlsa(
             ["folder", "images", "classes", "attributes", "features"],
             [[out, result.rows, result.classes, result.attributes, result.features]],
         )
-
-
-def _without_json(arguments: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in arguments.items() if name != "json"}
 
 
 def _number_or_cv(text: str, option: str) -> float | Literal["cv"]:

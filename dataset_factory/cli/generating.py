@@ -5,7 +5,17 @@ from typing import Annotated
 
 import typer
 
-from .app import Directory, Json, Seed, app
+import dataset_factory as api
+
+from .app import app
+from .options import (
+    Directory,
+    Json,
+    Ray,
+    Seed,
+    Workers,
+    without_json,
+)
 from .output import print_json, print_table
 
 
@@ -35,34 +45,16 @@ def generate(
             metavar="FILE", help="YAML with your own colours, shapes, materials and more."
         ),
     ] = None,
-    workers: Annotated[
-        int | None, typer.Option(help="Blender processes.  [default: one per core]")
-    ] = None,
+    workers: Workers = None,
     device: Annotated[
         str, typer.Option(help="auto, cpu, cuda, optix, metal, hip or oneapi.")
     ] = "auto",
-    ray: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Render on a Ray cluster, or `local`.")
-    ] = None,
-    as_json: Json = False,
+    ray: Ray = None,
+    json: Json = False,
 ) -> None:
     """Render α-CLEVR. The same command resumes a run that was stopped."""
-    from ..operations.generate import generate
-
-    result = generate(
-        path,
-        classes=classes,
-        images_per_class=images_per_class,
-        walr=walr or (),
-        seed=seed,
-        quality=quality,
-        size=size,
-        recipe=recipe,
-        workers=workers,
-        device=device,
-        ray=ray,
-    )
-    if as_json:
+    result = api.generate(**without_json(locals()) | {"walr": walr or ()})
+    if json:
         print_json(result)
         return
     rates = {"default": None} | {added.config: added.realised_walr for added in result.noise}

@@ -7,8 +7,15 @@ import typer
 
 import dataset_factory as api
 
-from .app import Directory, Json, Seed, import_app, parse_groups
+from .app import import_app
 from .inspecting import print_info
+from .options import (
+    Directory,
+    Json,
+    Seed,
+    parse_groups,
+    without_json,
+)
 
 UnseenClasses = Annotated[
     Path | None, typer.Option(metavar="FILE", help="The unseen classes, one name a line.")
@@ -67,17 +74,5 @@ def folder(
     json: Json = False,
 ) -> None:
     """Import your own images and labels."""
-    result = api.import_folder(
-        source,
-        path,
-        labels=labels,
-        locations=locations,
-        vocabulary=vocabulary,
-        unseen_classes=unseen_classes,
-        ignore=ignore or (),
-        unlisted=unlisted,
-        minus_one=minus_one,
-        title=title,
-        seed=seed,
-    )
+    result = api.import_folder(**without_json(locals()) | {"ignore": ignore or ()})
     print_info(result, json)

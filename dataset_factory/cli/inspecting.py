@@ -6,7 +6,11 @@ import typer
 
 import dataset_factory as api
 
-from .app import Json, Readable, app
+from .app import app
+from .options import (
+    Json,
+    Readable,
+)
 from .output import print_json, print_table
 
 if TYPE_CHECKING:

@@ -8,8 +8,14 @@ import typer
 
 import dataset_factory as api
 
-from .app import ConfigName, Json, Readable, app, export_app
+from .app import app, export_app
 from .inspecting import print_info
+from .options import (
+    ConfigName,
+    Json,
+    Readable,
+    without_json,
+)
 from .output import print_json, print_table
 
 if TYPE_CHECKING:
@@ -70,18 +76,7 @@ def publish(
 ) -> None:
     """Validate a dataset and upload it to the Hugging Face Hub."""
     os.environ.setdefault("USE_TORCH", "0")  # `datasets` would spend seconds on importing it
-    result = api.publish(
-        path,
-        repo,
-        config=config,
-        public=public,
-        with_images=with_images,
-        license=license,
-        tag=tag,
-        overwrite=overwrite,
-        prune=prune,
-        dry_run=dry_run,
-    )
+    result = api.publish(**without_json(locals()))
     if json:
         print_json(result)
     else:

@@ -7,8 +7,15 @@ from typer import BadParameter, Option
 
 import dataset_factory as api
 
-from .annotating import Device, Ray, Vectors
-from .app import Directory, Json, app
+from .app import app
+from .options import (
+    Device,
+    Directory,
+    Json,
+    Ray,
+    Vectors,
+    Workers,
+)
 from .output import print_json, print_table
 
 if TYPE_CHECKING:
@@ -36,16 +43,15 @@ def sweep(
         Option(help="A GZSL method for H, or `none`. Repeat for more.  [default: all four]"),
     ] = None,
     device: Device = "auto",
+    workers: Workers = None,
     ray: Ray = None,
     json: Json = False,
 ) -> None:
     """Measure annotators against the WALR, over several noise seeds."""
     lists = {"walr": walr, "methods": methods, "gzsl": gzsl}
     given: dict[str, Any] = {k: [x for x in v if x != "none"] for k, v in lists.items() if v}
-    backbones = _backbones(backbone or [])
-    result = api.sweep(
-        path, seeds=seeds, backbone=backbones, vectors=vectors, device=device, ray=ray, **given
-    )
+    given |= {"seeds": seeds, "backbone": _backbones(backbone or []), "vectors": vectors}
+    result = api.sweep(path, device=device, workers=workers, ray=ray, **given)
     if json:
         print_json(result)
     else:

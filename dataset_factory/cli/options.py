@@ -1,0 +1,38 @@
+"""The arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, BadParameter, Option
+
+Directory = Annotated[Path, Argument(metavar="DIR", help="The dataset folder.")]
+Readable = Annotated[str, Argument(metavar="DIR", help="A dataset folder or a Hub id.")]
+ConfigName = Annotated[str, Option("--config", help="The config to read.")]
+Seed = Annotated[int, Option(min=0, help="The random seed.")]
+Workers = Annotated[
+    int | None, Option(help="Worker processes.  [default: one per core, as memory allows]")
+]
+Json = Annotated[bool, Option("--json", help="Print one JSON object instead of a table.")]
+Annotator = Annotated[
+    str | None, Option("--config", help="An annotator's config. Needed if there are several.")
+]
+Device = Annotated[str, Option(help="Where networks run: auto, cpu, cuda, cuda:N or mps.")]
+Vectors = Annotated[Path | None, Option(help="A word2vec or GloVe text file (le-plus, cge).")]
+Ray = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Spread the work over a Ray cluster, or `local`.")
+]
+Weights = Annotated[Path | None, Option(help="The backbone's weights as a .safetensors file.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace output files that exist.")]
+
+
+def without_json(arguments: dict[str, Any]) -> dict[str, Any]:
+    """A command's `locals()`, as the arguments of its function."""
+    return {name: value for name, value in arguments.items() if name != "json"}
+
+
+def parse_groups(text: str) -> list[int]:
+    """The value of `--seen-groups`."""
+    try:
+        return [int(group) for group in text.replace(",", " ").split()]
+    except ValueError:
+        raise BadParameter("give numbers, such as 1,2", param_hint="--seen-groups") from None
