@@ -2,7 +2,6 @@
 
 import io
 import json
-import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from filelock import FileLock, Timeout
 from PIL import Image
 
 from .folder import Folder
@@ -94,17 +94,26 @@ def _write_image(values: Mapping[str, Any], folder: Path, stem: str) -> tuple[st
 
 @contextmanager
 def _new_folder(out: Path) -> Iterator[Path]:
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise DatasetFactoryError(f"{out} exists and is not empty. Choose a new or empty folder.")
+    """Work goes on in a hidden folder, which the next export takes over if this one is killed."""
     place = out.resolve()
-    draft = (place if out.exists() else place.parent) / f".{place.name}.{os.getpid()}.part"
-    draft.mkdir(parents=True)
+    work = (place if out.exists() else place.parent) / f".{place.name}.part"
+    if out.exists() and (not out.is_dir() or set(place.iterdir()) - {work}):
+        raise DatasetFactoryError(f"{out} exists and is not empty. Choose a new or empty folder.")
+    work.mkdir(parents=True, exist_ok=True)
+    lock, draft = FileLock(work / "lock", timeout=0), work / "export"
     try:
+        lock.acquire()
+    except Timeout:
+        raise DatasetFactoryError(f"Another export is writing to {out}.") from None
+    try:
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir()
         yield draft
-        if draft.parent == place:  # it may be a mount point or someone's working directory
+        if work.parent == place:  # it may be a mount point or someone's working directory
             for entry in sorted(draft.iterdir(), key=lambda entry: entry.name != "images"):
                 entry.rename(place / entry.name)
         else:
             draft.rename(place)
     finally:
-        shutil.rmtree(draft, ignore_errors=True)
+        lock.release()
+        shutil.rmtree(work, ignore_errors=True)

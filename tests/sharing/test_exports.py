@@ -3,6 +3,7 @@ import json
 
 import numpy as np
 import pytest
+from filelock import FileLock
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
@@ -107,3 +108,14 @@ def test_what_cannot_be_exported_is_refused_and_nothing_is_lost(toy, rendered, t
     with pytest.raises(DatasetFactoryError, match="is not empty"):
         api.export_coco(rendered, toy)
     assert not (tmp_path / "out").exists() and api.validate(toy).valid
+
+
+def test_an_export_takes_over_from_a_killed_one_but_not_from_a_running_one(rendered, tmp_path):
+    work = tmp_path / "out/.out.part"
+    (work / "export/images/train").mkdir(parents=True)
+    (work / "export/images/train/half.png").touch()
+    with FileLock(work / "lock"), pytest.raises(DatasetFactoryError, match="Another export"):
+        api.export_coco(rendered, tmp_path / "out")
+    api.export_coco(rendered, tmp_path / "out")
+    assert sorted(p.name for p in (tmp_path / "out").iterdir()) == ["annotations", "images"]
+    assert len(list(tmp_path.glob("out/images/*/*"))) == 16
