@@ -1,8 +1,8 @@
 """Does an annotator that learnt from `standard` images score the same on `high` ones?
 
-python benchmarks/render_transfer.py WORK [--classes 80] [--images-per-class 5] [--scenes 48]
+python benchmarks/render_transfer.py WORK [--classes 80] [--images-per-class 5]
 
-Test scenes of different classes are rendered again at `high`, and both versions are labelled.
+The test scenes are rendered again at `high`, and both versions are labelled.
 """
 
 import argparse
@@ -17,13 +17,10 @@ from dataset_factory.render import Renderer
 MIN_POSITIVES = 2
 
 
-def write_test_images(root: Path, work: Path, scenes: int) -> dict[str, list[int]]:
+def write_test_images(root: Path, work: Path) -> dict[str, list[int]]:
     """Fill WORK/standard and WORK/high, and return each file's true labels."""
     batches = dataset_factory.Folder.open(root).batches(splits=["test_seen", "test_unseen"])
-    by_class = {row["label"]: row for _, table in batches for row in table.to_pylist()}
-    rows = [
-        by_class[label] for label in np.random.default_rng(0).permutation(len(by_class))[:scenes]
-    ]
+    rows = [row for _, table in batches for row in table.to_pylist()]
     for quality in ("standard", "high"):
         (work / quality).mkdir(exist_ok=True)
     with Renderer() as renderer:
@@ -38,13 +35,12 @@ def main(
     work: Path,
     classes: int,
     images_per_class: int,
-    scenes: int,
     methods: list[str],
     backbone: str | None,
 ) -> None:
     root = work / "dataset"
     dataset_factory.generate(root, classes=classes, images_per_class=images_per_class, seed=2028)
-    truth = write_test_images(root, work, scenes)
+    truth = write_test_images(root, work)
     seen = np.array(
         [a.seen for a in dataset_factory.Folder.open(root).manifest.vocabulary.attributes]
     )
@@ -69,7 +65,6 @@ if __name__ == "__main__":
     parser.add_argument("work", type=Path)
     parser.add_argument("--classes", type=int, default=80)
     parser.add_argument("--images-per-class", type=int, default=5)
-    parser.add_argument("--scenes", type=int, default=48)
     parser.add_argument("--methods", nargs="*", default=["factored", "zsla"])
     parser.add_argument("--backbone", help="of the paper's methods")
     main(**vars(parser.parse_args()))
