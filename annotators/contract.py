@@ -9,6 +9,7 @@ from typing import ClassVar, Literal, NamedTuple
 import numpy as np
 from pydantic import Field, JsonValue
 
+from ..schemas.errors import MAX_SEED
 from ..schemas.labels import Labels
 from ..schemas.record import Record
 from ..schemas.vocabulary import Vocabulary
@@ -30,7 +31,7 @@ class Settings(Record):
     detectors' and of the intersection's training, whatever the schedule.
     """
 
-    seed: int = Field(default=0, ge=0, lt=2**63)
+    seed: int = Field(default=0, ge=0, le=MAX_SEED)
     locations: bool = True
     keypoints: bool = True
     unimodal: float | None = Field(default=None, ge=0, allow_inf_nan=False)

@@ -1,9 +1,8 @@
 """The annotation methods by name. A new method is one module and one line here."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
-from ..schemas.errors import DatasetFactoryError, listing
+from ..schemas.name_tables import load_entry
 
 if TYPE_CHECKING:
     from .contract import Annotator
@@ -25,9 +24,4 @@ METHODS = {
 
 
 def method_class(name: str) -> "type[Annotator]":
-    if name not in METHODS:
-        raise DatasetFactoryError(
-            f"There is no annotation method {name!r}. Choose one of: {listing(METHODS, 30)}."
-        )
-    module, _, class_name = METHODS[name].partition(".")
-    return getattr(import_module(f".{module}", __package__), class_name)
+    return load_entry(METHODS, name, "annotation method", __package__)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-from joblib import cpu_count
+from loky import cpu_count
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -1,17 +1,18 @@
 """Rendering on all of this machine's cores or GPUs."""
 
-import os
 from collections.abc import Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from itertools import islice
 from queue import SimpleQueue
 
+from loky import cpu_count
+
+from .machine import affordable_workers
 from .messages import Picture, Shot
 from .renderer import Renderer
 from .sampling import Frame
 
-MAX_WORKERS = 512
 #: An image is many small renders and a denoising on the CPU, so one worker leaves a GPU idle.
 WORKERS_PER_GPU = 4
 _WORKER_BYTES, _PIXEL_BYTES = 450 << 20, 350
@@ -21,8 +22,6 @@ def render_locally(
     shots: Iterable[Shot], count: int, frame: Frame, device: str, workers: int | None
 ) -> Generator[tuple[Shot, Picture], None, None]:
     """Yield each of the `count` shots with its picture, as they finish."""
-    from joblib import cpu_count  # knows the limits of containers
-
     cores = cpu_count()
     wanted = min(workers or _default_workers(cores, frame), count)
     threads = max(cores // wanted, 1)
@@ -53,11 +52,7 @@ def render_locally(
 
 
 def _default_workers(cores: int, frame: Frame) -> int:
-    """A process per core, within half of the memory. CLEVR's long renders share all cores."""
+    """A process per core, but CLEVR's long renders share all cores."""
     if frame.quality == "clevr":
         return -(-cores // 16)
-    with suppress(AttributeError, ValueError):  # Windows has no sysconf
-        memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-        each = _WORKER_BYTES + _PIXEL_BYTES * frame.width * frame.height
-        return min(cores, max(memory // 2 // each, 1), MAX_WORKERS)
-    return min(cores, 8)
+    return affordable_workers(_WORKER_BYTES + _PIXEL_BYTES * frame.width * frame.height)

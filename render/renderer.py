@@ -10,7 +10,7 @@ from typing import IO, Self, cast
 
 from PIL import Image
 
-from ..schemas.errors import DatasetFactoryError, listing
+from ..schemas.errors import DatasetFactoryError, check_choice
 from .messages import DEVICES, Blender, Failure, Picture, Reply, Request, Retake, Shot
 from .scene import QualityName, Scene
 
@@ -75,8 +75,7 @@ class Renderer:
 
 
 def check_device(device: str) -> str:
-    if device not in DEVICES:
-        raise DatasetFactoryError(f"Unknown device {device!r}. Choose from {listing(DEVICES)}.")
+    check_choice(device, DEVICES, "device")
     return device
 
 

@@ -1,6 +1,8 @@
-"""The one exception that users are meant to see."""
+"""The one exception that users are meant to see, and the commonest checks that raise it."""
 
 from collections.abc import Iterable
+
+MAX_SEED = 2**32 - 1
 
 
 class DatasetFactoryError(Exception):
@@ -12,3 +14,19 @@ def listing(items: Iterable[object], most: int = 8) -> str:
     texts = [str(item) for item in items]
     more = f" and {len(texts) - most} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + more
+
+
+def check_choice(value: str, among: Iterable[str], what: str) -> None:
+    if value not in among:
+        raise DatasetFactoryError(
+            f"There is no {what} {value!r}. Choose from {listing(among, 30)}."
+        )
+
+
+def check_range(value: float, low: float, high: float, what: str) -> None:
+    if not low <= value <= high:
+        raise DatasetFactoryError(f"{what} must be from {low:,} to {high:,}, not {value}.")
+
+
+def check_seed(seed: int) -> None:
+    check_range(seed, 0, MAX_SEED, "--seed")

@@ -53,7 +53,9 @@ def generate(
     json: Json = False,
 ) -> None:
     """Render α-CLEVR. The same command resumes a run that was stopped."""
-    result = api.generate(**without_json(locals()) | {"walr": walr or ()})
+    options = without_json(locals())
+    options["walr"] = walr or ()
+    result = api.generate(**options)
     if json:
         print_json(result)
         return

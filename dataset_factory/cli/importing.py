@@ -74,5 +74,6 @@ def folder(
     json: Json = False,
 ) -> None:
     """Import your own images and labels."""
-    result = api.import_folder(**without_json(locals()) | {"ignore": ignore or ()})
-    print_info(result, json)
+    options = without_json(locals())
+    options["ignore"] = ignore or ()
+    print_info(api.import_folder(**options), json)

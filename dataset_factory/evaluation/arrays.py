@@ -1,7 +1,5 @@
 """Checks of the arrays that evaluators are given, and the preparation of class signatures."""
 
-from collections.abc import Iterable
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -33,16 +31,6 @@ def class_labels(values: ArrayLike, rows: int, classes: int) -> np.ndarray:
             f"signature: 0 to {classes - 1}."
         )
     return labels.astype(np.int64)
-
-
-def check_choice(value: str, among: Iterable[str], what: str) -> None:
-    if value not in among:
-        raise DatasetFactoryError(f"There is no {what} {value!r}. Choose from {listing(among)}.")
-
-
-def check_range(value: float, low: float, high: float, what: str) -> None:
-    if not low <= value <= high:
-        raise DatasetFactoryError(f"{what} must be from {low:,} to {high:,}, not {value}.")
 
 
 def unit_rows(matrix: np.ndarray) -> np.ndarray:

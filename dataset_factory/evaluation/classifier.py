@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..schemas.errors import DatasetFactoryError
+from ..schemas.errors import DatasetFactoryError, check_choice
 from .accuracy import seen_unseen_curve
-from .arrays import check_choice, class_labels, finite_matrix, twin_rows, unit_signatures
+from .arrays import class_labels, finite_matrix, twin_rows, unit_signatures
 from .task import Rehearsal, Task, rehearsal_of
 
 SCHEDULES = ("default", "paper")

@@ -12,9 +12,9 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from ..folder.layout import write_atomically
-from ..schemas.errors import DatasetFactoryError
+from ..schemas.errors import DatasetFactoryError, check_choice, check_range
 from ..threads import thread_map
-from .arrays import check_choice, check_range, class_labels, finite_matrix
+from .arrays import class_labels, finite_matrix
 from .score_classifier import ScoreClassifier, checked_inputs
 from .tree_images import Images, RankedScores, Rates
 from .tree_loops import add_leaves

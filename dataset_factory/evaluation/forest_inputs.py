@@ -6,10 +6,10 @@ import numpy as np
 
 from ..folder import Folder
 from ..held_out import held_out_rows
-from ..schemas.errors import DatasetFactoryError
+from ..schemas.errors import DatasetFactoryError, check_choice
 from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT
-from .arrays import binary_signatures, check_choice
+from .arrays import binary_signatures
 from .forest_protocol import ForestTask, Scored
 from .inputs import attribute_signatures
 

@@ -6,10 +6,9 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ..schemas.errors import DatasetFactoryError
+from ..schemas.errors import DatasetFactoryError, check_choice, check_range
 from ..schemas.record import Record
 from .accuracy import class_accuracy
-from .arrays import check_choice, check_range
 from .forest import VARIANTS, ZeroShotForest
 from .score_classifier import Dap
 from .summary import intervals, means, seed_range

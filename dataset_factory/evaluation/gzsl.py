@@ -1,17 +1,20 @@
 """The GZSL protocol on arrays: fit on the train rows, and score on the two test splits."""
 
 from collections.abc import Callable, Iterable, Sequence
-from importlib import import_module
+from itertools import product
 from typing import NamedTuple, SupportsFloat
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..schemas.errors import DatasetFactoryError, listing
+from ..processes import spread_locally
+from ..render.machine import affordable_workers, check_workers
+from ..schemas.errors import DatasetFactoryError, check_choice, listing
 from ..schemas.manifest import SPLITS
+from ..schemas.name_tables import load_entry
 from ..schemas.record import Record
 from . import accuracy
-from .arrays import check_choice, class_labels, finite_matrix
+from .arrays import class_labels, finite_matrix
 from .classifier import ZeroShotClassifier
 from .summary import intervals, means, seed_range
 
@@ -22,7 +25,10 @@ METHODS = {
     "cada-vae": "cada_vae.CadaVae",
     "tf-vaegan": "tf_vaegan.TfVaegan",
 }
+#: The methods whose runs are worth the start of a process.
+SLOW = ("cada-vae", "tf-vaegan")
 CURVE_POINTS = 100
+_WORKER_BYTES = 700 << 20
 
 
 class Gain(Record):
@@ -64,10 +70,12 @@ class _Run(NamedTuple):
     curve: accuracy.Curve
 
 
-def method_class(name: str) -> type[ZeroShotClassifier]:
+def check_method(name: str) -> None:
     check_choice(name, METHODS, "GZSL method")
-    module, _, class_name = METHODS[name].partition(".")
-    return getattr(import_module(f".{module}", __package__), class_name)
+
+
+def method_class(name: str) -> type[ZeroShotClassifier]:
+    return load_entry(METHODS, name, "GZSL method", __package__)
 
 
 def score_gzsl(
@@ -81,29 +89,41 @@ def score_gzsl(
     seed: int = 0,
     schedule: str = "default",
     device: str = "auto",
+    workers: int | None = None,
     progress: Callable[[float], None] = lambda share: None,
 ) -> dict[str, GzslScores]:
     """Score each method with the seeds from `seed` on.
 
     `features` is (N, D), `labels` (N,) indexes `signatures` (classes, A), which has NaN for
     unknown, and `split` (N,) names each row's split. A class without rows takes no part.
+    The slow methods run in `workers` processes, by default one per core.
     """
-    kinds = {name: method_class(name) for name in methods}
-    chosen_seeds = seed_range(seeds, seed)
+    methods, chosen_seeds = tuple(dict.fromkeys(methods)), seed_range(seeds, seed)
+    for name in methods:
+        check_method(name)
+    check_workers(workers)
     features, signatures = finite_matrix(features, "features"), np.asarray(signatures)
     labels = class_labels(labels, len(features), len(signatures))
     train = check_splits(labels, np.asarray(split), range(len(signatures)))
     classes, labels = np.unique(labels, return_inverse=True)
-    training, test = (features[train], labels[train]), (features[~train], labels[~train])
+    training = features[train], labels[train], signatures[classes]
+    test, tasks = (features[~train], labels[~train]), list(product(methods, chosen_seeds))
+
+    def run(task: tuple[str, int], advance: Callable[[float], None] = lambda share: None) -> _Run:
+        model = method_class(task[0])(task[1], schedule, device, advance)
+        return _test(model.fit(*training), *test)
 
     def advance(share: float) -> None:
-        progress(share / (len(kinds) * seeds))
+        progress(share / len(tasks))
 
-    def run(kind: type[ZeroShotClassifier], seed: int) -> _Run:
-        model = kind(seed, schedule, device, advance)
-        return _test(model.fit(*training, signatures[classes]), *test)
-
-    return {name: _summary([run(kind, s) for s in chosen_seeds]) for name, kind in kinds.items()}
+    slow, runs = [task for task in tasks if task[0] in SLOW], {}
+    workers = workers or affordable_workers(_WORKER_BYTES + 4 * features.nbytes)
+    if min(workers, len(slow)) > 1:
+        for task, found in spread_locally(lambda: run, slow, workers):
+            runs[task] = found
+            advance(1)
+    runs |= {task: run(task, advance) for task in tasks if task not in runs}
+    return {name: _summary([runs[name, s] for s in chosen_seeds]) for name in methods}
 
 
 def check_splits(labels: np.ndarray, split: np.ndarray, names: Sequence[object]) -> np.ndarray:

@@ -70,7 +70,7 @@ class Experiment:
         means = ClassMeans(classes, len(labels.names))
         means.add(labels.label, labels.attributes)
         task = self.pooled, labels.label, labels.split, means.matrix
-        scores = score_gzsl(*task, methods=self.gzsl, seeds=1, seed=seed)
+        scores = score_gzsl(*task, methods=self.gzsl, seeds=1, seed=seed, workers=1)
         return fmean(result.harmonic for result in scores.values())
 
 

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 import numpy as np
 
 from ..progress import bar
+from ..schemas.errors import check_range, check_seed
 from .accuracy import half_width
-from .arrays import check_range
 
 MOST_SEEDS = 1000
 
@@ -16,7 +16,7 @@ Figures = Mapping[str, float]
 
 def seed_range(seeds: int, first: int) -> range:
     check_range(seeds, 1, MOST_SEEDS, "The number of seeds")
-    check_range(first, 0, 2**32, "The seed")
+    check_seed(first)
     return range(first, first + seeds)
 
 

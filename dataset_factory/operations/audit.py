@@ -16,7 +16,7 @@ from ..annotators.factored_fit import Verdict
 from ..extraction import dataset_features
 from ..folder.layout import refuse_existing
 from ..progress import bar
-from ..schemas.errors import DatasetFactoryError
+from ..schemas.errors import DatasetFactoryError, check_seed
 from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT
 from ..schemas.record import Record
@@ -113,8 +113,7 @@ def _check_options(
     """The file to write. Mistakes are refused before the long work begins."""
     if top is not None and top < 1:
         raise DatasetFactoryError(f"--top must be 1 or more; got {top}.")
-    if not 0 <= seed < 2**63:
-        raise DatasetFactoryError(f"--seed must be from 0 to 2^63 - 1; got {seed}.")
+    check_seed(seed)
     if out is None:
         return None
     target = Path(out).expanduser()

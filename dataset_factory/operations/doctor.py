@@ -50,7 +50,7 @@ def _check(name: str, look: Callable[[], str], optional: bool = False) -> Check:
 
 
 def _machine() -> str:
-    from joblib import cpu_count
+    from loky import cpu_count
 
     return (
         f"dataset-factory {installed('dataset-factory')}, Python {platform.python_version()}, "

@@ -8,9 +8,8 @@ import numpy as np
 from pydantic import JsonValue
 
 from ..access import open_dataset, record_result
-from ..evaluation.arrays import check_choice
 from ..evaluation.classifier import SCHEDULES
-from ..evaluation.gzsl import METHODS, GzslScores, check_splits, score_gzsl
+from ..evaluation.gzsl import METHODS, GzslScores, check_method, check_splits, score_gzsl
 from ..evaluation.inputs import (
     Attributes,
     attribute_names,
@@ -20,7 +19,8 @@ from ..evaluation.inputs import (
     word_signatures,
 )
 from ..evaluation.summary import percent_bar, seed_range, variant_name
-from ..schemas.errors import DatasetFactoryError
+from ..render.machine import check_workers
+from ..schemas.errors import DatasetFactoryError, check_choice
 from ..schemas.manifest import DEFAULT
 from ..schemas.record import Record
 
@@ -55,6 +55,7 @@ def evaluate_gzsl(
     backbone: str | Path | None = None,
     weights: str | Path | None = None,
     device: str = "auto",
+    workers: int | None = None,
 ) -> GzslEvaluation:
     """Train GZSL methods, by default all four, on a config's class signatures, and score them.
 
@@ -63,6 +64,7 @@ def evaluate_gzsl(
     """
     methods = [methods] if isinstance(methods, str) else list(methods or METHODS)
     _check_options(methods, schedule, seeds, seed)
+    check_workers(workers)
     if vectors and attributes != "all":
         raise DatasetFactoryError("Give --vectors or --attributes, not both.")
     if baseline is None and baseline_attributes != "all":
@@ -81,13 +83,9 @@ def evaluate_gzsl(
     twins = [check_signatures(folder, matrix, classes) for matrix in matrices]
     features, source = image_features(folder, labels.ids, backbone, weights, device)
     score = partial(score_gzsl, features, labels.label, labels.split, methods=methods)
+    score = partial(score, seeds=seeds, seed=seed, schedule=schedule, device=device)
     with percent_bar("Training GZSL methods", len(matrices)) as progress:
-        results, *others = (
-            score(
-                matrix, seeds=seeds, seed=seed, schedule=schedule, device=device, progress=progress
-            )
-            for matrix in matrices
-        )
+        results, *others = (score(m, workers=workers, progress=progress) for m in matrices)
     semantics = "word vectors" if vectors else f"{len(names)} attributes"
     whole = not vectors and len(names) == len(folder.manifest.config(config).attributes)
     variant = [semantics] * (not whole) + ["paper schedule"] * (schedule == "paper")
@@ -114,6 +112,6 @@ def evaluate_gzsl(
 def _check_options(methods: Sequence[str], schedule: str, seeds: int, seed: int) -> None:
     """Before features are extracted, which may take minutes."""
     for method in methods:
-        check_choice(method, METHODS, "GZSL method")
+        check_method(method)
     check_choice(schedule, SCHEDULES, "schedule")
     seed_range(seeds, seed)

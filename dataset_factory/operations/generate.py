@@ -17,15 +17,16 @@ from ..cluster import spread
 from ..folder import Editor, Folder, transaction
 from ..progress import bar, note
 from ..render.classes import design_classes
+from ..render.machine import check_workers
 from ..render.messages import Picture, Shot
-from ..render.pool import MAX_WORKERS, WORKERS_PER_GPU, render_locally
+from ..render.pool import WORKERS_PER_GPU, render_locally
 from ..render.qualities import QUALITIES
 from ..render.recipe import Recipe
 from ..render.renderer import Renderer, check_device
 from ..render.sampling import Frame, sample_scene
 from ..render.scene import MAX_SIDE, MIN_SIDE, QualityName
 from ..schemas.columns import arrow_schema
-from ..schemas.errors import DatasetFactoryError, listing
+from ..schemas.errors import DatasetFactoryError, check_choice, check_seed
 from ..schemas.manifest import DEFAULT, SPLITS, Config, Manifest, Provenance
 from ..sources.alpha_clevr import KIND, Design, differences, read_classes
 from ..sources.journal import Journal, drop_journal, open_journal
@@ -73,7 +74,8 @@ def generate(
     began, root = time.monotonic(), Path(path).expanduser()
     rates = [check_rate(rate) for rate in (walr if isinstance(walr, Iterable) else [walr])]
     design = _design(classes, images_per_class, seed, _frame(size, quality), recipe)
-    _check_machines(workers, device, ray)
+    check_device(device)
+    check_workers(workers, ray)
     rendered = 0
     with transaction.claimed(root):
         if transaction.is_dataset(root):
@@ -95,8 +97,7 @@ def generate(
 
 
 def _frame(size: str | tuple[int, int], quality: str) -> Frame:
-    if quality not in QUALITIES:
-        raise DatasetFactoryError(f"Unknown quality {quality!r}. Choose from {listing(QUALITIES)}.")
+    check_choice(quality, QUALITIES, "quality")
     text = size if isinstance(size, str) else "x".join(map(str, size))
     if not (found := re.fullmatch(r"\s*(\d{1,9})\s*[xX×]\s*(\d{1,9})\s*", text)):
         raise DatasetFactoryError(f"A size is WIDTHxHEIGHT, such as 320x240; got {text!r}.")
@@ -116,8 +117,7 @@ def _design(
     frame: Frame,
     recipe: str | Path | Recipe | None,
 ) -> Design:
-    if not 0 <= seed < 2**32:
-        raise DatasetFactoryError(f"A seed is a whole number from 0 to {2**32 - 1}; got {seed}.")
+    check_seed(seed)
     if not isinstance(recipe, Recipe):
         recipe = Recipe() if recipe is None else Recipe.from_file(recipe)
     text = str(recipe.classes if classes is None else classes)
@@ -132,14 +132,6 @@ def _design(
         )
     recipe = recipe.replace(classes=len(records))
     return Design(recipe, records, from_file, int(images_per_class), int(seed), frame)
-
-
-def _check_machines(workers: int | None, device: str, ray: str | None) -> None:
-    check_device(device)
-    if workers is not None and not 1 <= workers <= MAX_WORKERS:
-        raise DatasetFactoryError(f"--workers must be from 1 to {MAX_WORKERS}; got {workers}.")
-    if workers and ray:
-        raise DatasetFactoryError("--ray uses all that the cluster has free. Leave out --workers.")
 
 
 def _require_same(found: Manifest, design: Design, subject: str) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..folder import create
 from ..folder.transaction import require_vacant
-from ..schemas.errors import DatasetFactoryError, listing
+from ..schemas.errors import DatasetFactoryError, check_seed, listing
 from ..schemas.manifest import DEFAULT, Manifest, Provenance, Source
 from ..sources import splitting
 from ..sources.att_splits import read_att_splits
@@ -49,6 +49,7 @@ def import_cub(
     """
     if splits and unseen_classes:
         raise DatasetFactoryError("Give --splits or --unseen-classes, not both.")
+    check_seed(seed)
     root, rng = Path(path).expanduser().absolute(), np.random.default_rng(seed)
     require_vacant(root)
     scratch = next(folder for folder in (root, *root.parents) if folder.is_dir())

@@ -8,7 +8,7 @@ import numpy as np
 from ..folder import create
 from ..folder.transaction import require_vacant
 from ..progress import note
-from ..schemas.errors import DatasetFactoryError, listing
+from ..schemas.errors import DatasetFactoryError, check_seed, listing
 from ..schemas.manifest import DEFAULT, Manifest, Provenance, Source
 from ..schemas.vocabulary import Vocabulary, positions
 from ..sources import own_images, splitting
@@ -44,6 +44,7 @@ def import_folder(
     """
     if not {unlisted, minus_one} <= {None, *own_images.MEANINGS}:
         raise DatasetFactoryError("--unlisted and --minus-one take `absent` or `unknown`.")
+    check_seed(seed)
     require_vacant(Path(path).expanduser())
     index, rng = ImageIndex(Path(source).expanduser()), np.random.default_rng(seed)
     images, named = _read(index, ignore, labels, locations)
@@ -79,21 +80,12 @@ def import_folder(
     options = [(key, key.upper()) for key, file in files_given.items() if file]
     options += [("ignore", name) for name in ignore]
     options += [(key, v) for key, v in [("unlisted", unlisted), ("minus-one", minus_one)] if v]
+    options += [("seed", str(seed))]
     arguments = [word for key, value in options for word in (f"--{key}", value)]
     provenance = Provenance(
         kind="source",
         description="The labels as they were imported.",
-        command=(
-            "import",
-            "folder",
-            "IMAGES",
-            "DIR",
-            "--labels",
-            "LABELS",
-            *arguments,
-            "--seed",
-            str(seed),
-        ),
+        command=("import", "folder", "IMAGES", "DIR", "--labels", "LABELS", *arguments),
         seed=seed,
         versions=versions("pillow"),
     )

@@ -12,7 +12,7 @@ from ..evaluation.arrays import binary_signatures
 from ..folder import create
 from ..folder.transaction import require_vacant
 from ..progress import note
-from ..schemas.errors import DatasetFactoryError, listing
+from ..schemas.errors import DatasetFactoryError, check_seed, listing
 from ..schemas.labels import Locations, from_matrix
 from ..schemas.manifest import DEFAULT, Manifest, Provenance, Source
 from ..schemas.vocabulary import Attribute, Vocabulary
@@ -54,6 +54,7 @@ def import_xlsa(
     file with a class on each line, or "sun10". It replaces the file's split by one from `seed`.
     """
     source, root = Path(source).expanduser(), Path(path).expanduser()
+    check_seed(seed)
     require_vacant(root)
     files = _find(source, features or FEATURES_FILE), _find(source, splits or SPLITS_FILE)
     data, rng = read_xlsa(*files), np.random.default_rng(seed)

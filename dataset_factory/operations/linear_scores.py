@@ -6,13 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from ..annotators.attribute_classifiers import PENALTIES, fit_classifiers
-from ..evaluation.arrays import check_range
 from ..evaluation.inputs import attribute_names, image_features
 from ..evaluation.task import HELD_OUT_IMAGES, share_of_each
 from ..folder import Folder, edit
 from ..held_out import held_out_extra
 from ..progress import bar
-from ..schemas.errors import DatasetFactoryError
+from ..schemas.errors import DatasetFactoryError, check_seed
 from ..schemas.labels import Labels, Locations
 from ..schemas.manifest import DEFAULT, Provenance
 from ..versions import versions
@@ -37,7 +36,7 @@ def linear_scores(
     The classifiers read the dataset's own features, or else a backbone's mean cell. A fifth of
     each class's train images is kept from them, for `evaluate forest` to measure their errors on.
     """
-    check_range(seed, 0, 2**32, "The seed")
+    check_seed(seed)
     folder, rng = Folder.open(path), np.random.default_rng(seed)
     config = config_name(folder, name, METHOD, source)
     given = folder.labels(source)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..annotators.noise import Corrupter, check_rate
 from ..folder import Editor, edit
-from ..schemas.errors import DatasetFactoryError
+from ..schemas.errors import DatasetFactoryError, check_seed
 from ..schemas.manifest import DEFAULT, Provenance
 from ..versions import versions
 
@@ -27,8 +27,7 @@ def noise(path: str | Path, walr: float, seed: int = 0) -> NoiseResult:
     the files of `default`. A config that exists already is left as it is.
     """
     walr = check_rate(walr)
-    if seed < 0:
-        raise DatasetFactoryError(f"A seed is a whole number from 0; got {seed}.")
+    check_seed(seed)
     rate = np.format_float_positional(walr, trim="-")
     name = f"walr-{rate}-seed-{seed}" if seed else f"walr-{rate}"
     with edit(path) as editor:

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from ..annotators.score_noise import noise_levels, noisy_scores
-from ..evaluation.arrays import check_range
 from ..folder import Folder, edit
+from ..schemas.errors import check_range, check_seed
 from ..schemas.manifest import DEFAULT, Provenance
 from ..versions import versions
 from .scored import ScoredConfig, add_annotation, annotate_command, config_name
@@ -31,7 +31,7 @@ def score_noise(
     With `per_attribute`, each attribute's mean is drawn from an exponential with mean `eta`.
     """
     check_range(eta, 0, MOST_ETA, "--eta")
-    check_range(seed, 0, 2**32, "The seed")
+    check_seed(seed)
     folder, rng = Folder.open(path), np.random.default_rng(seed)
     config, true = config_name(folder, name, METHOD, source), folder.labels(source)
     levels = noise_levels(len(true.names), eta, per_attribute, rng)

@@ -2,8 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -21,7 +22,9 @@ from ..extraction import dataset_features, pooled_features
 from ..folder import Folder, edit
 from ..folder.layout import write_atomically
 from ..pages.charts import sweep_png
+from ..processes import spread_locally
 from ..progress import bar
+from ..render.machine import affordable_workers, check_workers
 from ..schemas.errors import DatasetFactoryError, listing
 from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT
@@ -30,6 +33,7 @@ from ..versions import versions
 
 MAX_RUNS = 10_000
 _GZSL = "gzsl"
+_WORKER_BYTES = 1500 << 20
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,7 @@ def sweep(
     vectors: str | Path | None = None,
     gzsl: Sequence[str] = tuple(gzsl_protocol.METHODS),
     device: str = "auto",
+    workers: int | None = None,
     ray: str | None = None,
 ) -> Sweep:
     """Train each method at each rate with seeds 0 to `seeds` - 1, and score its novel labels.
@@ -65,28 +70,23 @@ def sweep(
     rates, methods = sorted({check_rate(rate) for rate in walr}), list(dict.fromkeys(methods))
     if not 0 < len(methods) * len(rates) * seeds <= MAX_RUNS:
         raise DatasetFactoryError(f"Methods × rates × seeds must make 1 to {MAX_RUNS:,} runs.")
+    check_workers(workers, ray)
     points = [Point(*point) for point in product(methods, rates, range(seeds))]
     folder = Folder.open(path)
     backbones = _backbones(methods, backbone, device)
     jobs = {name: _job(folder, name, backbones[name], vectors) for name in methods}
     for name in gzsl:
-        gzsl_protocol.method_class(name)
+        gzsl_protocol.check_method(name)
     clean = _scorable_labels(folder)
     gzsl = tuple(gzsl) if set(clean.split) >= {"test_seen", "test_unseen"} else ()
 
     store = _Store(folder, jobs, [*gzsl, backbones[_GZSL].key] if gzsl else [])
     missing = [point for point in points if not store.path(point).exists()]
     if missing:
-        experiment = Experiment(
-            clean,
-            folder.manifest.source.scored_splits,
-            jobs,
-            {name: dataset_features(folder, job.extractors, ray) for name, job in jobs.items()},
-            gzsl,
-            pooled_features(folder, backbones[_GZSL], clean.ids, ray) if gzsl else None,
-        )
+        start = partial(_experiment, folder, clean, jobs, gzsl, backbones[_GZSL], ray)
+        finished = _run(start, missing, workers, ray)
         with bar("Sweeping", len(points), len(points) - len(missing)) as advance:
-            for point, run in _run(experiment, missing, ray):
+            for point, run in finished:
                 store.save(point, run)
                 advance(1)
     runs = tuple(store.load(point) for point in points)
@@ -121,12 +121,27 @@ def _scorable_labels(folder: Folder) -> Labels:
     return clean
 
 
+def _experiment(
+    folder: Folder,
+    clean: Labels,
+    jobs: Mapping[str, Annotation],
+    gzsl: tuple[str, ...],
+    backbone: Backbone,
+    ray: str | None,
+) -> Experiment:
+    features = {name: dataset_features(folder, job.extractors, ray) for name, job in jobs.items()}
+    pooled = pooled_features(folder, backbone, clean.ids, ray) if gzsl else None
+    return Experiment(clean, folder.manifest.source.scored_splits, jobs, features, gzsl, pooled)
+
+
 def _run(
-    experiment: Experiment, points: Iterable[Point], ray: str | None
+    start: Callable[[], Experiment], points: Sequence[Point], workers: int | None, ray: str | None
 ) -> Iterator[tuple[Point, Run]]:
-    if ray is None:
-        return ((point, experiment(point)) for point in points)
-    return spread(ray, lambda: experiment, points)
+    """Features are extracted here, once. Local workers map the cache, and Ray's get a copy."""
+    experiment = start()
+    if ray:
+        return spread(ray, lambda: experiment, points)
+    return spread_locally(start, points, workers or affordable_workers(_WORKER_BYTES))
 
 
 class _Store:

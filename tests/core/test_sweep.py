@@ -19,7 +19,7 @@ def root(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def swept(root):
-    return df.sweep(root, walr=[0, 0.5], **OPTIONS)
+    return df.sweep(root, walr=[0, 0.5], workers=2, **OPTIONS)
 
 
 def test_the_table_and_the_plot_are_in_the_dataset(root, swept):
@@ -49,7 +49,7 @@ def test_an_interrupted_sweep_resumes(root, swept, monkeypatch):
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Experiment, "__call__", first_seed_only)
-        df.sweep(root, walr=[0, 0.2], **OPTIONS)
+        df.sweep(root, walr=[0, 0.2], workers=1, **OPTIONS)
     resumed = df.sweep(root, walr=[0, 0.2], **OPTIONS)
     assert (resumed.reused, len(resumed.runs)) == (3, 4)
 
@@ -67,6 +67,7 @@ def test_ray_gives_the_same_runs(root, swept):
     ("options", "message"),
     [
         ({"walr": [3]}, "from 0 to 1"),
+        ({"workers": 0}, "--workers must be"),
         ({"seeds": 10**9}, "10,000 runs"),
         ({"methods": ["magic"]}, "no annotation method"),
         ({"gzsl": ["magic"]}, "GZSL method"),

@@ -184,8 +184,25 @@ def test_a_class_without_images_changes_nothing():
 
 
 def test_constant_features_score_chance(few_steps):
-    found = score_gzsl(np.zeros_like(DATA.features), *DATA[1:], seeds=1)
+    found = score_gzsl(np.zeros_like(DATA.features), *DATA[1:], seeds=1, workers=1)
     assert [scores.zsl for scores in found.values()] == pytest.approx([25] * 4)
+
+
+def test_worker_processes_give_the_same_runs_in_the_same_order(monkeypatch):
+    monkeypatch.setattr("dataset_factory.evaluation.gzsl.SLOW", ["eszsl"])
+    score = partial(score_gzsl, *problem(noise=5), methods=["ale", "eszsl"], seeds=4)
+    shares = []
+    spread, alone = score(workers=2, progress=shares.append), score(workers=1)
+    assert list(spread) == list(alone)
+    for method, scores in spread.items():
+        assert scores.intervals["calibrated_harmonic"] > 0
+        assert scores.runs == [pytest.approx(run) for run in alone[method].runs]
+    assert sum(shares) == pytest.approx(1)
+
+
+def test_the_generative_methods_run_in_worker_processes():
+    found = score_gzsl(*DATA, methods=["cada-vae", "tf-vaegan"], seeds=1, workers=2)
+    assert min(scores.zsl for scores in found.values()) > 80
 
 
 def test_the_gain_is_taken_seed_by_seed():
