@@ -146,9 +146,7 @@ def _vocabulary(manifest: Manifest) -> Iterator[str]:
 
 
 def _citations(manifest: Manifest) -> Iterator[str]:
-    cited = list(manifest.source.citations)
-    if not any("2111.14182" in citation for citation in cited):
-        cited.append(ZSLA_CITATION)
+    cited = [ZSLA_CITATION, *manifest.source.citations]
     if any("forest" in config.results for config in manifest.configs.values()):
         cited.append(FOREST_CITATION)
     yield "## Citations"

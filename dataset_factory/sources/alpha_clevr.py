@@ -22,10 +22,8 @@ from .att_splits import read_mat
 KIND = "alpha-clevr"
 TEST_SHARE = 0.2
 CITATIONS = (
-    "Li, Chao, Huang, Chen and Chiu. Make an Omelette with Breaking Eggs: Zero-Shot Learning for "
-    "Novel Attribute Synthesis. NeurIPS 2022. arXiv:2111.14182",
     "Johnson et al. CLEVR: A Diagnostic Dataset for Compositional Language and Elementary Visual "
-    "Reasoning. CVPR 2017",
+    "Reasoning. CVPR 2017.",
 )
 
 

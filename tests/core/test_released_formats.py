@@ -46,3 +46,8 @@ def test_a_saved_zsla_annotator_gives_its_scores(root):
     stored = json.loads((FIXTURES / "zsla-scores.json").read_text())
     found = scores_of(FIXTURES / "zsla.safetensors", root, stored)
     np.testing.assert_allclose(found, list(stored.values()), atol=0.01)
+
+
+def test_the_forest_finds_the_held_out_scores(root):
+    """Of the 16 train images, 2 validated the annotator, and 6 have novel attributes."""
+    assert df.evaluate_forest(root, methods=["dap"]).validation_images == 2 + 6
