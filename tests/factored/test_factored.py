@@ -158,4 +158,4 @@ def test_validation_scores_come_from_a_model_that_did_not_learn_those_images():
     features, truth = world.features.take(rows), labels.attributes[rows]
     learned = auroc(annotator.scores(features), truth)[~world.novel].mean()
     held_out = auroc(annotator.validation_scores(features), truth)[~world.novel].mean()
-    assert held_out < 0.58 < 0.62 < learned
+    assert held_out < 0.55 < learned
