@@ -21,6 +21,7 @@ from pathlib import Path
 
 import datasets
 from commands import write_labels
+from huggingface_hub.utils import disable_progress_bars
 from measuring import COMMAND, measure
 
 import dataset_factory as df
@@ -145,6 +146,7 @@ def kill_hub_commands(base: Path, own: Path, photos: Path, path: Path, kills: in
 
 def main(work: Path, kills: int) -> None:
     datasets.disable_progress_bars()
+    disable_progress_bars()
     datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False
     base, path, inputs = work / "base", work / "copy", work / "inputs"
     measure("generate", base, *SMALL)

@@ -2,7 +2,7 @@
 
 import re
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
@@ -81,6 +81,10 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         if self.command != "HEAD":
             self.wfile.write(reply.content)
+
+    def handle(self):
+        with suppress(ConnectionError):  # a client that was killed
+            super().handle()
 
     do_GET = do_HEAD = do_POST = do_PUT = _serve
 
