@@ -7,7 +7,7 @@
 | methods | Tables 7 and 9: every method, at each --walr |
 | ablation | Table 3: locations and the uni-modal term |
 | no-locations | Table 4 |
-| seen | Table 7: 2, 4 and 6 seen groups |
+| seen | Table 7: every method with 2, 4 and 6 seen groups |
 | random-groups | Section B.1: random pairs of seen groups |
 | reannotation | Table 8, and with --no-locations Table 5: GZSL on model labels and on manual ones |
 | all-attributes | Table 10: GZSL with and without directly trained detectors |
@@ -125,10 +125,10 @@ def ablation(study: Study) -> Rows:
     yield ["no", "no", *study.scores("zsla", locations=False, unimodal=0)]
 
 
-def seen(study: Study, **settings: Any) -> Rows:
+def seen(study: Study, *usual: str, **settings: Any) -> Rows:
     yield ["Method", "Seen", *MEASURES.values()]
     counts = [count for count in (2, 4, 6) if count < len(study.groups)]
-    for method, count in product(study.methods("a-eszsl", "a-lago", "zsla"), counts):
+    for method, count in product(study.methods(*usual), counts):
         groups = study.groups[:count]
         size = len(study.vocabulary.with_seen_groups(groups).seen)
         yield [method, size, *study.scores(method, seen_groups=groups, **settings)]
@@ -171,7 +171,7 @@ def all_attributes(study: Study) -> Rows:
 TABLES: dict[str, Callable[[Study], Rows]] = {
     "methods": methods,
     "ablation": ablation,
-    "no-locations": lambda study: seen(study, locations=False),
+    "no-locations": lambda study: seen(study, "a-eszsl", "a-lago", "zsla", locations=False),
     "seen": seen,
     "random-groups": random_groups,
     "reannotation": reannotation,
