@@ -10,7 +10,7 @@ import torch
 from ..schemas.vocabulary import positions
 from .contract import Annotator, Progress, Response, Training, silent
 from .detectors import FEW, Detectors, Reading
-from .features import Features
+from .features import Features, joined
 from .grid import centre_of
 from .ranking import youden_threshold
 from .schedule import Outcome
@@ -36,8 +36,8 @@ class Cellwise(Annotator):
         reading = Reading(self.unit_cells, self.non_negative_cells and bool(sample.min() < 0))
         self.detectors = self.learn(Trainer(training, reading, self.settings, progress), training)
         seen = positions(self.vocabulary.seen, self.vocabulary.names)
-        batches = training.features.batches()
-        logits = torch.cat([self._logits(batch).amax(dim=1)[:, seen] for batch in batches])
+        peaks = (self._logits(b).amax(dim=1)[:, seen].numpy() for b in training.features.batches())
+        logits = torch.from_numpy(joined(len(training.features), peaks))
         truth = training.labels.attributes
         self.calibration = torch.tensor(self.calibrate(logits.numpy(), truth), dtype=torch.float32)
         threshold = self.threshold(self._probability(logits).numpy(), truth)

@@ -13,7 +13,7 @@ from ..schemas.errors import MAX_SEED
 from ..schemas.labels import Labels
 from ..schemas.record import Record
 from ..schemas.vocabulary import Vocabulary
-from .features import Extractor, Features
+from .features import Extractor, Features, joined
 
 #: `with progress(description, total) as advance: advance(steps)`
 Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
@@ -105,7 +105,7 @@ class Annotator(ABC):
 
     def scores(self, features: Features) -> np.ndarray:
         """(N, A), for any number of images."""
-        return np.concatenate([self.respond(batch).scores for batch in features.batches()])
+        return joined(len(features), (self.respond(batch).scores for batch in features.batches()))
 
     def validation_scores(self, features: Features) -> np.ndarray:
         """The validation rows' scores after `fit`, from which the forest measures error rates.

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from .colour import BINS, GRID, Palette, colour_codes
 from .factored_sightings import COLOUR
-from .features import Features
+from .features import Features, joined
 from .grid import centre_of
 
 ROUNDS = 3
@@ -45,8 +45,8 @@ def guess_peaks(
                 (cells[torch.arange(len(best))[:, None], best] * weights[..., None]).sum(0).T
             )
     directions = describe.whitening @ difference
-    peaks = torch.cat([_best_cells(*batch, directions) for batch in describe(features)])
-    return centre_of(peaks.numpy(), features.backbone.grid)
+    peaks = (_best_cells(*batch, directions).numpy() for batch in describe(features))
+    return centre_of(joined(len(features), peaks), features.backbone.grid)
 
 
 def _best_cells(

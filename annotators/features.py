@@ -1,6 +1,6 @@
 """Cell features as annotators read them: by row, a batch at a time, from a memory-mapped cache."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Protocol, Self
 
@@ -117,3 +117,15 @@ class Features:
     def batches(self, size: int = 64) -> Iterator[Self]:
         for start in range(0, len(self), size):
             yield self.take(slice(start, start + size))
+
+
+def joined(rows: int, pieces: Iterable[np.ndarray]) -> np.ndarray:
+    """The results of successive batches, `rows` in all, as one array.
+
+    Kept in a list, the small results would pin the memory of the large batches between them.
+    """
+    whole, done = np.empty(0), 0
+    for piece in pieces:
+        whole = whole if done else np.empty((rows, *piece.shape[1:]), piece.dtype)
+        whole[done : (done := done + len(piece))] = piece
+    return whole

@@ -12,6 +12,7 @@ from ..schemas.labels import Labels
 from .contract import Progress, Settings, Training
 from .detectors import BATCH, Detectors, PreparedCells, Reading
 from .devices import fast_dtype
+from .features import joined
 from .grid import cell_of
 from .ranking import auroc, youden_threshold
 from .schedule import Outcome, Schedule, keep_best
@@ -157,7 +158,8 @@ class Trainer:
 
 
 def _peak_logits(detectors: Detectors, cells: PreparedCells) -> np.ndarray:
-    return torch.cat([detectors(cells[rows]).amax(dim=1) for rows in cells.batches()]).numpy()
+    peaks = (detectors(cells[rows]).amax(dim=1).numpy() for rows in cells.batches())
+    return joined(len(cells), peaks)
 
 
 def _batch(cells: PreparedCells, labels: Labels, rows: np.ndarray, anywhere: torch.Tensor) -> Batch:

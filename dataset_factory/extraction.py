@@ -14,7 +14,7 @@ from PIL import Image
 
 from .annotators.backbone import Backbone
 from .annotators.cache import FeatureCache, content_key
-from .annotators.features import BACKBONE, SIDE, Cells, Extractor, Features
+from .annotators.features import BACKBONE, SIDE, Cells, Extractor, Features, joined
 from .folder import Folder
 from .folder.layout import write_atomically
 from .progress import bar
@@ -85,8 +85,9 @@ def pooled_features(
     name = f"pooled-{content_key(shards.encode()).hex()}.safetensors"
     file = folder.cache / "features" / backbone.key / name
     if not file.exists():
-        batches = dataset_features(folder, {BACKBONE: backbone}, ray).features.batches(16)
-        pooled = np.concatenate([batch.backbone.read().mean(dim=1).numpy() for batch in batches])
+        found = dataset_features(folder, {BACKBONE: backbone}, ray).features
+        means = (batch.backbone.read().mean(dim=1).numpy() for batch in found.batches(16))
+        pooled = joined(len(found), means)
         write_atomically(file, safetensors.numpy.save({"pooled": pooled}))
     return safetensors.numpy.load_file(file)["pooled"][positions(ids, _ids(folder), "ids")]
 
