@@ -33,7 +33,7 @@ from ..versions import versions
 
 MAX_RUNS = 10_000
 _GZSL = "gzsl"
-_WORKER_BYTES = 1500 << 20
+_WORKER_BYTES = 2 << 30
 
 
 @dataclass(frozen=True)
