@@ -19,6 +19,7 @@ STEPS = {
     "validate": (),
     "info": (),
     "annotate": (),
+    "audit": ("--config", "walr-0.3"),
     "publish": ("user/scale", "--dry-run"),
 }
 
