@@ -96,7 +96,8 @@ def score_gzsl(
 
     `features` is (N, D), `labels` (N,) indexes `signatures` (classes, A), which has NaN for
     unknown, and `split` (N,) names each row's split. A class without rows takes no part.
-    The slow methods run in `workers` processes, by default one per core.
+    The slow methods run in `workers` processes, by default one per core. The paper's schedule
+    stays in this one: its wide layers use every core, and its long runs must show their progress.
     """
     methods, chosen_seeds = tuple(dict.fromkeys(methods)), seed_range(seeds, seed)
     for name in methods:
@@ -117,7 +118,9 @@ def score_gzsl(
         progress(share / len(tasks))
 
     slow, runs = [task for task in tasks if task[0] in SLOW], {}
-    workers = workers or affordable_workers(_WORKER_BYTES + 4 * features.nbytes)
+    if workers is None:
+        each = _WORKER_BYTES + 4 * features.nbytes
+        workers = 1 if schedule == "paper" else affordable_workers(each)
     if min(workers, len(slow)) > 1:
         for task, found in spread_locally(lambda: run, slow, workers):
             runs[task] = found

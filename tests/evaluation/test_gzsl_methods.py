@@ -200,6 +200,13 @@ def test_worker_processes_give_the_same_runs_in_the_same_order(monkeypatch):
     assert sum(shares) == pytest.approx(1)
 
 
+def test_the_papers_schedule_reports_progress_within_each_run(monkeypatch):
+    monkeypatch.setattr("dataset_factory.evaluation.gzsl.SLOW", ["eszsl"])
+    shares = []
+    score_gzsl(*DATA, methods=["eszsl"], seeds=2, schedule="paper", progress=shares.append)
+    assert shares == [0.25] * 4
+
+
 def test_the_generative_methods_run_in_worker_processes():
     found = score_gzsl(*DATA, methods=["cada-vae", "tf-vaegan"], seeds=1, workers=2)
     assert min(scores.zsl for scores in found.values()) > 80
