@@ -6,7 +6,7 @@ from pathlib import Path
 
 from loky import cpu_count  # knows the limits of containers and of cluster jobs
 
-from ..schemas.errors import DatasetFactoryError
+from ..schemas.errors import DatasetFactoryError, check_range
 
 MAX_WORKERS = 512
 #: Where the size of the memory is not known, as on Windows.
@@ -14,8 +14,8 @@ ASSUMED_MEMORY = 8 << 30
 
 
 def check_workers(workers: int | None, ray: str | None = None) -> None:
-    if workers is not None and not 1 <= workers <= MAX_WORKERS:
-        raise DatasetFactoryError(f"--workers must be from 1 to {MAX_WORKERS}; got {workers}.")
+    if workers is not None:
+        check_range(workers, 1, MAX_WORKERS, "--workers")
     if workers and ray:
         raise DatasetFactoryError("--ray uses all that the cluster has free. Leave out --workers.")
 

@@ -49,7 +49,9 @@ def _validation(folder: Folder, config: str, labels: Labels, split: str) -> Labe
     """The rows on which the detectors' error rates are measured."""
     check_choice(split, ("train", "test_seen"), "split to validate on called")
     rows = labels.take(labels.split == split)
-    if len(rows := held_out_rows(folder, config, rows) if split == "train" else rows):
+    if split == "train":
+        rows = held_out_rows(folder, config, rows)
+    if len(rows):
         return rows
     raise DatasetFactoryError(
         f"The detectors of {config!r} learned from every train image, and error rates must come "

@@ -15,7 +15,7 @@ from ..schemas.name_tables import load_entry
 from ..schemas.record import Record
 from . import accuracy
 from .arrays import class_labels, finite_matrix
-from .classifier import ZeroShotClassifier
+from .classifier import SCHEDULES, ZeroShotClassifier
 from .summary import intervals, means, seed_range
 
 #: A new method is one module and one line here.
@@ -70,8 +70,14 @@ class _Run(NamedTuple):
     curve: accuracy.Curve
 
 
-def check_method(name: str) -> None:
-    check_choice(name, METHODS, "GZSL method")
+def check_options(
+    methods: Iterable[str], schedule: str = "default", workers: int | None = None
+) -> None:
+    """Cheap enough to call before features are extracted, which may take minutes."""
+    for name in methods:
+        check_choice(name, METHODS, "GZSL method")
+    check_choice(schedule, SCHEDULES, "schedule")
+    check_workers(workers)
 
 
 def method_class(name: str) -> type[ZeroShotClassifier]:
@@ -100,9 +106,7 @@ def score_gzsl(
     stays in this one: its wide layers use every core, and its long runs must show their progress.
     """
     methods, chosen_seeds = tuple(dict.fromkeys(methods)), seed_range(seeds, seed)
-    for name in methods:
-        check_method(name)
-    check_workers(workers)
+    check_options(methods, schedule, workers)
     features, signatures = finite_matrix(features, "features"), np.asarray(signatures)
     labels = class_labels(labels, len(features), len(signatures))
     train = check_splits(labels, np.asarray(split), range(len(signatures)))

@@ -8,8 +8,7 @@ import numpy as np
 from pydantic import JsonValue
 
 from ..access import open_dataset, record_result
-from ..evaluation.classifier import SCHEDULES
-from ..evaluation.gzsl import METHODS, GzslScores, check_method, check_splits, score_gzsl
+from ..evaluation.gzsl import METHODS, GzslScores, check_options, check_splits, score_gzsl
 from ..evaluation.inputs import (
     Attributes,
     attribute_names,
@@ -19,8 +18,7 @@ from ..evaluation.inputs import (
     word_signatures,
 )
 from ..evaluation.summary import percent_bar, seed_range, variant_name
-from ..render.machine import check_workers
-from ..schemas.errors import DatasetFactoryError, check_choice
+from ..schemas.errors import DatasetFactoryError
 from ..schemas.manifest import DEFAULT
 from ..schemas.record import Record
 
@@ -63,8 +61,8 @@ def evaluate_gzsl(
     With a `baseline` config, each result also has its gain over that config's, on the same seeds.
     """
     methods = [methods] if isinstance(methods, str) else list(methods or METHODS)
-    _check_options(methods, schedule, seeds, seed)
-    check_workers(workers)
+    check_options(methods, schedule, workers)
+    seed_range(seeds, seed)
     if vectors and attributes != "all":
         raise DatasetFactoryError("Give --vectors or --attributes, not both.")
     if baseline is None and baseline_attributes != "all":
@@ -107,11 +105,3 @@ def evaluate_gzsl(
         baseline=baseline,
         baseline_results=others[0] if others else None,
     )
-
-
-def _check_options(methods: Sequence[str], schedule: str, seeds: int, seed: int) -> None:
-    """Before features are extracted, which may take minutes."""
-    for method in methods:
-        check_method(method)
-    check_choice(schedule, SCHEDULES, "schedule")
-    seed_range(seeds, seed)
