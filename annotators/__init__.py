@@ -1,0 +1,1 @@
+"""Labelling attributes: the contract, the methods, their features, and wrong labels."""

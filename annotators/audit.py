@@ -12,10 +12,10 @@ from ..schemas.errors import DatasetFactoryError
 from ..schemas.labels import Labels
 from ..schemas.vocabulary import Attribute, Vocabulary
 from .contract import Progress, Training, silent
-from .factored_blend import posterior
-from .factored_fit import Verdict
-from .factored_rounds import fit_in_rounds
-from .features import Features
+from .factored.blend import posterior
+from .factored.fit import Verdict
+from .factored.rounds import fit_in_rounds
+from .features.cells import Features
 
 #: The fewest labelled images that leave something to learn from in every fold.
 MIN_IMAGES = 12

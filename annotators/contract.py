@@ -13,7 +13,7 @@ from ..schemas.errors import MAX_SEED
 from ..schemas.labels import Labels
 from ..schemas.record import Record
 from ..schemas.vocabulary import Vocabulary
-from .features import Extractor, Features, joined
+from .features.cells import Extractor, Features, joined
 
 #: `with progress(description, total) as advance: advance(steps)`
 Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]

@@ -14,9 +14,9 @@ from ..schemas.errors import DatasetFactoryError
 from ..schemas.record import Record, explain, versioned_json
 from ..schemas.vocabulary import Vocabulary, positions
 from .contract import Annotator, Progress, Response, Settings, Training, silent
-from .direct import Direct
-from .features import Features
-from .methods import method_class
+from .features.cells import Features
+from .registry import method_class
+from .zsla.direct import Direct
 
 FORMAT_VERSION = 1
 #: The file's one metadata entry. With several, their order and so the file's hash would vary.

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import safetensors.numpy
 
-from .features import Features
+from .features.cells import Features
 from .labeller import Labeller
 
 TOP = 8

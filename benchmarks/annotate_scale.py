@@ -15,10 +15,11 @@ from pathlib import Path
 import pyarrow as pa
 from measuring import measure
 
-from dataset_factory.annotation import Annotation
-from dataset_factory.annotators.cache import FeatureCache, content_key
-from dataset_factory.extraction import dataset_features
-from dataset_factory.folder import Folder, create
+from dataset_factory.annotators.features.cache import FeatureCache, content_key
+from dataset_factory.folder import Folder
+from dataset_factory.operations.annotation.extraction import dataset_features
+from dataset_factory.operations.annotation.job import Annotation
+from dataset_factory.pages.editing import create
 
 
 def repeat(source: Path, path: Path, rows: int, method: str, backbone: str | None) -> None:

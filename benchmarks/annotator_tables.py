@@ -27,16 +27,16 @@ from typing import Any
 import numpy as np
 
 from dataset_factory import DatasetFactoryError, Folder
-from dataset_factory.annotation import Annotation
-from dataset_factory.annotators.backbone import Backbone
-from dataset_factory.annotators.methods import METHODS, method_class
+from dataset_factory.annotators.features.backbone import Backbone
 from dataset_factory.annotators.noise import corrupt
+from dataset_factory.annotators.registry import METHODS, method_class
 from dataset_factory.evaluation import gzsl
 from dataset_factory.evaluation.attributes import score_attributes
-from dataset_factory.extraction import dataset_features, pooled_features
 from dataset_factory.folder.class_matrix import ClassMeans
-from dataset_factory.folder.layout import write_atomically
-from dataset_factory.progress import bar
+from dataset_factory.operations.annotation.extraction import dataset_features, pooled_features
+from dataset_factory.operations.annotation.job import Annotation
+from dataset_factory.parallel.progress import bar
+from dataset_factory.schemas.files import write_atomically
 from dataset_factory.schemas.labels import Labels
 
 MEASURES = {"mauroc": "mAUROC", "map50": "mAP@50", "mla": "mLA", "f1": "F1"}

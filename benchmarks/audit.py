@@ -12,11 +12,11 @@ from cleanlab.multilabel_classification import rank as cleanlab_rank
 from sklearn.metrics import average_precision_score
 
 from dataset_factory import Folder
-from dataset_factory.annotation import Annotation
 from dataset_factory.annotators.audit import out_of_fold, wrong_labels
 from dataset_factory.annotators.noise import corrupt
 from dataset_factory.cli.output import print_table
-from dataset_factory.extraction import dataset_features
+from dataset_factory.operations.annotation.extraction import dataset_features
+from dataset_factory.operations.annotation.job import Annotation
 from dataset_factory.schemas.labels import Labels
 
 COLUMNS = ["AP, labels", "AP, train labels", "AP, images", "rate", "realised WALR", "CPU s"]

@@ -13,7 +13,7 @@ import numpy as np
 from dataset_factory import Folder
 from dataset_factory.annotators.bases import Bases
 from dataset_factory.evaluation.gzsl import METHODS, score_gzsl
-from dataset_factory.evaluation.inputs import attribute_signatures, image_features
+from dataset_factory.operations.evaluation.gzsl_inputs import attribute_signatures, image_features
 
 
 def neighbours(matrix: np.ndarray, bases: Bases) -> np.ndarray:

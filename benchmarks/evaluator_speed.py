@@ -15,14 +15,15 @@ import numpy as np
 from plain_evaluators import PlainForest, ale_steps, eszsl_grid
 
 from dataset_factory import Folder
-from dataset_factory.annotated import scored_config
-from dataset_factory.evaluation import ale, eszsl
+from dataset_factory.evaluation import eszsl
 from dataset_factory.evaluation.accuracy import class_accuracy
 from dataset_factory.evaluation.arrays import unit_rows, unit_signatures
 from dataset_factory.evaluation.forest import ZeroShotForest
-from dataset_factory.evaluation.forest_inputs import forest_task
-from dataset_factory.evaluation.inputs import image_features
-from dataset_factory.evaluation.task import Task, rehearsal_of
+from dataset_factory.evaluation.gzsl import ale
+from dataset_factory.evaluation.gzsl.task import Task, rehearsal_of
+from dataset_factory.folder.annotated import scored_config
+from dataset_factory.operations.evaluation.forest_inputs import forest_task
+from dataset_factory.operations.evaluation.gzsl_inputs import image_features
 
 T = TypeVar("T")
 PLAIN_RATES = (0.01, 0.03, 0.1, 0.3)

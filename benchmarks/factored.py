@@ -11,11 +11,11 @@ from dataclasses import replace
 import numpy as np
 
 from dataset_factory import Folder
-from dataset_factory.annotation import Annotation
 from dataset_factory.annotators.noise import corrupt
 from dataset_factory.cli.output import print_table
 from dataset_factory.evaluation.attributes import score_attributes
-from dataset_factory.extraction import dataset_features
+from dataset_factory.operations.annotation.extraction import dataset_features
+from dataset_factory.operations.annotation.job import Annotation
 from dataset_factory.schemas.labels import Labels
 
 RESNET = "resnet50.tv_in1k"

@@ -21,9 +21,13 @@ from PIL import Image
 from torchvision import transforms
 
 from dataset_factory import Folder
-from dataset_factory.annotators.backbone import Backbone
-from dataset_factory.annotators.features import BACKBONE, SIDE, Descriptor, Extract
-from dataset_factory.extraction import ImageFile, cached_features, dataset_images
+from dataset_factory.annotators.features.backbone import Backbone
+from dataset_factory.annotators.features.cells import BACKBONE, SIDE, Descriptor, Extract
+from dataset_factory.operations.annotation.extraction import (
+    ImageFile,
+    cached_features,
+    dataset_images,
+)
 
 
 @torch.inference_mode()

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from dataset_factory.evaluation.accuracy import class_accuracy
-from dataset_factory.evaluation.task import Task
+from dataset_factory.evaluation.gzsl.task import Task
 
 
 def eszsl_grid(task: Task, test: Task, penalties: Sequence[float]) -> np.ndarray:

@@ -22,14 +22,14 @@ from skimage.metrics import structural_similarity
 
 from dataset_factory import Folder
 from dataset_factory.render import Recipe, Renderer, Scene
-from dataset_factory.render.classes import design_classes
-from dataset_factory.render.masks import box_of, instance_mask
+from dataset_factory.render.blender.png import to_srgb
 from dataset_factory.render.messages import Retake
-from dataset_factory.render.png import to_srgb
 from dataset_factory.render.qualities import Uniform
-from dataset_factory.render.regions import grown
-from dataset_factory.render.sampling import Frame, sample_scene
-from dataset_factory.sources.alpha_clevr import Design
+from dataset_factory.render.scene.classes import design_classes
+from dataset_factory.render.scene.masks import box_of, instance_mask
+from dataset_factory.render.scene.regions import grown
+from dataset_factory.render.scene.sampling import Frame, sample_scene
+from dataset_factory.sources.alpha_clevr.design import Design
 
 #: No scene of this seed was used in tuning.
 SEED, CLASSES = 2027, 8

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from dataset_factory.render import Renderer
+from dataset_factory.render.blender.png import to_srgb
 from dataset_factory.render.messages import Retake
-from dataset_factory.render.png import to_srgb
 from dataset_factory.render.qualities import Uniform
 from render import benchmark_scenes, pixels, psnr, references, smooth_floor, ssim
 

@@ -12,13 +12,13 @@ from pathlib import Path
 
 import numpy as np
 
-from dataset_factory.render.blender_cycles import Cycles
-from dataset_factory.render.blender_stage import Stage
-from dataset_factory.render.layers import COLOUR
-from dataset_factory.render.masks import instance_mask
+from dataset_factory.render.blender.cycles import Cycles
+from dataset_factory.render.blender.layers import COLOUR
+from dataset_factory.render.blender.stage import Stage
 from dataset_factory.render.qualities import QUALITIES
-from dataset_factory.render.regions import cover, glints, grown
-from dataset_factory.render.scene import Scene
+from dataset_factory.render.scene.description import Scene
+from dataset_factory.render.scene.masks import instance_mask
+from dataset_factory.render.scene.regions import cover, glints, grown
 
 #: Samples a pixel in each half: on the whole frame, on the bricks, and on their glints.
 FRAME, BRICKS, GLINTS = 128, 512, 8192

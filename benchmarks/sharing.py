@@ -19,7 +19,7 @@ import pyarrow as pa
 from measuring import measure
 
 from dataset_factory import Folder, noise
-from dataset_factory.folder import create
+from dataset_factory.pages.editing import create
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.hub import Hub, pointed_at, serving

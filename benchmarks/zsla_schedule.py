@@ -16,11 +16,11 @@ import numpy as np
 from measuring import measure
 
 from dataset_factory import Folder
-from dataset_factory.annotation import Annotation, as_labels
-from dataset_factory.annotators.training import PAPER_EPOCHS
-from dataset_factory.annotators.zsla import PAPER_STEPS
+from dataset_factory.annotators.zsla.method import PAPER_STEPS
+from dataset_factory.annotators.zsla.training import PAPER_EPOCHS
 from dataset_factory.evaluation.attributes import score_attributes
-from dataset_factory.extraction import dataset_features
+from dataset_factory.operations.annotation.extraction import dataset_features
+from dataset_factory.operations.annotation.job import Annotation, as_labels
 
 
 def fit(folder: Folder, backbone: str | None, **lengths: int) -> tuple[list[int], list[float]]:

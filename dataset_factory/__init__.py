@@ -1,6 +1,7 @@
 """Attribute datasets for zero-shot learning. Each command is the function of the same name."""
 
 from importlib import import_module
+from pkgutil import iter_modules
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -28,37 +29,17 @@ if TYPE_CHECKING:
     from .operations.report import report as report
     from .operations.sweep import sweep as sweep
     from .operations.validate import validate as validate
+    from .parallel.progress import set_verbosity as set_verbosity
     from .schemas.errors import DatasetFactoryError as DatasetFactoryError
 
-__all__ = [
-    "DatasetFactoryError",
-    "Folder",
-    "annotate",
-    "audit",
-    "doctor",
-    "evaluate_attributes",
-    "evaluate_forest",
-    "evaluate_gzsl",
-    "export_clevr",
-    "export_coco",
-    "export_xlsa",
-    "generate",
-    "import_cub",
-    "import_folder",
-    "import_xlsa",
-    "info",
-    "join",
-    "label",
-    "noise",
-    "plan",
-    "publish",
-    "pull",
-    "report",
-    "sweep",
-    "validate",
-]
-
-_HOMES = {"DatasetFactoryError": ".schemas.errors", "Folder": ".folder"}
+#: The commands. Each has a module of its name in `operations` and in `cli`.
+COMMANDS = tuple(m.name for m in iter_modules([f"{__path__[0]}/operations"]) if not m.ispkg)
+_HOMES = {
+    "DatasetFactoryError": ".schemas.errors",
+    "Folder": ".folder",
+    "set_verbosity": ".parallel.progress",
+}
+__all__ = [*_HOMES, *COMMANDS]
 
 
 def __getattr__(name: str) -> Any:

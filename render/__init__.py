@@ -1,7 +1,7 @@
 """α-CLEVR's classes, scenes and images. bpy is imported only in a worker process, by `child`."""
 
-from .recipe import Recipe
-from .renderer import Renderer
-from .scene import Scene
+from .scene.description import Scene
+from .scene.recipe import Recipe
+from .worker.renderer import Renderer
 
 __all__ = ["Recipe", "Renderer", "Scene"]

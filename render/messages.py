@@ -3,12 +3,12 @@
 from pydantic import ConfigDict
 
 from ..schemas.record import Record
-from .masks import Box
 from .qualities import Quality
-from .recipe import Recipe
-from .sampling import Frame
-from .scene import Scene
-from .shapes import Shape
+from .scene.description import Scene
+from .scene.masks import Box
+from .scene.recipe import Recipe
+from .scene.sampling import Frame
+from .scene.shapes import Shape
 
 #: In the order in which `auto` prefers them.
 GPUS = ("optix", "cuda", "hip", "metal", "oneapi")

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from ..schemas.record import Record
-from .scene import QualityName
+from .scene.description import QualityName
 
 Effort = Literal["fast", "balanced", "high"]
 

@@ -6,7 +6,11 @@ MAX_SEED = 2**32 - 1
 
 
 class DatasetFactoryError(Exception):
-    """A problem that the user can fix. The message names the cause and the remedy."""
+    """A problem that the user can fix. The message names the cause and the remedy.
+
+    A message names a parameter as Python does, in backticks: `seed`, `overwrite=True`. The
+    command line shows the flag in its place.
+    """
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:
@@ -29,4 +33,4 @@ def check_range(value: float, low: float, high: float, what: str) -> None:
 
 
 def check_seed(seed: int) -> None:
-    check_range(seed, 0, MAX_SEED, "--seed")
+    check_range(seed, 0, MAX_SEED, "`seed`")

@@ -28,11 +28,15 @@ class Attribute(Record):
 
 
 class Vocabulary(Record):
-    """The attributes of a dataset in column order, and the keypoints that mark each part."""
+    """The attributes of a dataset in column order, and the keypoints that mark each part.
+
+    Each group in `one_of` names attributes of which an image has exactly one.
+    """
 
     attributes: tuple[Attribute, ...] = Field(min_length=1)
     keypoints: tuple[str, ...] = ()
     part_keypoints: dict[str, tuple[str, ...]] = {}
+    one_of: tuple[tuple[str, ...], ...] = ()
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -40,6 +44,12 @@ class Vocabulary(Record):
         unknown = {k for ks in self.part_keypoints.values() for k in ks} - set(self.keypoints)
         if unknown:
             raise ValueError(f"parts use unknown keypoints: {listing(sorted(unknown))}")
+        grouped = [name for group in self.one_of for name in group]
+        require_unique(grouped, "attributes in one_of")
+        if unknown := set(grouped) - set(self.names):
+            raise ValueError(f"one_of has unknown attributes: {listing(sorted(unknown))}")
+        if any(len(group) < 2 for group in self.one_of):
+            raise ValueError("a one_of group needs two attributes or more")
         return self
 
     @property
@@ -63,9 +73,19 @@ class Vocabulary(Record):
     def parts(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(a.part for a in self.attributes if a.part))
 
+    @property
+    def one_of_columns(self) -> list[list[int]]:
+        """The columns of each `one_of` group."""
+        column = {name: i for i, name in enumerate(self.names)}
+        return [[column[name] for name in group] for group in self.one_of]
+
     def select(self, names: Iterable[str]) -> Self:
-        """The vocabulary of just these attributes, in this order."""
-        return self.replace(attributes=[self.attributes[i] for i in positions(names, self.names)])
+        """The vocabulary of just these attributes, in this order, with their whole groups."""
+        attributes = [self.attributes[i] for i in positions(names, self.names)]
+        kept = {a.name for a in attributes}
+        return self.replace(
+            attributes=attributes, one_of=list(filter(kept.issuperset, self.one_of))
+        )
 
     def with_seen(self, names: Iterable[str]) -> Self:
         """The same attributes, of which exactly these are seen."""

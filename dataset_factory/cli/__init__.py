@@ -8,26 +8,16 @@ from importlib import import_module
 
 from typer import Typer
 
+from .. import COMMANDS
+from ..parallel.progress import handler
 from ..schemas.errors import DatasetFactoryError
 from .app import app
-
-#: The modules that add commands, in the order of `--help`.
-_COMMANDS = (
-    "generating",
-    "corrupting",
-    "importing",
-    "annotating",
-    "auditing",
-    "evaluating",
-    "sweeping",
-    "inspecting",
-    "sharing",
-)
+from .flags import FlagFormatter, with_flags
 
 
 def full_app() -> Typer:
-    for module in _COMMANDS:
-        import_module(f".{module}", __name__)
+    for command in COMMANDS:
+        import_module(f".{command}", __name__)
     return app
 
 
@@ -38,7 +28,8 @@ def main() -> None:
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    handler.setFormatter(FlagFormatter())
     try:
         full_app()(prog_name="dataset-factory")
     except (DatasetFactoryError, OSError) as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(f"Error: {with_flags(str(error))}")

@@ -23,6 +23,22 @@ Ray = Annotated[
 ]
 Weights = Annotated[Path | None, Option(help="The backbone's weights as a .safetensors file.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace output files that exist.")]
+_SETS = "all, seen, novel, compound, or a file with a name on each line"
+UnseenClasses = Annotated[
+    Path | None, Option(metavar="FILE", help="The unseen classes, one name a line.")
+]
+Seeds = Annotated[int, Option(help="How many seeds to run, counting from --seed.")]
+Attributes = Annotated[str, Option(metavar="SET", help=f"The attributes to use: {_SETS}.")]
+Backbone = Annotated[
+    str | None,
+    Option(help="A timm model or Hub id. By default imported features, else DINOv2-small."),
+]
+Configs = Annotated[list[str] | None, Option("--config", help="Only this config. May be repeated.")]
+WithImages = Annotated[
+    bool, Option("--with-images", help="Include imported photos, which stay out by default.")
+]
+Repo = Annotated[str, Argument(metavar="USER/REPO", help="The dataset's id on the Hub.")]
+NewFolder = Annotated[Path, Argument(metavar="OUT", help="A new or empty folder.")]
 
 
 def without_json(arguments: dict[str, Any]) -> dict[str, Any]:

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import linalg, sparse
 
 from .accuracy import class_accuracy
-from .classifier import Scorer, Settings, ZeroShotClassifier, bilinear
-from .task import Rehearsal, Task
+from .gzsl.classifier import Scorer, Settings, ZeroShotClassifier, bilinear
+from .gzsl.task import Rehearsal, Task
 
 POWERS_OF_TEN = tuple(10.0**power for power in range(-3, 7))
 

@@ -10,9 +10,9 @@ from ..schemas.errors import DatasetFactoryError, check_choice, check_range
 from ..schemas.record import Record
 from .accuracy import class_accuracy
 from .forest import VARIANTS, ZeroShotForest
+from .gzsl.task import place_in_class
 from .score_classifier import Dap
 from .summary import intervals, means, seed_range
-from .task import place_in_class
 
 METHODS = ("dap", *VARIANTS)
 FLIPS = (0.0, 0.15, 0.3, 0.45)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from ..progress import bar
+from ..parallel.progress import bar
 from ..schemas.errors import check_range, check_seed
 from .accuracy import half_width
 

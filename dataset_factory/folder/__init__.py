@@ -1,6 +1,6 @@
-"""The dataset folder: `Folder` reads it, `edit` and `create` change it atomically."""
+"""The dataset folder: `Folder` reads it, and `Editor` prepares an atomic change."""
 
-from .editor import Editor, create, edit
+from .editor import Editor
 from .reader import Folder
 
-__all__ = ["Editor", "Folder", "create", "edit"]
+__all__ = ["Editor", "Folder"]

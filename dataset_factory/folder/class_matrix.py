@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..spreadsheet import to_csv_bytes
+from .spreadsheet import to_csv_bytes
 
 
 class ClassMeans:

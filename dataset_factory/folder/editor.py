@@ -1,7 +1,6 @@
 """Adding configs and files to a dataset folder."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -9,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 from pydantic import JsonValue
 
-from ..pages.sheet import with_contact_sheet
 from ..schemas.columns import LABEL_COLUMNS, arrow_schema, in_order
 from ..schemas.errors import DatasetFactoryError, listing
+from ..schemas.files import flush_to_disk
 from ..schemas.labels import Labels, to_matrix
 from ..schemas.manifest import (
     DEFAULT,
@@ -24,7 +23,7 @@ from ..schemas.manifest import (
 )
 from ..schemas.tables import check_table
 from . import class_matrix, transaction
-from .layout import flush_to_disk, hashed_path, sha256_of
+from .layout import hashed_path, sha256_of
 from .reader import Folder
 from .shards import ShardWriter
 
@@ -46,10 +45,6 @@ class Editor:
     def folder(self) -> Folder:
         """The dataset with the changes so far."""
         return Folder(self.root, self.manifest)
-
-    def commit(self) -> None:
-        self.manifest = with_contact_sheet(self.folder, self.add_file)
-        transaction.commit(self.root, self.manifest)
 
     def add_file(self, folder: str, name: str, content: bytes) -> FileRecord:
         """Store `content` under data/`folder`. It is kept if the committed manifest lists it."""
@@ -175,26 +170,3 @@ class Editor:
         (self.root / path).parent.mkdir(parents=True, exist_ok=True)
         draft.replace(self.root / path)
         return record
-
-
-@contextmanager
-def edit(path: str | Path) -> Iterator[Editor]:
-    """Change an existing dataset. The change is committed if the block ends without an error."""
-    root = Path(path).expanduser()
-    if not transaction.is_dataset(root):
-        Folder.open(path)  # says what the folder is instead
-    with transaction.locked(root):
-        editor = Editor(root, Folder.open(root).manifest)
-        yield editor
-        editor.commit()
-
-
-@contextmanager
-def create(path: str | Path, manifest: Manifest) -> Iterator[Editor]:
-    """Begin a dataset from a manifest without configs, in a folder that holds nothing else."""
-    root = Path(path).expanduser()
-    with transaction.claimed(root):
-        transaction.require_vacant(root)
-        editor = Editor(root, manifest)
-        yield editor
-        editor.commit()

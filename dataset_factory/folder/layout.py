@@ -1,11 +1,8 @@
-"""The names of things inside a dataset folder, and the file primitives that keep them whole."""
+"""The names of things inside a dataset folder."""
 
 import hashlib
-import os
 import re
 from pathlib import Path
-
-from ..schemas.errors import DatasetFactoryError
 
 CARD = "README.md"
 MANIFEST = "manifest.json"
@@ -34,28 +31,3 @@ def is_named_by_content(path: Path) -> bool:
     """Whether this is a file as we wrote it, and not one that a user added or edited."""
     match = _HASHED_NAME.fullmatch(path.name)
     return match is not None and sha256_of(path).startswith(match[1])
-
-
-def flush_to_disk(path: Path) -> None:
-    with path.open("rb+") as file:
-        os.fsync(file.fileno())
-
-
-def refuse_existing(path: Path, overwrite: bool) -> None:
-    """Keep a command's output from replacing a user's file unasked."""
-    if path.exists() and not overwrite:
-        raise DatasetFactoryError(f"{path} exists. Choose another place, or give --overwrite.")
-
-
-def write_atomically(path: Path, content: bytes, scratch: Path | None = None) -> None:
-    """Replace a file so that a reader finds the old content or the new one.
-
-    The unfinished copy is kept in `scratch`, by default beside the file.
-    """
-    draft = (scratch or path.parent) / f".{path.name}.{os.getpid()}.part"
-    try:
-        draft.write_bytes(content)
-        flush_to_disk(draft)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

@@ -6,19 +6,21 @@ listed. The next writer finishes a commit that was cut short.
 """
 
 import shutil
-import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from ..pages.card import render_card
+from ..parallel.progress import note
 from ..schemas.errors import DatasetFactoryError, listing
+from ..schemas.files import write_atomically
 from ..schemas.manifest import Manifest
-from .layout import CARD, DATA, HIDDEN, MANIFEST, PENDING, is_named_by_content, write_atomically
+from .layout import CARD, DATA, HIDDEN, MANIFEST, PENDING, is_named_by_content
 from .reader import Folder
 
+#: Gives a dataset's card, from the dataset and the card that it had.
+RenderCard = Callable[[Folder, str], str]
 #: What file managers and git leave in a folder that its owner thinks of as empty.
 _HARMLESS = {".DS_Store", "Thumbs.db", "desktop.ini", ".git", ".gitattributes", "lost+found"}
 
@@ -33,7 +35,7 @@ def drafts(root: Path) -> Path:
 
 
 @contextmanager
-def locked(root: Path) -> Iterator[None]:
+def locked(root: Path, render_card: RenderCard) -> Iterator[None]:
     """Be the folder's only writer, waiting for another if need be. Not re-entrant."""
     (root / HIDDEN).mkdir(parents=True, exist_ok=True)
     (root / HIDDEN / ".gitignore").write_text("*\n")
@@ -41,11 +43,11 @@ def locked(root: Path) -> Iterator[None]:
     try:
         lock.acquire(timeout=1)
     except Timeout:
-        print(f"Waiting for another command that is writing to {root} …", file=sys.stderr)
+        note(f"Waiting for another command that is writing to {root} …")
         lock.acquire()
     try:
         drafts(root).mkdir(exist_ok=True)
-        _finish_commit(root)
+        _finish_commit(root, render_card)
         yield
     finally:
         try:
@@ -55,7 +57,7 @@ def locked(root: Path) -> Iterator[None]:
 
 
 @contextmanager
-def claimed(root: Path) -> Iterator[None]:
+def claimed(root: Path, render_card: RenderCard) -> Iterator[None]:
     """`locked`, for a folder that is ours, empty or yet to be made.
 
     If the block fails and leaves no work to resume, nothing of ours stays behind.
@@ -63,7 +65,7 @@ def claimed(root: Path) -> Iterator[None]:
     _refuse_foreign(root)
     existed = root.exists()
     try:
-        with locked(root):
+        with locked(root, render_card):
             yield
     except BaseException:
         _abandon(root, existed)
@@ -77,13 +79,13 @@ def require_vacant(root: Path) -> None:
         raise DatasetFactoryError(f"{root} holds a dataset already. Choose another folder.")
 
 
-def commit(root: Path, manifest: Manifest) -> None:
+def commit(root: Path, manifest: Manifest, render_card: RenderCard) -> None:
     """Make `manifest` the folder's state. The caller holds the lock."""
     write_atomically(root / PENDING, manifest.to_json().encode(), drafts(root))
-    _finish_commit(root)
+    _finish_commit(root, render_card)
 
 
-def _finish_commit(root: Path) -> None:
+def _finish_commit(root: Path, render_card: RenderCard) -> None:
     pending, card = root / PENDING, root / CARD
     if pending.exists():
         folder = Folder(root, Manifest.from_json(pending.read_bytes(), pending))

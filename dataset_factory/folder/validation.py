@@ -7,13 +7,13 @@ import pyarrow as pa
 import yaml
 
 from ..annotators.noise import Corrupter
+from ..parallel.threads import thread_map
 from ..schemas import checks
 from ..schemas.columns import REQUIRED, in_order
 from ..schemas.errors import DatasetFactoryError, listing
 from ..schemas.labels import Labels
 from ..schemas.manifest import Config, FileRecord
 from ..schemas.tables import check_table
-from ..threads import thread_map
 from .layout import CARD, HASH_DIGITS, sha256_of
 from .reader import Folder
 

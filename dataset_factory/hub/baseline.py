@@ -12,7 +12,7 @@ from typing import Literal, Self
 from huggingface_hub import constants
 
 from ..folder import Folder
-from ..folder.layout import write_atomically
+from ..schemas.files import write_atomically
 from ..schemas.manifest import Config, FileRecord, Manifest
 from ..schemas.record import Record
 from .remote import HubFolder

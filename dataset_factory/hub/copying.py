@@ -7,10 +7,12 @@ from pathlib import Path
 import pyarrow as pa
 
 from ..folder import Editor, Folder
-from ..folder.layout import CARD, flush_to_disk, write_atomically
+from ..folder.layout import CARD
 from ..folder.transaction import drafts
 from ..pages.card import render_card
+from ..pages.editing import commit
 from ..schemas.errors import DatasetFactoryError
+from ..schemas.files import flush_to_disk, write_atomically
 from ..schemas.manifest import FileRecord
 
 
@@ -26,7 +28,7 @@ def commit_with_card(editor: Editor, card: str) -> None:
 
     In the other order, a kill would leave a folder that seems to hold someone's own README.
     """
-    editor.commit()
+    commit(editor)
     text = render_card(editor.folder, card)
     write_atomically(editor.root / CARD, text.encode(), drafts(editor.root))
 

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Mapping
 from typing import TypeVar
 
+from ..folder.selection import with_configs
 from ..pages.results import row_count
 from ..schemas.errors import DatasetFactoryError, listing
 from ..schemas.manifest import DEFAULT, Config, Manifest
-from ..selection import with_configs
 from .baseline import Baseline
 
 T = TypeVar("T")

@@ -7,11 +7,11 @@ from huggingface_hub import get_token
 
 from ..folder import Folder
 from ..folder.layout import CARD, MANIFEST
+from ..folder.selection import has_images
 from ..pages.card import write_card
 from ..pages.card_text import OwnText
 from ..schemas.errors import DatasetFactoryError, listing
 from ..schemas.manifest import FileRecord, Manifest
-from ..selection import has_images
 from .baseline import Baseline
 from .merging import merge, same_dataset
 from .remote import Remote

@@ -13,11 +13,11 @@ from huggingface_hub.errors import (
 
 from ..folder import Folder
 from ..folder.layout import CARD, MANIFEST, sha256_of
-from ..progress import bar
+from ..parallel.progress import bar
+from ..parallel.threads import thread_map
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.manifest import FileRecord, Manifest
-from ..threads import thread_map
-from ..versions import installed
+from ..schemas.versions import installed
 from .names import HubId
 from .retrying import LOGIN, HubError, retrying
 

@@ -10,7 +10,7 @@ from huggingface_hub import constants, get_session
 from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled, RevisionNotFoundError
 from huggingface_hub.utils import httpx, parse_ratelimit_headers
 
-from ..progress import note
+from ..parallel.progress import note
 from ..schemas.errors import DatasetFactoryError
 
 T = TypeVar("T")

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from ..folder import Editor, Folder
 from ..folder.layout import CARD
+from ..folder.selection import SWEEP_ASSETS, has_images
 from ..folder.transaction import drafts
 from ..pages.card import render_card
 from ..pages.sheet import with_contact_sheet
 from ..schemas.columns import COLUMNS, IMAGE
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.manifest import Manifest
-from ..selection import SWEEP_ASSETS, has_images
 from .copying import copy_files, rewrite_config
 
 

@@ -7,21 +7,22 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from ..annotated import ANNOTATOR_FILE, RESPONSES_FILE
-from ..annotation import Annotation, as_labels
-from ..annotators.backbone import Backbone
-from ..annotators.devices import choose_device
+from ..annotators.features.backbone import Backbone
+from ..annotators.features.devices import choose_device
 from ..annotators.labeller import Labeller
-from ..annotators.methods import DEFAULT_METHOD, method_class
+from ..annotators.registry import DEFAULT_METHOD, method_class
 from ..annotators.responses import top_responses
-from ..extraction import dataset_features
-from ..folder import Folder, edit
-from ..held_out import held_out_extra
-from ..progress import bar, note
+from ..folder import Folder
+from ..folder.annotated import ANNOTATOR_FILE, RESPONSES_FILE
+from ..folder.held_out import held_out_extra
+from ..pages.editing import edit
+from ..parallel.progress import bar, note
 from ..schemas.errors import DatasetFactoryError, listing
 from ..schemas.manifest import DEFAULT, Provenance
-from ..versions import versions
-from .scored import add_annotation, annotate_command, config_name
+from ..schemas.versions import versions
+from .annotation.extraction import dataset_features
+from .annotation.job import Annotation, as_labels
+from .annotation.storing import add_annotation, annotate_command, config_name
 
 
 @dataclass(frozen=True)
@@ -130,11 +131,11 @@ def _flag(option: str) -> str:
 
 def _score(path: str | Path, method: str, given: dict[str, Any]) -> AnnotateResult:
     if method == "linear":
-        from .linear_scores import linear_scores
+        from .annotation.linear_scores import linear_scores
 
         made = linear_scores(path, **given)
     else:
-        from .score_noise import score_noise
+        from .annotation.score_noise import score_noise
 
         if "eta" not in given:
             raise DatasetFactoryError("score-noise needs the noise's mean, such as --eta 0.2.")

@@ -6,22 +6,22 @@ from pathlib import Path
 import numpy as np
 from pydantic import Field
 
-from ..access import open_dataset, record_result
-from ..annotation import extractors_of
 from ..annotators.audit import check_auditable, out_of_fold, seen_instead, wrong_labels
-from ..annotators.backbone import Backbone
-from ..annotators.devices import choose_device
-from ..annotators.factored import Factored
-from ..annotators.factored_fit import Verdict
-from ..extraction import dataset_features
-from ..folder.layout import refuse_existing
-from ..progress import bar
+from ..annotators.factored.fit import Verdict
+from ..annotators.factored.method import Factored
+from ..annotators.features.backbone import Backbone
+from ..annotators.features.devices import choose_device
+from ..folder.spreadsheet import to_csv_bytes
+from ..hub.access import open_dataset, record_result
+from ..parallel.progress import bar
 from ..schemas.errors import DatasetFactoryError, check_seed
+from ..schemas.files import refuse_existing
 from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT
 from ..schemas.record import Record
 from ..schemas.vocabulary import Vocabulary
-from ..spreadsheet import to_csv_bytes
+from .annotation.extraction import dataset_features
+from .annotation.job import extractors_of
 
 #: How many suspects the manifest keeps for the report.
 RECORDED = 200

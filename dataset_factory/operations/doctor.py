@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..schemas.errors import DatasetFactoryError
-from ..versions import installed
+from ..schemas.versions import installed
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def _datasets() -> str:
 
 
 def _rendering() -> str:
-    from ..render.probe import probe
+    from ..render.worker.probe import probe
 
     blender = probe()
     found = [f"{kind} ({', '.join(names)})" for kind, names in blender.devices.items() if names]
@@ -76,7 +76,7 @@ def _rendering() -> str:
 def _annotating() -> str:
     import timm
 
-    from ..annotators.devices import choose_device, fast_dtype
+    from ..annotators.features.devices import choose_device, fast_dtype
 
     device = choose_device()
     dtype = str(fast_dtype(device)).removeprefix("torch.")
@@ -92,7 +92,7 @@ def _login() -> str:
 
 
 def _ray() -> str:
-    from ..cluster import require_ray
+    from ..parallel.cluster import require_ray
 
     require_ray()
     return f"ray {installed('ray')}"

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..access import open_dataset, record_result
-from ..annotated import scored_config
 from ..evaluation.attributes import MIN_POSITIVES, AttributeScores, score_attributes
+from ..folder.annotated import scored_config
+from ..hub.access import open_dataset, record_result
 from ..schemas.errors import DatasetFactoryError, listing
 from ..schemas.manifest import DEFAULT
 

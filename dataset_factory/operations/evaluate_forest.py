@@ -6,25 +6,16 @@ from pathlib import Path
 import numpy as np
 from pydantic import JsonValue
 
-from ..access import open_dataset, record_result
-from ..annotated import scored_config
 from ..evaluation.forest import ZeroShotForest
-from ..evaluation.forest_inputs import forest_task
-from ..evaluation.forest_protocol import (
-    METHODS,
-    ForestScores,
-    Setting,
-    score_forests,
-)
-from ..evaluation.inputs import (
-    Attributes,
-    attribute_names,
-    check_signatures,
-)
+from ..evaluation.forest_protocol import METHODS, ForestScores, Setting, score_forests
 from ..evaluation.summary import percent_bar, variant_name
-from ..folder.layout import refuse_existing
+from ..folder.annotated import scored_config
+from ..hub.access import open_dataset, record_result
+from ..schemas.files import refuse_existing
 from ..schemas.manifest import DEFAULT
 from ..schemas.record import Record
+from .evaluation.forest_inputs import forest_task
+from .evaluation.gzsl_inputs import Attributes, attribute_names, check_signatures
 
 
 class ForestEvaluation(Record):

@@ -7,9 +7,13 @@ from pathlib import Path
 import numpy as np
 from pydantic import JsonValue
 
-from ..access import open_dataset, record_result
 from ..evaluation.gzsl import METHODS, GzslScores, check_options, check_splits, score_gzsl
-from ..evaluation.inputs import (
+from ..evaluation.summary import percent_bar, seed_range, variant_name
+from ..hub.access import open_dataset, record_result
+from ..schemas.errors import DatasetFactoryError
+from ..schemas.manifest import DEFAULT
+from ..schemas.record import Record
+from .evaluation.gzsl_inputs import (
     Attributes,
     attribute_names,
     attribute_signatures,
@@ -17,10 +21,6 @@ from ..evaluation.inputs import (
     image_features,
     word_signatures,
 )
-from ..evaluation.summary import percent_bar, seed_range, variant_name
-from ..schemas.errors import DatasetFactoryError
-from ..schemas.manifest import DEFAULT
-from ..schemas.record import Record
 
 
 class GzslEvaluation(Record):

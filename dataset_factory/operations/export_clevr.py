@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..access import open_dataset
-from ..export_folder import Export, ExportedRow, export_splits
-from ..render.scene import Brick, Scene
+from ..exports.output_folder import Export, ExportedRow, export_splits
+from ..hub.access import open_dataset
+from ..render.scene.description import Brick, Scene
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.manifest import DEFAULT, Manifest
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ..access import open_dataset
-from ..export_folder import Export, ExportedRow, export_splits, open_image
-from ..run_lengths import encode_mask
+from ..exports.output_folder import Export, ExportedRow, export_splits, open_image
+from ..exports.run_lengths import encode_mask
+from ..folder.true_objects import ObjectLabels
+from ..hub.access import open_dataset
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.manifest import DEFAULT, Manifest
-from ..true_objects import ObjectLabels
 
 Json = dict[str, Any]
 

@@ -5,20 +5,20 @@ from pathlib import Path
 
 import numpy as np
 
-from ..access import open_dataset
 from ..evaluation.arrays import unit_signatures
-from ..evaluation.inputs import (
+from ..folder import Folder
+from ..hub.access import open_dataset
+from ..schemas.errors import DatasetFactoryError
+from ..schemas.files import refuse_existing, write_atomically
+from ..schemas.manifest import DEFAULT
+from ..sources.xlsa.files import FEATURES_FILE, SPLITS_FILE, Xlsa, xlsa_files
+from .evaluation.gzsl_inputs import (
     Attributes,
     attribute_names,
     attribute_signatures,
     check_signatures,
     image_features,
 )
-from ..folder import Folder
-from ..folder.layout import refuse_existing, write_atomically
-from ..schemas.errors import DatasetFactoryError
-from ..schemas.manifest import DEFAULT
-from ..sources.xlsa import FEATURES_FILE, SPLITS_FILE, Xlsa, xlsa_files
 
 
 @dataclass(frozen=True)

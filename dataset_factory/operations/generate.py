@@ -13,24 +13,25 @@ from typing import Any, cast
 import pyarrow as pa
 
 from ..annotators.noise import check_rate
-from ..cluster import spread
 from ..folder import Editor, Folder, transaction
-from ..progress import bar, note
-from ..render.classes import design_classes
-from ..render.machine import check_workers
+from ..pages.editing import claimed, commit
+from ..parallel.cluster import spread
+from ..parallel.machine import check_workers
+from ..parallel.progress import bar, note
 from ..render.messages import Picture, Shot
-from ..render.pool import WORKERS_PER_GPU, render_locally
 from ..render.qualities import QUALITIES
-from ..render.recipe import Recipe
-from ..render.renderer import Renderer, check_device
-from ..render.sampling import Frame, sample_scene
-from ..render.scene import MAX_SIDE, MIN_SIDE, QualityName
+from ..render.scene.classes import design_classes
+from ..render.scene.description import MAX_SIDE, MIN_SIDE, QualityName
+from ..render.scene.recipe import Recipe
+from ..render.scene.sampling import Frame, sample_scene
+from ..render.worker.pool import WORKERS_PER_GPU, render_locally
+from ..render.worker.renderer import Renderer, check_device
 from ..schemas.columns import arrow_schema
 from ..schemas.errors import DatasetFactoryError, check_choice, check_seed
 from ..schemas.manifest import DEFAULT, SPLITS, Config, Manifest, Provenance
-from ..sources.alpha_clevr import KIND, Design, differences, read_classes
-from ..sources.journal import Journal, drop_journal, open_journal
-from ..versions import versions
+from ..schemas.versions import versions
+from ..sources.alpha_clevr.design import KIND, Design, differences, read_classes
+from ..sources.alpha_clevr.journal import Journal, drop_journal, open_journal
 from .noise import NoiseResult, noise
 
 MAX_IMAGES = 1_000_000
@@ -77,7 +78,7 @@ def generate(
     check_device(device)
     check_workers(workers, ray)
     rendered = 0
-    with transaction.claimed(root):
+    with claimed(root):
         if transaction.is_dataset(root):
             _require_same(Folder.open(root).manifest, design, f"{path} holds a dataset")
         else:
@@ -219,4 +220,4 @@ def _write(editor: Editor, design: Design, journal: Journal) -> None:
         versions=versions("pillow") | {"bpy": ", ".join(releases)},
     )
     editor.put_config(DEFAULT, config.replace(provenance=provenance))
-    editor.commit()
+    commit(editor)

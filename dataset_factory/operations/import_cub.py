@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..folder import create
 from ..folder.transaction import require_vacant
+from ..pages.editing import create
 from ..schemas.errors import DatasetFactoryError, check_seed, listing
 from ..schemas.manifest import DEFAULT, Manifest, Provenance, Source
+from ..schemas.versions import versions
 from ..sources import splitting
-from ..sources.att_splits import read_att_splits
-from ..sources.cub import Cub, read_cub
-from ..sources.cub_files import open_cub
+from ..sources.cub.annotations import Cub, read_cub
+from ..sources.cub.files import open_cub
 from ..sources.writing import tables_by_split
-from ..versions import versions
+from ..sources.xlsa.att_splits import read_att_splits
 from .info import Info, info
 
 CUB_CITATION = (

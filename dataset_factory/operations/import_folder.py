@@ -5,19 +5,19 @@ from pathlib import Path
 
 import numpy as np
 
-from ..folder import create
 from ..folder.transaction import require_vacant
-from ..progress import note
+from ..pages.editing import create
+from ..parallel.progress import note
 from ..schemas.errors import DatasetFactoryError, check_seed, listing
 from ..schemas.manifest import DEFAULT, Manifest, Provenance, Source
+from ..schemas.versions import versions
 from ..schemas.vocabulary import Vocabulary, positions
 from ..sources import own_images, splitting
-from ..sources.image_index import ImageIndex
-from ..sources.label_file import ImageFacts, LabelFiles
+from ..sources.images.index import ImageIndex
+from ..sources.labels.label_file import ImageFacts, LabelFiles
+from ..sources.labels.vocabulary_file import infer_vocabulary, match, read_vocabulary
 from ..sources.own_images import Meaning, OwnImages
-from ..sources.vocabulary_file import infer_vocabulary, match, read_vocabulary
 from ..sources.writing import tables_by_split
-from ..versions import versions
 from .info import Info, info
 
 

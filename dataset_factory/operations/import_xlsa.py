@@ -9,17 +9,24 @@ import numpy as np
 import pyarrow as pa
 
 from ..evaluation.arrays import binary_signatures
-from ..folder import create
 from ..folder.transaction import require_vacant
-from ..progress import note
+from ..pages.editing import create
+from ..parallel.progress import note
 from ..schemas.errors import DatasetFactoryError, check_seed, listing
 from ..schemas.labels import Locations, from_matrix
 from ..schemas.manifest import DEFAULT, Manifest, Provenance, Source
+from ..schemas.versions import versions
 from ..schemas.vocabulary import Attribute, Vocabulary
 from ..sources import splitting
 from ..sources.writing import tables_by_split
-from ..sources.xlsa import FEATURES_FILE, SPLITS_FILE, Xlsa, checked_names, read_names, read_xlsa
-from ..versions import versions
+from ..sources.xlsa.files import (
+    FEATURES_FILE,
+    SPLITS_FILE,
+    Xlsa,
+    checked_names,
+    read_names,
+    read_xlsa,
+)
 from .info import Info, info
 
 #: The test classes of Jayaraman and Grauman (2014), chosen with `unseen_classes="sun10"`.

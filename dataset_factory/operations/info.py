@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..access import open_dataset
+from ..hub.access import open_dataset
 from ..schemas.manifest import Config
 
 

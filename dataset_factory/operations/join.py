@@ -7,17 +7,18 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import pyarrow as pa
 
-from ..access import open_dataset
-from ..folder import Folder, create
+from ..folder import Folder
 from ..folder.transaction import drafts
+from ..hub.access import open_dataset
 from ..hub.baseline import inherit
 from ..hub.copying import card_of, commit_with_card, copy_files, rewrite_config
-from ..progress import bar
+from ..pages.editing import create
+from ..parallel.progress import bar
+from ..parallel.threads import thread_map
 from ..schemas.columns import IMAGE
 from ..schemas.errors import DatasetFactoryError, listing
-from ..sources.cub_files import open_cub
-from ..sources.images import prepare
-from ..threads import thread_map
+from ..sources.cub.files import open_cub
+from ..sources.images.files import prepare
 from .info import Info, info
 
 #: Where the photos may lie below the folder that the user names.

@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from ..access import open_dataset
-from ..annotated import ANNOTATOR_FILE, scored_config
-from ..annotation import extractors_of
-from ..annotators.backbone import Backbone
+from ..annotators.features.backbone import Backbone
 from ..annotators.labeller import Labeller, Recipe
-from ..extraction import CHUNK, Extraction, ImageFile
-from ..folder.layout import refuse_existing, write_atomically
-from ..progress import bar
+from ..folder.annotated import ANNOTATOR_FILE, scored_config
+from ..folder.spreadsheet import to_csv_bytes
+from ..hub.access import open_dataset
+from ..parallel.progress import bar
+from ..parallel.threads import thread_map
 from ..schemas.errors import DatasetFactoryError, listing
-from ..sources.images import decode, find_images
-from ..spreadsheet import to_csv_bytes
-from ..threads import thread_map
+from ..schemas.files import refuse_existing, write_atomically
+from ..sources.images.files import decode, find_images
+from .annotation.extraction import CHUNK, Extraction, ImageFile
+from .annotation.job import extractors_of
 
 
 @dataclass(frozen=True)

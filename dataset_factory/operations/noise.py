@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from ..annotators.noise import Corrupter, check_rate
-from ..folder import Editor, edit
+from ..folder import Editor
+from ..pages.editing import edit
 from ..schemas.errors import DatasetFactoryError, check_seed
 from ..schemas.manifest import DEFAULT, Provenance
-from ..versions import versions
+from ..schemas.versions import versions
 
 
 @dataclass(frozen=True)

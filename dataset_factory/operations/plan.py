@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..access import open_dataset
 from ..annotators.plan import Planner
+from ..hub.access import open_dataset
 from ..schemas.manifest import DEFAULT
 from ..schemas.vocabulary import Vocabulary
-from ..sources.vocabulary_file import read_vocabulary
+from ..sources.labels.vocabulary_file import read_vocabulary
 
 _FILE_SUFFIXES = (".yaml", ".yml", ".json", ".csv", ".tsv")
 

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from huggingface_hub import constants, get_token
 
-from ..access import open_dataset
+from ..folder.selection import has_images, with_configs
 from ..hub import names
+from ..hub.access import open_dataset
 from ..hub.baseline import Baseline
 from ..hub.copying import card_of
 from ..hub.release import Release, Request
@@ -16,10 +17,9 @@ from ..hub.remote import Remote, read_remote
 from ..hub.retrying import LOGIN, HubError, retrying, stall_limit
 from ..hub.staging import check_loads, staged
 from ..hub.uploading import Upload
-from ..progress import note
+from ..parallel.progress import note
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.manifest import Manifest
-from ..selection import has_images, with_configs
 from .validate import validate
 
 

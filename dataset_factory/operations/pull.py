@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..folder import create
+from ..folder.selection import with_configs
 from ..hub import names
 from ..hub.baseline import inherit
 from ..hub.copying import card_of, commit_with_card, copy_files
 from ..hub.remote import open_published
-from ..selection import with_configs
+from ..pages.editing import create
 from .info import Info, info
 
 

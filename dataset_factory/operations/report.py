@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..access import open_dataset
-from ..folder.layout import write_atomically
+from ..folder.selection import has_images, with_configs
+from ..hub.access import open_dataset
 from ..hub.names import hub_id
 from ..pages.report_page import render_report
-from ..progress import note
+from ..parallel.progress import note
 from ..schemas.errors import DatasetFactoryError
-from ..selection import has_images, with_configs
+from ..schemas.files import write_atomically
 
 _SIGNATURE = b'<meta name="generator" content="dataset-factory">'
 

@@ -11,25 +11,26 @@ from pathlib import Path
 import numpy as np
 from pydantic import JsonValue
 
-from ..annotation import Annotation
-from ..annotators.backbone import Backbone
-from ..annotators.methods import DEFAULT_BACKBONE, method_class
+from ..annotators.features.backbone import Backbone
 from ..annotators.noise import check_rate
-from ..cluster import spread
+from ..annotators.registry import DEFAULT_BACKBONE, method_class
 from ..evaluation import gzsl as gzsl_protocol
-from ..evaluation.robustness import Experiment, Point, Run
-from ..extraction import dataset_features, pooled_features
-from ..folder import Folder, edit
-from ..folder.layout import write_atomically
+from ..folder import Folder
+from ..folder.spreadsheet import to_csv_bytes
 from ..pages.charts import sweep_png
-from ..processes import spread_locally
-from ..progress import bar
-from ..render.machine import affordable_workers, check_workers
+from ..pages.editing import edit
+from ..parallel.cluster import spread
+from ..parallel.machine import affordable_workers, check_workers
+from ..parallel.processes import spread_locally
+from ..parallel.progress import bar
 from ..schemas.errors import DatasetFactoryError, listing
+from ..schemas.files import write_atomically
 from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT
-from ..spreadsheet import to_csv_bytes
-from ..versions import versions
+from ..schemas.versions import versions
+from .annotation.extraction import dataset_features, pooled_features
+from .annotation.job import Annotation
+from .evaluation.sweep_run import Experiment, Point, Run
 
 MAX_RUNS = 10_000
 _GZSL = "gzsl"

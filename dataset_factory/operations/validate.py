@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..access import open_dataset
-from ..folder import edit
 from ..folder.layout import PENDING
 from ..folder.validation import find_problems
+from ..hub.access import open_dataset
+from ..pages.editing import edit
 from ..schemas.errors import DatasetFactoryError
 
 _MOST_SHOWN = 30

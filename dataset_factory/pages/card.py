@@ -1,21 +1,19 @@
 """The dataset card: the YAML that `datasets` and the Hub read, and the text that people read."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from ..folder import Folder
 from ..schemas.columns import card_features
 from ..schemas.manifest import Config, Manifest
 from .card_sections import sections
 from .card_text import OwnText
 from .results import row_count
 
-if TYPE_CHECKING:
-    from ..folder import Folder
-
 _TAGS = ("zero-shot-learning", "attributes", "dataset-factory")
 _SIZES = ("n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M", "10M<n<100M", "100M<n<1B")
 
 
-def render_card(folder: "Folder", previous: str) -> str:
+def render_card(folder: Folder, previous: str) -> str:
     """The card of a dataset, with whatever the user wrote in `previous`, which it replaces."""
     return write_card(folder.manifest, OwnText.of(previous))
 

@@ -7,10 +7,10 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..folder import Folder
-from ..progress import bar
+from ..parallel.progress import bar
+from ..parallel.threads import thread_map
 from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT, SPLITS, Manifest
-from ..threads import thread_map
 from . import config_view, results
 from .pictures import data_uri, encode, rows_by_id, thumbnail
 from .tiles import Tiles, gallery_ids

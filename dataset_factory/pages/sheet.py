@@ -2,20 +2,17 @@
 
 from collections.abc import Callable
 from statistics import median
-from typing import TYPE_CHECKING
 
+from ..folder import Folder
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.manifest import FileRecord, Manifest
-
-if TYPE_CHECKING:
-    from ..folder import Folder
 
 SHEET = "sheet"
 _ACROSS, _DOWN, _WIDTH, _GAP = 6, 3, 200, 4
 
 
 def with_contact_sheet(
-    folder: "Folder", add_file: Callable[[str, str, bytes], FileRecord], consent: bool = False
+    folder: Folder, add_file: Callable[[str, str, bytes], FileRecord], consent: bool = False
 ) -> Manifest:
     """The manifest, with a contact sheet among its assets if it may have one.
 
@@ -38,7 +35,7 @@ def with_contact_sheet(
     return manifest.replace(assets={**manifest.assets, SHEET: sheet})
 
 
-def _draw(folder: "Folder", config: str) -> bytes:
+def _draw(folder: Folder, config: str) -> bytes:
     from PIL import Image, ImageOps
 
     from .pictures import encode, rows_by_id, spread, thumbnail

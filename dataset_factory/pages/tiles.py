@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 from safetensors import SafetensorError, safe_open
 
-from ..annotated import RESPONSES_FILE
 from ..folder import Folder
+from ..folder.annotated import RESPONSES_FILE
+from ..folder.true_objects import ObjectLabels
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT
-from ..true_objects import ObjectLabels
 from . import results
 from .pictures import pixels_uri, rows_by_id, spread
 

@@ -12,9 +12,9 @@ from ..schemas.columns import IMAGE
 from ..schemas.errors import DatasetFactoryError, listing
 from ..schemas.labels import Locations, from_matrix, keypoint_column
 from ..schemas.vocabulary import Vocabulary
-from .images import prepare
-from .label_file import MINUS_ONE, ImageFacts, Point
-from .table_file import role, tidy
+from .images.files import prepare
+from .labels.label_file import MINUS_ONE, ImageFacts, Point
+from .labels.table_file import role, tidy
 
 Meaning = Literal["absent", "unknown"]
 MEANINGS = {"absent": 0, "unknown": -1}

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..schemas.errors import DatasetFactoryError, listing
 from ..schemas.manifest import ClassRecord
-from .table_file import read_text
+from .labels.table_file import read_text
 
 UNSEEN_SHARE = 0.25
 TEST_SEEN_SHARE = 0.2

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import pyarrow as pa
 
-from ..progress import bar
+from ..parallel.progress import bar
+from ..parallel.threads import thread_map
 from ..schemas.manifest import SPLITS
-from ..threads import thread_map
 
 
 def tables_by_split(

@@ -3,10 +3,10 @@ import shutil
 import pytest
 
 from dataset_factory import Folder
-from dataset_factory.annotation import extractors_of
-from dataset_factory.annotators.backbone import Backbone
-from dataset_factory.annotators.methods import DEFAULT_METHOD
-from dataset_factory.extraction import dataset_features
+from dataset_factory.annotators.features.backbone import Backbone
+from dataset_factory.annotators.registry import DEFAULT_METHOD
+from dataset_factory.operations.annotation.extraction import dataset_features
+from dataset_factory.operations.annotation.job import extractors_of
 from support.annotating import BACKBONE
 from support.toy import make_toy
 

@@ -7,13 +7,13 @@ from safetensors import safe_open
 
 import dataset_factory as api
 from dataset_factory import DatasetFactoryError, Folder
-from dataset_factory.annotation import Annotation
-from dataset_factory.annotators.backbone import Backbone
-from dataset_factory.annotators.features import BACKBONE as CELLS
+from dataset_factory.annotators.features.backbone import Backbone
+from dataset_factory.annotators.features.cells import BACKBONE as CELLS
 from dataset_factory.annotators.ranking import youden_threshold
-from dataset_factory.evaluation.forest_inputs import forest_task
-from dataset_factory.extraction import dataset_features
-from dataset_factory.folder import edit
+from dataset_factory.operations.annotation.extraction import dataset_features
+from dataset_factory.operations.annotation.job import Annotation
+from dataset_factory.operations.evaluation.forest_inputs import forest_task
+from dataset_factory.pages.editing import edit
 from support import cli
 from support.annotating import BACKBONE, BRIEFLY
 from support.toy import VOCABULARY, make_toy

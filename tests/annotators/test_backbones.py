@@ -13,8 +13,8 @@ from PIL import Image
 from safetensors.torch import save_file
 
 from dataset_factory import DatasetFactoryError
-from dataset_factory.annotators.backbone import Backbone
-from dataset_factory.annotators.devices import choose_device
+from dataset_factory.annotators.features.backbone import Backbone
+from dataset_factory.annotators.features.devices import choose_device
 from support import cli
 from support.annotating import BACKBONE, image_files
 

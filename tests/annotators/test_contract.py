@@ -11,13 +11,13 @@ import pytest
 import torch
 
 from dataset_factory import Folder, annotate
-from dataset_factory.annotation import Annotation
-from dataset_factory.annotators.features import Cells, Features
+from dataset_factory.annotators.features.cells import Cells, Features
 from dataset_factory.annotators.labeller import Labeller
-from dataset_factory.annotators.methods import METHODS, method_class
 from dataset_factory.annotators.ranking import auroc
-from dataset_factory.extraction import DatasetFeatures, dataset_features
-from dataset_factory.folder import create, edit
+from dataset_factory.annotators.registry import METHODS, method_class
+from dataset_factory.operations.annotation.extraction import DatasetFeatures, dataset_features
+from dataset_factory.operations.annotation.job import Annotation
+from dataset_factory.pages.editing import create, edit
 from dataset_factory.schemas.columns import COLUMNS
 from dataset_factory.schemas.labels import Labels, Locations
 from dataset_factory.schemas.manifest import Provenance

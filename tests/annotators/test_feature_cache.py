@@ -10,10 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from dataset_factory import DatasetFactoryError, extraction
-from dataset_factory.annotators.cache import FeatureCache, content_key
-from dataset_factory.annotators.features import BACKBONE, Descriptor
-from dataset_factory.extraction import ImageFile, cached_features
+from dataset_factory import DatasetFactoryError
+from dataset_factory.annotators.features.cache import FeatureCache, content_key
+from dataset_factory.annotators.features.cells import BACKBONE, Descriptor
+from dataset_factory.operations.annotation import extraction
+from dataset_factory.operations.annotation.extraction import ImageFile, cached_features
 
 
 def entries(numbers):
@@ -50,7 +51,7 @@ def test_a_file_that_was_cut_short_loses_entries_but_never_mixes_them(file, shar
 
 
 def test_features_read_the_same_after_their_pages_are_released(tmp_path, monkeypatch):
-    monkeypatch.setattr("dataset_factory.annotators.cache.MAPPED_BYTES", 100)
+    monkeypatch.setattr("dataset_factory.annotators.features.cache.MAPPED_BYTES", 100)
     cache = FeatureCache(tmp_path)
     cache.add(*entries(range(6)))
     cells = cache.cells(entries(range(6))[0]).take(slice(1, None))

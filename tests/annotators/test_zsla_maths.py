@@ -8,17 +8,17 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dataset_factory.annotators import detectors as detectors_module
+from dataset_factory.annotators.baselines.cge import neighbours
 from dataset_factory.annotators.bases import Bases
-from dataset_factory.annotators.cge import neighbours
 from dataset_factory.annotators.contract import silent
-from dataset_factory.annotators.detectors import Detectors, PreparedCells, Reading
-from dataset_factory.annotators.direct import spread
-from dataset_factory.annotators.features import Cells
-from dataset_factory.annotators.intersection import HEADS, Intersection, Pairs
-from dataset_factory.annotators.layers import Dense
-from dataset_factory.annotators.schedule import Schedule, keep_best
-from dataset_factory.annotators.training import pool
+from dataset_factory.annotators.features.cells import Cells
+from dataset_factory.annotators.zsla import detectors as detectors_module
+from dataset_factory.annotators.zsla.detectors import Detectors, PreparedCells, Reading
+from dataset_factory.annotators.zsla.direct import spread
+from dataset_factory.annotators.zsla.intersection import HEADS, Intersection, Pairs
+from dataset_factory.annotators.zsla.layers import Dense
+from dataset_factory.annotators.zsla.schedule import Schedule, keep_best
+from dataset_factory.annotators.zsla.training import pool
 from dataset_factory.schemas.labels import Labels, Locations
 from support.toy import VOCABULARY
 

@@ -35,7 +35,7 @@ def test_help_imports_no_heavy_library(lines):
 
 def test_each_command_is_a_function_of_the_same_name(lines):
     commands = {line.removeprefix("command: ") for line in lines if line.startswith("command: ")}
-    assert commands == {name for name in df.__all__ if name.islower()}
+    assert commands == set(df.COMMANDS)
     assert all(getattr(df, name).__doc__ for name in commands)
 
 
@@ -56,7 +56,7 @@ def test_doctor_reports_a_broken_part_and_goes_on(monkeypatch):
         raise df.DatasetFactoryError("libSM.so.6 is missing")
 
     assert df.doctor().ok
-    monkeypatch.setattr("dataset_factory.render.probe.probe", broken)
+    monkeypatch.setattr("dataset_factory.render.worker.probe.probe", broken)
     result = df.doctor()
     failed = [(c.name, c.detail) for c in result.checks if not c.ok and not c.optional]
     assert (result.ok, failed) == (False, [("Rendering", "libSM.so.6 is missing")])

@@ -13,7 +13,7 @@ import typer
 
 import dataset_factory as df
 from dataset_factory import cli
-from dataset_factory.annotators.methods import method_class
+from dataset_factory.annotators.registry import method_class
 from support.annotating import BACKBONE, image_files
 from support.hub import pointed_at, serving
 from support.toy import VOCABULARY, make_toy

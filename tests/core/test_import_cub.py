@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import dataset_factory as df
-from dataset_factory.sources.att_splits import read_att_splits
+from dataset_factory.sources.xlsa.att_splits import read_att_splits
 from support import cli
 from support.mini_cub import CLASSES, NAMES, make_cub
 

@@ -7,8 +7,8 @@ import pytest
 from PIL import ExifTags, Image, ImageOps
 
 import dataset_factory as df
-from dataset_factory.sources.images import decode, prepare
-from dataset_factory.sources.vocabulary_file import read_vocabulary, split_name
+from dataset_factory.sources.images.files import decode, prepare
+from dataset_factory.sources.labels.vocabulary_file import read_vocabulary, split_name
 from support import cli
 
 CLEAN = """image,class,red wing,blue tail

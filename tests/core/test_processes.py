@@ -9,8 +9,8 @@ import psutil
 import pytest
 
 from dataset_factory import DatasetFactoryError
-from dataset_factory.processes import spread_locally
-from dataset_factory.render.machine import memory_bytes
+from dataset_factory.parallel.machine import memory_bytes
+from dataset_factory.parallel.processes import spread_locally
 
 DRIVER = """
 import os, time

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import dataset_factory as df
-from dataset_factory.render.scene import Scene
+from dataset_factory.render.scene.description import Scene
 from support.annotating import image_files
 
 FIXTURES = Path(__file__).parents[1] / "fixtures/format-1"

@@ -4,7 +4,7 @@ import json
 import pytest
 
 import dataset_factory as df
-from dataset_factory.evaluation.robustness import Experiment
+from dataset_factory.operations.evaluation.sweep_run import Experiment
 from support import cli
 from support.toy import make_toy
 

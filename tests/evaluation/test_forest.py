@@ -10,11 +10,11 @@ from safetensors.numpy import load_file, save_file
 from scipy.stats import entropy
 
 from dataset_factory import DatasetFactoryError
-from dataset_factory.annotators.score_noise import noise_levels, noisy_scores
+from dataset_factory.annotators.baselines.score_noise import noise_levels, noisy_scores
 from dataset_factory.evaluation.forest import ZeroShotForest
+from dataset_factory.evaluation.forest.trees import Growth, presence_of, share_right
 from dataset_factory.evaluation.forest_protocol import ForestTask, Scored, score_forests
 from dataset_factory.evaluation.score_classifier import Dap
-from dataset_factory.evaluation.trees import Growth, presence_of, share_right
 from support.gzsl import SEEN, problem
 
 SIGNATURES = problem().signatures.astype(np.int8)

@@ -7,7 +7,7 @@ from sklearn.metrics import balanced_accuracy_score
 
 from dataset_factory.evaluation import accuracy
 from dataset_factory.evaluation.arrays import binary_signatures, unit_signatures
-from dataset_factory.evaluation.task import Task, rehearsal_of
+from dataset_factory.evaluation.gzsl.task import Task, rehearsal_of
 from support.gzsl import problem
 
 SEEN = np.array([True, False, True, True, False])

@@ -8,11 +8,18 @@ from hypothesis import strategies as st
 from scipy.linalg import sqrtm
 
 from dataset_factory import DatasetFactoryError
-from dataset_factory.evaluation import ale, cada_vae, networks, tf_vaegan
 from dataset_factory.evaluation.accuracy import class_accuracy, zero_shot_accuracy
 from dataset_factory.evaluation.eszsl import Eszsl, Spectrum
-from dataset_factory.evaluation.gzsl import METHODS, method_class, score_gzsl
-from dataset_factory.evaluation.task import Task
+from dataset_factory.evaluation.gzsl import (
+    METHODS,
+    ale,
+    cada_vae,
+    method_class,
+    networks,
+    score_gzsl,
+    tf_vaegan,
+)
+from dataset_factory.evaluation.gzsl.task import Task
 from support.gzsl import SEEN, problem
 
 DATA = problem()

@@ -7,11 +7,11 @@ from sklearn.linear_model import LogisticRegression
 
 import dataset_factory as api
 from dataset_factory import DatasetFactoryError, Folder
-from dataset_factory.annotators.attribute_classifiers import logistic
+from dataset_factory.annotators.baselines.linear import logistic
 from dataset_factory.evaluation.accuracy import class_accuracy
 from dataset_factory.evaluation.forest import ZeroShotForest
-from dataset_factory.folder import edit
-from dataset_factory.held_out import held_out_rows
+from dataset_factory.folder.held_out import held_out_rows
+from dataset_factory.pages.editing import edit
 from support import cli
 from support.gzsl import problem, write_xlsa
 from support.toy import make_toy

@@ -7,11 +7,7 @@ import pytest
 
 from dataset_factory.annotators.grid import cell_of
 from dataset_factory.annotators.noise import corrupt
-from dataset_factory.evaluation.attributes import (
-    auroc,
-    binary_measures,
-    localisation_accuracy,
-)
+from dataset_factory.evaluation.attributes import auroc, binary_measures, localisation_accuracy
 from support.factored import GRID, make_world, without_locations
 
 

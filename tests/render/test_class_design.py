@@ -8,8 +8,8 @@ from scipy.io import savemat
 
 from dataset_factory import DatasetFactoryError
 from dataset_factory.render import Recipe
-from dataset_factory.render.classes import design_classes
-from dataset_factory.sources.alpha_clevr import read_classes
+from dataset_factory.render.scene.classes import design_classes
+from dataset_factory.sources.alpha_clevr.design import read_classes
 
 NOVEL = {2, 3, 7, 11, 12, 16, 20, 21}
 VOCABULARY = Recipe().vocabulary()

@@ -8,10 +8,10 @@ from PIL import Image
 
 from dataset_factory import DatasetFactoryError, Folder, generate, validate
 from dataset_factory.render import Recipe
-from dataset_factory.render.classes import design_classes
-from dataset_factory.render.sampling import Frame
+from dataset_factory.render.scene.classes import design_classes
+from dataset_factory.render.scene.sampling import Frame
 from dataset_factory.schemas.manifest import SPLITS
-from dataset_factory.sources.alpha_clevr import Design
+from dataset_factory.sources.alpha_clevr.design import Design
 from support import cli
 from support.rendered import OPTIONS, SMALL, rows
 from support.toy import make_toy

@@ -12,10 +12,10 @@ from scipy import ndimage
 from dataset_factory import DatasetFactoryError
 from dataset_factory.render import Recipe, Renderer
 from dataset_factory.render.messages import GPUS, Retake
-from dataset_factory.render.probe import probe
 from dataset_factory.render.qualities import Uniform
-from dataset_factory.render.regions import glints
-from dataset_factory.render.sampling import CAMERA, LIGHTS, Frame, sample_scene
+from dataset_factory.render.scene.regions import glints
+from dataset_factory.render.scene.sampling import CAMERA, LIGHTS, Frame, sample_scene
+from dataset_factory.render.worker.probe import probe
 from support.rendered import rows
 
 SHAPES = ("cube", "cylinder", "sphere", "cone", "torus")
@@ -95,7 +95,7 @@ def test_each_scene_has_its_own_noise(renderer):
 def test_an_old_worker_is_replaced(renderer, monkeypatch):
     scene, _ = scene_of("rubber", (32, 32))
     first, before = shoot(renderer, scene), set(psutil.Process().children())
-    monkeypatch.setattr("dataset_factory.render.renderer.LIFETIME", 1)
+    monkeypatch.setattr("dataset_factory.render.worker.renderer.LIFETIME", 1)
     assert (shoot(renderer, scene) == first).all()
     assert len(before ^ set(psutil.Process().children())) == 2
 

@@ -11,10 +11,10 @@ from scipy.spatial.distance import cdist
 
 from dataset_factory import DatasetFactoryError
 from dataset_factory.render import Recipe, Scene
-from dataset_factory.render.masks import point_on
-from dataset_factory.render.regions import cover, grown, islands
-from dataset_factory.render.sampling import Frame, sample_scene
-from dataset_factory.render.shapes import Shape, footprint, mesh
+from dataset_factory.render.scene.masks import point_on
+from dataset_factory.render.scene.regions import cover, grown, islands
+from dataset_factory.render.scene.sampling import Frame, sample_scene
+from dataset_factory.render.scene.shapes import Shape, footprint, mesh
 
 SHAPES = get_args(Shape)
 KINDS = [("red", "cube"), ("blue", "cube"), ("gray", "sphere"), ("cyan", "cylinder")]

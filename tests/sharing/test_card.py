@@ -13,11 +13,11 @@ from scipy import stats
 
 import dataset_factory as api
 from dataset_factory import Folder
-from dataset_factory.folder import edit
 from dataset_factory.pages import markdown
 from dataset_factory.pages.card import render_card
 from dataset_factory.pages.card_text import OwnText
 from dataset_factory.pages.charts import sweep_png
+from dataset_factory.pages.editing import edit
 from dataset_factory.pages.sweep_bands import sweep_bands
 from support.hub_samples import AWKWARD_NAMES, sweep_runs
 

@@ -8,7 +8,7 @@ import pytest
 
 import dataset_factory as api
 from dataset_factory import DatasetFactoryError, Folder
-from dataset_factory.folder import create
+from dataset_factory.pages.editing import create
 from support.hub_samples import rows_of
 
 REPO = "someone/birds"

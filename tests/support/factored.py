@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dataset_factory.annotators.colour import colour_cells
 from dataset_factory.annotators.contract import Settings, Training
-from dataset_factory.annotators.factored import Factored
-from dataset_factory.annotators.features import Cells, Features
+from dataset_factory.annotators.factored.method import Factored
+from dataset_factory.annotators.features.cells import Cells, Features
+from dataset_factory.annotators.features.colour import colour_cells
 from dataset_factory.annotators.grid import centre_of
 from dataset_factory.schemas.labels import Labels, Locations
 from dataset_factory.schemas.vocabulary import Attribute, Vocabulary

@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image
 
-from dataset_factory.sources.cub_vocabulary import COLOURS, PARTS
+from dataset_factory.sources.cub.vocabulary import COLOURS, PARTS
 
 NAMES = ["has_bill_shape::dagger", "has_size::small_(5_-_9_in)"] + [
     f"has_{part}_color::{colour}"

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 
 import psutil
 
-from dataset_factory.cluster import private_ray_settings
+from dataset_factory.parallel.cluster import private_ray_settings
 
 _SERVE = """
 import sys

@@ -1,0 +1,1 @@
+"""The methods that ZSLA and `factored` are compared with."""

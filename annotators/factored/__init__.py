@@ -1,0 +1,1 @@
+"""`factored`, the default method."""

@@ -1,0 +1,118 @@
+"""The fitted `factored` model: from a batch of images to scores, peaks and maps."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+
+from ..bases import Bases
+from ..contract import Response
+from ..features.cells import Features
+from ..features.colour import Palette
+from .blend import sighting_scores
+from .candidates import ROOT, Observer, Sightings
+from .part_finder import Finder
+
+
+class Context(NamedTuple):
+    """What turns sightings into cues, besides the heads.
+
+    `usual` (P,) is the strength of a true sighting. `named` (bins, adjectives) says how well each
+    colour bin fits an adjective's name, and `named_means` (2, adjectives) how much is usually seen.
+    """
+
+    usual: torch.Tensor
+    named: torch.Tensor
+    named_means: torch.Tensor
+
+    @classmethod
+    def fit(cls, seen: Sightings, usual: torch.Tensor, named: torch.Tensor) -> Self:
+        means = [amount[:, :, 0].mean((0, 1)) for amount in _named_amounts(seen, named)]
+        return cls(usual, named, torch.stack(means))
+
+    def cues(
+        self, seen: Sightings, pairs: np.ndarray, adjective: torch.Tensor, part: torch.Tensor
+    ) -> torch.Tensor:
+        """(7, N, A, K) for A `pairs` of adjective and part, from the heads' logits (N, A, K)."""
+        word, place = pairs.T
+        named = (
+            (amount - mean).transpose(2, 3)[:, place, word]
+            for amount, mean in zip(_named_amounts(seen, self.named), self.named_means, strict=True)
+        )
+        strength = (seen.strength / self.usual[:, None]).clamp(min=1e-4).log()[:, place]
+        # Empty places can never win.
+        there = (seen.strength > 0)[:, place]
+        adjective, one = adjective.masked_fill(~there, -1e3), torch.ones(1)
+        return torch.stack(torch.broadcast_tensors(adjective, *named, one, part, strength, one))
+
+
+class Weights(NamedTuple):
+    """The heads of adjectives and parts, as in `Heads`, and each attribute's `blend` (7, A)."""
+
+    adjective_slopes: torch.Tensor
+    adjective_bias: torch.Tensor
+    part_slopes: torch.Tensor
+    part_bias: torch.Tensor
+    blend: torch.Tensor
+
+
+@dataclass(frozen=True)
+class Model:
+    observer: Observer
+    context: Context
+    weights: Weights
+
+    def respond(self, features: Features, bases: Bases) -> Response:
+        seen, around = self.observer(features)
+        pairs, weights = bases.pairs - [0, bases.adjectives], self.weights
+        word, place = pairs.T
+        adjective = seen.dot(weights.adjective_slopes) + weights.adjective_bias[:, None]
+        part = seen.dot(weights.part_slopes) + weights.part_bias[:, None]
+        logits = adjective.transpose(2, 3)[:, place, word], part.transpose(2, 3)[:, place, place]
+        cues = self.context.cues(seen, pairs, *logits)
+        each = sighting_scores(cues, weights.blend[:, None, :, None])
+        scores, rank = each.max(dim=2)
+        peaks = seen.xy[torch.arange(len(rank))[:, None], place, rank].clamp(0, 1)
+        maps = _maps(each, around, place).unflatten(2, features.backbone.grid)
+        return Response(scores.numpy(), peaks.numpy(), maps.numpy())
+
+    def state(self) -> dict[str, np.ndarray]:
+        tensors = {
+            "palette": self.observer.palette.centres,
+            "axes": self.observer.axes,
+            **self.observer.finder._asdict(),
+            **self.context._asdict(),
+            **self.weights._asdict(),
+        }
+        return {name: tensor.contiguous().numpy() for name, tensor in tensors.items()}
+
+    @classmethod
+    def restore(cls, state: Mapping[str, np.ndarray]) -> Self:
+        def tensors(*names: str) -> list[torch.Tensor]:
+            return [torch.tensor(state[name]) for name in names]
+
+        centres, axes = tensors("palette", "axes")
+        observer = Observer(Finder(*tensors(*Finder._fields)), Palette(centres), axes)
+        return cls(
+            observer, Context(*tensors(*Context._fields)), Weights(*tensors(*Weights._fields))
+        )
+
+
+def _named_amounts(seen: Sightings, named: torch.Tensor) -> list[torch.Tensor]:
+    """The log share of each adjective's named colour: at each place, and over the parts."""
+    place, part, whole = (
+        seen.views[f"{reach}_colour"].pow(1 / ROOT) @ named for reach in ("place", "part", "whole")
+    )
+    return [(place + 0.01).log(), (part + whole + 0.01).log()]
+
+
+def _maps(each: torch.Tensor, around: torch.Tensor, part: np.ndarray) -> torch.Tensor:
+    """(n, A, cells): every sighting's heat, scaled to peak at its probability."""
+    shapes = around / around.amax(3, keepdim=True).clamp(min=1e-30)
+    maps = torch.empty(*each.shape[:2], around.shape[3])
+    for index in np.unique(part):
+        own = np.flatnonzero(part == index)
+        maps[:, own] = each[:, own] @ shapes[:, index]
+    return maps.minimum(each.amax(2, keepdim=True))

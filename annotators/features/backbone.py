@@ -1,0 +1,172 @@
+"""Frozen timm networks as extractors: a CNN's last map, or a transformer's patch tokens."""
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from safetensors import SafetensorError
+
+from ...schemas.errors import DatasetFactoryError
+from .cells import SIDE, Extract
+
+PRECISIONS = ("auto", "float32")
+_WEIGHTS = "model.safetensors"
+_REMEDY = (
+    "Name another with --backbone, such as resnet50.tv_in1k, or give a local .safetensors file "
+    "with --weights."
+)
+
+
+@dataclass(frozen=True)
+class Backbone:
+    """A timm model by name or Hub id. Local `weights` are known by their SHA-256 `digest`."""
+
+    name: str
+    weights: Path | None = None
+    digest: str | None = None
+    device: str = "auto"
+    precision: str = "auto"
+
+    @classmethod
+    def find(
+        cls,
+        name: str,
+        weights: str | Path | None = None,
+        device: str = "auto",
+        precision: str = "auto",
+    ) -> Self:
+        """`name` may also be a weights file or its folder. Nothing is downloaded."""
+        if precision not in PRECISIONS:
+            raise DatasetFactoryError(f"--precision is auto or float32, not {precision!r}.")
+        name = re.sub(r"^(hf[-_]hub:)?(timm/)?", "", name)
+        if weights is None and _is_local(name):
+            weights = _weights_file(name)
+            name = _architecture_of(weights)
+        if weights is None:
+            return cls(name, None, None, device, precision)
+        file = _weights_file(weights)
+        with file.open("rb") as content:
+            digest = hashlib.file_digest(content, "sha256").hexdigest()
+        return cls(name, file, digest, device, precision)
+
+    @property
+    def key(self) -> str:
+        identity = json.dumps([self.name, self.digest, self.precision, SIDE]).encode()
+        readable = re.sub(r"[^\w.-]", "-", self.name)[:60]
+        return f"{readable}-{hashlib.sha256(identity).hexdigest()[:12]}"
+
+    def load(self) -> Extract:
+        import torch
+
+        from .devices import choose_device, fast_dtype
+        from .network import Network
+
+        device = choose_device(self.device)
+        dtype = fast_dtype(device) if self.precision == "auto" else torch.float32
+        return Network(self.name, self.create(), device, dtype)
+
+    def create(self) -> Any:
+        """The timm model with its weights, in float32."""
+        import timm
+        from safetensors.torch import load_file
+
+        source, config = self._look_up()
+        file = self.weights or self._download(config.get("hf_hub_id"))
+        try:
+            # Were timm to drop the classifier itself, it would pass over missing weights too.
+            head = tuple(f"{name}." for name in np.atleast_1d(config.get("classifier") or ()))
+            body = {k: v for k, v in load_file(file).items() if not k.startswith(head)}
+            overlay = {"state_dict": body, "source": "", "num_classes": 0, "label_offset": 0}
+            return timm.create_model(
+                source,
+                pretrained=True,
+                pretrained_cfg_overlay=overlay,
+                num_classes=0,
+                img_size=SIDE if config.get("fixed_input_size") else None,
+            ).eval()
+        except (SafetensorError, RuntimeError, KeyError, TypeError, AssertionError) as error:
+            raise DatasetFactoryError(
+                f"{file.name} can't be loaded as the backbone {self.name} at {SIDE} × {SIDE} "
+                f"pixels ({_first_line(error)}). Check --backbone and --weights."
+            ) from error
+
+    def _look_up(self) -> tuple[str, dict[str, Any]]:
+        """timm's name for the model, and its pretrained config."""
+        from timm.models import get_pretrained_cfg, is_model, load_model_config_from_hf
+
+        if "/" in self.name:
+            try:
+                config, _, _ = load_model_config_from_hf(self.name)
+            except Exception as error:  # The Hub client's errors share no base class.
+                raise self._unavailable(error) from error
+            return f"hf-hub:{self.name}", config
+        try:
+            known = get_pretrained_cfg(self.name) if is_model(self.name) else None
+        except RuntimeError:
+            known = None
+        if known is None:
+            raise DatasetFactoryError(f"timm has no backbone {self.name!r}. {_REMEDY}")
+        return self.name, known.to_dict()
+
+    def _download(self, hub_id: str | None) -> Path:
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+        if hub_id is None:
+            raise DatasetFactoryError(f"The Hub has no weights for {self.name}. {_REMEDY}")
+        try:
+            cached = try_to_load_from_cache(hub_id, _WEIGHTS)
+            return Path(cached if isinstance(cached, str) else hf_hub_download(hub_id, _WEIGHTS))
+        except Exception as error:
+            raise self._unavailable(error) from error
+
+    def _unavailable(self, error: Exception) -> DatasetFactoryError:
+        return DatasetFactoryError(
+            f"The weights of the backbone {self.name} can't be fetched from the Hugging Face Hub "
+            f"({_first_line(error)}). {_REMEDY}"
+        )
+
+
+def _is_local(name: str) -> bool:
+    path = Path(name).expanduser()
+    return (
+        path.suffix in (".safetensors", ".pth", ".pt", ".bin")
+        or path.is_absolute()
+        or name.startswith(".")
+        or (path / _WEIGHTS).is_file()
+    )
+
+
+def _weights_file(path: str | Path) -> Path:
+    file = Path(path).expanduser().absolute()
+    file = file / _WEIGHTS if file.is_dir() else file
+    if not file.is_file():
+        raise DatasetFactoryError(f"The weights file {file} does not exist.")
+    if file.suffix != ".safetensors":
+        raise DatasetFactoryError(
+            f"{file.name} is not a .safetensors file. Other formats can run code when they are "
+            "read, so convert it with `safetensors.torch.save_file`."
+        )
+    return file
+
+
+def _architecture_of(weights: Path) -> str:
+    """From the file's own name, as in resnet101.safetensors, or from timm's config.json."""
+    if weights.name != _WEIGHTS:
+        return weights.stem
+    try:
+        config = json.loads(weights.with_name("config.json").read_bytes())
+        tag = config.get("pretrained_cfg", {}).get("tag")
+        return config["architecture"] + (f".{tag}" if tag else "")
+    except (OSError, ValueError, KeyError, AttributeError) as error:
+        raise DatasetFactoryError(
+            f"No config.json of timm's beside {weights} says which model it is. Give the "
+            "model's name as --backbone and the file as --weights."
+        ) from error
+
+
+def _first_line(error: Exception) -> str:
+    return (str(error).strip().splitlines() or [type(error).__name__])[0][:200].rstrip(".:")

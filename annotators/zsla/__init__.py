@@ -1,0 +1,1 @@
+"""ZSLA, and the cell detectors that its baselines share."""

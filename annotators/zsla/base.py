@@ -1,0 +1,24 @@
+"""ZSLA-Base: train detectors for adjectives and parts directly, and take their unions."""
+
+import numpy as np
+from torch.nn import functional
+
+from ..bases import Bases
+from ..contract import Training
+from .detectors import Detectors
+from .direct import Direct
+from .intersection import union
+from .training import Trainer
+
+
+class ZslaBase(Direct):
+    """A base's labels are derived from those of the seen attributes that have it."""
+
+    def learn(self, trainer: Trainer, training: Training) -> Detectors:
+        bases = Bases.of(self.vocabulary)
+        found = self.train_directly(trainer, bases.labels(training.labels))
+        return Detectors.cosine(union(functional.normalize(found.weights), bases.pairs))
+
+    def threshold(self, scores: np.ndarray, truth: np.ndarray) -> float:
+        """As in the paper, where the method has no labels of compound attributes to choose by."""
+        return 0.5

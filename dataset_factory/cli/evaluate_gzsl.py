@@ -1,0 +1,100 @@
+"""The `evaluate gzsl` command."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+import dataset_factory as api
+
+from .app import evaluate_app
+from .options import (
+    Attributes,
+    Backbone,
+    ConfigName,
+    Device,
+    Json,
+    Readable,
+    Seed,
+    Seeds,
+    Weights,
+    Workers,
+    without_json,
+)
+from .output import print_json, print_table
+
+if TYPE_CHECKING:
+    from ..operations.evaluate_gzsl import GzslEvaluation
+
+
+_FIGURES = {
+    "zsl": "ZSL",
+    "seen": "S",
+    "unseen": "U",
+    "harmonic": "H",
+    "calibrated_harmonic": "calibrated H",
+    "ausuc": "AUSUC",
+}
+
+
+@evaluate_app.command()
+def gzsl(
+    path: Readable,
+    config: ConfigName = "default",
+    methods: Annotated[
+        list[str] | None,
+        Option("--method", help="eszsl, ale, cada-vae or tf-vaegan. Repeatable. By default all."),
+    ] = None,
+    attributes: Attributes = "all",
+    vectors: Annotated[
+        Path | None, Option(help="Describe classes by their names, with a word2vec or GloVe file.")
+    ] = None,
+    baseline: Annotated[
+        str | None, Option(metavar="CONFIG", help="Also report the gain over this config.")
+    ] = None,
+    baseline_attributes: Annotated[
+        str, Option(metavar="SET", help="The baseline's attributes.")
+    ] = "all",
+    seeds: Seeds = 3,
+    seed: Seed = 0,
+    schedule: Annotated[
+        str, Option(help="default suits a laptop; paper runs the published sizes and epochs.")
+    ] = "default",
+    backbone: Backbone = None,
+    weights: Weights = None,
+    device: Device = "auto",
+    workers: Workers = None,
+    json: Json = False,
+) -> None:
+    """Score a config's class signatures by generalized zero-shot learning."""
+    (print_json if json else _print_gzsl)(api.evaluate_gzsl(**without_json(locals())))
+
+
+def with_interval(
+    means: Mapping[str, float], intervals: Mapping[str, float], key: str, sign: str = ""
+) -> str:
+    return f"{means[key]:{sign}.1f}" + (f" ±{intervals[key]:.1f}" if key in intervals else "")
+
+
+def _print_gzsl(result: "GzslEvaluation") -> None:
+    print(
+        f"{result.config}: {result.semantics}, {result.features} features, "
+        f"{result.seen_classes} seen and {result.unseen_classes} unseen classes"
+    )
+    rows = []
+    for method, scores in result.results.items():
+        rows.append(
+            [method, *(with_interval(dict(scores), scores.intervals, key) for key in _FIGURES)]
+        )
+        if gain := scores.gain:
+            cells = (with_interval(gain.points, gain.intervals, key, "+") for key in _FIGURES)
+            rows.append([f"  over {result.baseline}", *cells])
+    print_table(["method", *_FIGURES.values()], rows)
+    print_legend(scores.seeds)
+
+
+def print_legend(seeds: int) -> None:
+    print(
+        f"Percent: mean and 95% interval over {seeds} seeds." if seeds > 1 else "Percent, one seed."
+    )

@@ -1,0 +1,84 @@
+"""What a zero-shot classifier learns from, and the rehearsal on which it chooses settings."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...schemas.errors import DatasetFactoryError
+
+HELD_OUT_CLASSES = 0.25
+HELD_OUT_IMAGES = 0.2
+FEWEST_SEEN_CLASSES = 4
+
+
+@dataclass(frozen=True)
+class Task:
+    """Training `features` (N, D) and `labels` (N,), and unit `signatures` (classes, A).
+
+    Classes that have a signature but no row are the unseen ones.
+    """
+
+    features: np.ndarray
+    labels: np.ndarray
+    signatures: np.ndarray
+
+    @cached_property
+    def seen(self) -> np.ndarray:
+        return np.bincount(self.labels, minlength=len(self.signatures)) > 0
+
+    @cached_property
+    def seen_labels(self) -> np.ndarray:
+        """The labels as indices into `signatures[seen]`."""
+        return (np.cumsum(self.seen) - 1)[self.labels]
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    """A smaller task within the training rows, and the held-out rows that test it."""
+
+    task: Task
+    features: np.ndarray
+    labels: np.ndarray
+
+    @cached_property
+    def unseen(self) -> Task:
+        """The held-out classes alone: their rows and signatures."""
+        rows, classes = ~self.task.seen[self.labels], ~self.task.seen
+        labels = (np.cumsum(classes) - 1)[self.labels[rows]]
+        return Task(self.features[rows], labels, self.task.signatures[classes])
+
+
+def rehearsal_of(task: Task, rng: np.random.Generator) -> Rehearsal:
+    """Hold out a quarter of the seen classes, and a fifth of the rows of the others."""
+    labels, signatures = task.seen_labels, task.signatures[task.seen]
+    if len(signatures) < FEWEST_SEEN_CLASSES:
+        raise DatasetFactoryError(
+            f"Settings are chosen on held-out training classes, which takes {FEWEST_SEEN_CLASSES} "
+            f"or more classes with training images. There are {len(signatures)}."
+        )
+    classes = rng.permutation(len(signatures))[: max(2, round(HELD_OUT_CLASSES * len(signatures)))]
+    unseen = np.isin(labels, classes)
+    held = unseen | share_of_each(labels, HELD_OUT_IMAGES, rng)
+    if (held == unseen).all():
+        raise DatasetFactoryError(
+            "Settings are chosen on held-out training images, which takes two or more training "
+            "images of most seen classes."
+        )
+    inner = Task(task.features[~held], labels[~held], signatures)
+    return Rehearsal(inner, task.features[held], labels[held])
+
+
+def share_of_each(labels: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
+    """A mask of that share of each class's rows: at least one, but never a class's last."""
+    sizes = np.bincount(labels)
+    wanted = np.minimum(np.maximum(np.round(share * sizes), 1), sizes - 1)
+    return place_in_class(labels, rng) < wanted[labels]
+
+
+def place_in_class(labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Each row's place, from 0, in a random order of its class's rows."""
+    order = np.lexsort((rng.random(len(labels)), labels))
+    places = np.empty(len(labels), np.int64)
+    places[order] = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
+    return places

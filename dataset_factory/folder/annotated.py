@@ -1,0 +1,22 @@
+"""Finding what an annotator left in a dataset."""
+
+from ..schemas.errors import DatasetFactoryError, listing
+from ..schemas.manifest import Manifest
+
+ANNOTATOR_FILE = "annotator.safetensors"
+RESPONSES_FILE = "responses.safetensors"
+
+
+def scored_config(manifest: Manifest, config: str | None) -> str:
+    """`config` if an annotator made it, or with None the only config that one did."""
+    scored = [name for name, record in manifest.configs.items() if "scores" in record.columns]
+    if config is None and len(scored) == 1:
+        return scored[0]
+    if config is not None and "scores" in manifest.config(config).columns:
+        return config
+    problem = "" if config is None else f"No annotator made config {config!r}. "
+    raise DatasetFactoryError(
+        f"{problem}Give --config one of: {listing(scored, 30)}."
+        if scored
+        else "No annotator has labelled this dataset yet. Run `annotate` first."
+    )

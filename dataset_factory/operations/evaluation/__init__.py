@@ -1,0 +1,1 @@
+"""From a dataset folder to the arrays that evaluators take."""

@@ -1,0 +1,44 @@
+"""Changing a dataset folder, so that each commit also brings its card up to date."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+from ..folder import Editor, Folder, transaction
+from ..schemas.manifest import Manifest
+from .card import render_card
+from .sheet import with_contact_sheet
+
+
+def commit(editor: Editor) -> None:
+    """Make the editor's changes visible. The caller holds the lock."""
+    editor.manifest = with_contact_sheet(editor.folder, editor.add_file)
+    transaction.commit(editor.root, editor.manifest, render_card)
+
+
+def claimed(root: Path) -> AbstractContextManager[None]:
+    """Hold the lock of a folder that is ours, empty or yet to be made."""
+    return transaction.claimed(root, render_card)
+
+
+@contextmanager
+def edit(path: str | Path) -> Iterator[Editor]:
+    """Change an existing dataset. The change is committed if the block ends without an error."""
+    root = Path(path).expanduser()
+    if not transaction.is_dataset(root):
+        Folder.open(path)  # says what the folder is instead
+    with transaction.locked(root, render_card):
+        editor = Editor(root, Folder.open(root).manifest)
+        yield editor
+        commit(editor)
+
+
+@contextmanager
+def create(path: str | Path, manifest: Manifest) -> Iterator[Editor]:
+    """Begin a dataset from a manifest without configs, in a folder that holds nothing else."""
+    root = Path(path).expanduser()
+    with claimed(root):
+        transaction.require_vacant(root)
+        editor = Editor(root, manifest)
+        yield editor
+        commit(editor)

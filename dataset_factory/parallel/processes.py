@@ -1,0 +1,69 @@
+"""Spreading tasks over this machine's cores, for work that holds the GIL."""
+
+import os
+import signal
+import threading
+import time
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import as_completed
+from functools import cache
+from typing import Any, TypeVar
+
+from loky import BrokenProcessPool, ProcessPoolExecutor, cpu_count
+
+from ..schemas.errors import DatasetFactoryError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+#: In a worker: gives the function that it applies.
+_function: Callable[[], Callable[[Any], Any]]
+
+
+def spread_locally(
+    start: Callable[[], Callable[[T], R]], tasks: Sequence[T], workers: int
+) -> Iterator[tuple[T, R]]:
+    """Yield (task, result) as they finish, as `cluster.spread` does.
+
+    Each worker calls `start` once, and applies what that returns. A lone worker is this process.
+    """
+    if (workers := min(workers, len(tasks))) <= 1:
+        function = start()
+        yield from ((task, function(task)) for task in tasks)
+        return
+    threads = dict.fromkeys(_THREADS, str(max(cpu_count() // workers, 1)))
+    pool = ProcessPoolExecutor(
+        workers, initializer=_begin, initargs=(start, os.getpid()), env=threads
+    )
+    try:
+        with warnings.catch_warnings():
+            # loky replaces a worker that has grown between tasks, and loses nothing by it.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+            futures = {pool.submit(_apply, task): task for task in tasks}
+            yield from ((futures[future], future.result()) for future in as_completed(futures))
+    except BrokenProcessPool as error:
+        raise DatasetFactoryError(
+            "A worker process died. If memory is short, use fewer --workers."
+        ) from error
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _begin(start: Callable[[], Callable[[Any], Any]], parent: int) -> None:
+    """`start` waits for the first task, so that its errors reach the caller."""
+    global _function
+    _function = cache(start)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent hears Ctrl-C, and ends its workers
+    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+
+
+def _apply(task: Any) -> Any:
+    return _function()(task)
+
+
+def _end_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)

@@ -1,0 +1,1 @@
+"""A user's label and vocabulary files."""

@@ -1,0 +1,1 @@
+"""The feature and split files of the xlsa17 benchmark."""

@@ -1,0 +1,133 @@
+"""An image from several small renders, each with as many samples as its part of the frame needs.
+
+Every layer has the whole scene and its full light transport. Only the sampling differs.
+"""
+
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+from PIL import Image
+
+from ..qualities import Effort, Layered
+from ..scene.description import Scene
+from ..scene.regions import Window, cover, glints, grown, islands
+
+#: One more call of the renderer costs as much as this many samples.
+CALL_SAMPLES = 900
+#: The glints of one image get their full samples on this many pixels at most, at 320 × 240.
+_GLINT_PIXELS = 250
+#: Past this multiple of 320 × 240, more pixels show nothing new of the floor.
+_FINEST_FLOOR = 2.5
+_LEAST_MARGIN = 5
+
+#: The channels of a trace: linear colour, albedo, normal, and direct light on matte surfaces.
+COLOUR, ALBEDO, DIRECT = np.s_[..., :3], np.s_[..., 3:6], np.s_[..., 9:]
+#: Colour with the two guides that the denoiser takes.
+GUIDED = np.s_[..., :9]
+
+
+class Trace(Protocol):
+    def __call__(
+        self, samples: int, layer: int, size: tuple[int, int], window: Window | None = None
+    ) -> np.ndarray:
+        """(rows, columns, 12) of a frame of this (width, height). Each layer has its own noise."""
+
+
+Denoise = Callable[[np.ndarray, Effort], np.ndarray]
+
+
+def render_layered(
+    scene: Scene, mask: np.ndarray, quality: Layered, trace: Trace, denoise: Denoise
+) -> np.ndarray:
+    """(height, width, 3) linear colour."""
+    weight = _fade(mask > 0, max(round(quality.margin * scene.scale), _LEAST_MARGIN))
+    near, shining = weight > 0, glints(scene, mask)
+    frame = _floor(scene, mask, quality, trace, denoise)
+    image = frame[COLOUR].copy()
+    _refine(
+        frame, [(near, quality.near), (shining, _glint_samples(scene, shining, quality))], trace
+    )
+    for window in islands(near):
+        change = denoise(frame[window], quality.denoiser) - image[window]
+        image[window] += change * weight[window][..., None]
+    image[shining] = frame[COLOUR][shining]  # the denoiser would take glints for noise
+    return _softened(image) if quality.narrow_filter else image
+
+
+def _refine(frame: np.ndarray, layers: list[tuple[np.ndarray, int]], trace: Trace) -> None:
+    """Replace each layer's (pixels, samples) by the mean of all samples that they get."""
+    height, width = frame.shape[:2]
+    spent = np.zeros((height, width, 1), np.float32)
+    for layer, (pixels, samples) in enumerate(layers, 1):
+        for window in cover(pixels, CALL_SAMPLES / samples):
+            spent[window] += samples
+            more = trace(samples, layer, (width, height), window)[GUIDED]
+            frame[window] += (more - frame[window]) * (samples / spent[window])
+
+
+def _glint_samples(scene: Scene, shining: np.ndarray, quality: Layered) -> int:
+    crowding = shining.sum() / (_GLINT_PIXELS * max(scene.scale, 1) ** 2)
+    return max(int(quality.glint / max(crowding, 1)), 1)
+
+
+def _softened(image: np.ndarray) -> np.ndarray:
+    """Widen a narrow pixel filter to the usual one, by which neighbours share their samples."""
+    for view in (image, image.swapaxes(0, 1)):
+        flow = 0.05 * np.diff(view, axis=0)
+        view[:-1] += flow
+        view[1:] -= flow
+    return image
+
+
+def _fade(bricks: np.ndarray, margin: int) -> np.ndarray:
+    """1 on the bricks and the inner part of their margin, falling to 0 across the rest."""
+    steps = round(0.6 * margin)
+    reached = grown(bricks, margin - steps)
+    total = reached.astype(np.float32)
+    for _ in range(steps):
+        reached = grown(reached, 1)
+        total += reached
+    return total / (steps + 1)
+
+
+def _floor(
+    scene: Scene, mask: np.ndarray, quality: Layered, trace: Trace, denoise: Denoise
+) -> np.ndarray:
+    """The frame without its bricks: rendered small, denoised and enlarged."""
+    shrink = max(quality.shrink * np.clip(1, scene.scale / _FINEST_FLOOR, scene.scale), 1)
+    width = round(scene.width / shrink)
+    exact_height = scene.height * width / scene.width
+    height = int(np.ceil(exact_height))
+    small = _denoised_apart(trace(quality.floor, 0, (width, height)), denoise)
+    bricks = Image.fromarray(grown(mask > 0, round(shrink / 2)).astype(np.float32))
+    touched = np.asarray(bricks.resize((width, height), Image.Resampling.BOX)) > 0
+    _paint_over(small, touched)
+    box = 0, (height - exact_height) / 2, width, (height + exact_height) / 2
+    channels = (Image.fromarray(small[..., i]) for i in range(small.shape[2]))
+    size = scene.width, scene.height
+    return np.dstack([np.asarray(c.resize(size, Image.Resampling.BICUBIC, box)) for c in channels])
+
+
+def _denoised_apart(traced: np.ndarray, denoise: Denoise) -> np.ndarray:
+    """Direct light holds the faint shadows, and bounced light the noise that would drown them."""
+    direct, bounced = traced[GUIDED].copy(), traced[GUIDED].copy()
+    direct[COLOUR] = traced[ALBEDO] * traced[DIRECT]
+    bounced[COLOUR] -= direct[COLOUR]
+    direct[COLOUR] = denoise(direct, "fast") + denoise(bounced, "fast")
+    return direct
+
+
+def _paint_over(image: np.ndarray, holes: np.ndarray) -> None:
+    """Fill holes inwards from their rims, so that no brick's colour bleeds into the floor."""
+    known = np.pad(~holes, 1)
+    values = np.pad(image * ~holes[..., None], ((1, 1), (1, 1), (0, 0)))
+    down, across = np.mgrid[-1:2, -1:2].reshape(2, 9, 1)
+    ys, xs = np.add(np.nonzero(holes), 1)
+    while len(ys) and known.any():
+        count = known[ys + down, xs + across].sum(axis=0)
+        rim = count > 0
+        y, x = ys[rim], xs[rim]
+        values[y, x] = values[y + down, x + across].sum(axis=0) / count[rim, None]
+        known[y, x], image[y - 1, x - 1] = True, values[y, x]
+        ys, xs = ys[~rim], xs[~rim]

@@ -1,0 +1,1 @@
+"""Scenes as plain data: recipes, classes, sampling and masks."""

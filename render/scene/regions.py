@@ -1,0 +1,145 @@
+"""Where in the frame samples are needed, as pixel maps and as rectangles to render."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .description import Brick, Scene
+from .shapes import mesh
+
+#: Reflections rougher than this have no glints.
+SHARP = 0.3
+#: How far, in radians, a normal may be from mirroring a lamp's centre and still glint.
+_GLINT_ANGLE = 0.07
+#: No mesh has a triangle whose normals differ by more than this.
+_FACET_ANGLE = 0.65
+
+
+class Window(NamedTuple):
+    """Rows and columns of an image. It indexes an array."""
+
+    rows: slice
+    columns: slice
+
+    @classmethod
+    def around(cls, pixels: np.ndarray) -> "Window":
+        """The least window that holds all true pixels."""
+        ys, xs = np.flatnonzero(pixels.any(axis=1)), np.flatnonzero(pixels.any(axis=0))
+        return cls(slice(int(ys[0]), int(ys[-1]) + 1), slice(int(xs[0]), int(xs[-1]) + 1))
+
+    @property
+    def area(self) -> int:
+        return (self.rows.stop - self.rows.start) * (self.columns.stop - self.columns.start)
+
+
+def cover(pixels: np.ndarray, overhead: float) -> list[Window]:
+    """Disjoint windows over all true pixels, cheap if each costs its area plus `overhead`."""
+    return _cover(pixels, 0, 0, overhead) if pixels.any() else []
+
+
+def islands(pixels: np.ndarray) -> list[Window]:
+    """Windows that cut through no patch of true pixels, since a cut would leave a seam."""
+    pending = [Window(*(slice(0, side) for side in pixels.shape))]
+    found: list[Window] = []
+    while pending:
+        rows, columns = window = pending.pop()
+        parts = [
+            Window(r, c)
+            for r in _runs(pixels[window].any(axis=1), rows.start)
+            for c in _runs(pixels[r, columns].any(axis=0), columns.start)
+        ]
+        (found if parts == [window] else pending).extend(parts)
+    return found
+
+
+def grown(pixels: np.ndarray, steps: int) -> np.ndarray:
+    """The true pixels and those within `steps` of them, diagonals included."""
+    pixels = pixels.copy()
+    for view in (pixels, pixels.T):
+        for _ in range(steps):
+            view[1:] |= view[:-1]
+            view[:-1] |= view[1:]
+    return pixels
+
+
+def _is_glossy(scene: Scene, brick: Brick) -> bool:
+    return any(g.weight and g.roughness < SHARP for g in scene.materials[brick.material].gloss)
+
+
+def glints(scene: Scene, mask: np.ndarray) -> np.ndarray:
+    """The pixels in which a glossy brick mirrors a lamp.
+
+    They are about 1% of the bricks' pixels, and at equal samples hold most of the error.
+    """
+    found = np.zeros(mask.shape, bool)
+    for number, brick in enumerate(scene.bricks, 1):
+        if _is_glossy(scene, brick):
+            x, y = scene.project(_mirror_points(scene, brick))[:, :2].astype(int).T
+            mirrored = np.zeros_like(found)
+            mirrored[y.clip(0, scene.height - 1), x.clip(0, scene.width - 1)] = True
+            found |= mirrored & grown(mask == number, 1)
+    return grown(found, 1)
+
+
+def _mirror_points(scene: Scene, brick: Brick) -> np.ndarray:
+    """Points of the brick whose normal is about halfway between the camera and a lamp."""
+    shape, matrix = mesh(brick.shape), brick.matrix()
+    points = shape.vertices @ matrix[:3, :3].T + matrix[:3, 3]
+    normals = _unit(shape.normals @ matrix[:3, :3].T)
+    within = _triangle_grid(max(12, round(16 * scene.scale)))
+    found = []
+    for lamp in (scene.key_light, scene.fill_light, scene.back_light):
+        miss = _unit(_unit(scene.camera - points) + _unit(lamp - points)) - normals
+        close = np.linalg.norm(miss, axis=1) < _FACET_ANGLE
+        faces = shape.triangles[close[shape.triangles].all(axis=1)]
+        mirrors = np.linalg.norm(within @ miss[faces], axis=2) < _GLINT_ANGLE
+        found.append((within @ points[faces])[mirrors])
+    return np.concatenate(found)
+
+
+def _triangle_grid(steps: int) -> np.ndarray:
+    """Evenly spread barycentric coordinates."""
+    i, j = np.triu_indices(steps + 1)
+    return np.stack([i, j - i, steps - j], axis=1) / steps
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+
+
+def _runs(used: np.ndarray, offset: int) -> list[slice]:
+    edges = np.flatnonzero(np.diff(used, prepend=False, append=False)) + offset
+    return [slice(*pair) for pair in edges.reshape(-1, 2).tolist()]
+
+
+def _cover(pixels: np.ndarray, top: int, left: int, overhead: float) -> list[Window]:
+    tight = Window.around(pixels)
+    pixels, top, left = pixels[tight], top + tight.rows.start, left + tight.columns.start
+    whole = Window(slice(top, top + pixels.shape[0]), slice(left, left + pixels.shape[1]))
+    if whole.area - np.count_nonzero(pixels) <= overhead:
+        return [whole]
+    (by_rows, row), (by_columns, column) = _best_cut(pixels), _best_cut(pixels.T)
+    if by_rows <= by_columns:
+        halves = (pixels[:row], top, left), (pixels[row:], top + row, left)
+    else:
+        halves = (pixels[:, :column], top, left), (pixels[:, column:], top, left + column)
+    parts = [window for half in halves for window in _cover(*half, overhead)]
+    return parts if sum(w.area + overhead for w in parts) < whole.area + overhead else [whole]
+
+
+def _best_cut(pixels: np.ndarray) -> tuple[float, int]:
+    """The least area of two windows above and below a cut, and the first row below that cut."""
+    if len(pixels) < 2:
+        return np.inf, 0
+    areas = _areas_so_far(pixels)[:-1] + _areas_so_far(pixels[::-1])[-2::-1]
+    off_centre = np.abs(np.linspace(-0.5, 0.5, len(areas)))
+    best = int(np.argmin(areas + off_centre))
+    return areas[best], best + 1
+
+
+def _areas_so_far(pixels: np.ndarray) -> np.ndarray:
+    """For each row, the area of the window round the true pixels down to it."""
+    used, width = pixels.any(axis=1), pixels.shape[1]
+    left = np.minimum.accumulate(np.where(used, pixels.argmax(axis=1), width))
+    right = np.maximum.accumulate(np.where(used, width - pixels[:, ::-1].argmax(axis=1), 0))
+    return (right - left) * np.maximum.accumulate(used * np.arange(1, len(used) + 1))

@@ -1,0 +1,1 @@
+"""The processes that hold Blender, and the messages that they exchange."""

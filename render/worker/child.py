@@ -1,0 +1,91 @@
+"""The worker process: `python -m dataset_factory.render.child DEVICE THREADS SLOT`.
+
+It answers each line of its input with one line, and ends when its input does.
+"""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import BinaryIO
+
+from ...schemas.errors import DatasetFactoryError
+from ..messages import Blender, Failure, Picture, Reply, Request
+
+_APT = "libx11-6 libxrender1 libxfixes3 libxi6 libxkbcommon0 libsm6 libgl1"
+_DNF = "libX11 libXrender libXfixes libXi libxkbcommon libSM mesa-libGL"
+
+
+def serve(device: str, threads: int, slot: int, replies: BinaryIO) -> None:
+    with _seeing_one_core(slot, threads == 1):
+        _import_bpy()
+        from ..blender.studio import Studio
+
+        studio = Studio(device, threads, slot)
+    _send(studio.blender, replies)
+    for line in sys.stdin.buffer:
+        _send(studio.shoot(Request.model_validate_json(line).task), replies)
+
+
+def _send(answer: Picture | Blender | Failure, replies: BinaryIO) -> None:
+    replies.write(Reply(answer=answer).model_dump_json().encode() + b"\n")
+    replies.flush()
+
+
+def _import_bpy() -> None:
+    if find_spec("bpy") is None:
+        python = "{}.{}".format(*sys.version_info)
+        raise DatasetFactoryError(
+            f"Rendering needs bpy (Blender as a module), and this Python {python} has none. bpy "
+            "exists for Python 3.11 and 3.13 only, on x86-64 Linux, Windows and Apple silicon. "
+            "Install dataset-factory under one of those. All other commands work here."
+        )
+    try:
+        import bpy  # noqa: F401
+    except ImportError as error:
+        if library := re.search(r"(lib[\w.+-]+): cannot open shared object", str(error)):
+            raise DatasetFactoryError(
+                f"Blender needs the system library {library[1]}, which is missing. Install it:\n"
+                f"  Debian, Ubuntu: sudo apt-get install {_APT}\n"
+                f"  Fedora, RHEL:   sudo dnf install {_DNF}"
+            ) from error
+        raise DatasetFactoryError(
+            f"bpy can't be loaded: {error}. Try `pip install --force-reinstall bpy`."
+        ) from error
+
+
+@contextmanager
+def _seeing_one_core(slot: int, wanted: bool) -> Iterator[None]:
+    """Let Blender's thread pool size itself while the process has one core.
+
+    Told to use one thread out of several, the pool keeps a second one spinning at full load.
+    """
+    if sys.platform != "linux" or not wanted:
+        yield
+        return
+    cores = sorted(os.sched_getaffinity(0))
+    with suppress(OSError):
+        os.sched_setaffinity(0, [cores[(os.getppid() + slot) % len(cores)]])
+    yield
+    for thread in Path("/proc/self/task").glob("*"):
+        with suppress(OSError):
+            os.sched_setaffinity(int(thread.name), cores)
+
+
+def main() -> None:
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Blender prints its own progress there
+    device, threads, slot = sys.argv[1:]
+    with suppress(BrokenPipeError):
+        try:
+            serve(device, int(threads), int(slot), replies)
+        except DatasetFactoryError as error:
+            _send(Failure(message=str(error)), replies)
+    os._exit(0)  # bpy can crash while the interpreter shuts down
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,31 @@
+"""Writing files so that none is left by halves, and none of the user's is replaced unasked."""
+
+import os
+from pathlib import Path
+
+from .errors import DatasetFactoryError
+
+
+def flush_to_disk(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
+def refuse_existing(path: Path, overwrite: bool) -> None:
+    """Keep a command's output from replacing a user's file unasked."""
+    if path.exists() and not overwrite:
+        raise DatasetFactoryError(f"{path} exists. Choose another place, or give `overwrite=True`.")
+
+
+def write_atomically(path: Path, content: bytes, scratch: Path | None = None) -> None:
+    """Replace a file so that a reader finds the old content or the new one.
+
+    The unfinished copy is kept in `scratch`, by default beside the file.
+    """
+    draft = (scratch or path.parent) / f".{path.name}.{os.getpid()}.part"
+    try:
+        draft.write_bytes(content)
+        flush_to_disk(draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
