@@ -39,6 +39,23 @@ WithImages = Annotated[
 ]
 Repo = Annotated[str, Argument(metavar="USER/REPO", help="The dataset's id on the Hub.")]
 NewFolder = Annotated[Path, Argument(metavar="OUT", help="A new or empty folder.")]
+Set = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="A setting of the method. May be repeated."),
+]
+
+
+def parse_settings(pairs: list[str] | None) -> dict[str, str]:
+    """The values of `--set`."""
+    settings: dict[str, str] = {}
+    for pair in pairs or ():
+        key, equals, value = pair.partition("=")
+        key = key.strip().replace("-", "_")
+        if not (key and equals):
+            raise BadParameter(f"give KEY=VALUE, not {pair!r}", param_hint="--set")
+        if settings.setdefault(key, value) != value:
+            raise BadParameter(f"{key} has two values", param_hint="--set")
+    return settings
 
 
 def without_json(arguments: dict[str, Any]) -> dict[str, Any]:
