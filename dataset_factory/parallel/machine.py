@@ -15,9 +15,15 @@ ASSUMED_MEMORY = 8 << 30
 
 def check_workers(workers: int | None, ray: str | None = None) -> None:
     if workers is not None:
-        check_range(workers, 1, MAX_WORKERS, "--workers")
+        check_range(workers, 1, MAX_WORKERS, "`workers`")
     if workers and ray:
-        raise DatasetFactoryError("--ray uses all that the cluster has free. Leave out --workers.")
+        raise DatasetFactoryError("`ray` uses all that the cluster has free. Leave out `workers`.")
+
+
+def thread_limits(threads: int) -> dict[str, str]:
+    """The environment in which a worker's numerical libraries start this many threads."""
+    names = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+    return dict.fromkeys(names, str(threads))
 
 
 def affordable_workers(bytes_each: int) -> int:

@@ -3,21 +3,22 @@
 import os
 import signal
 import threading
-import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import as_completed
+from contextlib import suppress
 from functools import cache
+from multiprocessing.connection import Connection, Pipe
 from typing import Any, TypeVar
 
 from loky import BrokenProcessPool, ProcessPoolExecutor, cpu_count
 
 from ..schemas.errors import DatasetFactoryError
+from .machine import thread_limits
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 #: In a worker: gives the function that it applies.
 _function: Callable[[], Callable[[Any], Any]]
 
@@ -33,10 +34,9 @@ def spread_locally(
         function = start()
         yield from ((task, function(task)) for task in tasks)
         return
-    threads = dict.fromkeys(_THREADS, str(max(cpu_count() // workers, 1)))
-    pool = ProcessPoolExecutor(
-        workers, initializer=_begin, initargs=(start, os.getpid()), env=threads
-    )
+    threads = thread_limits(max(cpu_count() // workers, 1))
+    lifeline, own_end = Pipe(duplex=False)
+    pool = ProcessPoolExecutor(workers, initializer=_begin, initargs=(start, lifeline), env=threads)
     try:
         with warnings.catch_warnings():
             # loky replaces a worker that has grown between tasks, and loses nothing by it.
@@ -45,25 +45,28 @@ def spread_locally(
             yield from ((futures[future], future.result()) for future in as_completed(futures))
     except BrokenProcessPool as error:
         raise DatasetFactoryError(
-            "A worker process died. If memory is short, use fewer --workers."
+            "A worker process died. If memory is short, use fewer `workers`."
         ) from error
     finally:
         pool.shutdown(kill_workers=True)
+        own_end.close()
+        lifeline.close()
 
 
-def _begin(start: Callable[[], Callable[[Any], Any]], parent: int) -> None:
+def _begin(start: Callable[[], Callable[[Any], Any]], lifeline: Connection) -> None:
     """`start` waits for the first task, so that its errors reach the caller."""
     global _function
     _function = cache(start)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent hears Ctrl-C, and ends its workers
-    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    threading.Thread(target=_end_with, args=(lifeline,), daemon=True).start()
 
 
 def _apply(task: Any) -> Any:
     return _function()(task)
 
 
-def _end_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.5)
+def _end_with(lifeline: Connection) -> None:
+    """The pipe closes when the parent dies. On Windows, the parent's id would stay as it was."""
+    with suppress(EOFError, OSError):
+        lifeline.recv()
     os._exit(1)

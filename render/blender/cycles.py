@@ -91,7 +91,7 @@ class Cycles:
         self._passes = []
         bpy.ops.render.render()
         if not self._passes:
-            raise DatasetFactoryError("Cycles rendered nothing. Try `--device cpu`.")
+            raise DatasetFactoryError('Cycles rendered nothing. Try `device="cpu"`.')
         return np.dstack(self._passes)
 
     def _tap_results(self) -> None:

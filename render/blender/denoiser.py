@@ -70,7 +70,7 @@ class Denoiser:
         if self._oidn.oidnGetDeviceError(self._device, ctypes.byref(message)):
             raise DatasetFactoryError(
                 f"The denoiser failed: {(message.value or b'').decode()}. "
-                "`--quality clevr` needs no denoiser."
+                '`quality="clevr"` needs no denoiser.'
             )
 
 

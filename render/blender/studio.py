@@ -1,6 +1,5 @@
 """From a task to a finished picture, on the chosen device."""
 
-import shutil
 from typing import Any
 
 import bpy
@@ -22,7 +21,6 @@ class Studio:
         stage = Stage()
         self._cycles = Cycles(stage, threads)
         self.blender = _use_device(stage.blender, device, slot)
-        shutil.rmtree(bpy.app.tempdir, ignore_errors=True)  # unused, and a kill would leave it
 
     def shoot(self, task: Shot | Retake) -> Picture:
         if isinstance(task, Shot):
@@ -53,7 +51,7 @@ def _use_device(scene: Any, wanted: str, slot: int) -> Blender:
     if device != "cpu":
         if device not in gpus:
             raise DatasetFactoryError(
-                f"Blender finds no {device} device here. Check the driver, or give --device one "
+                f"Blender finds no {device} device here. Check the driver, or give `device` one "
                 f"of: {listing(['cpu', *gpus])}."
             )
         preferences.compute_device_type = device.upper()

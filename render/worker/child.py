@@ -1,16 +1,20 @@
-"""The worker process: `python -m dataset_factory.render.child DEVICE THREADS SLOT`.
+"""The worker: `python -m dataset_factory.render.worker.child DEVICE THREADS SLOT TEMP`.
 
 It answers each line of its input with one line, and ends when its input does.
 """
 
 import os
 import re
+import shutil
+import signal
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import BinaryIO
+from queue import SimpleQueue
+from typing import BinaryIO, NoReturn
 
 from ...schemas.errors import DatasetFactoryError
 from ..messages import Blender, Failure, Picture, Reply, Request
@@ -19,15 +23,30 @@ _APT = "libx11-6 libxrender1 libxfixes3 libxi6 libxkbcommon0 libsm6 libgl1"
 _DNF = "libX11 libXrender libXfixes libXi libxkbcommon libSM mesa-libGL"
 
 
-def serve(device: str, threads: int, slot: int, replies: BinaryIO) -> None:
+def serve(device: str, threads: int, slot: int, scratch: str, replies: BinaryIO) -> None:
+    requests: SimpleQueue[bytes] = SimpleQueue()
+    threading.Thread(target=_listen, args=(requests, scratch), daemon=True).start()
     with _seeing_one_core(slot, threads == 1):
-        _import_bpy()
-        from ..blender.studio import Studio
+        with _explaining_import_errors():
+            from ..blender.studio import Studio
 
         studio = Studio(device, threads, slot)
     _send(studio.blender, replies)
+    while True:
+        _send(studio.shoot(Request.model_validate_json(requests.get()).task), replies)
+
+
+def _listen(requests: SimpleQueue[bytes], scratch: str) -> None:
+    """The input ends when the parent does, however it ends. So does a render under way."""
     for line in sys.stdin.buffer:
-        _send(studio.shoot(Request.model_validate_json(line).task), replies)
+        requests.put(line)
+    _leave(scratch)
+
+
+def _leave(scratch: str) -> NoReturn:
+    """The parent made `scratch` for this process alone, and may no longer be there to remove it."""
+    shutil.rmtree(scratch, ignore_errors=True)
+    os._exit(0)  # bpy can crash while the interpreter shuts down
 
 
 def _send(answer: Picture | Blender | Failure, replies: BinaryIO) -> None:
@@ -35,7 +54,8 @@ def _send(answer: Picture | Blender | Failure, replies: BinaryIO) -> None:
     replies.flush()
 
 
-def _import_bpy() -> None:
+@contextmanager
+def _explaining_import_errors() -> Iterator[None]:
     if find_spec("bpy") is None:
         python = "{}.{}".format(*sys.version_info)
         raise DatasetFactoryError(
@@ -44,7 +64,7 @@ def _import_bpy() -> None:
             "Install dataset-factory under one of those. All other commands work here."
         )
     try:
-        import bpy  # noqa: F401
+        yield
     except ImportError as error:
         if library := re.search(r"(lib[\w.+-]+): cannot open shared object", str(error)):
             raise DatasetFactoryError(
@@ -78,13 +98,14 @@ def _seeing_one_core(slot: int, wanted: bool) -> Iterator[None]:
 def main() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Blender prints its own progress there
-    device, threads, slot = sys.argv[1:]
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    device, threads, slot, scratch = sys.argv[1:]
     with suppress(BrokenPipeError):
         try:
-            serve(device, int(threads), int(slot), replies)
+            serve(device, int(threads), int(slot), scratch, replies)
         except DatasetFactoryError as error:
             _send(Failure(message=str(error)), replies)
-    os._exit(0)  # bpy can crash while the interpreter shuts down
+    _leave(scratch)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from dataset_factory.parallel.processes import spread_locally
 
 DRIVER = """
 import os, time
-from dataset_factory.processes import spread_locally
+from dataset_factory.parallel.processes import spread_locally
 
 def work(seconds):
     time.sleep(seconds)
@@ -47,14 +47,17 @@ def test_an_error_in_starting_and_a_dead_worker_each_get_a_message():
 
     with pytest.raises(DatasetFactoryError, match="no features"):
         list(spread_locally(refuse, [1, 2], 2))
-    with pytest.raises(DatasetFactoryError, match="fewer --workers"):
+    with pytest.raises(DatasetFactoryError, match="fewer `workers`"):
         list(spread_locally(lambda: os._exit, [1, 2], 2))
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals")
 @pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
-def test_busy_workers_end_with_their_parent(stop):
-    with subprocess.Popen([sys.executable, "-c", DRIVER], stdout=subprocess.PIPE) as driver:
+def test_busy_workers_end_with_their_parent(stop, tmp_path):
+    """As on Windows, a worker here can't tell from its parent's id that the parent is gone."""
+    (tmp_path / "sitecustomize.py").write_text("import os; os.getppid = lambda p=os.getppid(): p")
+    command, env = [sys.executable, "-c", DRIVER], os.environ | {"PYTHONPATH": str(tmp_path)}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=env) as driver:
         worker = psutil.Process(int(driver.stdout.readline()))
         driver.send_signal(getattr(signal, stop))
         assert driver.stdout.read() == b""  # the workers hold this pipe for as long as they live

@@ -1,7 +1,10 @@
 """Real Blender, through the worker."""
 
 import io
+import signal
+import subprocess
 import sys
+from contextlib import suppress
 
 import numpy as np
 import psutil
@@ -16,7 +19,7 @@ from dataset_factory.render.qualities import Uniform
 from dataset_factory.render.scene.regions import glints
 from dataset_factory.render.scene.sampling import CAMERA, LIGHTS, Frame, sample_scene
 from dataset_factory.render.worker.probe import probe
-from support.rendered import rows
+from support.rendered import has_ended, rows, wait_until
 
 SHAPES = ("cube", "cylinder", "sphere", "cone", "torus")
 
@@ -98,6 +101,44 @@ def test_an_old_worker_is_replaced(renderer, monkeypatch):
     monkeypatch.setattr("dataset_factory.render.worker.renderer.LIFETIME", 1)
     assert (shoot(renderer, scene) == first).all()
     assert len(before ^ set(psutil.Process().children())) == 2
+
+
+def test_ctrl_c_is_left_to_the_parent(renderer):
+    scene, _ = scene_of("rubber", (32, 32))
+    shoot(renderer, scene)
+    workers = set(psutil.Process().children())
+    psutil.Process(renderer._child._process.pid).send_signal(signal.SIGINT)
+    shoot(renderer, scene)
+    assert set(psutil.Process().children()) == workers
+
+
+DRIVER = """
+import sys
+from dataset_factory.render import Renderer, Scene
+from dataset_factory.render.messages import Retake
+from dataset_factory.render.qualities import Uniform
+
+renderer = Renderer("cpu", threads=1)
+endless = Retake(scene=Scene.from_json(sys.argv[1]), quality=Uniform(samples=10**6))
+print(renderer.blender.device, flush=True)
+renderer(endless)
+"""
+
+
+def test_a_render_under_way_ends_with_a_killed_parent(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    command = [sys.executable, "-c", DRIVER, scene_of("rubber", (64, 48))[0].model_dump_json()]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as driver:
+        driver.stdout.readline()
+        (worker,) = psutil.Process(driver.pid).children()
+        idle = worker.cpu_times().user
+        wait_until(lambda: worker.cpu_times().user > idle + 0.5, driver)
+        driver.kill()
+    try:
+        assert has_ended(worker) and not list(tmp_path.iterdir())
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            worker.kill()
 
 
 def test_a_device_is_used_or_refused(needs_bpy):

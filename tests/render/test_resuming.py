@@ -15,6 +15,7 @@ from support.rendered import (
     OPTIONS,
     SMALL,
     has_a_picture,
+    has_ended,
     launch,
     rows,
     saved_renders,
@@ -40,8 +41,7 @@ def test_a_stopped_run_resumes(rendered, tmp_path, stop):
     os.killpg(process.pid, getattr(signal, stop))
     _, errors = process.communicate()
     assert process.returncode and "Traceback" not in errors
-    _, alive = psutil.wait_procs(workers, timeout=120)
-    assert workers and all(worker.status() == psutil.STATUS_ZOMBIE for worker in alive)
+    assert workers and all(map(has_ended, workers))
     with pytest.raises(DatasetFactoryError, match=r"unfinished.*--seed is 0 there"):
         generate(root, **SMALL, seed=1)
     assert_resumes(root, rendered)
@@ -73,7 +73,7 @@ def test_two_ray_nodes_make_the_same_rows_though_one_is_killed(rendered, tmp_pat
 
     def both_hold_a_task():
         for node in {0, 1} - paused.keys():
-            for blender in cluster.running(node, "render.child"):
+            for blender in cluster.running(node, "worker.child"):
                 blender.suspend()
                 paused[node] = blender
         return all(node in paused and cluster.running(node, "_Worker.apply") for node in (0, 1))

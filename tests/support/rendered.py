@@ -4,7 +4,9 @@ import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import closing, suppress
+
+import psutil
 
 from dataset_factory import Folder
 
@@ -35,6 +37,17 @@ def wait_until(condition, process):
     while not condition():
         assert process.poll() is None, process.stderr.read()
         time.sleep(0.01)
+
+
+def has_ended(process):
+    """Waits for it. An orphan may stay a zombie, where nothing reaps those."""
+    deadline = time.monotonic() + 60
+    with suppress(psutil.NoSuchProcess):
+        while process.status() != psutil.STATUS_ZOMBIE:
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.02)
+    return True
 
 
 def start_generating(root, *options, **popen):
