@@ -15,11 +15,12 @@ from .output import print_json, print_table
 def noise(
     path: Directory,
     walr: Annotated[float, typer.Option(help="The wrong attribute label rate, from 0 to 1.")],
+    kind: Annotated[str, typer.Option(help="uniform, similar, missing or spurious.")] = "uniform",
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
     """Add a config with wrong training labels."""
-    result = api.noise(path, walr, seed)
+    result = api.noise(path, walr, seed, kind)
     if json:
         print_json(result)
     else:

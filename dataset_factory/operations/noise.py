@@ -5,55 +5,74 @@ from pathlib import Path
 
 import numpy as np
 
-from ..annotators.noise import Corrupter, check_rate
+from ..annotators.noise import KINDS, Corrupter, check_rate
 from ..folder import Editor
 from ..pages.editing import edit
-from ..schemas.errors import DatasetFactoryError, check_seed
+from ..schemas.errors import DatasetFactoryError, check_choice, check_seed
 from ..schemas.manifest import DEFAULT, Provenance
+from ..schemas.remake import remake_command
 from ..schemas.versions import versions
 
 
 @dataclass(frozen=True)
 class NoiseResult:
+    """`realised_walr` is the share of the positive `train` labels that were in fact hit."""
+
     config: str
     walr: float
     realised_walr: float | None
     seed: int
+    kind: str = "uniform"
 
 
-def noise(path: str | Path, walr: float, seed: int = 0) -> NoiseResult:
-    """Add the config `walr-RATE`, or `walr-RATE-seed-N` for a seed other than 0.
+def noise(path: str | Path, walr: float, seed: int = 0, kind: str = "uniform") -> NoiseResult:
+    """Add a copy of `default` with wrong training labels.
 
-    A share `walr` of the positive `train` labels goes to other attributes. The test splits keep
-    the files of `default`. A config that exists already is left as it is.
+    It is called `walr-RATE`, followed by any kind but uniform and any seed but 0. The test splits
+    keep the files of `default`. A config that exists already is left as it is.
+
+    Args:
+        path: The dataset folder.
+        walr: The chance that a positive `train` label is hit, from 0 to 1.
+        seed: Chooses which labels are hit, and how.
+        kind: "uniform" gives the label to any other attribute, and "similar" to one that
+            resembles it. "missing" drops it, and "spurious" adds a false label beside it.
+
+    Example:
+        >>> noise("alpha", 0.3, kind="similar").config
+        'walr-0.3-similar'
     """
     walr = check_rate(walr)
     check_seed(seed)
-    rate = np.format_float_positional(walr, trim="-")
-    name = f"walr-{rate}-seed-{seed}" if seed else f"walr-{rate}"
+    check_choice(kind, KINDS, "kind of noise")
+    name = f"walr-{np.format_float_positional(walr, trim='-')}"
+    if kind != "uniform":
+        name += f"-{kind}"
+    if seed:
+        name += f"-seed-{seed}"
     with edit(path) as editor:
         if name not in editor.manifest.configs:
-            _add(editor, name, rate, seed)
+            _add(editor, name, walr, seed, kind)
         provenance = editor.manifest.configs[name].provenance
         if provenance.kind != "noise":
-            raise DatasetFactoryError(f"The name {name!r} is taken by an annotator's labels.")
-    return NoiseResult(name, walr, provenance.realised_walr, seed)
+            raise DatasetFactoryError(f"The name {name!r} is taken by other labels.")
+    return NoiseResult(name, walr, provenance.realised_walr, seed, kind)
 
 
-def _add(editor: Editor, name: str, rate: str, seed: int) -> None:
+def _add(editor: Editor, name: str, walr: float, seed: int, kind: str) -> None:
     parent = editor.manifest.config(DEFAULT)
     if "train" not in parent.splits:
         raise DatasetFactoryError("Noise goes into training labels, and there is no train split.")
-    corrupter = Corrupter(float(rate), seed)
+    corrupter = Corrupter(walr, seed, kind, editor.manifest.vocabulary_of(DEFAULT))
     provenance = Provenance(
         kind="noise",
         description=(
-            f"The labels of default, in which each positive label of a train image went to "
-            f"another attribute with probability {rate}. Test labels are clean."
+            f"The labels of default with {kind} noise: with probability {walr:g}, a positive "
+            f"label of a train image {KINDS[kind]}. Test labels are clean."
         ),
-        command=("noise", "DIR", "--walr", rate, "--seed", str(seed)),
+        command=remake_command(noise, "DIR", walr=walr, seed=seed, kind=kind),
         parent=DEFAULT,
-        settings={"walr": corrupter.rate},
+        settings={"walr": walr} if kind == "uniform" else {"walr": walr, "kind": kind},
         seed=seed,
         versions=versions(),
     )
