@@ -6,6 +6,7 @@ from typer import Option
 
 import dataset_factory as api
 
+from ..schemas.metrics import ATTRIBUTE_MEANS, ATTRIBUTE_MEASURES
 from .app import evaluate_app
 from .options import Annotator, Json, Readable
 from .output import print_json, print_table
@@ -29,7 +30,7 @@ def attributes(
     ] = False,
     json: Json = False,
 ) -> None:
-    """Score an annotator's labels against the source's: mAUROC, mAP@50, mLA and F1."""
+    """Score a config's labels against the source's: mAUROC, mAP, mLA, F1 and accuracy."""
     result = api.evaluate_attributes(path, config, splits=splits, min_positives=min_positives)
     if json:
         print_json(result)
@@ -38,15 +39,22 @@ def attributes(
 
 
 def _print_scores(result: "AttributeEvaluation", per_attribute: bool) -> None:
-    binary = ["precision", "recall", "F1"]
     if per_attribute:
-        header = ["attribute", "seen", "positives", "AUROC", "AP@50", "LA", *binary]
+        header = ["attribute", "seen", "positives", *ATTRIBUTE_MEASURES.values()]
         print_table(header, (list(dict(row).values()) for row in result.per_attribute))
         print()
     print(f"{result.config}, on {result.rows:,} rows of {' and '.join(result.splits)}")
     print_table(
-        ["", "mAUROC", "mAP@50", "mLA", *binary, "scored", "located", "unscored"],
+        ["", *ATTRIBUTE_MEANS.values(), "scored", "located", "unscored"],
         [[kind, *dict(getattr(result, kind)).values()] for kind in ("seen", "novel")],
     )
     if result.seen.unscored or result.novel.unscored:
         print(f"Unscored: fewer than {result.min_positives} known positives, or no negative.")
+    if result.groups:
+        print()
+        rows = [[g.name, len(g.attributes), g.rows, g.accuracy] for g in result.groups]
+        if len(rows) > 1:
+            rows.append(["mean", None, None, result.group_accuracy])
+        print_table(["one of", "values", "rows", "accuracy"], rows)
+    if result.exact_match is not None:
+        print(f"Images with every label right: {result.exact_match:.1%}")

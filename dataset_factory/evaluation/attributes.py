@@ -4,15 +4,19 @@
 Each measure gives (A,) values from 0 to 1, with NaN where it is undefined.
 """
 
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
 from ..annotators.grid import cell_of
 from ..annotators.ranking import auroc
 from ..schemas.labels import Labels, Locations
+from ..schemas.metrics import ATTRIBUTE_MEANS, ATTRIBUTE_MEASURES
 from ..schemas.record import Record
+from ..schemas.vocabulary import positions
 
+#: The ZSLA paper's values: AP is taken over the top 50, and locations on ResNet's 7 × 7 cells.
 TOP = 50
 GRID = 7
 MIN_POSITIVES = 5
@@ -25,6 +29,7 @@ class AttributeScore(Record):
     seen: bool
     positives: int
     auroc: float | None
+    ap: float | None
     ap50: float | None
     la: float | None
     precision: float | None
@@ -36,6 +41,7 @@ class MeanScore(Record):
     """Means over the `attributes` that could be scored, of which `located` had locations."""
 
     mauroc: float | None
+    map: float | None
     map50: float | None
     mla: float | None
     precision: float | None
@@ -46,22 +52,47 @@ class MeanScore(Record):
     unscored: int
 
 
+class GroupScore(Record):
+    """A `one_of` group: the share of the `rows` with a known value that got just that value."""
+
+    name: str
+    attributes: tuple[str, ...]
+    rows: int
+    accuracy: float | None
+
+
 class AttributeScores(Record):
+    """`group_accuracy` is the mean over `groups`, and `exact_match` the share of images right."""
+
     seen: MeanScore
     novel: MeanScore
     per_attribute: tuple[AttributeScore, ...]
+    groups: tuple[GroupScore, ...] = ()
+    group_accuracy: float | None = None
+    exact_match: float | None = None
 
 
 def score_attributes(
-    predicted: Labels, truth: Labels, seen: Collection[str], min_positives: int = MIN_POSITIVES
+    predicted: Labels,
+    truth: Labels,
+    seen: Collection[str],
+    min_positives: int = MIN_POSITIVES,
+    one_of: Sequence[Sequence[str]] = (),
 ) -> AttributeScores:
     """Score the predictions for the rows of `truth`, joined by id and by attribute name.
 
-    Labels without scores are ranked as they are. An attribute is scored if it has a negative and
-    at least `min_positives` positives.
+    Args:
+        predicted: Labels, and scores if there are any. Without them the labels are ranked.
+        truth: The rows to score.
+        seen: The attributes that count as seen. All others are novel.
+        min_positives: An attribute is scored if it has so many positives, and a negative.
+        one_of: Groups of names, of which an image has exactly one.
+
+    Example:
+        >>> score_attributes(folder.labels("factored"), test_labels, vocabulary.seen).novel.map
     """
-    truth = truth.select(predicted.names)
-    measures = _measures(predicted.align(truth.ids), truth)
+    truth, predicted = truth.select(predicted.names), predicted.align(truth.ids)
+    measures = _measures(predicted, truth)
     positives = (truth.attributes == 1).sum(axis=0)
     scored = (positives >= min_positives) & ~np.isnan(measures["auroc"])
     rows = [
@@ -73,11 +104,30 @@ def score_attributes(
         )
         for i, name in enumerate(truth.names)
     ]
+    groups = [_group_score(names, predicted, truth) for names in one_of]
     return AttributeScores(
         seen=_means([row for row in rows if row.seen]),
         novel=_means([row for row in rows if not row.seen]),
         per_attribute=tuple(rows),
+        groups=tuple(groups),
+        group_accuracy=_mean(group.accuracy for group in groups),
+        exact_match=exact_match(predicted.attributes, truth.attributes),
     )
+
+
+def whole_average_precision(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """The mean over the positives of the precision at each one's score, as in scikit-learn.
+
+    Example:
+        >>> whole_average_precision(np.array([[0.9], [0.8], [0.1]]), np.array([[1], [0], [1]]))
+        array([0.83333333])
+    """
+    found = np.full(scores.shape[1], np.nan)
+    for column, (values, labels) in enumerate(zip(-scores.T, truth.T, strict=True)):
+        if len(hits := np.sort(values[labels == 1])):
+            claimed = np.searchsorted(np.sort(values[labels >= 0]), hits, "right")
+            found[column] = np.mean(np.searchsorted(hits, hits, "right") / claimed)
+    return found
 
 
 def average_precision(scores: np.ndarray, truth: np.ndarray, top: int = TOP) -> np.ndarray:
@@ -122,10 +172,38 @@ def binary_measures(labels: np.ndarray, truth: np.ndarray) -> dict[str, np.ndarr
     }
 
 
+def exact_match(labels: np.ndarray, truth: np.ndarray) -> float | None:
+    """Of the rows with a known label, the share that claim all their positives and no negative."""
+    known = truth >= 0
+    wrong = (((labels == 1) != (truth == 1)) & known).any(axis=1)[known.any(axis=1)]
+    return float(1 - wrong.mean()) if len(wrong) else None
+
+
+def _group_score(names: Sequence[str], predicted: Labels, truth: Labels) -> GroupScore:
+    columns = positions(names, truth.names)
+    true = truth.attributes[:, columns] == 1
+    rows = true.any(axis=1)
+    return GroupScore(
+        name=_shared_words(names) or f"{names[0]}, …",
+        attributes=tuple(names),
+        rows=int(rows.sum()),
+        accuracy=exact_match(predicted.attributes[:, columns][rows], true[rows]),
+    )
+
+
+def _shared_words(names: Sequence[str]) -> str:
+    """What a group is about: "size" of size::big and size::small, or "wing" of red wing."""
+    first, *others = (re.split("::| ", name) for name in names)
+    return " ".join(word for word in first if all(word in words for words in others))
+
+
 def _measures(predicted: Labels, truth: Labels) -> dict[str, np.ndarray]:
-    scores = predicted.attributes if predicted.scores is None else predicted.scores
+    scores = predicted.scores
+    if scores is None:
+        scores = np.where(predicted.attributes < 0, 0.5, predicted.attributes)
     return {
         "auroc": auroc(scores, truth.attributes),
+        "ap": whole_average_precision(scores, truth.attributes),
         "ap50": average_precision(scores, truth.attributes),
         "la": np.full(len(truth.names), np.nan)
         if predicted.peaks is None
@@ -134,19 +212,18 @@ def _measures(predicted: Labels, truth: Labels) -> dict[str, np.ndarray]:
     }
 
 
-def _means(rows: Sequence[AttributeScore]) -> MeanScore:
-    def mean(measure: str) -> float | None:
-        values = [value for row in rows if (value := getattr(row, measure)) is not None]
-        return float(np.mean(values)) if values else None
+def _mean(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return float(np.mean(known)) if known else None
 
+
+def _means(rows: Sequence[AttributeScore]) -> MeanScore:
     scored = sum(row.auroc is not None for row in rows)
     return MeanScore(
-        mauroc=mean("auroc"),
-        map50=mean("ap50"),
-        mla=mean("la"),
-        precision=mean("precision"),
-        recall=mean("recall"),
-        f1=mean("f1"),
+        **{
+            mean: _mean(getattr(row, measure) for row in rows)
+            for mean, measure in zip(ATTRIBUTE_MEANS, ATTRIBUTE_MEASURES, strict=True)
+        },
         attributes=scored,
         located=sum(row.la is not None for row in rows),
         unscored=len(rows) - scored,

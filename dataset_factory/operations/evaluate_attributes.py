@@ -38,14 +38,18 @@ def evaluate_attributes(
     if not chosen or set(chosen) - set(present):
         raise DatasetFactoryError(
             f"Config {config!r} has no rows in {listing(set(chosen) - set(present) or usual)}. "
-            f"Give --split one of: {listing(present)}."
+            f"Give `splits` among: {listing(present)}."
         )
     truth = folder.labels(DEFAULT)
     truth = truth.take(np.isin(truth.split, chosen))
-    seen = folder.manifest.config(config).seen_attributes
-    scores = score_attributes(folder.labels(config), truth, seen, min_positives)
-    if not splits and min_positives == MIN_POSITIVES:
-        record_result(path, folder, config, "attributes", scores.model_dump(mode="json"))
-    return AttributeEvaluation(
+    vocabulary = folder.manifest.vocabulary_of(config)
+    scores = score_attributes(
+        folder.labels(config), truth, vocabulary.seen, min_positives, vocabulary.one_of
+    )
+    result = AttributeEvaluation(
         **dict(scores), config=config, splits=chosen, rows=len(truth), min_positives=min_positives
     )
+    if not splits and min_positives == MIN_POSITIVES:
+        stored = result.model_dump(mode="json", exclude={"config"})
+        record_result(path, folder, config, "attributes", stored)
+    return result

@@ -13,6 +13,7 @@ from dataset_factory.evaluation.attributes import (
     binary_measures,
     localisation_accuracy,
     score_attributes,
+    whole_average_precision,
 )
 from dataset_factory.schemas.labels import Labels, Locations
 
@@ -40,6 +41,8 @@ def test_auroc_and_binary_measures_agree_with_scikit_learn(seed):
     for i, known in enumerate(truth.T >= 0):
         y, s = truth[known, i], scores[known, i]
         assert auroc(scores, truth)[i] == pytest.approx(metrics.roc_auc_score(y, s))
+        precision = metrics.average_precision_score(y, s)
+        assert whole_average_precision(scores, truth)[i] == pytest.approx(precision)
         expected = metrics.precision_recall_fscore_support(y, s > 0.5, average="binary")[:3]
         assert [found[k][i] for k in ("precision", "recall", "f1")] == pytest.approx(expected)
 
@@ -112,3 +115,11 @@ def test_predictions_are_joined_by_id_and_by_name(seed):
     turned = replace(labels(truth[:, ::-1]), names=("c", "b", "a"))
     expected = score_attributes(predicted, labels(truth), ["a"])
     assert score_attributes(shuffled, turned, ["a"]) == expected
+
+
+def test_a_group_is_right_only_with_its_one_true_value():
+    truth = np.array([[1, 0, 0], [0, 1, 1], [0, 1, 0], [1, -1, 1], [-1, -1, 1], [-1, -1, -1]])
+    guess = np.array([[1, 0, 0], [0, 1, 0], [1, 1, 0], [-1, -1, 1], [1, 0, 1], [1, 0, 0]])
+    found = score_attributes(labels(guess), labels(truth), [], one_of=[("a", "b")])
+    assert (found.groups[0].rows, found.groups[0].accuracy, found.group_accuracy) == (4, 0.5, 0.5)
+    assert found.exact_match == pytest.approx(2 / 5)
