@@ -1,0 +1,74 @@
+"""Class signatures made from images' attribute scores, and the images that may go into them."""
+
+import hashlib
+
+import numpy as np
+from scipy.special import logit
+
+from ..schemas.errors import check_choice
+
+PROTOCOLS = ("strict", "paper")
+#: Probabilities are kept this far from 0 and 1, so that no one image decides a class's mean.
+MARGIN = 1e-4
+
+
+def protocol_rows(
+    ids: np.ndarray, labels: np.ndarray, split: np.ndarray, protocol: str = "strict"
+) -> tuple[np.ndarray, np.ndarray]:
+    """Two masks (N,): the rows from which signatures are made, and the rows that are tested.
+
+    Under "strict" they never overlap. A seen class is described by its `train` rows. An unseen one
+    is described by the half of its rows whose ids have the lowest SHA-256, and tested on the rest.
+    Under "paper" every row describes its class, and both test splits are tested whole.
+
+    Args:
+        ids: (N,) strings.
+        labels: (N,) class indices. A row of unknown class (-1) is in neither mask.
+        split: (N,) "train", "test_seen" or "test_unseen".
+        protocol: "strict" or "paper".
+
+    Example:
+        >>> describing, tested = protocol_rows(rows.ids, rows.label, rows.split)
+    """
+    check_choice(protocol, PROTOCOLS, "protocol")
+    known, describing = labels >= 0, split == "train"
+    if protocol == "paper":
+        return known, known & ~describing
+    unseen = np.flatnonzero(known & (split == "test_unseen"))
+    hashes = [hashlib.sha256(key.encode()).hexdigest() for key in ids[unseen]]
+    sizes = np.bincount(labels[unseen])[labels[unseen]]
+    describing[unseen] = place_in_class(labels[unseen], np.array(hashes)) < np.maximum(
+        sizes // 2, 1
+    )
+    return known & describing, known & ~describing
+
+
+def place_in_class(labels: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """Each row's place, from 0, among the rows of its class when these are sorted by `keys`."""
+    order = np.lexsort((keys, labels))
+    places = np.empty(len(labels), np.int64)
+    places[order] = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
+    return places
+
+
+def score_signatures(scores: np.ndarray, labels: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """(classes, A): each class's mean logit, standardised per attribute over the seen classes.
+
+    Args:
+        scores: (N, A) probabilities of the rows that describe the classes.
+        labels: (N,) their classes. A class without rows gets NaN.
+        seen: (classes,) true for the classes that have training images.
+
+    Example:
+        >>> signatures = score_signatures(rows.scores[describing], rows.label[describing], seen)
+    """
+    means = np.full((len(seen), scores.shape[1]), np.nan)
+    for index in np.unique(labels):
+        means[index] = logit(scores[labels == index].clip(MARGIN, 1 - MARGIN)).mean(0, np.float64)
+    described = np.isin(np.arange(len(seen)), labels)
+    if not described.any():
+        return means
+    reference = means[described & seen if (described & seen).sum() > 1 else described]
+    deviation = reference.std(axis=0)
+    # An attribute that is the same in all seen classes can teach nothing.
+    return (means - reference.mean(axis=0)) / np.where(deviation > 1e-6, deviation, np.inf)
