@@ -20,7 +20,7 @@ from dataset_factory.evaluation.accuracy import class_accuracy
 from dataset_factory.evaluation.arrays import unit_rows, unit_signatures
 from dataset_factory.evaluation.forest import ZeroShotForest
 from dataset_factory.evaluation.gzsl import ale
-from dataset_factory.evaluation.gzsl.task import Task, rehearsal_of
+from dataset_factory.evaluation.gzsl.task import Task, validation_task
 from dataset_factory.folder.annotated import scored_config
 from dataset_factory.operations.evaluation.forest_inputs import forest_task
 from dataset_factory.operations.evaluation.gzsl_inputs import image_features
@@ -53,7 +53,7 @@ def time_eszsl(folder: Folder) -> None:
         draw(2355, signatures[150:]),
         eszsl.POWERS_OF_TEN,
     )
-    ours, found = timed(lambda: eszsl.Spectrum(task).accuracies(test, grid))
+    ours, found = timed(lambda: eszsl.RidgeSolver(task).accuracies(test, grid))
     plain, expected = timed(lambda: eszsl_grid(task, test, grid))
     difference = f"accuracies differ by at most {np.abs(found - expected).max():.0e}"
     report(f"ESZSL, {found.size} pairs at 7,057 x 2,048", plain, ours, difference)
@@ -76,13 +76,13 @@ def time_ale(folder: Folder) -> None:
     labels = labels.take(labels.split == "train")
     signatures = unit_signatures(folder.class_matrix(), np.unique(labels.label)).astype(np.float32)
     whole = Task(unit_rows(image_features(folder, labels.ids)[0]), labels.label, signatures)
-    rehearsal = rehearsal_of(whole, np.random.default_rng(0))
-    task, test, samples = rehearsal.task, rehearsal.unseen, ale.ROUND * ale.BATCH
+    validation = validation_task(whole, np.random.default_rng(0))
+    task, test, samples = validation.task, validation.unseen, ale.ROUND * ale.BATCH
 
     def mean_trace(start: Callable[..., Iterator[np.ndarray]], *settings: float) -> np.ndarray:
         return np.mean([trace(start(task, *settings, seed), 60, test) for seed in range(3)], axis=0)
 
-    ours = [mean_trace(ale.descend, rate) for rate in ale.RECIPES["default"].rates]
+    ours = [mean_trace(ale.sgd_rounds, rate) for rate in ale.RECIPES["default"].rates]
     plain = [mean_trace(ale_steps, rate, samples) for rate in PLAIN_RATES]
     best = [np.concatenate(side)[:, 1].max() for side in (plain, ours)]
     goal = min(best) - 0.005

@@ -8,6 +8,7 @@ from typer import Option
 
 import dataset_factory as api
 
+from ..schemas.metrics import GZSL_FIGURES
 from .app import evaluate_app
 from .options import (
     Attributes,
@@ -26,16 +27,6 @@ from .output import print_json, print_table
 
 if TYPE_CHECKING:
     from ..operations.evaluate_gzsl import GzslEvaluation
-
-
-_FIGURES = {
-    "zsl": "ZSL",
-    "seen": "S",
-    "unseen": "U",
-    "harmonic": "H",
-    "calibrated_harmonic": "calibrated H",
-    "ausuc": "AUSUC",
-}
 
 
 @evaluate_app.command()
@@ -85,12 +76,12 @@ def _print_gzsl(result: "GzslEvaluation") -> None:
     rows = []
     for method, scores in result.results.items():
         rows.append(
-            [method, *(with_interval(dict(scores), scores.intervals, key) for key in _FIGURES)]
+            [method, *(with_interval(dict(scores), scores.intervals, key) for key in GZSL_FIGURES)]
         )
         if gain := scores.gain:
-            cells = (with_interval(gain.points, gain.intervals, key, "+") for key in _FIGURES)
+            cells = (with_interval(gain.points, gain.intervals, key, "+") for key in GZSL_FIGURES)
             rows.append([f"  over {result.baseline}", *cells])
-    print_table(["method", *_FIGURES.values()], rows)
+    print_table(["method", *GZSL_FIGURES.values()], rows)
     print_legend(scores.seeds)
 
 

@@ -1,4 +1,7 @@
-"""ESZSL (Romera-Paredes and Torr, 2015): ridge regression from features to signatures."""
+"""ESZSL: ridge regression from features to signatures.
+
+Romera-Paredes and Torr. An Embarrassingly Simple Approach to Zero-Shot Learning. ICML 2015.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,12 +11,12 @@ from scipy import linalg, sparse
 
 from .accuracy import class_accuracy
 from .gzsl.classifier import Scorer, Settings, ZeroShotClassifier, bilinear
-from .gzsl.task import Rehearsal, Task
+from .gzsl.task import Task, ValidationTask
 
 POWERS_OF_TEN = tuple(10.0**power for power in range(-3, 7))
 
 
-class Spectrum:
+class RidgeSolver:
     """V = (XᵀX + gI)⁻¹ XᵀY S (SᵀS + lI)⁻¹ for any g and l, from one decomposition of each side.
 
     With fewer rows than features the smaller XXᵀ is decomposed instead.
@@ -57,22 +60,29 @@ class Spectrum:
 
 @dataclass
 class Eszsl(ZeroShotClassifier):
-    """Both penalties are chosen among `penalties`, by accuracy on the held-out classes."""
+    """ESZSL, with both penalties chosen by accuracy on held-out training classes.
+
+    Args:
+        penalties: The values to try for each. The other arguments are `ZeroShotClassifier`'s.
+
+    Example:
+        >>> Eszsl(seed=0).fit(features, labels, signatures).predict(new_features)
+    """
 
     penalties: Sequence[float] = POWERS_OF_TEN
 
-    def _choose(self, rehearsal: Rehearsal) -> tuple[Settings, Scorer]:
-        spectrum = Spectrum(rehearsal.task)
-        grid = spectrum.accuracies(rehearsal.unseen, self.penalties)
+    def _choose(self, validation: ValidationTask) -> tuple[Settings, Scorer]:
+        solver = RidgeSolver(validation.task)
+        grid = solver.accuracies(validation.unseen, self.penalties)
         row, column = divmod(int(grid.argmax()), len(grid))
         settings = {
             "feature_penalty": self.penalties[row],
             "signature_penalty": self.penalties[column],
         }
         self.progress(0.5)
-        return settings, bilinear(spectrum.weights(**settings), rehearsal.task.signatures)
+        return settings, bilinear(solver.weights(**settings), validation.task.signatures)
 
     def _train(self, task: Task, settings: Settings) -> Scorer:
-        self.weights_ = Spectrum(task).weights(**settings)
+        self.weights_ = RidgeSolver(task).weights(**settings)
         self.progress(0.5)
         return bilinear(self.weights_, task.signatures)

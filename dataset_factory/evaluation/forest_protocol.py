@@ -9,8 +9,8 @@ import numpy as np
 from ..schemas.errors import DatasetFactoryError, check_choice, check_range
 from ..schemas.record import Record
 from .accuracy import class_accuracy
+from .arrays import place_in_class
 from .forest import VARIANTS, ZeroShotForest
-from .gzsl.task import place_in_class
 from .score_classifier import Dap
 from .summary import intervals, means, seed_range
 
@@ -21,7 +21,7 @@ FOLDS = 4
 #: The most classes that stand in for the unseen ones in a fold.
 FOLD_CLASSES = 10
 #: The trees of each forest during cross-validation, at most.
-TRIAL_TREES = 25
+CV_TREES = 25
 
 Setting = float | Literal["cv"]
 
@@ -75,7 +75,7 @@ def choose_flip(forest: ZeroShotForest, task: ForestTask) -> float:
     if len(classes) < 4:
         raise DatasetFactoryError(
             "Cross-validating the flip share takes validation images of 4 or more classes, and "
-            f"there are {len(classes)}. Give --flip a number."
+            f"there are {len(classes)}. Give `flip` a number."
         )
     totals = np.zeros(len(FLIPS))
     for fold in np.array_split(
@@ -86,7 +86,9 @@ def choose_flip(forest: ZeroShotForest, task: ForestTask) -> float:
             task.signatures, np.sort(fold), task.validation.take(rest), task.truth[rest]
         )
         test = task.validation.among(inner.unseen)
-        totals += [_accuracy(_trial(forest, flip=flip).fit(*inner.inputs), test) for flip in FLIPS]
+        totals += [
+            _accuracy(_cv_forest(forest, flip=flip).fit(*inner.inputs), test) for flip in FLIPS
+        ]
     return FLIPS[totals.argmax()]
 
 
@@ -95,14 +97,14 @@ def choose_signature_weight(forest: ZeroShotForest, task: ForestTask, shots: Sco
     folds = min(FOLDS, np.bincount(shots.labels).min())
     if folds < 2:
         raise DatasetFactoryError(
-            "Cross-validating λ takes 2 or more shots. Give --lambda a number."
+            "Cross-validating λ takes 2 or more shots. Give `signature_weight` a number."
         )
-    fold_of = place_in_class(shots.labels, np.random.default_rng(forest.seed)) % folds
+    fold_of = _random_places(shots.labels, forest.seed) % folds
     totals = np.zeros(len(SIGNATURE_WEIGHTS))
     for fold in range(folds):
         given, held = shots.take(fold_of != fold), shots.take(fold_of == fold)
-        trials = (_trial(forest, signature_weight=weight) for weight in SIGNATURE_WEIGHTS)
-        totals += [_accuracy(trial.fit(*task.inputs, given), held) for trial in trials]
+        forests = (_cv_forest(forest, signature_weight=weight) for weight in SIGNATURE_WEIGHTS)
+        totals += [_accuracy(trial.fit(*task.inputs, given), held) for trial in forests]
     return SIGNATURE_WEIGHTS[totals.argmax()]
 
 
@@ -122,8 +124,22 @@ def score_forests(
 ) -> dict[str, ForestScores]:
     """Score each method on `test`, the images of the unseen classes, with the seeds from `seed` on.
 
-    Each seed moves `shots` images of each class from `test` to the forests' training. `flip` and
-    `signature_weight` (λ) may be "cv". `keep` is handed each fitted forest.
+    Args:
+        task: The signatures and the validation images.
+        test: The scores and classes of the test images.
+        methods: Among `METHODS`.
+        seeds: How many seeds to run.
+        seed: The first of them.
+        trees: For each unseen class.
+        flip: The share of positive signature bits to doubt, or "cv".
+        shots: Images of each class that each seed moves from `test` to the forests' training.
+        signature_weight: λ, the signatures' weight beside the shots, or "cv".
+        keep: Is handed each fitted forest.
+        progress: Is told of each share of the work done.
+
+    Example:
+        >>> task = ForestTask(signatures, unseen, Scored(scores, classes), truth)
+        >>> score_forests(task, Scored(test_scores, test_classes))["propagated"].zsl
     """
     methods, chosen_seeds = tuple(dict.fromkeys(methods)), seed_range(seeds, seed)
     for method in methods:
@@ -136,7 +152,7 @@ def score_forests(
         progress(share / (len(methods) * seeds))
 
     def run(method: str, seed: int) -> tuple[dict[str, float], dict[str, float]]:
-        given = place_in_class(test.labels, np.random.default_rng(seed)) < shots
+        given = _random_places(test.labels, seed) < shots
         if method == "dap":
             advance(1)
             return {"zsl": 100 * _accuracy(Dap().fit(*task.inputs), test.take(~given))}, {}
@@ -153,8 +169,12 @@ def score_forests(
     return {method: _summary([run(method, s) for s in chosen_seeds]) for method in methods}
 
 
-def _trial(forest: ZeroShotForest, **changes: Any) -> ZeroShotForest:
-    return replace(forest, trees=min(forest.trees, TRIAL_TREES), **changes)
+def _random_places(labels: np.ndarray, seed: int) -> np.ndarray:
+    return place_in_class(labels, np.random.default_rng(seed).random(len(labels)))
+
+
+def _cv_forest(forest: ZeroShotForest, **changes: Any) -> ZeroShotForest:
+    return replace(forest, trees=min(forest.trees, CV_TREES), **changes)
 
 
 def _accuracy(model: Dap | ZeroShotForest, test: Scored) -> float:

@@ -49,10 +49,16 @@ def _bits(values: ArrayLike, what: str, width: int | None) -> np.ndarray:
 
 @dataclass
 class Dap(ScoreClassifier):
-    """Direct attribute prediction (Lampert et al., 2009): Π posterior / prior of each bit.
+    """Direct attribute prediction: Π posterior / prior of each bit.
+
+    Lampert, Nickisch and Harmeling. Learning to Detect Unseen Object Classes by Between-Class
+    Attribute Transfer. CVPR 2009.
 
     An attribute's prior is its rate among the validation labels. An attribute that is constant
     there has no usable prior and is left out, as is an unknown bit of a signature.
+
+    Example:
+        >>> classes = Dap().fit(signatures, validation_scores, validation_labels).predict(scores)
     """
 
     def fit(self, signatures: ArrayLike, scores: ArrayLike, truth: ArrayLike) -> Self:

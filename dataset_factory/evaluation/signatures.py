@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import logit
 
 from ..schemas.errors import check_choice
+from .arrays import place_in_class
 
 PROTOCOLS = ("strict", "paper")
 #: Probabilities are kept this far from 0 and 1, so that no one image decides a class's mean.
@@ -41,14 +42,6 @@ def protocol_rows(
         sizes // 2, 1
     )
     return known & describing, known & ~describing
-
-
-def place_in_class(labels: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    """Each row's place, from 0, among the rows of its class when these are sorted by `keys`."""
-    order = np.lexsort((keys, labels))
-    places = np.empty(len(labels), np.int64)
-    places[order] = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
-    return places
 
 
 def score_signatures(scores: np.ndarray, labels: np.ndarray, seen: np.ndarray) -> np.ndarray:

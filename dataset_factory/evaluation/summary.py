@@ -1,11 +1,9 @@
-"""Runs over several seeds: their progress, their means and their names."""
+"""Runs over several seeds: their means and intervals."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ..parallel.progress import bar
 from ..schemas.errors import check_range, check_seed
 from .accuracy import half_width
 
@@ -32,17 +30,3 @@ def intervals(runs: Sequence[Figures]) -> dict[str, float]:
 def variant_name(method: str, differences: Sequence[str]) -> str:
     """The name under which a result is stored, so that a variant never replaces the plain run."""
     return f"{method} ({', '.join(differences)})" if differences else method
-
-
-@contextmanager
-def percent_bar(description: str, total: float = 1) -> Iterator[Callable[[float], None]]:
-    """A progress bar for work that is reported in fractions, which sum to `total`."""
-    done = 0.0
-    with bar(description, 100) as advance:
-
-        def progress(share: float) -> None:
-            nonlocal done
-            before, done = done, done + 100 * share / total
-            advance(round(done) - round(before))
-
-        yield progress

@@ -8,7 +8,7 @@ from pydantic import JsonValue
 
 from ..evaluation.forest import ZeroShotForest
 from ..evaluation.forest_protocol import METHODS, ForestScores, Setting, score_forests
-from ..evaluation.summary import percent_bar, variant_name
+from ..evaluation.summary import variant_name
 from ..folder.annotated import scored_config
 from ..hub.access import open_dataset, record_result
 from ..schemas.files import refuse_existing
@@ -16,6 +16,7 @@ from ..schemas.manifest import DEFAULT
 from ..schemas.record import Record
 from .evaluation.forest_inputs import forest_task
 from .evaluation.gzsl_inputs import Attributes, attribute_names, check_signatures
+from .evaluation.progress import percent_bar
 
 
 class ForestEvaluation(Record):

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import JsonValue
 
 from ..evaluation.gzsl import METHODS, GzslScores, check_options, check_splits, score_gzsl
-from ..evaluation.summary import percent_bar, seed_range, variant_name
+from ..evaluation.summary import seed_range, variant_name
 from ..hub.access import open_dataset, record_result
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.manifest import DEFAULT
@@ -21,6 +21,7 @@ from .evaluation.gzsl_inputs import (
     image_features,
     word_signatures,
 )
+from .evaluation.progress import percent_bar
 
 
 class GzslEvaluation(Record):

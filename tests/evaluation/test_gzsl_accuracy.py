@@ -7,7 +7,7 @@ from sklearn.metrics import balanced_accuracy_score
 
 from dataset_factory.evaluation import accuracy
 from dataset_factory.evaluation.arrays import binary_signatures, unit_signatures
-from dataset_factory.evaluation.gzsl.task import Task, rehearsal_of
+from dataset_factory.evaluation.gzsl.task import Task, validation_task
 from support.gzsl import problem
 
 SEEN = np.array([True, False, True, True, False])
@@ -85,16 +85,16 @@ def test_the_binary_rule_gives_awas_published_bits(real_data):
 
 
 @given(seeds)
-def test_a_rehearsal_divides_the_training_rows_by_class_and_by_image(seed):
+def test_a_validation_task_divides_the_training_rows_by_class_and_by_image(seed):
     data = problem()
     train = data.split == "train"
     numbers = np.arange(train.sum())[:, None]
-    rehearsal = rehearsal_of(
+    validation = validation_task(
         Task(numbers, data.labels[train], data.signatures), np.random.default_rng(seed)
     )
-    assert sorted(np.r_[rehearsal.task.features, rehearsal.features].ravel()) == list(
+    assert sorted(np.r_[validation.task.features, validation.features].ravel()) == list(
         numbers.ravel()
     )
-    assert rehearsal.task.seen.sum() == 12
-    assert np.bincount(rehearsal.unseen.labels).tolist() == [12] * 4
-    assert len(set(rehearsal.labels)) == len(rehearsal.task.signatures) == 16
+    assert validation.task.seen.sum() == 12
+    assert np.bincount(validation.unseen.labels).tolist() == [12] * 4
+    assert len(set(validation.labels)) == len(validation.task.signatures) == 16

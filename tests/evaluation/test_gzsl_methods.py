@@ -9,7 +9,7 @@ from scipy.linalg import sqrtm
 
 from dataset_factory import DatasetFactoryError
 from dataset_factory.evaluation.accuracy import class_accuracy, zero_shot_accuracy
-from dataset_factory.evaluation.eszsl import Eszsl, Spectrum
+from dataset_factory.evaluation.eszsl import Eszsl, RidgeSolver
 from dataset_factory.evaluation.gzsl import (
     METHODS,
     ale,
@@ -62,21 +62,21 @@ def test_eszsl_equals_a_direct_solve_of_its_objective(seed, width, attributes, g
     target = np.zeros(len(design))
     target[:100] = np.eye(5)[labels].ravel()
     expected = np.linalg.lstsq(design, target, rcond=None)[0].reshape(width, attributes)
-    found = Spectrum(Task(x, labels, s)).weights(g, lam)
+    found = RidgeSolver(Task(x, labels, s)).weights(g, lam)
     np.testing.assert_allclose(found, expected, atol=1e-6 * np.abs(expected).max())
 
 
 def test_eszsls_grid_is_the_accuracy_of_each_pair():
     noisy = problem(noise=4)
-    spectrum = Spectrum(Task(noisy.features[TRAIN], noisy.labels[TRAIN], noisy.signatures))
+    solver = RidgeSolver(Task(noisy.features[TRAIN], noisy.labels[TRAIN], noisy.signatures))
     rows, penalties = noisy.labels >= SEEN, [0.01, 10, 10_000]
     test = Task(noisy.features[rows], noisy.labels[rows] - SEEN, noisy.signatures[SEEN:])
     scores = [
-        [test.features @ spectrum.weights(g, s) @ test.signatures.T for s in penalties]
+        [test.features @ solver.weights(g, s) @ test.signatures.T for s in penalties]
         for g in penalties
     ]
     expected = [[class_accuracy(cell, test.labels) for cell in row] for row in scores]
-    np.testing.assert_allclose(spectrum.accuracies(test, penalties), expected)
+    np.testing.assert_allclose(solver.accuracies(test, penalties), expected)
     assert np.ptp(expected) > 0
 
 
@@ -115,9 +115,9 @@ def test_the_latents_distance_and_divergence_are_the_textbook_ones():
 
 
 def test_the_critics_closed_form_penalty_trains_as_autograds_does():
-    chance = networks.Chance(0, CPU)
-    x, s = chance.uniform(9, 6), chance.uniform(9, 4)
-    critic = tf_vaegan.Networks(x, s, tf_vaegan.RECIPES["default"], chance).critic
+    rng = networks.TorchRng(0, CPU)
+    x, s = rng.uniform(9, 6), rng.uniform(9, 4)
+    critic = tf_vaegan.Networks(x, s, tf_vaegan.RECIPES["default"], rng).critic
     (slope,) = torch.autograd.grad(critic(x.requires_grad_(), s).sum(), x, create_graph=True)
     weights = [critic.first.weight, critic.last.weight]
     expected = torch.autograd.grad(slope.norm(dim=1).sum(), weights)

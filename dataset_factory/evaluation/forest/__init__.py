@@ -1,4 +1,7 @@
-"""The zero-shot random forest (Jayaraman and Grauman, 2014)."""
+"""The zero-shot random forest.
+
+Jayaraman and Grauman. Zero-Shot Recognition with Unreliable Attributes. NIPS 2014.
+"""
 
 import json
 from collections.abc import Callable
@@ -18,7 +21,7 @@ from ..arrays import class_labels, finite_matrix
 from ..score_classifier import ScoreClassifier, checked_inputs
 from .tree_images import Images, RankedScores, Rates
 from .tree_loops import add_leaves
-from .trees import Evidence, Grower, Growth, Nodes, presence_of
+from .trees import ForestData, Growth, Nodes, TreeGrower, presence_of
 
 VARIANTS = ("signature", "roc", "propagated")
 FORMAT_VERSION = 1
@@ -34,10 +37,20 @@ _TYPES = {"roots": "i8", "attribute": "i8", "threshold": "f4", "left": "i8", "va
 class ZeroShotForest(ScoreClassifier):
     """One forest for each unseen class against the rest, grown on the classes' signatures.
 
-    `method` says where a detector's error rates come from: nowhere (`signature`), all validation
-    images (`roc`), or those that reach the node (`propagated`). `flip` is the share of positive
-    signature bits that images are taken to lack. With labelled images of the unseen classes,
-    `signature_weight` is the paper's λ. The names are only stored, for whoever loads the forest.
+    Args:
+        method: Where a detector's error rates come from: nowhere ("signature"), all validation
+            images ("roc"), or those that reach the node ("propagated").
+        trees: For each class.
+        flip: The share of positive signature bits that images are taken to lack.
+        signature_weight: The paper's λ, used with labelled images of the unseen classes.
+        seed: Draws each node's candidate splits.
+        growth: The number of candidates, and when a tree stops.
+        class_names: Only stored, for whoever loads the forest.
+        attribute_names: Likewise.
+
+    Example:
+        >>> forest = ZeroShotForest().fit(signatures, validation_scores, validation_labels)
+        >>> classes = forest.predict(scores)
     """
 
     method: str = "propagated"
@@ -63,12 +76,12 @@ class ZeroShotForest(ScoreClassifier):
         `truth` belong to images that the detectors didn't train on. `shots` are the scores (S, A)
         and the classes (S,) of labelled images of the K classes.
         """
-        evidence = self._evidence(*checked_inputs(signatures, scores, truth), shots)
-        self.shape_ = evidence.presence.shape
+        data = self._prepare(*checked_inputs(signatures, scores, truth), shots)
+        self.shape_ = data.presence.shape
 
         def grow(target: int) -> list[Nodes]:
-            grower = Grower(
-                evidence, target, self.growth, np.random.default_rng([self.seed, target])
+            grower = TreeGrower(
+                data, target, self.growth, np.random.default_rng([self.seed, target])
             )
             starts = range(0, self.trees, TREES_AT_ONCE)
             return [grower.grow(min(TREES_AT_ONCE, self.trees - start)) for start in starts]
@@ -118,13 +131,13 @@ class ZeroShotForest(ScoreClassifier):
             raise DatasetFactoryError(f"{path} is not a saved forest ({error}).") from error
         return forest
 
-    def _evidence(
+    def _prepare(
         self,
         signatures: np.ndarray,
         scores: np.ndarray,
         truth: np.ndarray,
         shots: tuple[ArrayLike, ArrayLike] | None,
-    ) -> Evidence:
+    ) -> ForestData:
         check_choice(self.method, VARIANTS, "forest")
         check_range(self.trees, 1, MOST_TREES, "The number of trees")
         check_range(self.flip, 0, 0.99, "The flip share")
@@ -135,7 +148,7 @@ class ZeroShotForest(ScoreClassifier):
             shot_labels = class_labels(shots[1], len(shot_scores), len(signatures))
         ranked = RankedScores(np.concatenate([scores, shot_scores]))
         validation = Images.of(ranked.ranks[:, : len(scores)], truth.T)
-        return Evidence(
+        return ForestData(
             method=self.method,
             presence=presence_of(signatures, self.flip),
             ranked=ranked,

@@ -51,7 +51,7 @@ class Images:
 
     def at_roots(self, trees: int, descend: bool = True) -> Self:
         """All images at the root of each tree, or none if they are not to `descend`."""
-        count = self.ranks.shape[1] * descend
+        count = self.ranks.shape[1] if descend else 0
         rows = np.tile(np.arange(count, dtype=np.uint32), trees)
         return replace(self, rows=rows, spans=_spans(np.arange(trees + 1) * count))
 

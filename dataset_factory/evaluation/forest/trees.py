@@ -70,7 +70,7 @@ def _weighted_entropy(weights: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class ForestData:
     """What a forest learns from. `ranked` has the validation rows and then those of the shots."""
 
     method: str
@@ -91,14 +91,14 @@ class Level(NamedTuple):
     parent_shot_share: np.ndarray
 
 
-class Grower:
+class TreeGrower:
     """Grows trees for the class `target` against the rest."""
 
     def __init__(
-        self, evidence: Evidence, target: int, growth: Growth, rng: np.random.Generator
+        self, data: ForestData, target: int, growth: Growth, rng: np.random.Generator
     ) -> None:
-        self._evidence, self._growth, self._rng = evidence, growth, rng
-        self._is_target = np.arange(len(evidence.presence)) == target
+        self._data, self._growth, self._rng = data, growth, rng
+        self._is_target = np.arange(len(data.presence)) == target
         self._sides = np.stack([~self._is_target, self._is_target])
 
     def grow(self, trees: int) -> Nodes:
@@ -119,7 +119,7 @@ class Grower:
         return Nodes(np.arange(trees), *map(np.concatenate, zip(*found, strict=True)))
 
     def _roots(self, trees: int) -> Level:
-        e = self._evidence
+        e = self._data
         shot_ranks = e.ranked.ranks[:, e.validation.ranks.shape[1] :]
         return Level(
             np.ones((trees, len(e.presence))),
@@ -130,7 +130,7 @@ class Grower:
 
     def _assess(self, level: Level) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each node's value, the target's share of its shots, and whether it may be split."""
-        e, size = self._evidence, len(level.weights)
+        e, size = self._data, len(level.weights)
         weights = self._sides @ level.weights.T
         nowhere = np.zeros((size, 1), np.int64)
         shots = level.shots.counts(nowhere, np.zeros((size, 1, 0)))[1][..., 0, 0]
@@ -146,7 +146,7 @@ class Grower:
 
     def _best_splits(self, level: Level, growing: np.ndarray) -> tuple[np.ndarray, ...]:
         """The nodes that gain by a split, and its attribute, cut and rates (2, nodes) for each."""
-        e = self._evidence
+        e = self._data
         validation, shots = level.validation.only(growing), level.shots.only(growing)
         attributes, cuts = self._candidates(validation, len(growing))
         rates = self._rates(validation, attributes, cuts)
@@ -166,7 +166,7 @@ class Grower:
 
     def _candidates(self, validation: Images, nodes: int) -> tuple[np.ndarray, np.ndarray]:
         """Distinct attributes (nodes, m), and cuts (nodes, m, t) at validation images' scores."""
-        e, growth = self._evidence, self._growth
+        e, growth = self._data, self._growth
         order = self._rng.random((nodes, e.presence.shape[1]), np.float32).argsort(axis=1)
         attributes = order[:, : growth.attributes]
         if e.method == "signature":
@@ -176,18 +176,18 @@ class Grower:
 
     def _rates(self, validation: Images, attributes: np.ndarray, cuts: np.ndarray) -> np.ndarray:
         """(2, nodes, m, t): the FPR and TPR of each candidate."""
-        if self._evidence.method == "signature":
+        if self._data.method == "signature":
             return np.stack([np.zeros(cuts.shape), np.ones(cuts.shape)])
-        overall = self._evidence.rates.at(attributes, cuts)
-        if self._evidence.method == "roc":
+        overall = self._data.rates.at(attributes, cuts)
+        if self._data.method == "roc":
             return overall
         above, here = validation.counts(attributes, cuts)
         return np.where((here > FEWEST_FOR_RATES).all(axis=0), above / np.maximum(here, 1), overall)
 
     def _thresholds(self, attributes: np.ndarray, cuts: np.ndarray) -> np.ndarray | float:
-        if self._evidence.method == "signature":
+        if self._data.method == "signature":
             return PERFECT_THRESHOLD
-        return self._evidence.ranked.thresholds(attributes, cuts)
+        return self._data.ranked.thresholds(attributes, cuts)
 
     def _children(
         self,
@@ -198,7 +198,7 @@ class Grower:
         rates: np.ndarray,
         shot_share: np.ndarray,
     ) -> Level:
-        right = share_right(self._evidence.presence.T[attributes], *rates[..., None])
+        right = share_right(self._data.presence.T[attributes], *rates[..., None])
         weights = level.weights[nodes, None] * np.stack([1 - right, right], axis=1)
         return Level(
             weights.reshape(-1, len(self._is_target)),
@@ -208,5 +208,5 @@ class Grower:
         )
 
     def _blend(self, of_signatures: np.ndarray, of_shots: np.ndarray) -> np.ndarray:
-        weight = self._evidence.signature_weight
+        weight = self._data.signature_weight
         return weight * of_signatures + (1 - weight) * of_shots

@@ -1,4 +1,7 @@
-"""ALE (Akata et al., 2016): a bilinear score, trained with a weighted ranking loss."""
+"""ALE: a bilinear score, trained with a weighted ranking loss.
+
+Akata, Perronnin, Harchaoui and Schmid. Label-Embedding for Image Classification. TPAMI 2016.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -9,7 +12,7 @@ import numpy as np
 from ..accuracy import class_accuracy
 from ..arrays import unit_rows
 from .classifier import Scorer, Settings, ZeroShotClassifier, bilinear
-from .task import Rehearsal, Task
+from .task import Task, ValidationTask
 
 BATCH = 128
 MOMENTUM = 0.9
@@ -18,7 +21,7 @@ ROUND = 10
 
 
 @dataclass(frozen=True)
-class Recipe:
+class AleRecipe:
     """Each rate runs for up to `rounds`, or until `patience` rounds have brought no gain."""
 
     rates: tuple[float, ...]
@@ -27,8 +30,8 @@ class Recipe:
 
 
 RECIPES = {
-    "default": Recipe(rates=(0.3, 3.0, 30.0), rounds=100, patience=25),
-    "paper": Recipe(rates=(0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0), rounds=1000, patience=100),
+    "default": AleRecipe(rates=(0.3, 3.0, 30.0), rounds=100, patience=25),
+    "paper": AleRecipe(rates=(0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0), rounds=1000, patience=100),
 }
 
 
@@ -48,7 +51,7 @@ def ranking_gradient(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return gradient
 
 
-def descend(task: Task, rate: float, seed: int) -> Iterator[np.ndarray]:
+def sgd_rounds(task: Task, rate: float, seed: int) -> Iterator[np.ndarray]:
     """The (D, A) weights after each round of minibatch SGD with momentum, without end."""
     rng = np.random.default_rng(seed)
     # The gradient lies in the span of the seen signatures, which is often narrower than A.
@@ -68,30 +71,37 @@ def descend(task: Task, rate: float, seed: int) -> Iterator[np.ndarray]:
 
 @dataclass
 class Ale(ZeroShotClassifier):
-    """The rate and the number of rounds are chosen by accuracy on the held-out classes."""
+    """ALE, with the rate and the number of rounds chosen on held-out training classes.
 
-    recipe: Recipe | None = None
+    Args:
+        recipe: In place of the schedule's entry in `RECIPES`.
 
-    def _choose(self, rehearsal: Rehearsal) -> tuple[Settings, Scorer]:
+    Example:
+        >>> Ale(seed=0).fit(features, labels, signatures).predict(new_features)
+    """
+
+    recipe: AleRecipe | None = None
+
+    def _choose(self, validation: ValidationTask) -> tuple[Settings, Scorer]:
         recipe = self.recipe or RECIPES[self.schedule]
-        task, test = _with_unit_features(rehearsal.task), _with_unit_features(rehearsal.unseen)
+        task, test = _with_unit_features(validation.task), _with_unit_features(validation.unseen)
         runs = {}
         for rate in recipe.rates:
-            runs[rate] = _stopped_early(descend(task, rate, self.seed), test, recipe)
+            runs[rate] = _stopped_early(sgd_rounds(task, rate, self.seed), test, recipe)
             self.progress(0.75 / len(recipe.rates))
         rate = max(runs, key=lambda rate: runs[rate][0])
         _, rounds, weights = runs[rate]
         return {"rate": rate, "rounds": rounds}, _scorer(weights, task)
 
     def _train(self, task: Task, settings: Settings) -> Scorer:
-        rounds = descend(_with_unit_features(task), settings["rate"], self.seed)
+        rounds = sgd_rounds(_with_unit_features(task), settings["rate"], self.seed)
         self.weights_ = next(islice(rounds, int(settings["rounds"]) - 1, None))
         self.progress(0.25)
         return _scorer(self.weights_, task)
 
 
 def _stopped_early(
-    rounds: Iterator[np.ndarray], test: Task, recipe: Recipe
+    rounds: Iterator[np.ndarray], test: Task, recipe: AleRecipe
 ) -> tuple[float, int, np.ndarray]:
     """The best accuracy on `test`, its round counted from 1, and its weights."""
     best = (-1.0, 0, np.zeros(0))

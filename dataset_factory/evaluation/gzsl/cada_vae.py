@@ -1,4 +1,7 @@
-"""CADA-VAE (Schönfeld et al., 2019): two VAEs, of features and signatures, with one latent space.
+"""CADA-VAE: two VAEs, of features and signatures, with one latent space.
+
+Schönfeld, Ebrahimi, Sinha, Darrell and Akata. Generalized Zero- and Few-Shot Learning via Aligned
+Variational Autoencoders. CVPR 2019.
 
 Latents are sampled with deviation exp(logvar / 2) and fresh noise in each dimension. The authors'
 code uses exp(logvar) and one noise scalar for each row.
@@ -13,25 +16,34 @@ import torch
 from torch import Tensor, nn
 
 from .generative import Examples, GenerativeClassifier, SoftmaxRecipe, rows_per_class
-from .networks import Chance, Standard, adam, cool, descend, in_chunks, kl_divergence
+from .networks import (
+    InputScaler,
+    TorchRng,
+    adam,
+    decay_rate,
+    gradient_step,
+    in_chunks,
+    kl_divergence,
+)
 from .scaling import fit_scaler
 from .task import Task
 
-#: The final weight of each term, and the percent of training at which its ramp starts and ends.
+#: The authors' final weight of each term, and the percent of training at which its ramp starts
+#: and ends.
 RAMPS = {"kl": (0.25, 0, 93), "cross": (2.37, 21, 75), "distance": (8.13, 6, 22)}
 
 
-class Recipe(NamedTuple):
+class CadaVaeRecipe(NamedTuple):
     """The published settings. Pairs are for features and for signatures.
 
-    `steps`, if given, stands in for `epochs`. With `stakes`, each reconstruction error is weighted
-    so that guessing the mean would cost that much: the published weights suit 2,048 features, and
-    with far fewer the alignment term would empty the latent space.
+    `steps`, if given, stands in for `epochs`. With `mean_guess_cost`, each reconstruction error is
+    weighted so that guessing the mean would cost that much: the published weights suit 2,048
+    features, and with far fewer the alignment term would empty the latent space.
     """
 
     components: int | None = None
     input_deviation: float | None = None
-    stakes: tuple[float, float] | None = None
+    mean_guess_cost: tuple[float, float] | None = None
     latent: int = 64
     encoders: tuple[int, int] = (1560, 1450)
     decoders: tuple[int, int] = (1660, 665)
@@ -45,11 +57,11 @@ class Recipe(NamedTuple):
 
 
 RECIPES = {
-    "paper": Recipe(),
-    "default": Recipe(
+    "paper": CadaVaeRecipe(),
+    "default": CadaVaeRecipe(
         components=128,
         input_deviation=0.5,
-        stakes=(110, 40),
+        mean_guess_cost=(110, 40),
         encoders=(256, 256),
         decoders=(256, 256),
         rate=2e-3,
@@ -62,17 +74,23 @@ RECIPES = {
 
 
 class Vae(nn.Module):
-    def __init__(self, examples: Tensor, modality: int, recipe: Recipe, chance: Chance) -> None:
+    def __init__(
+        self, examples: Tensor, modality: int, recipe: CadaVaeRecipe, rng: TorchRng
+    ) -> None:
         super().__init__()
-        layer, width, latent = chance.linear, examples.shape[1], recipe.latent
+        layer, width, latent = rng.linear, examples.shape[1], recipe.latent
         encoder, decoder = recipe.encoders[modality], recipe.decoders[modality]
-        standard = Standard(examples, recipe.input_deviation)
+        standard = InputScaler(examples, recipe.input_deviation)
         self.encoder = nn.Sequential(
             standard, layer(width, encoder), nn.ReLU(), layer(encoder, 2 * latent)
         )
         self.decoder = nn.Sequential(layer(latent, decoder), nn.ReLU(), layer(decoder, width))
-        spread = float((examples - examples.mean(dim=0)).abs().sum(dim=1).mean())
-        self.weight = recipe.stakes[modality] / spread if recipe.stakes and spread else 1.0
+        mean_error = float((examples - examples.mean(dim=0)).abs().sum(dim=1).mean())
+        self.weight = (
+            recipe.mean_guess_cost[modality] / mean_error
+            if recipe.mean_guess_cost and mean_error
+            else 1.0
+        )
 
     def encode(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """The latent's mean and log variance."""
@@ -87,7 +105,7 @@ def wasserstein(first: tuple[Tensor, Tensor], second: tuple[Tensor, Tensor]) -> 
 
 
 def aligned_loss(
-    vaes: list[Vae], batch: list[Tensor], percent_done: float, chance: Chance
+    vaes: list[Vae], batch: list[Tensor], percent_done: float, rng: TorchRng
 ) -> Tensor:
     """The loss of the feature VAE and the signature VAE on a batch of each."""
     weight = {
@@ -95,7 +113,7 @@ def aligned_loss(
         for term, (final, start, end) in RAMPS.items()
     }
     codes = [vae.encode(inputs) for vae, inputs in zip(vaes, batch, strict=True)]
-    latents = torch.stack([chance.sample(*code) for code in codes])
+    latents = torch.stack([rng.sample(*code) for code in codes])
     loss = weight["distance"] * wasserstein(*codes)
     for own, (vae, inputs, code) in enumerate(zip(vaes, batch, codes, strict=True)):
         errors = vae.weight * (vae.decoder(latents) - inputs).abs().sum(dim=(1, 2))
@@ -106,15 +124,22 @@ def aligned_loss(
 
 @dataclass
 class CadaVae(GenerativeClassifier):
-    """A softmax on latents of seen images and unseen signatures classifies an image's mean."""
+    """A softmax on latents of seen images and unseen signatures classifies an image's mean.
 
-    recipe: Recipe | None = None
+    Args:
+        recipe: In place of the schedule's entry in `RECIPES`.
 
-    def _examples(self, task: Task, chance: Chance) -> Examples:
+    Example:
+        >>> CadaVae(seed=0).fit(features, labels, signatures).predict(new_features)
+    """
+
+    recipe: CadaVaeRecipe | None = None
+
+    def _examples(self, task: Task, rng: TorchRng) -> Examples:
         recipe = self.recipe or RECIPES[self.schedule]
         scale = fit_scaler(task, recipe.components)
-        features, signatures = chance.tensor(scale(task.features)), chance.tensor(task.signatures)
-        images, classes = self._align(features, signatures, task.labels, recipe, chance)
+        features, signatures = rng.tensor(scale(task.features)), rng.tensor(task.signatures)
+        images, classes = self._align(features, signatures, task.labels, recipe, rng)
 
         rows = rows_per_class(task.labels, recipe.per_seen_class)
         unseen = np.repeat(np.flatnonzero(~task.seen), recipe.per_unseen_class)
@@ -124,7 +149,7 @@ class CadaVae(GenerativeClassifier):
                 in_chunks(classes.encoder, signatures)[unseen],
             ]
         )
-        latents, labels = chance.sample(*codes.chunk(2, dim=1)), np.r_[task.labels[rows], unseen]
+        latents, labels = rng.sample(*codes.chunk(2, dim=1)), np.r_[task.labels[rows], unseen]
         return Examples(latents, labels, scale, lambda x: images.encode(x)[0], recipe.softmax)
 
     def _align(
@@ -132,17 +157,17 @@ class CadaVae(GenerativeClassifier):
         features: Tensor,
         signatures: Tensor,
         labels: np.ndarray,
-        recipe: Recipe,
-        chance: Chance,
+        recipe: CadaVaeRecipe,
+        rng: TorchRng,
     ) -> list[Vae]:
-        vaes = [Vae(features, 0, recipe, chance), Vae(signatures[labels], 1, recipe, chance)]
+        vaes = [Vae(features, 0, recipe, rng), Vae(signatures[labels], 1, recipe, rng)]
         optimiser = adam(nn.ModuleList(vaes).parameters(), recipe.rate, amsgrad=True)
         steps = recipe.steps or recipe.epochs * max(len(features) // recipe.batch, 1)
-        classes = chance.tensor(labels)
-        for step, rows in enumerate(islice(chance.batches(len(features), recipe.batch), steps)):
+        classes = rng.tensor(labels)
+        for step, rows in enumerate(islice(rng.batches(len(features), recipe.batch), steps)):
             if recipe.steps:
-                cool(optimiser, step / steps)
+                decay_rate(optimiser, step / steps)
             batch = [features[rows], signatures[classes[rows]]]
-            descend(optimiser, aligned_loss(vaes, batch, 100 * step / steps, chance))
+            gradient_step(optimiser, aligned_loss(vaes, batch, 100 * step / steps, rng))
             self.progress(0.5 / steps)
         return vaes

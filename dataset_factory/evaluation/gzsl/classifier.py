@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from ...schemas.errors import DatasetFactoryError, check_choice
 from ..accuracy import seen_unseen_curve
 from ..arrays import class_labels, finite_matrix, twin_rows, unit_signatures
-from .task import Rehearsal, Task, rehearsal_of
+from .task import Task, ValidationTask, validation_task
 
 SCHEDULES = ("default", "paper")
 
@@ -37,10 +37,10 @@ class ZeroShotClassifier(ABC):
         """`features` (N, D), `labels` (N,) and `signatures` (classes, A), NaN for unknown."""
         check_choice(self.schedule, SCHEDULES, "schedule")
         task = _checked_task(features, labels, signatures)
-        rehearsal = rehearsal_of(task, np.random.default_rng(self.seed))
-        self.settings_, scorer = self._choose(rehearsal)
-        scores = scorer(rehearsal.features)
-        self.gamma_ = seen_unseen_curve(scores, rehearsal.labels, rehearsal.task.seen).best_gamma
+        validation = validation_task(task, np.random.default_rng(self.seed))
+        self.settings_, scorer = self._choose(validation)
+        scores = scorer(validation.features)
+        self.gamma_ = seen_unseen_curve(scores, validation.labels, validation.task.seen).best_gamma
         self.seen_, self.width_ = task.seen, task.features.shape[1]
         self._scorer = self._train(task, self.settings_)
         return self
@@ -59,8 +59,8 @@ class ZeroShotClassifier(ABC):
         return (self.decision_function(features) - self.gamma_ * self.seen_).argmax(axis=1)
 
     @abstractmethod
-    def _choose(self, rehearsal: Rehearsal) -> tuple[Settings, Scorer]:
-        """The best settings, and what they made of the rehearsal's task."""
+    def _choose(self, validation: ValidationTask) -> tuple[Settings, Scorer]:
+        """The best settings, and what they made of the validation task."""
 
     @abstractmethod
     def _train(self, task: Task, settings: Settings) -> Scorer: ...

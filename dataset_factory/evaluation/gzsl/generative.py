@@ -12,9 +12,9 @@ from torch import Tensor, nn
 from ...annotators.features.devices import choose_device
 from ..accuracy import harmonic_mean, seen_unseen
 from .classifier import Scorer, Settings, ZeroShotClassifier
-from .networks import Chance, adam, cool, descend, in_chunks
+from .networks import TorchRng, adam, decay_rate, gradient_step, in_chunks
 from .scaling import Scale
-from .task import Rehearsal, Task
+from .task import Task, ValidationTask
 
 
 class SoftmaxRecipe(NamedTuple):
@@ -43,44 +43,44 @@ class Examples(NamedTuple):
 
 @dataclass
 class GenerativeClassifier(ZeroShotClassifier):
-    def _choose(self, rehearsal: Rehearsal) -> tuple[Settings, Scorer]:
-        task, chance = rehearsal.task, self._chance()
-        examples = self._examples(task, chance)
-        scorers = {
-            w: _softmax(examples, task.seen, w, chance) for w in examples.recipe.unseen_weights
-        }
+    def _choose(self, validation: ValidationTask) -> tuple[Settings, Scorer]:
+        task, rng = validation.task, self._rng()
+        examples = self._examples(task, rng)
+        scorers = {w: _softmax(examples, task.seen, w, rng) for w in examples.recipe.unseen_weights}
 
         def harmonic(weight: float) -> float:
-            scores = scorers[weight](rehearsal.features)
-            return float(harmonic_mean(*seen_unseen(scores, rehearsal.labels, task.seen)))
+            scores = scorers[weight](validation.features)
+            return float(harmonic_mean(*seen_unseen(scores, validation.labels, task.seen)))
 
         best = max(scorers, key=harmonic)
         return {"unseen_weight": best}, scorers[best]
 
     def _train(self, task: Task, settings: Settings) -> Scorer:
-        chance = self._chance()
-        return _softmax(self._examples(task, chance), task.seen, settings["unseen_weight"], chance)
+        rng = self._rng()
+        return _softmax(self._examples(task, rng), task.seen, settings["unseen_weight"], rng)
 
-    def _chance(self) -> Chance:
-        return Chance(self.seed, choose_device(self.device))
+    def _rng(self) -> TorchRng:
+        return TorchRng(self.seed, choose_device(self.device))
 
     @abstractmethod
-    def _examples(self, task: Task, chance: Chance) -> Examples:
+    def _examples(self, task: Task, rng: TorchRng) -> Examples:
         """Train the generative model, which is half of the work of `fit`."""
 
 
-def _softmax(examples: Examples, seen: np.ndarray, unseen_weight: float, chance: Chance) -> Scorer:
-    inputs, labels, recipe = examples.inputs, chance.tensor(examples.labels), examples.recipe
-    weights = chance.tensor(np.where(seen, 1, unseen_weight).astype(np.float32))
-    layer = chance.linear(inputs.shape[1], len(seen))
+def _softmax(examples: Examples, seen: np.ndarray, unseen_weight: float, rng: TorchRng) -> Scorer:
+    inputs, labels, recipe = examples.inputs, rng.tensor(examples.labels), examples.recipe
+    weights = rng.tensor(np.where(seen, 1, unseen_weight).astype(np.float32))
+    layer = rng.linear(inputs.shape[1], len(seen))
     optimiser = adam(layer.parameters(), recipe.rate, beta=0.5)
     steps = recipe.steps or recipe.epochs * max(len(inputs) // recipe.batch, 1)
-    for step, rows in enumerate(islice(chance.batches(len(inputs), recipe.batch), steps)):
+    for step, rows in enumerate(islice(rng.batches(len(inputs), recipe.batch), steps)):
         if recipe.steps:
-            cool(optimiser, step / steps)
-        descend(optimiser, nn.functional.cross_entropy(layer(inputs[rows]), labels[rows], weights))
+            decay_rate(optimiser, step / steps)
+        gradient_step(
+            optimiser, nn.functional.cross_entropy(layer(inputs[rows]), labels[rows], weights)
+        )
     scale, embed = examples.scale, examples.embed
-    return lambda x: in_chunks(lambda x: layer(embed(x)), chance.tensor(scale(x))).cpu().numpy()
+    return lambda x: in_chunks(lambda x: layer(embed(x)), rng.tensor(scale(x))).cpu().numpy()
 
 
 def rows_per_class(labels: np.ndarray, count: int) -> np.ndarray:

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 CHUNK = 2048
 
 
-class Chance:
+class TorchRng:
     """Every random draw of one training run, from its own generator."""
 
     def __init__(self, seed: int, device: torch.device) -> None:
@@ -44,7 +44,7 @@ class Chance:
         return torch.tensor(values, device=self.device)
 
 
-class Standard(nn.Module):
+class InputScaler(nn.Module):
     """Centres and scales a network's input, which lets a short schedule use a high rate.
 
     The first layer could undo it, so the network can express just what it could before.
@@ -68,14 +68,14 @@ def kl_divergence(mean: Tensor, log_variance: Tensor) -> Tensor:
     return (mean.square() + log_variance.exp() - log_variance - 1).sum() / 2
 
 
-def descend(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
+def gradient_step(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
     """One step, with gradients for the optimiser's own parameters only."""
     optimiser.zero_grad()
     loss.backward(inputs=[p for group in optimiser.param_groups for p in group["params"]])
     optimiser.step()
 
 
-def cool(optimiser: torch.optim.Optimizer, share_done: float) -> None:
+def decay_rate(optimiser: torch.optim.Optimizer, share_done: float) -> None:
     """Lower the rates to 0 over the last half of a short schedule, so that it ends at rest."""
     for group in optimiser.param_groups:
         group["lr"] = group.setdefault("initial_lr", group["lr"]) * min(1, 2 - 2 * share_done)

@@ -8,7 +8,7 @@ from scipy import linalg
 from .task import Task
 
 #: The deviation of projected features about 0.5.
-SPREAD = 0.15
+DEVIATION = 0.15
 
 Scale = Callable[[np.ndarray], np.ndarray]
 
@@ -21,7 +21,7 @@ def fit_scaler(task: Task, components: int | None) -> Scale:
     mean = task.features.mean(axis=0)
     centred = task.features - mean
     axes = _axes(centred, task.seen_labels, components)
-    axes *= SPREAD / ((centred @ axes).std() or 1)
+    axes *= DEVIATION / ((centred @ axes).std() or 1)
     return lambda x: np.clip((x - mean) @ axes + 0.5, 0, 1)
 
 

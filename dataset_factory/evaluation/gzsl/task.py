@@ -1,4 +1,4 @@
-"""What a zero-shot classifier learns from, and the rehearsal on which it chooses settings."""
+"""What a zero-shot classifier learns from, and the validation task on which it chooses settings."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,7 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from ...schemas.errors import DatasetFactoryError
+from ..arrays import place_in_class
 
+#: As in the proposed splits of Xian et al. (2017): a quarter to a third of the training classes
+#: validate, and a fifth of the seen classes' images test.
 HELD_OUT_CLASSES = 0.25
 HELD_OUT_IMAGES = 0.2
 FEWEST_SEEN_CLASSES = 4
@@ -34,7 +37,7 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Rehearsal:
+class ValidationTask:
     """A smaller task within the training rows, and the held-out rows that test it."""
 
     task: Task
@@ -49,7 +52,7 @@ class Rehearsal:
         return Task(self.features[rows], labels, self.task.signatures[classes])
 
 
-def rehearsal_of(task: Task, rng: np.random.Generator) -> Rehearsal:
+def validation_task(task: Task, rng: np.random.Generator) -> ValidationTask:
     """Hold out a quarter of the seen classes, and a fifth of the rows of the others."""
     labels, signatures = task.seen_labels, task.signatures[task.seen]
     if len(signatures) < FEWEST_SEEN_CLASSES:
@@ -66,19 +69,11 @@ def rehearsal_of(task: Task, rng: np.random.Generator) -> Rehearsal:
             "images of most seen classes."
         )
     inner = Task(task.features[~held], labels[~held], signatures)
-    return Rehearsal(inner, task.features[held], labels[held])
+    return ValidationTask(inner, task.features[held], labels[held])
 
 
 def share_of_each(labels: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
     """A mask of that share of each class's rows: at least one, but never a class's last."""
     sizes = np.bincount(labels)
     wanted = np.minimum(np.maximum(np.round(share * sizes), 1), sizes - 1)
-    return place_in_class(labels, rng) < wanted[labels]
-
-
-def place_in_class(labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Each row's place, from 0, in a random order of its class's rows."""
-    order = np.lexsort((rng.random(len(labels)), labels))
-    places = np.empty(len(labels), np.int64)
-    places[order] = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
-    return places
+    return place_in_class(labels, rng.random(len(labels))) < wanted[labels]

@@ -1,4 +1,8 @@
-"""TF-VAEGAN (Narayan et al., 2020): a VAE-GAN that makes features for the unseen classes."""
+"""TF-VAEGAN: a VAE-GAN that makes features for the unseen classes.
+
+Narayan, Gupta, Khan, Snoek and Shao. Latent Embedding Feedback and Discriminative Features for
+Zero-Shot Classification. ECCV 2020.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,15 +14,24 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from .generative import Examples, GenerativeClassifier, SoftmaxRecipe, rows_per_class
-from .networks import Chance, Standard, adam, cool, descend, in_chunks, kl_divergence
+from .networks import (
+    InputScaler,
+    TorchRng,
+    adam,
+    decay_rate,
+    gradient_step,
+    in_chunks,
+    kl_divergence,
+)
 from .scaling import fit_scaler
 from .task import Task
 
+#: The leaky ReLU's slope and the weight of the gradient penalty, as published.
 SLOPE = 0.2
 PENALTY = 10
 
 
-class Recipe(NamedTuple):
+class TfVaeganRecipe(NamedTuple):
     """The published settings. `steps`, if given, stands in for `epochs`.
 
     The latent is as wide as the signature, up to `widest_latent`. The softmax sees every real row,
@@ -46,8 +59,8 @@ class Recipe(NamedTuple):
 
 
 RECIPES = {
-    "paper": Recipe(),
-    "default": Recipe(
+    "paper": TfVaeganRecipe(),
+    "default": TfVaeganRecipe(
         components=128,
         input_deviation=0.25,
         feature_weight=16,
@@ -69,12 +82,17 @@ class Perceptron(nn.Module):
     """One hidden layer over its inputs side by side."""
 
     def __init__(
-        self, scales: list[Standard], inputs: int, outputs: int, recipe: Recipe, chance: Chance
+        self,
+        scales: list[InputScaler],
+        inputs: int,
+        outputs: int,
+        recipe: TfVaeganRecipe,
+        rng: TorchRng,
     ) -> None:
         super().__init__()
         self.scales = scales
-        self.first = chance.linear(inputs, recipe.hidden, recipe.deviation)
-        self.last = chance.linear(recipe.hidden, outputs, recipe.deviation)
+        self.first = rng.linear(inputs, recipe.hidden, recipe.deviation)
+        self.last = rng.linear(recipe.hidden, outputs, recipe.deviation)
 
     def hidden(self, *inputs: Tensor) -> Tensor:
         scaled = [scale(rows) for scale, rows in zip(self.scales, inputs, strict=True)]
@@ -97,18 +115,18 @@ class Networks:
     """The encoder, generator, critic, signature decoder and feedback net, and their losses."""
 
     def __init__(
-        self, features: Tensor, signatures: Tensor, recipe: Recipe, chance: Chance
+        self, features: Tensor, signatures: Tensor, recipe: TfVaeganRecipe, rng: TorchRng
     ) -> None:
-        self.recipe, self.chance = recipe, chance
+        self.recipe, self.rng = recipe, rng
         width, attributes = features.shape[1], signatures.shape[1]
-        x, a = (Standard(rows, recipe.input_deviation) for rows in (features, signatures))
-        as_is = Standard()
+        x, a = (InputScaler(rows, recipe.input_deviation) for rows in (features, signatures))
+        as_is = InputScaler()
         self.latent = min(attributes, recipe.widest_latent or attributes)
-        self.encoder = Perceptron([x, a], width + attributes, 2 * self.latent, recipe, chance)
-        self.generator = Perceptron([as_is, a], self.latent + attributes, width, recipe, chance)
-        self.critic = Perceptron([x, a], width + attributes, 1, recipe, chance)
-        self.decoder = Perceptron([x], width, attributes, recipe, chance)
-        self.feedback = Perceptron([as_is], recipe.hidden, recipe.hidden, recipe, chance)
+        self.encoder = Perceptron([x, a], width + attributes, 2 * self.latent, recipe, rng)
+        self.generator = Perceptron([as_is, a], self.latent + attributes, width, recipe, rng)
+        self.critic = Perceptron([x, a], width + attributes, 1, recipe, rng)
+        self.decoder = Perceptron([x], width, attributes, recipe, rng)
+        self.feedback = Perceptron([as_is], recipe.hidden, recipe.hidden, recipe, rng)
 
     def generate(self, latents: Tensor, signatures: Tensor, feedback: bool) -> Tensor:
         """The logits of features. With `feedback`, a second pass refines the first."""
@@ -119,9 +137,9 @@ class Networks:
             hidden = hidden + functional.leaky_relu(self.feedback(decoded), SLOPE)
         return self.generator.last(hidden)
 
-    def imagine(self, signatures: Tensor, feedback: bool = True) -> Tensor:
+    def synthesize(self, signatures: Tensor, feedback: bool = True) -> Tensor:
         """One feature row for each signature, from the prior."""
-        latents = self.chance.normal(len(signatures), self.latent)
+        latents = self.rng.normal(len(signatures), self.latent)
         return self.generate(latents, signatures, feedback).sigmoid()
 
     def describe(self, features: Tensor) -> Tensor:
@@ -140,7 +158,7 @@ class Networks:
         """WGAN-GP for the critic, and the decoder's error on real features."""
         with torch.no_grad():
             fake = self._rebuild(real, signatures, feedback)[0].sigmoid()
-        mixed = torch.lerp(real, fake, self.chance.uniform(len(real), 1))
+        mixed = torch.lerp(real, fake, self.rng.uniform(len(real), 1))
         penalty = (critic_slope(self.critic, mixed, signatures).norm(dim=1) - 1).square().mean()
         gap = self.critic(fake, signatures).mean() - self.critic(real, signatures).mean()
         adversarial = self.recipe.adversarial_weight * (gap + PENALTY * penalty)
@@ -157,7 +175,7 @@ class Networks:
     def _rebuild(self, real: Tensor, signatures: Tensor, feedback: bool) -> tuple[Tensor, Tensor]:
         """The logits of `real` after a trip through the latent, and the latent's KL divergence."""
         code = self.encoder(real, signatures).chunk(2, dim=1)
-        return self.generate(self.chance.sample(*code), signatures, feedback), kl_divergence(*code)
+        return self.generate(self.rng.sample(*code), signatures, feedback), kl_divergence(*code)
 
     def _decoder_loss(self, features: Tensor, signatures: Tensor) -> Tensor:
         error = (functional.normalize(self.decoder(features)) - signatures).abs().sum(dim=1).mean()
@@ -166,30 +184,39 @@ class Networks:
 
 @dataclass
 class TfVaegan(GenerativeClassifier):
-    """A softmax on real seen and generated unseen features, after the last step of training."""
+    """A softmax on real seen and generated unseen features, after the last step of training.
 
-    recipe: Recipe | None = None
+    Args:
+        recipe: In place of the schedule's entry in `RECIPES`.
 
-    def _examples(self, task: Task, chance: Chance) -> Examples:
+    Example:
+        >>> TfVaegan(seed=0).fit(features, labels, signatures).predict(new_features)
+    """
+
+    recipe: TfVaeganRecipe | None = None
+
+    def _examples(self, task: Task, rng: TorchRng) -> Examples:
         recipe = self.recipe or RECIPES[self.schedule]
         scale = fit_scaler(task, recipe.components)
-        features, signatures = chance.tensor(scale(task.features)), chance.tensor(task.signatures)
-        nets = Networks(features, signatures[task.labels], recipe, chance)
-        self._compete(nets, features, signatures[task.labels])
+        features, signatures = rng.tensor(scale(task.features)), rng.tensor(task.signatures)
+        nets = Networks(features, signatures[task.labels], recipe, rng)
+        self._train_networks(nets, features, signatures[task.labels])
 
         rows = np.arange(len(features))
         if recipe.per_seen_class:
             rows = rows_per_class(task.labels, recipe.per_seen_class)
         unseen = np.repeat(np.flatnonzero(~task.seen), recipe.per_unseen_class)
-        examples = torch.cat([features[rows], in_chunks(nets.imagine, signatures[unseen])])
+        examples = torch.cat([features[rows], in_chunks(nets.synthesize, signatures[unseen])])
         inputs, labels = in_chunks(nets.describe, examples), np.r_[task.labels[rows], unseen]
         return Examples(inputs, labels, scale, nets.describe, recipe.softmax)
 
-    def _compete(self, nets: Networks, features: Tensor, signatures: Tensor) -> None:
+    def _train_networks(self, nets: Networks, features: Tensor, signatures: Tensor) -> None:
         """Train on each row's features and signature. Every other epoch has feedback."""
         recipe = nets.recipe
-        judges = adam([*nets.critic.parameters(), *nets.decoder.parameters()], recipe.rate, 0.5)
-        makers = adam(
+        critic_optimiser = adam(
+            [*nets.critic.parameters(), *nets.decoder.parameters()], recipe.rate, 0.5
+        )
+        generator_optimiser = adam(
             [
                 {"params": [*nets.encoder.parameters(), *nets.generator.parameters()]},
                 {"params": nets.feedback.parameters(), "lr": recipe.feedback_rate},
@@ -199,15 +226,16 @@ class TfVaegan(GenerativeClassifier):
         )
         batches: Iterator[tuple[Tensor, Tensor]] = (
             (features[rows], signatures[rows])
-            for rows in nets.chance.batches(len(features), recipe.batch)
+            for rows in nets.rng.batches(len(features), recipe.batch)
         )
         epoch = 1 if recipe.steps else max(len(features) // recipe.batch, 1)
         steps = recipe.steps or 2 * recipe.epochs * epoch
         for step in range(steps):
-            for optimiser in (judges, makers) if recipe.steps else ():
-                cool(optimiser, step / steps)
+            if recipe.steps:
+                decay_rate(critic_optimiser, step / steps)
+                decay_rate(generator_optimiser, step / steps)
             feedback = step // epoch % 2 == 1
             for _ in range(recipe.critic_steps):
-                descend(judges, nets.critic_loss(*next(batches), feedback))
-            descend(makers, nets.generator_loss(*next(batches), feedback))
+                gradient_step(critic_optimiser, nets.critic_loss(*next(batches), feedback))
+            gradient_step(generator_optimiser, nets.generator_loss(*next(batches), feedback))
             self.progress(0.5 / steps)
