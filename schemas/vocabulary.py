@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from .errors import DatasetFactoryError, listing
@@ -78,6 +79,14 @@ class Vocabulary(Record):
         """The columns of each `one_of` group."""
         column = {name: i for i, name in enumerate(self.names)}
         return [[column[name] for name in group] for group in self.one_of]
+
+    def one_of_conflicts(self, labels: np.ndarray) -> np.ndarray:
+        """(N,) whether a row of `labels` (N, A) has two positives in a group, or only negatives."""
+        conflict = np.zeros(len(labels), bool)
+        for columns in self.one_of_columns:
+            group = labels[:, columns]
+            conflict |= ((group == 1).sum(axis=1) > 1) | (group == 0).all(axis=1)
+        return conflict
 
     def select(self, names: Iterable[str]) -> Self:
         """The vocabulary of just these attributes, in this order, with their whole groups."""

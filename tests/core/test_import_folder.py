@@ -1,13 +1,11 @@
-import io
 import json
 from itertools import count
 
 import numpy as np
 import pytest
-from PIL import ExifTags, Image, ImageOps
+from PIL import Image
 
 import dataset_factory as df
-from dataset_factory.sources.images.files import decode, prepare
 from dataset_factory.sources.labels.vocabulary_file import read_vocabulary, split_name
 from support import cli
 
@@ -159,47 +157,3 @@ def test_the_command(run, tmp_path):
     result = json.loads(cli("import", "folder", *arguments, "--json").stdout)
     assert result["configs"]["default"]["seen_attributes"] == ["red wing", "blue tail"]
     assert "holds a dataset already" in cli("import", "folder", *arguments, ok=False).stderr
-
-
-def encoded(image, kind="PNG", **options):
-    image.save(file := io.BytesIO(), kind, **options)
-    return file.getvalue()
-
-
-@pytest.mark.parametrize("orientation", range(1, 9))
-def test_photos_and_points_turn_together(orientation):
-    image, exif = Image.new("RGB", (7, 4)), Image.Exif()
-    image.putpixel((5, 1), (255, 0, 0))
-    exif[ExifTags.Base.Orientation] = orientation
-    content = encoded(image, exif=exif)
-    stored = prepare(content, "x")
-    shown = Image.open(io.BytesIO(stored.content))
-    assert shown.tobytes() == ImageOps.exif_transpose(Image.open(io.BytesIO(content))).tobytes()
-    assert shown.getexif().get(ExifTags.Base.Orientation, 1) == 1
-    x, y = stored.upright_points(np.array([5.5, 1.5]))
-    assert shown.getpixel((int(x), int(y))) == (255, 0, 0)
-
-
-def test_where_a_photo_was_taken_is_not_stored():
-    exif = Image.Exif()
-    exif[ExifTags.IFD.GPSInfo] = {ExifTags.GPS.GPSLatitudeRef: "N"}
-    stored = prepare(encoded(Image.new("RGB", (8, 8)), "JPEG", exif=exif), "x")
-    assert not Image.open(io.BytesIO(stored.content)).getexif()
-
-
-@pytest.mark.parametrize(
-    ("mode", "value", "kind", "grey"),
-    [
-        ("L", 128, "JPEG", 128),
-        ("1", 1, "PNG", 255),
-        ("I;16", 32896, "PNG", 128),
-        ("F", 0.5, "TIFF", 128),
-        ("LA", (0, 0), "PNG", 255),
-        ("RGBA", (0, 0, 0, 127), "WEBP", 128),
-        ("CMYK", (0, 0, 0, 127), "JPEG", 128),
-        ("P", (128, 128, 128), "GIF", 128),
-    ],
-)
-def test_common_modes_become_rgb(mode, value, kind, grey):
-    image = decode(prepare(encoded(Image.new(mode, (8, 8), value), kind), "x").content, "x")
-    assert image.getpixel((4, 4)) == pytest.approx((grey,) * 3, abs=2)

@@ -1,107 +1,107 @@
-"""Users' image files: finding them, decoding them, and the form in which they are stored."""
+"""Finding a user's image files, and naming all the bad ones at once."""
 
-import io
-from collections.abc import Iterator
-from contextlib import contextmanager
+import os
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
-from PIL import ExifTags, Image, ImageOps
-
-from ...schemas.errors import DatasetFactoryError
+from ...folder.photos import decode as decode
+from ...folder.photos import prepare as prepare
+from ...parallel.progress import note
+from ...parallel.threads import thread_map
+from ...schemas.errors import DatasetFactoryError, listing
 
 SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".avif"}
-SUFFIXES |= {".ppm", ".pgm"}
-_KEPT_FORMATS = {"JPEG", "PNG", "WEBP"}
-#: Per EXIF orientation: whether x and y swap, and then whether each is mirrored.
-_TURNS = {
-    2: (False, True, False),
-    3: (False, True, True),
-    4: (False, False, True),
-    5: (True, False, False),
-    6: (True, True, False),
-    7: (True, True, True),
-    8: (True, False, True),
-}
+SUFFIXES |= {".heic", ".heif", ".ppm", ".pgm"}
+MAX_IMAGES = 2_000_000
+#: How many bad files one message names.
+_MOST_NAMED = 200
 
 
-class StoredImage(NamedTuple):
-    """An upright RGB image file, its (width, height), and the EXIF orientation that it had."""
+def images_by_id(root: Path, known: Iterable[Path] = ()) -> dict[str, Path]:
+    """One image, or those below a folder and its linked folders, sorted by their path from it.
 
-    content: bytes
-    size: tuple[int, int]
-    orientation: int
-
-    def upright_points(self, xy: np.ndarray) -> np.ndarray:
-        """Pixel positions (..., 2) in the file as it was, moved to where they are now."""
-        swap, *mirror = _TURNS.get(self.orientation, (False, False, False))
-        xy = xy[..., ::-1] if swap else xy
-        return np.where(mirror, np.subtract(self.size, xy), xy)
+    A note names all that is passed over, except the files in `known`, such as label files.
+    """
+    if root.is_file():
+        return {_printable(root.name): root}
+    if not root.is_dir():
+        raise DatasetFactoryError(f"{root} does not exist. Give a folder of images.")
+    images: dict[str, Path] = {}
+    skipped: dict[str, list[str]] = {}
+    expected = {path.resolve() for path in known}
+    for name, problem in _walk(root, "", {root.resolve()}):
+        if not problem:
+            images[_printable(name)] = root / name
+        elif Path(os.path.realpath(root / name)) not in expected:
+            skipped.setdefault(problem, []).append(_printable(name))
+        if len(images) > MAX_IMAGES:
+            raise DatasetFactoryError(f"{root} passes the limit of {MAX_IMAGES:,} images.")
+    for problem, names in skipped.items():
+        note(f"Passed over {len(names):,} in {root} ({problem}): {listing(sorted(names), 5)}.")
+    if not images:
+        raise DatasetFactoryError(
+            f"There are no images in {root}. Images end in {listing(sorted(SUFFIXES), 20)}."
+        )
+    return dict(sorted(images.items()))
 
 
 def find_images(root: Path) -> list[Path]:
-    """The image files below a folder, sorted, without hidden ones."""
-    if not root.is_dir():
-        raise DatasetFactoryError(f"{root} is not a folder.")
-    return sorted(
-        path
-        for path in root.rglob("*")
-        if path.suffix.lower() in SUFFIXES
-        and not any(part.startswith(".") for part in path.relative_to(root).parts)
-        and path.is_file()
-    )
+    return list(images_by_id(root).values())
 
 
-def decode(content: bytes, name: object) -> Image.Image:
-    """An image as people see it: turned by its EXIF orientation, in RGB. `name` is for errors."""
-    with _opened(content, name) as image:
-        return _to_rgb(ImageOps.exif_transpose(image))
-
-
-def prepare(content: bytes, name: object) -> StoredImage:
-    """Check that an image decodes whole, and give the bytes to store for it.
-
-    An upright RGB file keeps its bytes. Any other is encoded anew without its metadata, as is
-    one that records where it was taken.
-    """
-    with _opened(content, name) as image:
-        exif, size = image.getexif(), image.size
-        orientation = exif.get(ExifTags.Base.Orientation, 1)
-        located = ExifTags.IFD.GPSInfo in exif or b"GPSLatitude" in image.info.get("xmp", b"")
-        plain = image.mode == "RGB" and image.format in _KEPT_FORMATS
-        if plain and orientation not in _TURNS and not located:
-            image.draft("RGB", (1, 1))  # a JPEG is still read to its end, at an eighth the size
-            image.load()
-            return StoredImage(content, size, 1)
-        lossy = image.format in ("JPEG", "MPO") and image.mode != "L"
-        profile = image.info.get("icc_profile") if image.mode == "RGB" else None
-    upright, encoded = decode(content, name), io.BytesIO()
-    upright.info.clear()
-    if lossy:
-        upright.save(encoded, "JPEG", quality=95, subsampling=0, icc_profile=profile)
-    else:
-        upright.save(encoded, "PNG", compress_level=3, icc_profile=profile)
-    return StoredImage(encoded.getvalue(), upright.size, orientation)
-
-
-@contextmanager
-def _opened(content: bytes, name: object) -> Iterator[Image.Image]:
+def read_image(path: Path) -> bytes:
     try:
-        with Image.open(io.BytesIO(content)) as image:
-            yield image
-    except Image.UnidentifiedImageError as error:
-        raise DatasetFactoryError(f"{name} is not an image that Pillow can read.") from error
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise DatasetFactoryError(f"{name} can't be decoded: {error}") from error
+        return path.read_bytes()
+    except OSError as error:
+        raise DatasetFactoryError(f"{path} can't be read: {error.strerror}.") from error
 
 
-def _to_rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith(("I", "F")):  # Pillow would clip these at 255
-        values = np.nan_to_num(np.asarray(image, np.float32))
-        top = values.max()
-        white = 65535 if image.mode.startswith("I;") or top > 255 else 255 if top > 1 else 1
-        image = Image.fromarray((values * (255 / white)).clip(0, 255).round().astype(np.uint8))
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image.convert("RGB")
+def check_images(files: Mapping[str, Path]) -> None:
+    """Refuse damaged files now, and not after hours of work."""
+
+    def problem(name: str) -> str | None:
+        try:
+            decode(read_image(files[name]), name)
+        except DatasetFactoryError as error:
+            return str(error)
+        return None
+
+    refuse_bad_images(list(filter(None, thread_map(problem, files))))
+
+
+def refuse_bad_images(problems: list[str]) -> None:
+    if problems:
+        lines = problems[:_MOST_NAMED]
+        if len(problems) > _MOST_NAMED:
+            lines.append(f"and {len(problems) - _MOST_NAMED:,} more")
+        raise DatasetFactoryError("\n  ".join(["Replace or remove these files:", *lines]))
+
+
+def _walk(folder: Path, prefix: str, above: set[Path]) -> Iterator[tuple[str, str]]:
+    """Each entry's path from the root, and why it is passed over, or "" for an image."""
+    try:
+        entries = list(os.scandir(folder))
+    except OSError as error:
+        raise DatasetFactoryError(f"{folder} can't be read: {error.strerror}.") from error
+    for entry in entries:
+        name = prefix + entry.name
+        if entry.name.startswith(".") or entry.name == "__MACOSX":
+            yield name, "hidden"
+        elif entry.is_symlink() and not Path(entry).exists():
+            yield name, "a link to nothing"
+        elif not entry.is_dir():
+            is_image = entry.is_file() and has_image_suffix(entry.name)
+            yield name, "" if is_image else "not an image type that is read"
+        elif (real := Path(entry).resolve()) in above or any(real in p.parents for p in above):
+            yield name, "a link to a folder that holds it"
+        else:
+            yield from _walk(Path(entry), f"{name}/", above | {real})
+
+
+def has_image_suffix(name: str) -> bool:
+    return name[name.rfind(".") :].lower() in SUFFIXES
+
+
+def _printable(name: str) -> str:
+    """A name whose bytes aren't UTF-8 gets escapes, so that it can be stored and shown."""
+    return name.encode("utf-8", "backslashreplace").decode()
