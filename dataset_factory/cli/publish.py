@@ -29,6 +29,12 @@ def publish(
     license: Annotated[
         str | None, typer.Option(metavar="ID", help="The licence, such as cc-by-4.0.")
     ] = None,
+    license_name: Annotated[
+        str | None, typer.Option(metavar="NAME", help="With --license other: its name.")
+    ] = None,
+    license_link: Annotated[
+        str | None, typer.Option(metavar="URL", help="With --license other: where its terms are.")
+    ] = None,
     tag: Annotated[str | None, typer.Option(help="A name for this release, such as v1.0.")] = None,
     overwrite: Annotated[
         bool, _flag("overwrite", "Replace another dataset, or someone else's config, on the Hub.")

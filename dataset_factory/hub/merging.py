@@ -60,7 +60,7 @@ def _config(
         return theirs
     raise DatasetFactoryError(
         f"The repository has a different config {name!r}, which didn't come from this folder. "
-        "Leave yours out with --config, or replace theirs with --overwrite."
+        "Leave yours out with `config`, or replace theirs with `overwrite=True`."
     )
 
 
@@ -83,7 +83,7 @@ def _refuse_twins(configs: Collection[str]) -> None:
     if twins := [name for name in configs if lowered.count(name.lower()) > 1]:
         raise DatasetFactoryError(
             f"Configs {listing(twins)}, here and on the Hub, differ only in case. Leave yours out "
-            "with --config, or remove theirs with --prune."
+            "with `config`, or remove theirs with `prune=True`."
         )
 
 
@@ -99,5 +99,5 @@ def _refuse_orphans(
         ):
             raise DatasetFactoryError(
                 f"Config {parent!r} can't be replaced, since {name!r} on the Hub came from it. "
-                f"Leave it out with --config, or remove {name!r} with --prune."
+                f"Leave it out with `config`, or remove {name!r} with `prune=True`."
             )

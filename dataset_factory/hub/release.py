@@ -13,11 +13,10 @@ from ..pages.card_text import OwnText
 from ..schemas.errors import DatasetFactoryError, listing
 from ..schemas.manifest import FileRecord, Manifest
 from .baseline import Baseline
+from .licenses import require_name, with_license
 from .merging import merge, same_dataset
 from .remote import Remote
 
-#: What a repository holds before it holds any data.
-_FURNITURE = re.compile(r"\.git\w+|README\.md|(LICEN[CS]E|CITATION|NOTICE)(\.\w+)?")
 _TOKEN = re.compile(r"\bhf_[A-Za-z0-9]{30,}")
 
 
@@ -30,17 +29,24 @@ class Release:
     changed: frozenset[str]
     removed: dict[str, int]
 
+    @property
+    def empty(self) -> bool:
+        return not self.changed and not self.removed
+
 
 @dataclass(frozen=True)
 class Request:
-    """What the user asked for. `chosen` is the part of `staged` to publish."""
+    """What the user asked for. `chosen` is the part of `staged` to publish.
+
+    `license` holds the licence keys for the card's YAML.
+    """
 
     repo: str
     staged: Folder
     chosen: Manifest
     card: str
     base: Baseline
-    license: str | None
+    license: dict[str, str]
     public: bool
     overwrite: bool
     prune: bool
@@ -56,6 +62,7 @@ class Request:
                 manifest, continued, self.base, overwrite=self.overwrite, prune=self.prune
             )
         own = self._own_text(b"" if replaced else remote.card)
+        require_name(own.header)
         license = own.header.get("license", manifest.license)
         manifest = manifest.replace(license=license if isinstance(license, str) else None)
         card = write_card(manifest, own, self.repo)
@@ -64,8 +71,9 @@ class Request:
         present = {CARD: remote.card, MANIFEST: remote.manifest_json}
         changed = [name for name, content in texts.items() if content != present[name]]
         changed += [file.path for file in self._lacking(remote, manifest)]
-        old = _data(remote) if replaced else theirs.files if theirs else ()
-        gone = (p for p in old if p in remote.files and p not in manifest.files and p not in texts)
+        old = {*remote.dataset_files, *(theirs.files if theirs else ())}
+        old.update(remote.other_files if replaced else ())
+        gone = sorted(old.intersection(remote.files) - {*manifest.files, *texts})
         return Release(manifest, texts, frozenset(changed), {p: remote.files[p].size for p in gone})
 
     def _their_manifest(self, remote: Remote) -> Manifest | None:
@@ -76,16 +84,19 @@ class Request:
         except DatasetFactoryError as error:
             if self.overwrite:
                 return None
-            raise DatasetFactoryError(f"{error} --overwrite replaces all that it holds.") from error
+            raise DatasetFactoryError(
+                f"{error} `overwrite=True` replaces all that it holds."
+            ) from error
 
     def _replaces(self, remote: Remote, theirs: Manifest | None) -> bool:
         """Whether all that the repository holds must go, which takes the user's word."""
         if theirs is None:
-            problem = _data(remote) and f"holds other files ({listing(_data(remote), 3)}). Publish"
+            others = remote.other_files
+            problem = f"holds other files ({listing(others, 3)}). Publish" if others else ""
         elif self._withdraws_images(theirs):
             problem = (
                 "holds images, which this upload leaves out and its history would keep. Add "
-                "--with-images to update it. Otherwise publish"
+                "`with_images=True` to update it. Otherwise publish"
             )
         elif not same_dataset(self.staged.manifest, theirs, self.base):
             problem = f"holds another dataset ({theirs.source.title}). Publish"
@@ -94,7 +105,7 @@ class Request:
         if problem and not self.overwrite:
             raise DatasetFactoryError(
                 f"{self.repo} {problem} under another name, or replace all that it holds with "
-                "--overwrite."
+                "`overwrite=True`."
             )
         return bool(problem)
 
@@ -103,12 +114,12 @@ class Request:
         return same_source and has_images(theirs) and not has_images(self.chosen)
 
     def _refuse_exposure(self, remote: Remote, continued: Manifest | None) -> None:
-        """An update to a public dataset needs no --public; anything new in a public place does."""
+        """An update to a public dataset needs no `public`; anything new in a public place does."""
         update = continued is not None and has_images(continued) >= has_images(self.chosen)
         if remote.public and not self.public and not update:
             raise DatasetFactoryError(
-                f"{self.repo} is public, so everyone could read this upload. Add --public if that "
-                "is meant, or publish under another name."
+                f"{self.repo} is public, so everyone could read this upload. Add "
+                "`public=True` if that is meant, or publish under another name."
             )
 
     def _own_text(self, their_card: bytes) -> OwnText:
@@ -117,20 +128,16 @@ class Request:
         if their_card:
             before = OwnText.of(self.base.card or write_card(self.chosen, OwnText()))
             own = OwnText.of(their_card.decode("utf-8", "replace")).with_changes(before, own)
-        return OwnText({**own.header, "license": self.license}, own.body) if self.license else own
+        return OwnText(with_license(own.header, self.license), own.body)
 
     def _lacking(self, remote: Remote, manifest: Manifest) -> list[FileRecord]:
         lacking = [file for file in manifest.files.values() if not remote.holds(file)]
         if lost := [f.path for f in lacking if f.path not in self.staged.manifest.files]:
             raise DatasetFactoryError(
                 f"{self.repo} lacks files of a config that only it has: {listing(lost, 3)}. "
-                "Restore them, or remove that config with --prune."
+                "Restore them, or remove that config with `prune=True`."
             )
         return lacking
-
-
-def _data(remote: Remote) -> list[str]:
-    return [path for path in remote.files if not _FURNITURE.fullmatch(path)]
 
 
 def _refuse_tokens(card: str) -> None:

@@ -1,5 +1,6 @@
 """A repository as it stands at one commit, and a published dataset read as a folder."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from huggingface_hub.errors import (
 )
 
 from ..folder import Folder
-from ..folder.layout import CARD, MANIFEST, sha256_of
+from ..folder.layout import CARD, DATA, HASH_DIGITS, MANIFEST, sha256_of
 from ..parallel.progress import bar
 from ..parallel.threads import thread_map
 from ..schemas.errors import DatasetFactoryError
@@ -22,6 +23,13 @@ from .names import HubId
 from .retrying import LOGIN, HubError, retrying
 
 _TIMEOUT = 30
+#: What a repository may hold besides data.
+_BOILERPLATE = re.compile(r"(data/)?\.git\w+|README\.md|(LICEN[CS]E|CITATION|NOTICE)(\.\w+)?")
+#: The names that we give. Those of `datasets` hold hashes too, after "-00000-of-00001".
+_HASHED = re.compile(
+    rf"{DATA}/(?=assets/|.*\.(?:parquet|csv|safetensors)$)(?!.*-of-\d{{5}}-)"
+    rf"[^/]+/[^/]+-([0-9a-f]{{{HASH_DIGITS}}})\.\w+"
+)
 
 
 def client() -> HfApi:
@@ -38,6 +46,21 @@ class Remote:
     files: dict[str, RepoFile] = field(default_factory=dict)
     card: bytes = b""
     manifest_json: bytes = b""
+
+    @property
+    def dataset_files(self) -> list[str]:
+        """The files that we named by their content. An unfinished upload leaves some unlisted."""
+        return [
+            path
+            for path, file in self.files.items()
+            if (named := _HASHED.fullmatch(path))
+            and (file.lfs is None or file.lfs.sha256.startswith(named[1]))
+        ]
+
+    @property
+    def other_files(self) -> list[str]:
+        ours = set(self.dataset_files)
+        return [p for p in self.files if p not in ours and not _BOILERPLATE.fullmatch(p)]
 
     def holds(self, file: FileRecord) -> bool:
         """Names hold hashes, so a name and a size suffice where the Hub gives no SHA-256."""

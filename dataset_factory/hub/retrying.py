@@ -1,14 +1,15 @@
 """Trying a Hub operation again while that may help, and saying why it failed when it won't."""
 
 import json
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
-from huggingface_hub import constants, get_session
+from huggingface_hub import constants, set_client_factory
 from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled, RevisionNotFoundError
-from huggingface_hub.utils import httpx, parse_ratelimit_headers
+from huggingface_hub.utils import _http, httpx, parse_ratelimit_headers
 
 from ..parallel.progress import note
 from ..schemas.errors import DatasetFactoryError
@@ -23,6 +24,8 @@ LONGEST_WAIT = 330
 STALL = 300
 #: A commit whose parent is no longer the head, or that met another one under way.
 _OVERTAKEN = (409, 412)
+#: hf_xet raises plain errors, and gives the status only in their text.
+_XET_STATUS = re.compile(r"HTTP status \w+ error \((\d{3})")
 LOGIN = "Log in with `hf auth login`, or set HF_TOKEN"
 
 
@@ -37,10 +40,7 @@ def retrying(attempt: Callable[[], T], what: str, *, patient: bool = True) -> T:
         try:
             return attempt()
         except (httpx.HTTPError, OSError, RuntimeError, ValueError) as error:
-            cause = next((c for c in _chain(error) if _is_network(c)), None)
-            if cause is None and not _in_client(error):
-                raise
-            cause = cause or error
+            cause = next((c for c in _chain(error) if _is_network(c)), error)
             wait, asked = next(waits, None), _wait_asked(cause)
             if wait is None or not _may_pass(cause) or asked > LONGEST_WAIT:
                 raise HubError(f"Could not {what}: {_explain(cause)}") from error
@@ -50,15 +50,27 @@ def retrying(attempt: Callable[[], T], what: str, *, patient: bool = True) -> T:
 
 @contextmanager
 def stall_limit() -> Iterator[None]:
-    """The client's shared session would wait for ever for the answer to an upload or a commit."""
-    session = get_session()
-    before = session.timeout
-    if before.read is None:
-        session.timeout = httpx.Timeout(STALL)
+    """The client would wait for ever for the answer to an upload or a commit.
+
+    It makes a new session after a failed connection, so the limit goes into their factory, which
+    may be the user's. hf_xet has the same limit of its own.
+    """
+    factory = _http._GLOBAL_CLIENT_FACTORY  # the library has a setter, but no getter
+
+    def limit(request: httpx.Request) -> None:
+        given = request.extensions.get("timeout", {})
+        request.extensions["timeout"] = {step: wait or STALL for step, wait in given.items()}
+
+    def limited_session() -> httpx.Client:
+        session = factory()
+        session.event_hooks["request"].append(limit)
+        return session
+
+    set_client_factory(limited_session)
     try:
         yield
     finally:
-        session.timeout = before
+        set_client_factory(factory)
 
 
 def _chain(error: BaseException | None) -> Iterator[BaseException]:
@@ -71,18 +83,10 @@ def _is_network(error: BaseException) -> bool:
     return isinstance(error, HfHubHTTPError | httpx.TransportError | OfflineModeIsEnabled)
 
 
-def _in_client(error: BaseException) -> bool:
-    """The client raises plain errors for a failed transfer or an answer that it can't read."""
-    frame = error.__traceback__
-    while frame is not None:
-        if frame.tb_frame.f_globals.get("__name__", "").startswith("huggingface_hub"):
-            return True
-        frame = frame.tb_next
-    return False
-
-
 def _status(error: BaseException) -> int:
-    return error.response.status_code if isinstance(error, HfHubHTTPError) else 0
+    if isinstance(error, HfHubHTTPError):
+        return error.response.status_code
+    return int(found[1]) if (found := _XET_STATUS.search(str(error))) else 0
 
 
 def _may_pass(error: BaseException) -> bool:
@@ -90,9 +94,8 @@ def _may_pass(error: BaseException) -> bool:
         return status >= 500 or status in (408, 429, *_OVERTAKEN)
     if isinstance(error, OfflineModeIsEnabled | httpx.UnsupportedProtocol):
         return False
-    return isinstance(
-        error, httpx.TransportError | json.JSONDecodeError | RuntimeError | ConnectionError
-    )
+    from_xet = RuntimeError | ConnectionError | TimeoutError
+    return isinstance(error, httpx.TransportError | json.JSONDecodeError | from_xet)
 
 
 def _wait_asked(error: BaseException) -> int:
@@ -126,9 +129,9 @@ def _explain(error: BaseException) -> str:
         return "HF_HUB_OFFLINE is set. Unset it to reach the Hub."
     if isinstance(error, RevisionNotFoundError):
         return "there is no such branch, tag or commit."
-    if not isinstance(error, HfHubHTTPError):
+    if not (status := _status(error)):
         return str(error)
-    status, said = _status(error), error.server_message or _refusal(error)
+    said = _reason(error)
     if status in (401, 403):
         return (
             f"the Hub refused access ({status}: {said}). {LOGIN}. The token must be valid for "
@@ -137,5 +140,7 @@ def _explain(error: BaseException) -> str:
     return f"the Hub answered {status}: {said}"
 
 
-def _refusal(error: HfHubHTTPError) -> str:
-    return error.response.text[:300].strip() or error.response.reason_phrase
+def _reason(error: BaseException) -> str:
+    if not isinstance(error, HfHubHTTPError):
+        return str(error)
+    return error.server_message or error.response.text[:300].strip() or error.response.reason_phrase

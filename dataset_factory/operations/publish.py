@@ -1,5 +1,6 @@
 """`publish`: put a dataset folder on the Hugging Face Hub."""
 
+import json
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,8 +13,9 @@ from ..hub import names
 from ..hub.access import open_dataset
 from ..hub.baseline import Baseline
 from ..hub.copying import card_of
+from ..hub.licenses import license_keys
 from ..hub.release import Release, Request
-from ..hub.remote import Remote, read_remote
+from ..hub.remote import Remote
 from ..hub.retrying import LOGIN, HubError, retrying, stall_limit
 from ..hub.staging import check_loads, staged
 from ..hub.uploading import Upload
@@ -21,6 +23,9 @@ from ..parallel.progress import note
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.manifest import Manifest
 from .validate import validate
+
+#: The Hub's viewer fails where the features pass 200,000 bytes. Other columns take up to 2,000.
+_VIEWER_BYTES = 198_000
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,8 @@ def publish(
     public: bool = False,
     with_images: bool = False,
     license: str | None = None,
+    license_name: str | None = None,
+    license_link: str | None = None,
     tag: str | None = None,
     overwrite: bool = False,
     prune: bool = False,
@@ -68,21 +75,22 @@ def publish(
     only the repository has are kept unless `prune` is set, and another dataset or someone else's
     config is replaced only with `overwrite`.
     """
-    repo = _check_names(repo, tag, license)
+    repo, terms = _check_names(repo, tag), license_keys(license, license_name, license_link)
     folder = open_dataset(path)
     with_configs(folder.manifest, config)  # a mistyped name is refused before the long checks
     if not dry_run and get_token() is None:
         raise DatasetFactoryError(f"Publishing needs a token with write access. {LOGIN}.")
     validate(path)
     folder = open_dataset(path)
-    with staged(folder, with_images or folder.manifest.source.shareable_images) as stage:
+    images = with_images or folder.manifest.source.shareable_images
+    with staged(folder, images) as stage, stall_limit():
         chosen = with_configs(stage.manifest, config)
         check_loads(stage.root, chosen)
         base, card = Baseline.load(folder, repo), card_of(folder)
-        request = Request(repo, stage, chosen, card, base, license, public, overwrite, prune)
+        request = Request(repo, stage, chosen, card, base, terms, public, overwrite, prune)
         upload = Upload(request, tag)
         if dry_run:
-            release, remote = _rehearse(request, upload)
+            release, remote = _dry_run(request, upload)
             commit, sent, removed = None, set(release.changed), release.removed
         else:
             release, remote, commit = retrying(upload.attempt, f"publish to {repo}")
@@ -105,43 +113,35 @@ def publish(
     )
 
 
-def _check_names(repo: str, tag: str | None, license: str | None) -> str:
+def _check_names(repo: str, tag: str | None) -> str:
     name = names.parse(repo)
     if name.revision:
-        raise DatasetFactoryError(f"Publish to {name.repo}, and name the release with --tag.")
+        raise DatasetFactoryError(f"Publish to {name.repo}, and name the release with `tag`.")
     if tag is not None and (
         not re.fullmatch(r"\w[\w.-]{0,99}", tag, re.ASCII)
         or re.search(r"\.\.|\.$|\.lock$|^main$", tag)
     ):
         raise DatasetFactoryError(f"{tag!r} can't be a tag. Use a name such as v1.0.")
-    if license is not None and not re.fullmatch(r"[a-z0-9][a-z0-9.+_-]*", license):
-        raise DatasetFactoryError(
-            f"{license!r} is not a licence id of the Hub. They are in lower case, such as "
-            "cc-by-4.0, mit or other."
-        )
     return name.repo
 
 
-def _rehearse(request: Request, upload: Upload) -> tuple[Release, Remote]:
+def _dry_run(request: Request, upload: Upload) -> tuple[Release, Remote]:
     """A dry run is of use without a network or a login too."""
-
-    @stall_limit()
-    def look() -> tuple[Release, Remote]:
-        remote = read_remote(request.repo)
-        release = request.plan(remote)
-        upload.check_tag(release, remote)
-        return release, remote
-
     try:
-        return retrying(look, f"compare with {request.repo}", patient=False)
+        return retrying(upload.plan, f"compare with {request.repo}", patient=False)
     except HubError as error:
-        note(f"{error}\nThe files are listed as for a new repository.")
+        note(f"{error}\nThe files are listed as for a new repository. The card is unchecked.")
         return request.plan(Remote()), Remote()
 
 
 def _advise(local: Manifest, chosen: Manifest, release: Release) -> None:
     if has_images(local) and not has_images(chosen):
-        note("The photos are left out. If they are yours to share, add --with-images.")
+        note("The photos are left out. If they are yours to share, add `with_images=True`.")
+    if len(json.dumps(chosen.class_names, ensure_ascii=False).encode()) > _VIEWER_BYTES:
+        note(
+            f"The Hub's viewer won't show this dataset: its {len(chosen.classes):,} class names "
+            f"take over {_VIEWER_BYTES:,} bytes. `load_dataset` is not affected."
+        )
     for name, config in chosen.configs.items():
         if release.manifest.configs[name].files != config.files:
             note(f"The Hub has a newer {name!r} than this folder, and keeps it.")

@@ -35,7 +35,7 @@ def assert_no_photos(repo):
 
 def test_photos_stay_out_by_default(hub, imported, loaded, capsys):
     assert not api.publish(imported, REPO).with_images
-    assert "--with-images" in capsys.readouterr().err
+    assert "`with_images=True`" in capsys.readouterr().err
     assert_no_photos(hub.repos[REPO])
     for config in ("default", "guessed"):
         assert loaded(REPO, config) == without_images(rows_of(imported, config))
@@ -49,7 +49,7 @@ def test_updates_of_labels_send_only_what_is_new(hub, imported):
     api.noise(imported, 0.3)
     hub.calls.clear()
     api.publish(imported, REPO)
-    assert len(hub.seen("PUT /storage")) == 1
+    assert len(hub.seen("POST .*/xorbs/")) == 1 and hub.uploaded() < 10_000
 
 
 def test_with_images_publishes_them_and_a_copy_does_not_pass_them_on(
@@ -59,7 +59,7 @@ def test_with_images_publishes_them_and_a_copy_does_not_pass_them_on(
     api.publish(imported, REPO, with_images=True)
     assert loaded(REPO, "guessed") == rows_of(imported, "guessed")
     assert b"contact-sheet" in hub.repos[REPO].files["README.md"]
-    with pytest.raises(DatasetFactoryError, match=r"holds images.*--with-images"):
+    with pytest.raises(DatasetFactoryError, match=r"holds images.*`with_images=True`"):
         api.publish(imported, REPO)
     api.pull(REPO, tmp_path / "copy")
     api.publish(tmp_path / "copy", "another/birds")

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from huggingface_hub import DatasetCard
+from huggingface_hub import DatasetCard, constants
 
 import dataset_factory as api
 from dataset_factory import DatasetFactoryError, Folder
@@ -16,6 +16,10 @@ REPO = "someone/shapes"
 
 def uploads(result):
     return {file.path for file in result.files if file.action == "upload"}
+
+
+def published_card(hub):
+    return DatasetCard(hub.repos[REPO].files["README.md"].decode())
 
 
 def published_configs(hub):
@@ -53,7 +57,7 @@ def test_an_unchanged_folder_uploads_nothing_and_a_variant_only_its_own_files(hu
     config = Folder.open(toy).manifest.config("walr-0.3")
     own = {config.splits["train"][0].path, config.class_matrix.path}
     assert uploads(api.publish(toy, REPO)) == {"README.md", "manifest.json", *own}
-    assert len(hub.seen("PUT /storage")) == 1
+    assert 0 < hub.uploaded() < config.splits["train"][0].size + 1000
 
 
 def test_a_changed_config_is_never_read_stale(hub, toy, loaded):
@@ -78,14 +82,14 @@ def test_repositories_are_private_until_asked_otherwise(hub, toy, monkeypatch):
 
 def test_a_first_upload_to_a_public_repository_needs_the_flag(hub, toy):
     hub.repos[REPO] = Repo(REPO, private=False)
-    with pytest.raises(DatasetFactoryError, match=r"is public.*--public"):
+    with pytest.raises(DatasetFactoryError, match=r"is public.*`public=True`"):
         api.publish(toy, REPO)
     assert not hub.seen("POST|PUT")
 
 
 def test_a_dry_run_lists_what_a_real_one_sends_and_writes_nothing(hub, full):
     dry = api.publish(full, REPO, dry_run=True)
-    assert not hub.repos and not hub.seen("POST|PUT")
+    assert not hub.repos and hub.seen("POST|PUT") == hub.seen("validate-yaml")
     assert api.publish(full, REPO).files == dry.files
     assert all(len(hub.repos[REPO].files[file.path]) == file.size for file in dry.files)
     assert api.publish(full, REPO, dry_run=True).upload_bytes == 0
@@ -116,7 +120,7 @@ def test_another_dataset_is_replaced_only_on_request(hub, toy, tmp_path, loaded)
     api.publish(toy, REPO)
     other, head = make_toy(tmp_path / "other", per_class=4, seed=1), hub.repos[REPO].head
     for options in ({}, {"prune": True}, {"dry_run": True}):
-        with pytest.raises(DatasetFactoryError, match=r"another dataset.*--overwrite"):
+        with pytest.raises(DatasetFactoryError, match=r"another dataset.*`overwrite=True`"):
             api.publish(other, REPO, **options)
     assert hub.repos[REPO].head == head
     api.publish(other, REPO, overwrite=True)
@@ -129,7 +133,7 @@ def test_another_dataset_is_replaced_only_on_request(hub, toy, tmp_path, loaded)
 def test_foreign_files_are_replaced_only_on_request(hub, toy, loaded, name):
     repo = hub.repos[REPO] = Repo(REPO)
     repo.commit({name: b"a,b\n", "LICENSE": b"Terms"})
-    with pytest.raises(DatasetFactoryError, match="--overwrite"):
+    with pytest.raises(DatasetFactoryError, match="`overwrite=True`"):
         api.publish(toy, REPO)
     api.publish(toy, REPO, overwrite=True)
     assert repo.files.get(name) != b"a,b\n" and "LICENSE" in repo.files
@@ -144,7 +148,7 @@ def test_a_colleagues_config_is_neither_dropped_nor_replaced(hub, toy, tmp_path,
     api.publish(theirs, REPO)
     assert api.publish(toy, REPO).upload_bytes == 0
     add_annotation(toy, seed=2)
-    with pytest.raises(DatasetFactoryError, match=r"different config 'guessed'.*--overwrite"):
+    with pytest.raises(DatasetFactoryError, match=r"different config 'guessed'.*`overwrite=True`"):
         api.publish(toy, REPO)
     assert loaded(REPO, "guessed") == rows_of(theirs, "guessed")
     api.publish(toy, REPO, overwrite=True)
@@ -167,7 +171,7 @@ def test_a_tag_keeps_naming_its_release(hub, toy, loaded):
     first = api.publish(toy, REPO, tag="v1.0")
     assert api.publish(toy, REPO, tag="v1.0").commit == first.commit
     api.noise(toy, 0.3)
-    with pytest.raises(DatasetFactoryError, match="Choose a new --tag"):
+    with pytest.raises(DatasetFactoryError, match="Choose a new `tag`"):
         api.publish(toy, REPO, tag="v1.0")
     assert hub.repos[REPO].head == first.commit
     api.publish(toy, REPO, tag="v1.1")
@@ -185,11 +189,50 @@ def test_text_written_here_or_on_the_hub_survives_with_the_licence(hub, toy):
     card.write_text(card.read_text().replace("To a typo.", "To the lab."))
     api.noise(toy, 0.3)
     api.publish(toy, REPO)
-    found = DatasetCard(repo.files["README.md"].decode())
+    found = published_card(hub)
     assert (found.data.license, found.data.language) == ("cc-by-4.0", "en")
     assert "None yet." in found.text and "To the lab." in found.text and "typo" not in found.text
     assert f'load_dataset("{REPO}"' in found.text and "paper.pdf" in repo.files
     assert api.publish(toy, REPO).upload_bytes == 0
+
+
+def test_a_licence_of_ones_own_needs_a_name_which_goes_with_it(hub, toy):
+    with pytest.raises(DatasetFactoryError, match="needs a name"):
+        api.publish(toy, REPO, license="other", public=True)
+    assert not hub.repos
+    api.publish(toy, REPO, license="other", license_name="ours", license_link="LICENSE")
+    api.publish(toy, REPO)
+    assert published_card(hub).data.license_name == "ours"
+    api.publish(toy, REPO, license="mit")
+    assert [key for key in published_card(hub).data.to_dict() if "license" in key] == ["license"]
+
+
+@pytest.mark.parametrize("dry_run", [False, True])
+@pytest.mark.parametrize("line", ["license: mine", "pretty_name: [a, b]"])
+def test_nothing_is_created_for_a_card_that_the_hub_refuses(hub, toy, line, dry_run):
+    card = toy / "README.md"
+    card.write_text(card.read_text().replace("pretty_name: Toy shapes", line))
+    with pytest.raises(DatasetFactoryError, match=r"refuses the YAML.* must be"):
+        api.publish(toy, REPO, public=True, dry_run=dry_run)
+    assert not hub.repos
+
+
+def test_too_many_class_names_for_the_viewer_are_noted(tmp_path, capsys):
+    names = [f"{number:012000}" for number in range(18)]
+    api.publish(make_toy(tmp_path / "long", 3, class_names=names), REPO, dry_run=True)
+    assert "viewer won't show" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("transport", ["xet", "xet only", "lfs"])
+def test_each_transport_carries_the_files_both_ways(hub, toy, tmp_path, monkeypatch, transport):
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", transport == "lfs")
+    hub.repos[REPO] = Repo(REPO, xet_only=transport == "xet only")
+    api.publish(toy, REPO)
+    assert api.publish(toy, REPO).upload_bytes == 0
+    api.pull(REPO, tmp_path / "copy")
+    assert rows_of(tmp_path / "copy") == rows_of(toy)
+    by_xet = hub.seen("POST .*/xorbs/") and hub.seen("GET /xet/download/")
+    assert bool(by_xet) == (transport != "lfs") != bool(hub.seen("PUT /storage"))
 
 
 def test_a_gitignore_on_the_hub_hides_no_file(hub, toy, loaded):
@@ -210,9 +253,11 @@ def test_a_file_deleted_on_the_hub_is_sent_again(hub, toy):
     ("options", "message"),
     [
         ({"repo": "no-owner"}, "USER/REPO"),
-        ({"repo": "a/b@v1"}, "--tag"),
+        ({"repo": "a/b@v1"}, "`tag`"),
         ({"tag": "main"}, "can't be a tag"),
         ({"license": "CC BY"}, "lower case"),
+        ({"license": "cc-by-40", "dry_run": True}, "such as cc-by-4.0"),
+        ({"license": "mit", "license_name": "ours"}, "go with"),
         ({"config": "walr-9"}, "no config 'walr-9'"),
     ],
 )

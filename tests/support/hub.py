@@ -1,5 +1,6 @@
 """A Hugging Face Hub stand-in on loopback, which can be told to fail, and how to point at it."""
 
+import os
 import re
 import threading
 from contextlib import contextmanager, suppress
@@ -33,6 +34,10 @@ class Hub(ThreadingHTTPServer):
     def seen(self, request):
         return [call for call in self.calls if re.search(request, f"{call.method} {call.path}")]
 
+    def uploaded(self):
+        """The bytes of large files in `calls`, as they came over the wire."""
+        return sum(len(call.body) for call in self.seen("POST /xet/|PUT /storage"))
+
     def answer(self, call):
         with self.lock:
             self.calls.append(call)
@@ -56,7 +61,11 @@ class Hub(ThreadingHTTPServer):
             "HF_TOKEN": TOKEN,
             "HF_HOME": str(home),
             "HF_HUB_CACHE": str(home / "hub"),
-            "HF_HUB_DISABLE_XET": "1",
+            "HF_HUB_DISABLE_XET": "0",
+            "HF_XET_CACHE": str(home / "xet"),
+            "HF_XET_LOG_DEST": os.devnull,
+            "HF_XET_CLIENT_RETRY_BASE_DELAY": "1ms",
+            "HF_XET_TELEMETRY_ENABLED": "0",
             "HF_HUB_DISABLE_TELEMETRY": "1",
             "HF_UPDATE_DOWNLOAD_COUNTS": "0",
         }
@@ -107,12 +116,13 @@ def pointed_at(hub, home):
     """Send this process and its children to the stand-in, with caches under `home`.
 
     Both libraries read their settings at import, so those are patched too. A request for any
-    other address fails before it is sent.
+    other address fails before it is sent. `hf_xet` has a client of its own, which goes where the
+    stand-in's tokens say.
     """
     import datasets.config
     import huggingface_hub
     from huggingface_hub import constants
-    from huggingface_hub.utils import _cache_assets, _http
+    from huggingface_hub.utils import _cache_assets, _http, _xet
 
     strays = []
 
@@ -138,7 +148,7 @@ def pointed_at(hub, home):
             ),
             (constants, "HF_HUB_CACHE", str(home / "hub")),
             (constants, "HF_TOKEN_PATH", str(home / "token")),
-            (constants, "HF_HUB_DISABLE_XET", True),
+            (constants, "HF_HUB_DISABLE_XET", False),
             (constants, "HF_HUB_OFFLINE", False),
             (_cache_assets, "HF_ASSETS_CACHE", str(home / "assets")),
             (datasets.config, "HF_ENDPOINT", hub.url),
@@ -148,8 +158,10 @@ def pointed_at(hub, home):
         ]:
             patch.setattr(module, name, value)
         huggingface_hub.set_client_factory(guarded_client)
+        _xet.abort_xet_session()  # the next one reads the environment again
         try:
             yield
         finally:
             huggingface_hub.set_client_factory(_http.default_client_factory)
+            _xet.abort_xet_session()
     assert not strays

@@ -21,6 +21,8 @@ def is_large(path):
 class Repo:
     name: str
     private: bool = True
+    #: A Xet V2 repository knows large files by their Xet hash alone, and takes none by LFS.
+    xet_only: bool = False
     #: Each commit's files, {path: content}, by its id and in order.
     commits: dict = field(default_factory=dict)
     tags: dict = field(default_factory=dict)
@@ -62,7 +64,7 @@ class Repo:
                 "oid": git_id(content),
                 "size": len(content),
             }
-            if is_large(path):
+            if is_large(path) and not self.xet_only:
                 found[path]["lfs"] = {
                     "oid": sha256(content),
                     "size": len(content),
