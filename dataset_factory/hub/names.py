@@ -1,5 +1,6 @@
 """Hub ids, and how they are told from folders."""
 
+import os
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -7,8 +8,7 @@ from typing import NamedTuple
 from ..schemas.errors import DatasetFactoryError
 
 PREFIX = "hf://datasets/"
-_WORD = r"\w(?:[\w.-]{0,94}\w)?"
-_ID = re.compile(rf"({_WORD}/{_WORD})(?:@([\w./-]+))?", re.ASCII)
+_REVISION = re.compile(r"(?!.*\.\.)[\w./-]+", re.ASCII)
 
 
 class HubId(NamedTuple):
@@ -38,12 +38,17 @@ def hub_id(source: str | Path) -> HubId | None:
         return None
     if source.startswith(PREFIX):
         return parse(source)
-    found = _match(source)
-    return found if found and not Path(source.split("/")[0]).exists() else None
+    return None if os.path.lexists(source.split("/")[0] or "/") else _match(source)
 
 
 def _match(text: str) -> HubId | None:
-    found = _ID.fullmatch(text)
-    if not found or "--" in found[1] or ".." in text or found[1].endswith(".git"):
+    repo, at, revision = text.partition("@")
+    if repo.count("/") != 1 or (at and not _REVISION.fullmatch(revision)):
         return None
-    return HubId(found[1], found[2])
+    from huggingface_hub.utils import HFValidationError, validate_repo_id
+
+    try:
+        validate_repo_id(repo)
+    except HFValidationError:
+        return None
+    return HubId(repo, revision or None)
