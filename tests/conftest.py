@@ -6,6 +6,7 @@ from hypothesis import settings
 
 # `datasets` would report each load, even of a local folder, to a download counter.
 os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"
+os.environ.setdefault("DATASET_FACTORY_CACHE", str(Path(__file__).parents[1] / "build" / "cache"))
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ.setdefault("OMP_NUM_THREADS", "1")
 

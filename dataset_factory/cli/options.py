@@ -39,6 +39,10 @@ WithImages = Annotated[
 ]
 Repo = Annotated[str, Argument(metavar="USER/REPO", help="The dataset's id on the Hub.")]
 NewFolder = Annotated[Path, Argument(metavar="OUT", help="A new or empty folder.")]
+TextModel = Annotated[
+    str,
+    Option(help="The vision-language model: auto (SigLIP 2 where it helps), none, or a Hub id."),
+]
 Set = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="A setting of the method. May be repeated."),
