@@ -6,7 +6,13 @@ from pathlib import Path
 from typing import Any
 
 #: Flags that are not their parameter's name with dashes.
-_FLAGS = {"source": "from", "settings": "set"}
+_FLAGS = {
+    "source": "from",
+    "settings": "set",
+    "methods": "method",
+    "kinds": "kind",
+    "signature_weight": "lambda",
+}
 #: Parameters that say where the work runs or where it goes, and not what comes of it.
 _INCIDENTAL = {"device", "ray", "workers", "overwrite"}
 #: Lists that are one word with commas. Others repeat their flag.
