@@ -1,0 +1,1 @@
+"""Changes to a dataset's rows, labels and names."""

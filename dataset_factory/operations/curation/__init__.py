@@ -1,0 +1,1 @@
+"""What the commands that edit and compare datasets share."""
