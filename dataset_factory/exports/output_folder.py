@@ -65,10 +65,10 @@ def export_splits(
         tables = folder.batches(config, ["id", "image", "label", "attributes", *columns], [split])
         for number, values in enumerate(row for _, table in tables for row in table.to_pylist()):
             stem = image_name.format(split=split, number=number)
-            yield ExportedRow(number, *_write_image(values, images, stem), values)
+            yield ExportedRow(number, *write_image(values, images, stem), values)
             advance(1)
 
-    with _new_folder(out) as draft, bar("Exporting images", sum(counts.values())) as advance:
+    with new_folder(out) as draft, bar("Exporting images", sum(counts.values())) as advance:
         for split, count in counts.items():
             content, objects = describe(split, rows(split, draft / "images" / split))
             splits[split] = SplitExport(count, objects, json_path.format(split=split))
@@ -85,7 +85,8 @@ def open_image(values: Mapping[str, Any], column: str) -> Image.Image:
         raise DatasetFactoryError(f"The {column} of row {values['id']!r} is damaged.") from error
 
 
-def _write_image(values: Mapping[str, Any], folder: Path, stem: str) -> tuple[str, tuple[int, int]]:
+def write_image(values: Mapping[str, Any], folder: Path, stem: str) -> tuple[str, tuple[int, int]]:
+    """Write a row's stored image as `stem` with its format's suffix. Returns its name and size."""
     with open_image(values, "image") as image:
         name = f"{stem}.{_SUFFIXES.get(str(image.format), str(image.format).lower())}"
     (folder / name).write_bytes(values["image"]["bytes"])
@@ -93,8 +94,11 @@ def _write_image(values: Mapping[str, Any], folder: Path, stem: str) -> tuple[st
 
 
 @contextmanager
-def _new_folder(out: Path) -> Iterator[Path]:
-    """Work goes on in a hidden folder, which the next export takes over if this one is killed."""
+def new_folder(out: Path) -> Iterator[Path]:
+    """Yield an empty folder, which becomes `out` if the block ends without an error.
+
+    It is hidden until then, and the next export takes it over if this one is killed.
+    """
     place = out.resolve()
     work = (place if out.exists() else place.parent) / f".{place.name}.part"
     if out.exists() and (not out.is_dir() or set(place.iterdir()) - {work}):
