@@ -16,19 +16,27 @@ from .vocabulary import Vocabulary
 def check_splits(labels: Labels, manifest: Manifest) -> Iterator[str]:
     """Unseen classes are in `test_unseen`, and no others are."""
     seen = np.array([c.seen for c in manifest.classes])[labels.label]
-    for_unseen = labels.split == "test_unseen"
-    yield from _rows(labels, ~seen & ~for_unseen, "an unseen class is outside test_unseen")
-    yield from _rows(labels, seen & for_unseen, "a seen class is in test_unseen")
+    known, for_unseen = labels.label >= 0, labels.split == "test_unseen"
+    yield from _rows(labels, known & ~seen & ~for_unseen, "an unseen class is outside test_unseen")
+    yield from _rows(labels, known & seen & for_unseen, "a seen class is in test_unseen")
+
+
+def check_one_of(labels: Labels, vocabulary: Vocabulary) -> Iterator[str]:
+    """No row has two attributes of one `one_of` group."""
+    for names, columns in zip(vocabulary.one_of, vocabulary.one_of_columns, strict=True):
+        several = (labels.attributes[:, columns] == 1).sum(axis=1) > 1
+        yield from _rows(labels, several, f"more than one of {listing(names, 3)} is present")
 
 
 def check_classes(labels: Labels, manifest: Manifest) -> Iterator[str]:
     """Source labels are those of the class, where a class is defined by its attributes."""
     differs = np.zeros(len(labels), bool)
-    for index in np.unique(labels.label):
+    for index in np.unique(labels.label[labels.label >= 0]):
         if (defining := manifest.classes[index].attributes) is not None:
             expected = np.isin(labels.names, [manifest.vocabulary.names[i] for i in defining])
             rows = labels.label == index
-            differs[rows] = (labels.attributes[rows] != expected).any(axis=1)
+            given = labels.attributes[rows]
+            differs[rows] = ((given != expected) & (given >= 0)).any(axis=1)
     yield from _rows(labels, differs, "`attributes` are not those of the class")
 
 
@@ -41,17 +49,18 @@ class ObjectCheck:
     objects: int = 0
     wrong: int = 0
 
-    def __call__(self, labels: Labels, objects: pa.ChunkedArray) -> Iterator[str]:
+    def __call__(self, labels: Labels, table: pa.Table) -> Iterator[str]:
         at = labels.locations
+        true_row, true_attribute = self._truth(table)
         counts = np.bincount(at.row, minlength=len(labels))
-        if (uneven := counts != pc.list_value_length(objects).to_numpy()).any():
+        if (uneven := counts != np.bincount(true_row, minlength=len(labels))).any():
             yield from _rows(labels, uneven, "`locations` and `objects` differ in length")
             return
         located = np.zeros_like(labels.attributes)
         located[at.row, at.attribute] = 1
-        unlocated = (located != labels.attributes).any(axis=1)
+        unlocated = (located != (labels.attributes == 1)).any(axis=1)
         yield from _rows(labels, unlocated, "`attributes` disagree with `locations`")
-        wrong = at.attribute != self._attributes(pc.list_flatten(objects))
+        wrong = at.attribute != true_attribute
         counted = (labels.split[at.row] == "train") & self.noisy
         self.objects += int(counted.sum())
         self.wrong += int((wrong & counted).sum())
@@ -59,12 +68,18 @@ class ObjectCheck:
             labels, np.unique(at.row[wrong & ~counted]), "labels disagree with `objects`"
         )
 
-    def _attributes(self, objects: pa.ChunkedArray) -> np.ndarray:
+    def _truth(self, table: pa.Table) -> tuple[np.ndarray, np.ndarray]:
+        """The row and the attribute of each true label, in the order of `locations`."""
+        rows = pc.list_parent_indices(table["objects"]).to_numpy()
+        if "object_details" in table.column_names:
+            true = pc.struct_field(pc.list_flatten(table["object_details"]), "attributes")
+            return rows[pc.list_parent_indices(true).to_numpy()], pc.list_flatten(true).to_numpy()
+        objects = pc.list_flatten(table["objects"])
         index = {(a.adjective, a.part): i for i, a in enumerate(self.vocabulary.attributes)}
         pairs = zip(
             *(pc.struct_field(objects, f).to_pylist() for f in ("color", "shape")), strict=True
         )
-        return np.array([index.get(pair, -1) for pair in pairs])
+        return rows, np.array([index.get(pair, -1) for pair in pairs])
 
 
 def check_rate(recorded: float | None, realised: float) -> Iterator[str]:
@@ -88,9 +103,11 @@ def fingerprints(labels: Labels, with_labels: bool) -> Iterator[tuple[str, int]]
         yield name, hash(facts)
 
 
-def check_same_rows(found: Mapping[str, int], expected: Mapping[str, int]) -> Iterator[str]:
-    """A config's `fingerprints` against those that its parent implies."""
-    if lacking := [name for name in expected if name not in found]:
+def check_same_rows(
+    found: Mapping[str, int], expected: Mapping[str, int], complete: bool
+) -> Iterator[str]:
+    """A config's `fingerprints` against those that its parent implies: all of them, or some."""
+    if complete and (lacking := [name for name in expected if name not in found]):
         yield f"rows of its parent are missing: {listing(lacking, 3)}"
     if differing := [name for name, mark in found.items() if expected.get(name) != mark]:
         yield f"rows don't follow from its parent: {listing(differing, 3)}"

@@ -28,11 +28,14 @@ OBJECT = pa.struct(
         "visible_pixels": pa.int32(),
     }
 )
+OBJECT_DETAIL = pa.struct(
+    {"instance": pa.int32(), "pattern": pa.string(), "attributes": pa.list_(pa.int32())}
+)
 
 COLUMNS = {
     "id": Column(pa.string(), "The row's name, the same in every config."),
     "image": Column(IMAGE, "The image."),
-    "label": Column(pa.int64(), "The class."),
+    "label": Column(pa.int64(), "The class, or -1 where it is unknown."),
     "attributes": Column(
         pa.list_(pa.int8()), "One label per attribute: 1 present, 0 absent, -1 unknown."
     ),
@@ -44,12 +47,30 @@ COLUMNS = {
     "peaks": Column(
         pa.list_(POINT), "Where each attribute's detector responds most: x and y from 0 to 1."
     ),
+    "origin": Column(
+        pa.list_(pa.int8()), "Where each label came from: 0 nowhere, 1 given, 2 a model."
+    ),
     "objects": Column(
         pa.list_(OBJECT),
         "The true bricks: color, shape, material, size, bbox (x, y, width and height in pixels), "
         "position in the scene, rotation about z in radians, and visible pixels.",
     ),
     "mask": Column(IMAGE, "The instance mask: 0 is background and i + 1 is object i."),
+    "depth": Column(
+        IMAGE,
+        "Distance along the camera's axis at each pixel's centre: a 16-bit PNG, in thousandths of "
+        "a scene unit, 0 where out of range.",
+    ),
+    "normal": Column(
+        IMAGE,
+        "The surface's unit normal in scene coordinates, z up: an RGB PNG, with value / 127.5 - 1 "
+        "for x, y and z.",
+    ),
+    "object_details": Column(
+        pa.list_(OBJECT_DETAIL),
+        "For each entry of `objects`: the whole object that it is a part of, its surface pattern, "
+        "and the indices of its true attributes, none if it is hidden.",
+    ),
     "scene": Column(pa.string(), "All that is needed to render the image again, as JSON."),
     "file_name": Column(pa.string(), "The image's path within its source."),
     "bbox": Column(pa.list_(pa.float32()), "The subject's box: x, y, width and height in pixels."),
@@ -65,7 +86,10 @@ COLUMNS = {
 }
 REQUIRED = ("id", "label", "attributes", "locations")
 #: Columns that describe one config's labels. All others describe the image, and are inherited.
-LABEL_COLUMNS = ("attributes", "locations", "scores", "peaks", "certainties")
+LABEL_COLUMNS = ("attributes", "locations", "scores", "peaks", "origin", "certainties")
+IMAGE_COLUMNS = tuple(name for name, column in COLUMNS.items() if column.type == IMAGE)
+#: The values of the column `origin`.
+NO_LABEL, GIVEN_LABEL, MODEL_LABEL = 0, 1, 2
 
 
 def in_order(columns: Iterable[str]) -> tuple[str, ...]:

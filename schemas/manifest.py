@@ -1,19 +1,25 @@
 """`manifest.json`: everything about a dataset except its rows."""
 
 import re
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, JsonValue, StringConstraints, ValidationError, model_validator
 
 from .errors import DatasetFactoryError, listing
+from .migration import from_format_1
 from .record import Record, explain, require_unique, versioned_json
 from .vocabulary import Vocabulary
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SPLITS = ("train", "test_seen", "test_unseen")
 DEFAULT = "default"
+#: The folder under data/ for files that belong to no config.
+ASSETS = "assets"
 
 _NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
+#: Windows takes these for devices, whatever their case or extension.
+_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 ConfigName = Annotated[str, StringConstraints(pattern=f"^{_NAME}$")]
 Split = Annotated[str, StringConstraints(pattern=f"^({'|'.join(SPLITS)})$")]
 
@@ -66,7 +72,7 @@ class Provenance(Record):
     that remakes the config, with placeholders such as DIR for local paths.
     """
 
-    kind: Literal["source", "noise", "annotation"]
+    kind: Literal["source", "noise", "annotation", "imported", "fill"]
     description: str
     command: tuple[str, ...]
     parent: ConfigName | None = None
@@ -76,11 +82,32 @@ class Provenance(Record):
     versions: dict[str, str] = {}
 
 
+class Origin(Record):
+    """The command that measures a result again, and the revision of each config that it read."""
+
+    command: tuple[str, ...] = ()
+    inputs: dict[str, str] = {}
+
+
+class LabelCounts(Record):
+    """A config's `known` labels, of which some came from a `model` and some were `reviewed`.
+
+    `labelled_rows` counts, per split, the rows with any known label.
+    """
+
+    labelled_rows: dict[Split, int]
+    known: int
+    model: int = 0
+    reviewed: int = 0
+
+
 class Config(Record):
     """One set of labels over the dataset's rows.
 
     `extras` are further files by role, such as the fitted annotator. `results` holds what the
-    evaluators measured, by evaluator.
+    evaluators measured, by evaluator, and `result_origins` has an entry for each of their keys.
+    `revision` changes with the labels, and `inputs` has the revision of each config from which
+    these were made. `own_matrix` is set where the class matrix is not the mean of the labels.
     """
 
     provenance: Provenance
@@ -91,19 +118,49 @@ class Config(Record):
     class_matrix: FileRecord
     extras: dict[str, FileRecord] = {}
     results: dict[str, dict[str, JsonValue]] = {}
+    result_origins: dict[str, dict[str, Origin]] = {}
+    revision: str = ""
+    inputs: dict[str, str] = {}
+    own_matrix: bool = False
+    counts: LabelCounts | None = None
 
     @property
     def rows(self) -> dict[str, int]:
         return {split: sum(f.rows for f in files) for split, files in self.splits.items()}
 
     @property
+    def shards(self) -> list[FileRecord]:
+        return [file for files in self.splits.values() for file in files]
+
+    @property
     def files(self) -> list[FileRecord]:
-        shards = [f for files in self.splits.values() for f in files]
-        return [*shards, self.class_matrix, *self.extras.values()]
+        return [*self.shards, self.class_matrix, *self.extras.values()]
+
+
+class HistoryEntry(Record):
+    """An edit, or a run of `steps` answers in a review, that touched `rows` and `labels`.
+
+    `id` is the SHA-256 of the record that undoes its last step. `command` repeats the edit, if
+    a command can.
+    """
+
+    id: str = Field(pattern="^[0-9a-f]{64}$")
+    kind: Literal["add", "remove", "relabel", "review", "rename"]
+    summary: str
+    time: str
+    rows: int = 0
+    labels: int = 0
+    steps: int = Field(default=1, ge=1)
+    command: tuple[str, ...] = ()
 
 
 class Manifest(Record):
-    """A dataset. `assets` are the pictures that its card shows."""
+    """A dataset.
+
+    `format_version` is that of the file that was read. `assets` are the pictures that the card
+    shows, and `source_files` what the source needs to make the rows again, such as meshes. Each
+    group in `copies` holds the ids of rows that are one photo, and yet lie in several splits.
+    """
 
     format_version: int = FORMAT_VERSION
     source: Source
@@ -111,7 +168,10 @@ class Manifest(Record):
     classes: tuple[ClassRecord, ...] = Field(min_length=1)
     configs: dict[ConfigName, Config] = {}
     assets: dict[str, FileRecord] = {}
+    source_files: dict[str, FileRecord] = {}
     license: str | None = None
+    history: tuple[HistoryEntry, ...] = ()
+    copies: tuple[tuple[str, ...], ...] = ()
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -133,7 +193,7 @@ class Manifest(Record):
     def files(self) -> dict[str, FileRecord]:
         """Every file but the card and the manifest, once, by path."""
         records = [f for config in self.configs.values() for f in config.files]
-        return {f.path: f for f in [*records, *self.assets.values()]}
+        return {f.path: f for f in [*records, *self.assets.values(), *self.source_files.values()]}
 
     def config(self, name: str) -> Config:
         if name not in self.configs:
@@ -147,14 +207,74 @@ class Manifest(Record):
         config = self.config(name)
         return self.vocabulary.select(config.attributes).with_seen(config.seen_attributes)
 
+    def revisions(self, names: Iterable[str]) -> dict[str, str]:
+        """The `inputs` of something that is made from these configs as they are now."""
+        return {name: self.configs[name].revision for name in names if name in self.configs}
+
+    @property
+    def stale_configs(self) -> dict[str, str]:
+        """The configs that no longer follow from what they were made from, each with the reason."""
+        stale: dict[str, str] = {}
+        while found := {
+            name: reason
+            for name, config in self.configs.items()
+            if name not in stale and (reason := self._why_stale(config, stale))
+        }:
+            stale |= found
+        return stale
+
+    def stale_results(self, config: str) -> dict[str, list[str]]:
+        """Per evaluator, the keys of a config's results whose labels have changed since."""
+        record, stale = self.config(config), self.stale_configs
+        found = {
+            evaluator: [
+                key
+                for key, origin in record.result_origins.get(evaluator, {}).items()
+                if key in result and self._changed(origin.inputs, stale)
+            ]
+            for evaluator, result in record.results.items()
+        }
+        return {evaluator: keys for evaluator, keys in found.items() if keys}
+
+    def require_fresh(self, configs: Iterable[str] | None = None, results: bool = True) -> None:
+        """Refuse stale configs among these, by default all, and with `results` stale results."""
+        stale, problems = self.stale_configs, []
+        for name in self.configs if configs is None else configs:
+            if name in stale:
+                problems.append(f"config {name!r} ({stale[name]})")
+            elif results:
+                problems += [f"the {kind} result of {name!r}" for kind in self.stale_results(name)]
+        if problems:
+            raise DatasetFactoryError(
+                f"Edits have made this stale: {listing(problems)}. "
+                "`dataset-factory refresh DIR` remakes what is stale."
+            )
+
+    def _why_stale(self, config: Config, stale: Mapping[str, str]) -> str | None:
+        if changed := self._changed(config.inputs, stale):
+            return f"{changed} has changed since it was made"
+        everything = self.configs[DEFAULT].rows if self.history and DEFAULT in self.configs else {}
+        if any(rows < everything.get(split, 0) for split, rows in config.rows.items()):
+            return "rows were added since it was made"
+        return None
+
+    def _changed(self, inputs: Mapping[str, str], stale: Mapping[str, str]) -> str | None:
+        """An input that is stale or has changed. One that the dataset lacks counts as neither."""
+        now = self.revisions(inputs)
+        return next((name for name in now if name in stale or now[name] != inputs[name]), None)
+
     def to_json(self) -> str:
-        return self.model_dump_json(indent=1) + "\n"
+        present = self.model_copy(update={"format_version": FORMAT_VERSION})
+        return present.model_dump_json(indent=1) + "\n"
 
     @classmethod
     def from_json(cls, text: str | bytes, where: object = "manifest.json") -> Self:
         try:
             data = versioned_json(text, FORMAT_VERSION, where, "a dataset-factory manifest")
-            return cls.model_validate(data)
+            manifest = cls.model_validate(data)
+            if manifest.format_version == 1:
+                return cls.model_validate(from_format_1(manifest.model_dump()))
+            return manifest
         except ValidationError as error:
             raise DatasetFactoryError(f"{where} is damaged: {explain(error)}") from error
         except ValueError as error:
@@ -168,4 +288,6 @@ def check_config_name(name: str) -> str:
             f"{name!r} can't name a config. Use up to 100 letters, digits, '.', '_' and '-', "
             "starting with a letter or digit."
         )
+    if _DEVICES.fullmatch(name):
+        raise DatasetFactoryError(f"{name!r} can't name a config: Windows reserves that name.")
     return name

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .columns import COLUMNS, REQUIRED
+from .columns import COLUMNS, IMAGE_COLUMNS, MODEL_LABEL, REQUIRED
 from .errors import DatasetFactoryError, listing
 from .labels import Locations, to_matrix
 from .manifest import Manifest
@@ -32,6 +32,10 @@ class Shape(NamedTuple):
     attributes: int
     keypoints: int
 
+    @classmethod
+    def of(cls, manifest: Manifest, attributes: int) -> "Shape":
+        return cls(len(manifest.classes), attributes, len(manifest.vocabulary.keypoints))
+
 
 def check_table(table: pa.Table, manifest: Manifest, attributes: int, where: str) -> None:
     """Raise an error that names the rule and the rows, if `table` breaks its schema."""
@@ -42,11 +46,17 @@ def check_table(table: pa.Table, manifest: Manifest, attributes: int, where: str
     ]
     if wrong:
         raise DatasetFactoryError(f"{where}: unknown or mistyped columns: {listing(wrong)}.")
-    shape = Shape(len(manifest.classes), attributes, len(manifest.vocabulary.keypoints))
+    shape = Shape.of(manifest, attributes)
     try:
         table_schema(shape).validate(table)
     except (SchemaError, SchemaErrors) as error:
         raise DatasetFactoryError(f"{where}: {_broken_rule(table, shape) or error}") from error
+
+
+def check_rules(table: pa.Table, manifest: Manifest, attributes: int, where: str) -> None:
+    """The row rules of `check_table` alone. Importing pandera takes longer than a whole edit."""
+    if broken := _broken_rule(table, Shape.of(manifest, attributes)):
+        raise DatasetFactoryError(f"{where}: {broken}")
 
 
 @lru_cache
@@ -75,12 +85,17 @@ def _broken_rule(table: pa.Table, shape: Shape) -> str | None:
 def _rules(shape: Shape) -> Iterable[Rule]:
     for name in COLUMNS:
         yield _column_rule(name, "have a value", lambda c: pc.is_valid(c).to_numpy())
-    lengths = dict.fromkeys(("attributes", "scores", "peaks", "certainties"), shape.attributes)
+    lengths = dict.fromkeys(
+        ("attributes", "scores", "peaks", "origin", "certainties"), shape.attributes
+    )
     for name, length in {**lengths, "keypoints": shape.keypoints, "bbox": 4}.items():
         yield _length_rule(name, length)
-    yield _column_rule("label", "be a class", lambda c: _within(c.to_numpy(), 0, shape.classes - 1))
+    yield _column_rule(
+        "label", "be a class", lambda c: _within(c.to_numpy(), -1, shape.classes - 1)
+    )
     yield _range_rule("attributes", -1, 1)
     yield _range_rule("scores", 0, 1)
+    yield _range_rule("origin", 0, MODEL_LABEL)
     yield _range_rule("certainties", 0, 4)
     for name in ("locations", "peaks", "keypoints"):
         yield _range_rule(name, 0, 1, "x")
@@ -88,7 +103,7 @@ def _rules(shape: Shape) -> Iterable[Rule]:
     yield _range_rule("locations", 0, shape.attributes - 1, "attribute")
     yield Rule("locations", "point at positive labels", _locations_are_positive)
     yield _column_rule("features", "be finite", lambda c: _each(c, np.isfinite(_items(c))))
-    for name in ("image", "mask"):
+    for name in IMAGE_COLUMNS:
         yield _column_rule(name, "hold embedded bytes", _has_bytes)
 
 

@@ -17,7 +17,7 @@ class ClassMeans:
         self._known = np.zeros((classes, attributes))
 
     def add(self, label: np.ndarray, attributes: np.ndarray) -> None:
-        for index in np.unique(label):
+        for index in np.unique(label[label >= 0]):
             rows = attributes[label == index]
             self._positive[index] += (rows == 1).sum(axis=0)
             self._known[index] += (rows >= 0).sum(axis=0)

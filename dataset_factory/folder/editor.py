@@ -1,29 +1,34 @@
 """Adding configs and files to a dataset folder."""
 
+import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from pydantic import JsonValue
 
-from ..schemas.columns import LABEL_COLUMNS, arrow_schema, in_order
-from ..schemas.errors import DatasetFactoryError, listing
+from ..schemas.columns import LABEL_COLUMNS, MODEL_LABEL, arrow_schema, in_order
+from ..schemas.errors import DatasetFactoryError
 from ..schemas.files import flush_to_disk
 from ..schemas.labels import Labels, to_matrix
 from ..schemas.manifest import (
+    ASSETS,
     DEFAULT,
     SPLITS,
     Config,
     FileRecord,
+    LabelCounts,
     Manifest,
+    Origin,
     Provenance,
     check_config_name,
 )
 from ..schemas.tables import check_table
 from . import class_matrix, transaction
-from .layout import hashed_path, sha256_of
+from .copies import Copies
+from .layout import HASH_DIGITS, hashed_path, sha256_of
 from .reader import Folder
 from .shards import ShardWriter
 
@@ -38,7 +43,7 @@ class Editor:
     """
 
     def __init__(self, root: Path, manifest: Manifest) -> None:
-        self.root = root
+        self.root = root.absolute()
         self.manifest = manifest
 
     @property
@@ -63,34 +68,65 @@ class Editor:
         matrix: np.ndarray | None = None,
         extras: Mapping[str, bytes] | None = None,
         shared: Mapping[str, tuple[FileRecord, ...]] | None = None,
+        uses: Iterable[str] | None = None,
     ) -> Config:
         """Write a config from a stream of (split, table), checking every table on the way.
 
         Attributes default to the vocabulary's, and `matrix` to the class means of the labels.
         `extras` maps file names to content. `shared` gives splits whose files exist already.
+        The config goes stale when one of those that it `uses` changes, by default its parent.
         """
         self.check_name(name)
+        inputs = self.manifest.revisions([provenance.parent or ""] if uses is None else uses)
+        self._refuse_cycle(name, inputs)
         vocabulary = self.manifest.vocabulary
         attributes = tuple(vocabulary.names if attributes is None else attributes)
         if seen_attributes is None:
             seen_attributes = vocabulary.select(attributes).seen
-        columns, written = self._write_rows(name, rows, len(attributes))
+        copies = Copies()
+        rows = copies.watch(rows) if name == DEFAULT else rows
+        columns, written = self.write_rows(name, rows, len(attributes))
         found = {**(shared or {}), **written}
         splits = {split: found[split] for split in SPLITS if found.get(split)}
-        if matrix is None:
-            matrix = self._class_means(splits, len(attributes))
-        table = class_matrix.to_csv(matrix, self.manifest.class_names, attributes)
+        means, counts = self._tally(splits, columns, len(attributes))
         config = Config(
             provenance=provenance,
             attributes=attributes,
             seen_attributes=tuple(seen_attributes),
             columns=columns,
             splits=splits,
-            class_matrix=self.add_file(name, "class-attributes.csv", table),
+            class_matrix=self._matrix_file(name, means if matrix is None else matrix, attributes),
             extras={key: self.add_file(name, key, data) for key, data in (extras or {}).items()},
+            inputs=inputs,
+            own_matrix=matrix is not None,
+            counts=counts,
+            **self._results_to_remake(name),
         )
-        self.put_config(name, config)
-        return config
+        self.put_config(name, config.replace(revision=self.revision_of(config)))
+        if copies.splits:
+            self.manifest = self.manifest.replace(copies=copies.across_splits)
+        return self.manifest.config(name)
+
+    def summarize(self, name: str, own_matrix: np.ndarray | None = None) -> None:
+        """Bring a config's class matrix and counts up to date with its rows and names.
+
+        A config with a matrix of its own must be given it, in its present shape.
+        """
+        config = self.manifest.config(name)
+        means, counts = self._tally(config.splits, config.columns, len(config.attributes))
+        if name == DEFAULT:
+            counts = counts.replace(reviewed=sum(map(len, self.folder.reviewed().values())))
+        elif config.counts:
+            counts = counts.replace(reviewed=config.counts.reviewed)
+        matrix = means if own_matrix is None else own_matrix
+        file = self._matrix_file(name, matrix, config.attributes)
+        self.put_config(name, config.replace(class_matrix=file, counts=counts))
+
+    def revision_of(self, config: Config) -> str:
+        """A digest of a config's rows, and of what its columns and classes mean."""
+        meaning = self.manifest.model_dump_json(include={"vocabulary", "classes"})
+        facts = [meaning, config.attributes, [file.sha256 for file in config.shards]]
+        return hashlib.sha256(repr(facts).encode()).hexdigest()[:HASH_DIGITS]
 
     def relabelled(
         self,
@@ -113,28 +149,54 @@ class Editor:
     def put_config(self, name: str, config: Config) -> None:
         self.manifest = self.manifest.replace(configs={**self.manifest.configs, name: config})
 
-    def put_result(self, config: str, evaluator: str, result: dict[str, JsonValue]) -> None:
-        """Record what an evaluator measured, for the card and the report."""
+    def put_result(
+        self,
+        config: str,
+        evaluator: str,
+        result: Mapping[str, JsonValue],
+        *,
+        command: Sequence[str] = (),
+        uses: Iterable[str] = (),
+        measured: Manifest | None = None,
+        merge: bool = False,
+    ) -> None:
+        """Record what an evaluator measured, for the card and the report.
+
+        `command` measures it again. It goes stale when `config`, `default` or a config that it
+        `uses` is no longer as in `measured`, by default as now. `merge` keeps other keys.
+        """
         record = self.manifest.config(config)
-        self.put_config(config, record.replace(results={**record.results, evaluator: result}))
+        inputs = (measured or self.manifest).revisions([DEFAULT, config, *uses])
+        origins = dict.fromkeys(result, Origin(command=tuple(command), inputs=inputs))
+        if merge:
+            result = {**record.results.get(evaluator, {}), **result}
+            origins = record.result_origins.get(evaluator, {}) | origins
+        self.put_config(
+            config,
+            record.replace(
+                results={**record.results, evaluator: result},
+                result_origins={**record.result_origins, evaluator: origins},
+            ),
+        )
 
     def check_name(self, name: str) -> None:
-        """Refuse a config name that would replace source labels, or labels others build on."""
+        """Refuse a config name that would replace the source labels, or share a folder."""
         check_config_name(name)
         configs = self.manifest.configs
         if name == DEFAULT and DEFAULT in configs:
             raise DatasetFactoryError("'default' holds the source labels. Choose another name.")
+        if name.lower() == ASSETS and name not in configs:
+            raise DatasetFactoryError(f"{name!r} is the folder of the card's pictures.")
         if twins := [other for other in configs if other != name and other.lower() == name.lower()]:
             raise DatasetFactoryError(f"{name!r} differs from config {twins[0]!r} only in case.")
-        if children := [other for other, c in configs.items() if c.provenance.parent == name]:
-            raise DatasetFactoryError(
-                f"Config {name!r} can't be replaced, since {listing(children)} came from it. "
-                "Choose another name."
-            )
 
-    def _write_rows(
-        self, name: str, rows: Rows, width: int
+    def write_rows(
+        self, name: str, rows: Rows, width: int, first: Mapping[str, int] | None = None
     ) -> tuple[tuple[str, ...], dict[str, tuple[FileRecord, ...]]]:
+        """Check rows with `width` attributes, and store them. Gives their columns and shards.
+
+        `first` has, per split, the number of the first shard.
+        """
         writers: dict[str, ShardWriter] = {}
         schema = None
         for split, table in rows:
@@ -142,23 +204,74 @@ class Editor:
             table = table.select(schema.names).cast(schema)
             check_table(table, self.manifest, width, f"{name}/{split}")
             if split not in writers:
-                draft = transaction.drafts(self.root) / f"{split}.parquet"
-                writers[split] = ShardWriter(schema, draft, partial(self._keep_shard, name))
+                writers[split] = self.shard_writer(name, split, schema, (first or {}).get(split, 0))
             writers[split].write(table)
         if schema is None:
             raise DatasetFactoryError(f"Config {name!r} would have no rows.")
         return in_order(schema.names), {split: w.close() for split, w in writers.items()}
 
-    def _class_means(self, splits: Mapping[str, Iterable[FileRecord]], width: int) -> np.ndarray:
-        means = class_matrix.ClassMeans(len(self.manifest.classes), width)
-        for files in splits.values():
-            for file in files:
-                for table in self.folder.shard(file, ["label", "attributes"]):
-                    means.add(table["label"].to_numpy(), to_matrix(table["attributes"]))
-        return means.matrix
+    def shard_writer(self, config: str, split: str, schema: pa.Schema, first: int) -> ShardWriter:
+        """Writes shards that are numbered from `first`."""
 
-    def _keep_shard(self, config: str, draft: Path, number: int, rows: int) -> FileRecord:
-        return self._keep(draft, config, f"{draft.stem}-{number:05}.parquet", rows)
+        def keep(draft: Path, number: int, rows: int) -> FileRecord:
+            return self._keep(draft, config, f"{split}-{first + number:05}.parquet", rows)
+
+        return ShardWriter(schema, transaction.drafts(self.root) / f"{split}.parquet", keep)
+
+    def place(self, draft: Path, file: FileRecord) -> None:
+        """Move a finished file to its place in the dataset."""
+        flush_to_disk(draft)
+        transaction.mark_as_ours(self.root, [file.path])
+        (self.root / file.path).parent.mkdir(parents=True, exist_ok=True)
+        draft.replace(self.root / file.path)
+
+    def _refuse_cycle(self, name: str, inputs: Iterable[str]) -> None:
+        configs, ancestors = self.manifest.configs, set(inputs)
+        while (
+            more := {i for a in ancestors & configs.keys() for i in configs[a].inputs} - ancestors
+        ):
+            ancestors |= more
+        if name in ancestors:
+            raise DatasetFactoryError(
+                f"Config {name!r} can't be replaced by labels that came from it. "
+                "Choose another name."
+            )
+
+    def _results_to_remake(self, name: str) -> dict[str, Any]:
+        """A stale config hands its results on, still stale, so that `refresh` measures again."""
+        if name not in self.manifest.stale_configs:
+            return {}
+        old = self.manifest.config(name)
+        origins = {
+            evaluator: found
+            for evaluator, found in old.result_origins.items()
+            if evaluator in old.results and any(origin.command for origin in found.values())
+        }
+        return {"results": {e: old.results[e] for e in origins}, "result_origins": origins}
+
+    def _tally(
+        self, splits: Mapping[str, Iterable[FileRecord]], columns: Sequence[str], width: int
+    ) -> tuple[np.ndarray, LabelCounts]:
+        """The class means of these shards' labels, and their counts."""
+        means = class_matrix.ClassMeans(len(self.manifest.classes), width)
+        wanted = [name for name in ("label", "attributes", "origin") if name in columns]
+        labelled, known, model = dict.fromkeys(splits, 0), 0, 0
+        for split, files in splits.items():
+            for table in (table for file in files for table in self.folder.shard(file, wanted)):
+                attributes = to_matrix(table["attributes"])
+                means.add(table["label"].to_numpy(), attributes)
+                per_row = (attributes >= 0).sum(axis=1)
+                labelled[split] += int(np.count_nonzero(per_row))
+                known += int(per_row.sum())
+                if "origin" in wanted:
+                    model += int((to_matrix(table["origin"]) == MODEL_LABEL).sum())
+        if "scores" in columns and "origin" not in columns:
+            model = known
+        return means.matrix, LabelCounts(labelled_rows=labelled, known=known, model=model)
+
+    def _matrix_file(self, name: str, matrix: np.ndarray, attributes: Sequence[str]) -> FileRecord:
+        table = class_matrix.to_csv(matrix, self.manifest.class_names, attributes)
+        return self.add_file(name, "class-attributes.csv", table)
 
     def _keep(self, draft: Path, folder: str, name: str, rows: int = 0) -> FileRecord:
         """Give a finished file its hashed name, or that of an identical shard."""
@@ -166,7 +279,5 @@ class Editor:
         twins = (f.path for f in self.manifest.files.values() if rows and f.sha256 == digest)
         path = next(twins, hashed_path(folder, name, digest))
         record = FileRecord(path=path, sha256=digest, size=draft.stat().st_size, rows=rows)
-        flush_to_disk(draft)
-        (self.root / path).parent.mkdir(parents=True, exist_ok=True)
-        draft.replace(self.root / path)
+        self.place(draft, record)
         return record

@@ -1,19 +1,27 @@
 """Reading a dataset folder."""
 
+import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Self
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ..schemas.columns import IMAGE_COLUMNS, arrow_schema
 from ..schemas.errors import DatasetFactoryError
+from ..schemas.files import write_atomically
 from ..schemas.labels import ARRAY_COLUMNS, Labels
 from ..schemas.manifest import DEFAULT, FileRecord, Manifest
 from . import class_matrix
-from .layout import HIDDEN, MANIFEST
+from .layout import EDITED_ROWS, HIDDEN, MANIFEST, absolute, before_git
+
+if TYPE_CHECKING:
+    from datasets import DatasetDict
 
 #: Rows in a batch that holds no images. Larger batches spread the cost of each call.
 LIGHT_ROWS = 2000
@@ -21,14 +29,33 @@ LIGHT_ROWS = 2000
 
 @dataclass(frozen=True)
 class Folder:
-    """A dataset as it stood when it was opened."""
+    """A dataset as it stood when it was opened. Reading never changes it.
+
+    Args:
+        root: The dataset's folder.
+        manifest: Everything about it except its rows.
+
+    Example:
+        >>> folder = dataset_factory.Folder.open("alpha-clevr")
+        >>> folder.labels("walr-0.3").attributes.shape
+        (4800, 24)
+    """
 
     root: Path
     manifest: Manifest
 
     @classmethod
     def open(cls, path: str | Path) -> Self:
-        root = Path(path).expanduser()
+        """Read the manifest of a folder in any released format.
+
+        Args:
+            path: The dataset's folder.
+
+        Example:
+            >>> Folder.open("alpha-clevr").manifest.vocabulary.names[:2]
+            ('gray cube', 'gray cylinder')
+        """
+        root = absolute(path)
         if not (root / MANIFEST).is_file():
             if (root / HIDDEN).is_dir():
                 problem = "is unfinished. Run the command that began it again to finish it"
@@ -45,23 +72,46 @@ class Folder:
         return self.root / HIDDEN
 
     def path(self, file: FileRecord) -> Path:
-        """Where a file of the manifest lies, if it is there and of the right size."""
+        """Where a file of the manifest can be read, if it is there and of the right size.
+
+        A text file whose line ends git has changed is read from a temporary, restored copy.
+
+        Args:
+            file: One of `manifest.files`.
+
+        Example:
+            >>> pandas.read_csv(folder.path(folder.manifest.config("default").class_matrix))
+        """
         path = self.root / file.path
         if not path.is_file():
             raise DatasetFactoryError(f"{file.path} is missing from {self.root}.")
-        if (size := path.stat().st_size) != file.size:
-            change = "truncated or changed" if size < file.size else "changed"
-            raise DatasetFactoryError(
-                f"{file.path} is {change}: it has {size:,} bytes, not {file.size:,}."
-            )
-        return path
+        if (size := path.stat().st_size) == file.size:
+            return path
+        if (content := before_git(path, file.sha256)) is not None:
+            write_atomically(restored := Path(_restored_files().name, path.name), content)
+            return restored
+        change = "truncated or changed" if size < file.size else "changed"
+        raise DatasetFactoryError(
+            f"{file.path} is {change}: it has {size:,} bytes, not {file.size:,}."
+        )
 
     def shard(self, file: FileRecord, columns: Iterable[str] | None = None) -> Iterator[pa.Table]:
-        """A shard's rows, a row group at a time where images or features are asked for."""
+        """Stream one shard's rows, a row group at a time where images or features are asked for.
+
+        Args:
+            file: One of a config's `shards`.
+            columns: The columns to read, by default all.
+
+        Example:
+            >>> next(folder.shard(folder.manifest.config("default").shards[0], ["id"]))
+        """
         wanted = None if columns is None else list(columns)
-        heavy = wanted is None or not {"image", "mask", "features"}.isdisjoint(wanted)
+        heavy = wanted is None or not {*IMAGE_COLUMNS, "features"}.isdisjoint(wanted)
         try:
-            with pq.ParquetFile(self.path(file), pre_buffer=False) as parquet:
+            with (
+                pa.OSFile(str(self.path(file))) as source,
+                pq.ParquetFile(source, pre_buffer=False) as parquet,
+            ):
                 if heavy:
                     for group in range(parquet.num_row_groups):
                         yield parquet.read_row_group(group, wanted, use_threads=False)
@@ -77,7 +127,17 @@ class Folder:
         columns: Iterable[str] | None = None,
         splits: Iterable[str] | None = None,
     ) -> Iterator[tuple[str, pa.Table]]:
-        """Stream (split, rows) of a config, by default with all columns and all splits."""
+        """Stream a config as pairs of a split's name and an Arrow table of some of its rows.
+
+        Args:
+            config: The config to read.
+            columns: The columns to read, by default all.
+            splits: The splits to read, by default all.
+
+        Example:
+            >>> for split, rows in folder.batches("default", ["id", "image"], ["train"]):
+            ...     print(split, len(rows))
+        """
         record = self.manifest.config(config)
         wanted = None if columns is None else list(columns)
         if lacking := [name for name in wanted or () if name not in record.columns]:
@@ -88,13 +148,77 @@ class Folder:
                     yield split, table
 
     def labels(self, config: str = DEFAULT) -> Labels:
-        """All labels of a config, in memory, in the order of `batches`."""
+        """All labels of a config as NumPy arrays, in the order of `batches`.
+
+        Args:
+            config: The config to read.
+
+        Example:
+            >>> labels = folder.labels("factored")
+            >>> labels.scores[labels.split == "test_unseen"]
+        """
         record = self.manifest.config(config)
         columns = [name for name in ARRAY_COLUMNS if name in record.columns]
         splits, tables = zip(*self.batches(config, columns), strict=True)
         split = np.repeat(np.array(splits, object), [len(table) for table in tables])
         return Labels.from_table(pa.concat_tables(tables), record.attributes, split)
 
+    def to_datasets(self, config: str = DEFAULT) -> "DatasetDict":
+        """A config as `datasets.load_dataset` gives it, but in memory, and from any path.
+
+        Args:
+            config: The config to read.
+
+        Example:
+            >>> Folder.open("birds [v2]").to_datasets("factored")["train"][0]["image"]
+        """
+        from datasets import Dataset, DatasetDict
+
+        record = self.manifest.config(config)
+        schema = arrow_schema(record.columns, self.manifest.class_names)
+        tables = {
+            split: pa.concat_tables(t.cast(schema) for _, t in self.batches(config, None, [split]))
+            for split in record.splits
+        }
+        return DatasetDict({split: Dataset(table) for split, table in tables.items()})
+
     def class_matrix(self, config: str = DEFAULT) -> np.ndarray:
-        """The (classes, attributes) matrix of a config, with NaN for unknown."""
+        """The (classes, attributes) matrix of a config, with NaN for unknown.
+
+        Args:
+            config: The config to read.
+
+        Example:
+            >>> folder.class_matrix("factored").shape
+            (160, 24)
+        """
         return class_matrix.from_csv(self.path(self.manifest.config(config).class_matrix))
+
+    def reviewed(self) -> dict[str, list[int]]:
+        """By id, the columns of `default` whose labels were set or accepted in a review.
+
+        Example:
+            >>> folder.reviewed()
+            {'shoes/17.jpg': [0, 4]}
+        """
+        return {row: columns for row, columns in self.edited_rows().items() if columns}
+
+    def edited_rows(self) -> dict[str, list[int]]:
+        """`reviewed`, and with an empty list each other row whose labels an edit has changed.
+
+        Example:
+            >>> "shoes/17.jpg" in folder.edited_rows()
+            True
+        """
+        default = self.manifest.configs.get(DEFAULT)
+        if default is None or (file := default.extras.get(EDITED_ROWS)) is None:
+            return {}
+        try:
+            return json.loads(self.path(file).read_bytes())
+        except ValueError as error:
+            raise DatasetFactoryError(f"{file.path} can't be read: {error}") from error
+
+
+@cache
+def _restored_files() -> TemporaryDirectory[str]:
+    return TemporaryDirectory(prefix="dataset-factory-")

@@ -6,14 +6,17 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ..schemas.columns import IMAGE_COLUMNS
 from ..schemas.manifest import FileRecord
 
 GROUP_ROWS = 100
 #: The Hub's viewer fails on row groups over 300 MB, which 100 large photos can reach.
 GROUP_BYTES = 64 << 20
-SHARD_BYTES = 400 << 20
+#: An edit rewrites whole shards, and one of this size or length takes a fraction of a second.
+SHARD_BYTES = 48 << 20
+SHARD_ROWS = 4000
 
-_COMPRESSED_ALREADY = ("image.bytes", "mask.bytes")
+_COMPRESSED_ALREADY = tuple(f"{name}.bytes" for name in IMAGE_COLUMNS)
 
 
 class ShardWriter:
@@ -25,7 +28,7 @@ class ShardWriter:
     def __init__(
         self, schema: pa.Schema, draft: Path, keep: Callable[[Path, int, int], FileRecord]
     ) -> None:
-        self._schema, self._draft, self._keep = schema, draft, keep
+        self._schema, self._draft, self._keep = schema, draft.absolute(), keep
         self._waiting = schema.empty_table()
         self._writer: pq.ParquetWriter | None = None
         self._rows = 0
@@ -51,7 +54,7 @@ class ShardWriter:
         self._writer = self._writer or self._open()
         self._writer.write_table(group.combine_chunks())
         self._rows += len(group)
-        if self._draft.stat().st_size >= SHARD_BYTES:
+        if self._draft.stat().st_size >= SHARD_BYTES or self._rows >= SHARD_ROWS:
             self._finish_shard()
 
     def _open(self) -> pq.ParquetWriter:

@@ -1,12 +1,12 @@
 """The lock and the commit that keep a folder loadable, whenever its writer is killed.
 
-New files get new names, so they disturb nothing. A commit writes the next manifest to a hidden
-file, replaces the card and then the manifest, and only then removes files that are no longer
-listed. The next writer finishes a commit that was cut short.
+New files get new names, so they disturb nothing. A commit replaces the manifest and then the card,
+and only then removes the files that it has left behind. If it is cut short, the next writer makes
+the card from the manifest. Nothing in the hidden folder decides what the dataset holds.
 """
 
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -14,19 +14,23 @@ from filelock import FileLock, Timeout
 
 from ..parallel.progress import note
 from ..schemas.errors import DatasetFactoryError, listing
-from ..schemas.files import write_atomically
+from ..schemas.files import flush_to_disk
 from ..schemas.manifest import Manifest
-from .layout import CARD, DATA, HIDDEN, MANIFEST, PENDING, is_named_by_content
+from .layout import CARD, DATA, HIDDEN, MANIFEST, PENDING, is_named_by_content, read_card
+from .loading import note_if_unloadable
 from .reader import Folder
+from .undo_records import drop_unreachable
 
 #: Gives a dataset's card, from the dataset and the card that it had.
 RenderCard = Callable[[Folder, str], str]
 #: What file managers and git leave in a folder that its owner thinks of as empty.
 _HARMLESS = {".DS_Store", "Thumbs.db", "desktop.ini", ".git", ".gitattributes", "lost+found"}
+#: The files that writers have added or dropped since the last clean-up, one path a line.
+_TOUCHED = f"{HIDDEN}/touched.txt"
 
 
 def is_dataset(root: Path) -> bool:
-    return (root / MANIFEST).exists() or (root / PENDING).exists()
+    return (root / MANIFEST).exists()
 
 
 def drafts(root: Path) -> Path:
@@ -34,11 +38,18 @@ def drafts(root: Path) -> Path:
     return root / HIDDEN / "drafts"
 
 
+def mark_as_ours(root: Path, paths: Iterable[str]) -> None:
+    """Let the clean-up remove these files if, by then, the manifest doesn't list them."""
+    with (root / _TOUCHED).open("a", encoding="ascii") as file:
+        file.writelines(f"\n{path}" for path in paths)
+
+
 @contextmanager
 def locked(root: Path, render_card: RenderCard) -> Iterator[None]:
     """Be the folder's only writer, waiting for another if need be. Not re-entrant."""
     (root / HIDDEN).mkdir(parents=True, exist_ok=True)
-    (root / HIDDEN / ".gitignore").write_text("*\n")
+    with suppress(FileExistsError), (root / HIDDEN / ".gitignore").open("x") as file:
+        file.write("*\n")
     lock = FileLock(root / HIDDEN / "lock")
     try:
         lock.acquire(timeout=1)
@@ -46,12 +57,15 @@ def locked(root: Path, render_card: RenderCard) -> Iterator[None]:
         note(f"Waiting for another command that is writing to {root} …")
         lock.acquire()
     try:
-        drafts(root).mkdir(exist_ok=True)
-        _finish_commit(root, render_card)
+        _clear_drafts(root)
+        drafts(root).mkdir()
+        if (root / PENDING).exists() and is_dataset(root):
+            _draft_card(Folder.open(root), render_card).replace(root / CARD)
+            (root / PENDING).unlink()
         yield
     finally:
         try:
-            _sweep(root)
+            _clean_up(root)
         finally:
             lock.release()
 
@@ -81,52 +95,84 @@ def require_vacant(root: Path) -> None:
 
 def commit(root: Path, manifest: Manifest, render_card: RenderCard) -> None:
     """Make `manifest` the folder's state. The caller holds the lock."""
-    write_atomically(root / PENDING, manifest.to_json().encode(), drafts(root))
-    _finish_commit(root, render_card)
+    texts = [
+        _draft(root, MANIFEST, manifest.to_json().encode()),
+        _draft_card(Folder(root, manifest), render_card),
+    ]
+    if is_dataset(root):
+        mark_as_ours(root, Folder.open(root).manifest.files.keys() - manifest.files.keys())
+    else:
+        texts.reverse()  # a folder that has a manifest must load
+    (root / PENDING).touch()
+    for text in texts:
+        text.replace(root / text.name)
+    (root / PENDING).unlink()
 
 
-def _finish_commit(root: Path, render_card: RenderCard) -> None:
-    pending, card = root / PENDING, root / CARD
-    if pending.exists():
-        folder = Folder(root, Manifest.from_json(pending.read_bytes(), pending))
-        previous = card.read_text("utf-8-sig", "surrogateescape") if card.exists() else ""
-        text = render_card(folder, previous)
-        write_atomically(card, text.encode("utf-8", "surrogateescape"), drafts(root))
-        pending.replace(root / MANIFEST)
+def _draft_card(folder: Folder, render_card: RenderCard) -> Path:
+    text = render_card(folder, read_card(folder.root))
+    return _draft(folder.root, CARD, text.encode("utf-8", "surrogateescape"))
 
 
-def _sweep(root: Path) -> None:
-    """Remove drafts, and files of ours that the manifest doesn't list."""
+def _draft(root: Path, name: str, content: bytes) -> Path:
+    draft = drafts(root) / name
+    draft.write_bytes(content)
+    flush_to_disk(draft)
+    return draft
+
+
+def _clear_drafts(root: Path) -> None:
     shutil.rmtree(drafts(root), ignore_errors=True)
-    if (root / PENDING).exists() or ((root / CARD).exists() and not is_dataset(root)):
+    with suppress(OSError):
+        drafts(root).unlink()  # a file or a link in its place
+
+
+def _clean_up(root: Path) -> None:
+    """Remove drafts, and the files of ours that neither the manifest nor the card lists."""
+    _clear_drafts(root)
+    if (root / PENDING).exists():
         return
-    listed = Folder.open(root).manifest.files if is_dataset(root) else {}
-    for path in root.glob(f"{DATA}/*/*"):
+    found = {path.relative_to(root).as_posix() for path in root.glob(f"{DATA}/*/*")}
+    if is_dataset(root):
+        manifest, touched = Folder.open(root).manifest, root / _TOUCHED
+        found &= set(touched.read_text("ascii", "replace").split() if touched.exists() else ())
+        found -= manifest.files.keys()
+        drop_unreachable(root, manifest.history)
+    card = read_card(root) if found else ""
+    for path in (root / name for name in found if name not in card):
         with suppress(OSError):
-            if path.relative_to(root).as_posix() not in listed and is_named_by_content(path):
+            if is_named_by_content(path):
                 path.unlink()
-    for folder in [*root.glob(f"{DATA}/*/"), root / DATA]:
-        with suppress(OSError):
-            folder.rmdir()
+                path.parent.rmdir()
+                path.parent.parent.rmdir()
+    (root / _TOUCHED).unlink(missing_ok=True)
 
 
 def _refuse_foreign(root: Path) -> None:
     if root.exists() and not root.is_dir():
         raise DatasetFactoryError(f"{root} is a file. Choose a new or empty folder.")
-    if (root / MANIFEST).exists():
+    if is_dataset(root):
         Folder.open(root)
-    elif root.exists() and not is_dataset(root):
+    elif root.exists():
         ours = {HIDDEN, DATA} if (root / HIDDEN).is_dir() else set()
+        if (root / PENDING).exists():
+            ours.add(CARD)
         if foreign := sorted({entry.name for entry in root.iterdir()} - ours - _HARMLESS):
             raise DatasetFactoryError(
                 f"{root} holds other files ({listing(foreign, 3)}). Choose a new or empty folder."
             )
+    note_if_unloadable(root.absolute())
 
 
 def _abandon(root: Path, existed: bool) -> None:
-    hidden = root / HIDDEN
-    with suppress(OSError, Timeout), FileLock(hidden / "lock", timeout=0):
-        if not is_dataset(root) and {e.name for e in hidden.iterdir()} <= {"lock", ".gitignore"}:
-            shutil.rmtree(hidden)
-            if not existed:
-                root.rmdir()
+    """Windows can't remove a lock that is held, so it goes last, and only if no one took it."""
+    hidden, ours = root / HIDDEN, {"lock", ".gitignore"}
+    with suppress(OSError, Timeout):
+        with FileLock(hidden / "lock", timeout=0):
+            if is_dataset(root) or not {entry.name for entry in hidden.iterdir()} <= ours:
+                return
+        for name in ours:
+            (hidden / name).unlink(missing_ok=True)
+        hidden.rmdir()
+        if not existed:
+            root.rmdir()

@@ -4,12 +4,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..hub.access import open_dataset
-from ..schemas.manifest import Config
+from ..schemas.manifest import HistoryEntry, LabelCounts, Manifest
 
 
 @dataclass(frozen=True)
 class ConfigInfo:
-    """`splits` holds row counts, and `results` the names of the evaluators that have run."""
+    """`splits` holds row counts, and `results` the names of the evaluators that have run.
+
+    `stale` says why the config is out of date, if it is, and `stale_results` which results are.
+    """
 
     kind: str
     parent: str | None
@@ -21,20 +24,34 @@ class ConfigInfo:
     realised_walr: float | None
     class_matrix: str
     results: tuple[str, ...]
+    stale: str | None
+    stale_results: tuple[str, ...]
+    counts: LabelCounts | None
 
 
 @dataclass(frozen=True)
 class Info:
+    """A dataset, with the `history` of its edits, the oldest first."""
+
     title: str
     format_version: int
     classes: tuple[str, ...]
     unseen_classes: tuple[str, ...]
     size_bytes: int
     configs: dict[str, ConfigInfo]
+    history: tuple[HistoryEntry, ...]
 
 
 def info(path: str | Path) -> Info:
-    """Describe a dataset folder or a published dataset."""
+    """Describe a dataset folder or a published dataset.
+
+    Args:
+        path: A dataset folder or a Hub id.
+
+    Example:
+        >>> dataset_factory.info("alpha-clevr").configs["default"].attributes[:2]
+        ('gray cube', 'gray cylinder')
+    """
     manifest = open_dataset(path).manifest
     return Info(
         title=manifest.source.title,
@@ -42,11 +59,13 @@ def info(path: str | Path) -> Info:
         classes=manifest.class_names,
         unseen_classes=tuple(c.name for c in manifest.classes if not c.seen),
         size_bytes=sum(file.size for file in manifest.files.values()),
-        configs={name: _describe(config) for name, config in manifest.configs.items()},
+        configs={name: _describe(manifest, name) for name in manifest.configs},
+        history=manifest.history,
     )
 
 
-def _describe(config: Config) -> ConfigInfo:
+def _describe(manifest: Manifest, name: str) -> ConfigInfo:
+    config = manifest.configs[name]
     return ConfigInfo(
         kind=config.provenance.kind,
         parent=config.provenance.parent,
@@ -58,4 +77,7 @@ def _describe(config: Config) -> ConfigInfo:
         realised_walr=config.provenance.realised_walr,
         class_matrix=config.class_matrix.path,
         results=tuple(config.results),
+        stale=manifest.stale_configs.get(name),
+        stale_results=tuple(manifest.stale_results(name)),
+        counts=config.counts,
     )

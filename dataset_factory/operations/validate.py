@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..folder.layout import PENDING
-from ..folder.validation import find_problems
+from ..folder.layout import MANIFEST, PENDING, absolute
+from ..folder.validation import examine
 from ..hub.access import open_dataset
 from ..pages.editing import edit
+from ..parallel.progress import note
 from ..schemas.errors import DatasetFactoryError
 
 _MOST_SHOWN = 30
@@ -14,34 +15,47 @@ _MOST_SHOWN = 30
 
 @dataclass(frozen=True)
 class Validation:
+    """`notes` tell of what is valid but needs a look: stale work, or copies across splits."""
+
     valid: bool
     problems: tuple[str, ...]
+    notes: tuple[str, ...]
     configs: int
     files: int
     rows: int
 
 
 def validate(path: str | Path, *, strict: bool = True, repair_card: bool = False) -> Validation:
-    """Check hashes, table schemas, the card, and the agreement of labels, objects and classes.
+    """Check hashes, schemas, images, the card, and the agreement of labels, objects and classes.
 
-    With `strict`, problems raise `DatasetFactoryError`; otherwise they are returned.
-    `repair_card` first writes the card's generated parts again.
+    Args:
+        path: A dataset folder or a Hub id.
+        strict: Raise `DatasetFactoryError` for problems, rather than return them.
+        repair_card: First write the card's generated parts again.
+
+    Example:
+        >>> dataset_factory.validate("alpha-clevr", strict=False).problems
+        ()
     """
-    if repair_card or (Path(path).expanduser() / PENDING).exists():
+    if repair_card or all((absolute(path) / name).exists() for name in (MANIFEST, PENDING)):
         with edit(path):  # finishes a commit that was cut short, and writes the card
             pass
     folder = open_dataset(path)
-    problems = find_problems(folder)
+    problems, notes = examine(folder)
     if problems and open_dataset(path).manifest != folder.manifest:  # a writer came between
         return validate(path, strict=strict)
     if problems and strict:
         lines = [f"\n- {problem}" for problem in problems[:_MOST_SHOWN]]
-        lines += [f"\n… and {len(problems) - _MOST_SHOWN} more"] * (len(problems) > _MOST_SHOWN)
+        if len(problems) > _MOST_SHOWN:
+            lines.append(f"\n… and {len(problems) - _MOST_SHOWN} more")
         raise DatasetFactoryError(f"{path} is not valid:{''.join(lines)}")
+    for line in notes:
+        note(line)
     configs = folder.manifest.configs.values()
     return Validation(
         valid=not problems,
         problems=tuple(problems),
+        notes=tuple(notes),
         configs=len(configs),
         files=len(folder.manifest.files),
         rows=max((sum(config.rows.values()) for config in configs), default=0),

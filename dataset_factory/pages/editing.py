@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from ..folder import Editor, Folder, transaction
+from ..folder.layout import absolute
 from ..schemas.manifest import Manifest
 from .card import render_card
 from .sheet import with_contact_sheet
@@ -24,7 +25,7 @@ def claimed(root: Path) -> AbstractContextManager[None]:
 @contextmanager
 def edit(path: str | Path) -> Iterator[Editor]:
     """Change an existing dataset. The change is committed if the block ends without an error."""
-    root = Path(path).expanduser()
+    root = absolute(path)
     if not transaction.is_dataset(root):
         Folder.open(path)  # says what the folder is instead
     with transaction.locked(root, render_card):
@@ -36,7 +37,7 @@ def edit(path: str | Path) -> Iterator[Editor]:
 @contextmanager
 def create(path: str | Path, manifest: Manifest) -> Iterator[Editor]:
     """Begin a dataset from a manifest without configs, in a folder that holds nothing else."""
-    root = Path(path).expanduser()
+    root = absolute(path)
     with claimed(root):
         transaction.require_vacant(root)
         editor = Editor(root, manifest)

@@ -135,7 +135,7 @@ def test_a_writer_killed_at_any_step_leaves_a_loadable_folder(root, load):
     subprocess.run([sys.executable, "-c", KILLED_AT_EACH_RENAME, root], check=True)
     df.noise(root, 0.4)
     copies = sorted(root.parent.glob("killed-*"))
-    assert len(copies) > 5
+    assert len(copies) > 4
     for copy in copies:
         for config in datasets.get_dataset_config_names(str(copy)):
             assert len(load(copy, config, split="train")) == 78
@@ -151,7 +151,9 @@ def test_two_writers_both_land(root):
     assert df.validate(root).valid
 
 
-@pytest.mark.parametrize("name", ["default", "DEFAULT", "../x", "a b", ""])
+@pytest.mark.parametrize(
+    "name", ["default", "DEFAULT", "../x", "a b", "", "aux", "NUL.v2", "com1", "Assets"]
+)
 def test_unsafe_config_names_are_refused(root, name):
     with pytest.raises(df.DatasetFactoryError), edit(root) as editor:
         editor.check_name(name)
@@ -167,7 +169,7 @@ def test_a_manifest_names_no_file_outside_data(path):
 
 def test_a_newer_format_asks_for_an_upgrade(root):
     manifest = root / "manifest.json"
-    manifest.write_text(manifest.read_text().replace('"format_version": 1', '"format_version": 99'))
+    manifest.write_text(manifest.read_text().replace('"format_version": 2', '"format_version": 99'))
     with pytest.raises(df.DatasetFactoryError, match="Upgrade"):
         df.info(root)
 

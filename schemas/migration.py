@@ -1,0 +1,46 @@
+"""Bringing the JSON of an older manifest up to the present format, in memory."""
+
+import re
+from typing import Any
+
+#: The revision of labels that format 1 wrote. No digest would do, since publishing without
+#: photos changes every file's hash and must not make anything stale.
+_FIRST_REVISION = ""
+#: Sources that brought a class-attribute matrix of their own.
+_WITH_MATRIX = ("cub", "xlsa")
+#: Descriptions that counted rows without labels as labelled.
+_MISCOUNTED_ROWS = re.compile(r"^[\d,]+ images, imported with the labels that came with them\.")
+_MISCOUNTED_TRAIN = re.compile(r"from the labels that (\S+) gives to [\d,]+ train images")
+
+
+def from_format_1(data: dict[str, Any]) -> dict[str, Any]:
+    """Record what each config and result was made from. Format 1 had no edits, so none is stale."""
+    source = data["source"]
+    source["description"] = _MISCOUNTED_ROWS.sub(
+        "Imported from a folder of photos.", source["description"]
+    )
+    for name, config in data["configs"].items():
+        made, parent = config["provenance"], config["provenance"]["parent"]
+        made["description"] = _MISCOUNTED_TRAIN.sub(
+            r"from the train labels of \1", made["description"]
+        )
+        config["inputs"] = {parent: _FIRST_REVISION} if parent else {}
+        config["own_matrix"] = parent is None and source["kind"] in _WITH_MATRIX
+        inputs = dict.fromkeys(("default", name), _FIRST_REVISION)
+        config["result_origins"] = {
+            evaluator: {
+                key: {"command": _command(name, evaluator, key), "inputs": inputs} for key in result
+            }
+            for evaluator, result in config["results"].items()
+        }
+    return data
+
+
+def _command(config: str, evaluator: str, key: str) -> list[str]:
+    """Format 1 kept no command with a result. One with the default options has a plain key."""
+    if evaluator == "audit":
+        return ["audit", "DIR", "--config", config]
+    command = ["evaluate", evaluator, "DIR", "--config", config]
+    if evaluator in ("gzsl", "forest") and " " not in key:
+        return [*command, "--method", key]
+    return command if evaluator == "attributes" else []
