@@ -23,6 +23,16 @@ def real_data():
     return Path(folder)
 
 
+@pytest.fixture(scope="module")
+def browser():
+    from support.browser import chromium, programs
+
+    if not programs():
+        pytest.skip("chromium and chromedriver are not installed")
+    with chromium() as started:
+        yield started
+
+
 @pytest.fixture
 def load(tmp_path):
     """`datasets.load_dataset` with a cache of this test's own."""

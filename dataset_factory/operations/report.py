@@ -32,10 +32,17 @@ def report(
     config: str | Sequence[str] | None = None,
     with_images: bool = False,
 ) -> Report:
-    """Write the page to `out`: by default DIR/report.html, or REPO-report.html for a Hub id.
+    """Write one HTML page about a dataset. It needs no other file.
 
-    `config` picks configs. Imported photos are shown only with `with_images`, so that the page
-    can be passed on. Only an earlier report is ever replaced.
+    Args:
+        path: A dataset folder or a Hub id.
+        out: The page. By default DIR/report.html, or REPO-report.html for a Hub id. Only an
+            earlier report is ever replaced.
+        config: The configs to show. By default all.
+        with_images: Show imported photos. Without them the page can be passed on.
+
+    Example:
+        >>> dataset_factory.report("out").path
     """
     folder = open_dataset(path)
     shown = with_configs(folder.manifest, config)
@@ -48,10 +55,10 @@ def report(
         write_atomically(target, content)
     except OSError as error:
         raise DatasetFactoryError(
-            f"{target} can't be written: {error.strerror}. Choose another place with --out."
+            f"{target} can't be written: {error.strerror}. Choose another place with `out`."
         ) from error
     if has_images(shown) and not images:
-        note("The photos are left out, so the page can be shared. --with-images shows them.")
+        note("The photos are left out, so the page can be shared. `with_images=True` shows them.")
     return Report(target, len(content), page.images, tuple(shown.configs))
 
 
@@ -67,6 +74,6 @@ def _target(source: str | Path, out: str | Path | None) -> Path:
             start = file.read(1000)
         if start and _SIGNATURE not in start:
             raise DatasetFactoryError(
-                f"{target} exists and is not a report. Choose another file with --out."
+                f"{target} exists and is not a report. Choose another file with `out`."
             )
     return target

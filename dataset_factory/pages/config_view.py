@@ -63,12 +63,6 @@ def heat_map(folder: Folder, name: str) -> dict[str, Any]:
     return {"src": pixels_uri(levels), "top": top}
 
 
-def captions(vocabulary: Vocabulary) -> list[str]:
-    """A short name for each attribute: "blue wing" for `has_wing_color::blue`."""
-    short = [f"{a.adjective} {a.part}" if a.compound else a.name for a in vocabulary.attributes]
-    return short if len(set(short)) == len(short) else list(vocabulary.names)
-
-
 def attribute_table(config: Config) -> Table | None:
     rows = [
         [
@@ -106,6 +100,16 @@ def audit_table(config: Config) -> Table | None:
     )
     header = ["id", "split", "attribute", "given", "suggested", "looks like", "probability"]
     return results.without_empty_columns(Table("Suspect labels", note, header, rows))
+
+
+def suggestion(suspect: Mapping[str, Any]) -> str:
+    """What `audit` says of a label, as a sentence."""
+    given = f"Labelled {_label(suspect['given'])}."
+    if instead := suspect.get("instead"):
+        return f"{given} Suggested: {instead} instead."
+    if suspect["suggested"] in (suspect["given"], None):
+        return f"{given} Doubtful, but more likely right."
+    return f"{given} Suggested: {_label(suspect['suggested'])}."
 
 
 def curves(config: Config) -> str | None:

@@ -3,7 +3,7 @@
 import base64
 import io
 from collections.abc import Collection, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,10 +11,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from PIL import Image
 
+from ..folder import Folder
 from ..schemas.errors import DatasetFactoryError
-
-if TYPE_CHECKING:
-    from ..folder import Folder
+from ..schemas.manifest import FileRecord
 
 
 class Thumbnail(NamedTuple):
@@ -25,17 +24,22 @@ class Thumbnail(NamedTuple):
 
 
 def rows_by_id(
-    folder: "Folder", config: str, ids: Collection[str], columns: Sequence[str]
+    folder: Folder, config: str, ids: Collection[str], columns: Sequence[str]
 ) -> Iterator[dict[str, Any]]:
     """The rows with these ids, with `id` and `columns`. Other row groups stay unread."""
-    wanted = pa.array(list(ids), pa.string())
     for files in folder.manifest.config(config).splits.values():
         for file in files:
-            try:
-                with pq.ParquetFile(folder.path(file), pre_buffer=False) as parquet:
-                    yield from _rows(parquet, wanted, columns)
-            except (pa.ArrowException, OSError) as error:
-                raise DatasetFactoryError(f"{file.path} can't be read: {error}") from error
+            yield from rows_in_shard(folder, file, ids, columns)
+
+
+def rows_in_shard(
+    folder: Folder, file: FileRecord, ids: Collection[str], columns: Sequence[str]
+) -> Iterator[dict[str, Any]]:
+    try:
+        with pq.ParquetFile(folder.path(file), pre_buffer=False) as parquet:
+            yield from _rows(parquet, pa.array(list(ids), pa.string()), columns)
+    except (pa.ArrowException, OSError) as error:
+        raise DatasetFactoryError(f"{file.path} can't be read: {error}") from error
 
 
 def _rows(

@@ -1,10 +1,11 @@
 """The report: one HTML page that needs no other file."""
 
-from collections.abc import Collection, Iterator, Sequence
+import base64
+import zlib
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..folder import Folder
 from ..parallel.progress import bar
@@ -13,7 +14,8 @@ from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT, SPLITS, Manifest
 from . import config_view, results
 from .pictures import data_uri, encode, rows_by_id, thumbnail
-from .tiles import Tiles, gallery_ids
+from .templating import template
+from .tiles import Tiles, gallery_ids, scored_splits
 
 #: The longer sides of all thumbnails, squared and summed. That comes to about 7 MB of photos.
 _PIXELS = 36e6
@@ -43,17 +45,23 @@ def render_report(folder: Folder, shown: Manifest, images: bool) -> Page:
     for name in shown.configs:
         labels = source if source and name == DEFAULT else folder.labels(name)
         views.append(_view(folder, name, labels))
-        tiles[name] = _tiles(folder, name, Tiles(folder, name, labels, source), ids)
-    wanted = {tile["id"] for found in tiles.values() for tile in _all_tiles(found)}
-    thumbnails = _thumbnails(folder, pictured[0], wanted) if ids else {}
+        tiles[name] = Tiles(folder, name, labels, source)
+    found = {name: _data(folder, name, t, first.ids, bool(ids)) for name, t in tiles.items()}
+    suspects = {tile["id"] for data in found.values() for tile in data["suspects"]}
+    top = [tile["id"] for data in found.values() for row in data["top"] for tile in row["tiles"]]
+    wanted = list(dict.fromkeys([*ids, *top, *sorted(suspects)])) if ids else []
+    for name, data in found.items():
+        data["gallery"] = tiles[name].gallery(wanted) if wanted else []
+    thumbnails = _thumbnails(folder, pictured[0], wanted, suspects) if wanted else {}
     plot = shown.assets.get("sweep")
-    html = _template().render(
+    html = template(__package__, "report.html").render(
         manifest=shown,
         rows=len(first),
         views=views,
         pictured=bool(ids),
         withheld=bool(pictured) and not images,
         walr=results.WALR,
+        noisy=any(c.provenance.kind == "noise" for c in shown.configs.values()),
         configs=results.config_table(shown),
         tables=[*results.quality_tables(shown), *results.evaluator_tables(shown)],
         sweep=results.sweep_table(shown),
@@ -62,22 +70,13 @@ def render_report(folder: Folder, shown: Manifest, images: bool) -> Page:
         data={
             "classes": [[record.name, record.seen] for record in shown.classes],
             "images": thumbnails,
-            "configs": tiles,
+            "ids": first.ids.tolist(),
+            "labels": first.label.tolist(),
+            "sampled": ids,
+            "configs": found,
         },
     )
     return Page(html, len(thumbnails))
-
-
-def _template() -> Any:
-    environment = Environment(
-        loader=PackageLoader(__package__),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    return environment.get_template("report.html")
 
 
 def _view(folder: Folder, name: str, labels: Labels) -> dict[str, Any]:
@@ -86,6 +85,7 @@ def _view(folder: Folder, name: str, labels: Labels) -> dict[str, Any]:
         "name": name,
         "description": config.provenance.description,
         "command": results.command(config),
+        "scored_splits": scored_splits(folder.manifest, labels),
         "grid": config_view.attribute_grid(folder.manifest.vocabulary_of(name), labels),
         "attributes": config_view.attribute_table(config),
         "audit": config_view.audit_table(config),
@@ -93,28 +93,33 @@ def _view(folder: Folder, name: str, labels: Labels) -> dict[str, Any]:
     }
 
 
-def _tiles(folder: Folder, name: str, tiles: Tiles, ids: Sequence[str]) -> dict[str, Any]:
+def _data(
+    folder: Folder, name: str, tiles: Tiles, ids: np.ndarray, pictured: bool
+) -> dict[str, Any]:
+    """What the page's script needs of a config. `positives` has a bit for each label of `ids`."""
+    bits = np.packbits(tiles.labels.align(ids).attributes == 1, axis=1)
     return {
-        "attributes": config_view.captions(folder.manifest.vocabulary_of(name)),
-        "gallery": tiles.gallery(ids) if ids else [],
-        "suspects": tiles.suspects() if ids else [],
-        "top": tiles.top(),
+        "attributes": tiles.labels.names,
+        "positives": base64.b64encode(zlib.compress(bits.tobytes())).decode(),
+        "suspects": tiles.suspects() if pictured else [],
+        "top": tiles.top(pictured),
         "heat": config_view.heat_map(folder, name),
     }
 
 
-def _all_tiles(found: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    yield from (*found["gallery"], *found["suspects"])
-    for attribute in found["top"]:
-        yield from attribute["tiles"]
+def _thumbnails(
+    folder: Folder, config: str, ids: Collection[str], large: Collection[str]
+) -> dict[str, list[Any]]:
+    """By id, a JPEG and the whole image's size. The more there are, the smaller each is.
 
-
-def _thumbnails(folder: Folder, config: str, ids: Collection[str]) -> dict[str, list[Any]]:
-    """By id, a JPEG and the whole image's size. The more there are, the smaller each is."""
+    Those in `large` have to be judged, so they keep the full edge.
+    """
     edge = int(np.clip((_PIXELS / len(ids)) ** 0.5, *_EDGES))
 
     def shrink(row: dict[str, Any]) -> tuple[str, list[Any]]:
-        small = thumbnail(row["image"]["bytes"], edge, row["id"])
+        small = thumbnail(
+            row["image"]["bytes"], _EDGES[1] if row["id"] in large else edge, row["id"]
+        )
         return row["id"], [data_uri(encode(small.image, 78), "jpeg"), *small.size]
 
     found = {}
@@ -127,7 +132,10 @@ def _thumbnails(folder: Folder, config: str, ids: Collection[str]) -> dict[str, 
 
 def _balance(manifest: Manifest, labels: Labels) -> list[Balance]:
     counts = {
-        split: np.bincount(labels.label[labels.split == split], minlength=len(manifest.classes))
+        split: np.bincount(
+            labels.label[(labels.split == split) & (labels.label >= 0)],
+            minlength=len(manifest.classes),
+        )
         for split in SPLITS
     }
     return [

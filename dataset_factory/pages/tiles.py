@@ -16,15 +16,15 @@ from ..folder.annotated import RESPONSES_FILE
 from ..folder.true_objects import ObjectLabels
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.labels import Labels
-from ..schemas.manifest import DEFAULT
+from ..schemas.manifest import DEFAULT, Manifest
 from . import results
+from .config_view import suggestion
 from .pictures import pixels_uri, rows_by_id, spread
 
 Tile = dict[str, Any]
 
 GALLERY_IMAGES = 640
 TOP_IMAGES = 5
-SUSPECT_IMAGES = 12
 _VEIL = 150
 #: Of the right labels, and again of the wrong ones.
 _POINTS_SHOWN = 5
@@ -38,11 +38,17 @@ def gallery_ids(labels: Labels) -> list[str]:
     return [name for index in shown for name in labels.ids[labels.label == index][:each]]
 
 
+def scored_splits(manifest: Manifest, labels: Labels) -> list[str]:
+    """The splits from which a config's figures come, and so its top images too."""
+    present = list(dict.fromkeys(labels.split))
+    return [split for split in manifest.source.scored_splits if split in present] or present
+
+
 class Tiles:
     """The tiles of one config. `source` holds the labels that it is compared with, if any."""
 
     def __init__(self, folder: Folder, name: str, labels: Labels, source: Labels | None) -> None:
-        self._folder, self._name, self._labels, self._source = folder, name, labels, source
+        self._folder, self._name, self.labels, self._source = folder, name, labels, source
         self._config = folder.manifest.config(name)
         self._row = {row_id: row for row, row_id in enumerate(labels.ids)}
         self._objects = ObjectLabels(folder.manifest, name)
@@ -52,33 +58,41 @@ class Tiles:
         found = {row["id"]: row for row in rows_by_id(self._folder, self._name, ids, columns)}
         return [self._marked(found[row_id]) for row_id in ids if row_id in found]
 
-    def top(self) -> list[dict[str, Any]]:
+    def top(self, pictured: bool) -> list[dict[str, Any]]:
         """Each novel attribute's best-scoring rows, with the detector's response where kept."""
-        scores = self._labels.scores
-        if scores is None:
+        labels, manifest = self.labels, self._folder.manifest
+        if (scores := labels.scores) is None:
             return []
-        novel = set(self._folder.manifest.vocabulary_of(self._name).novel)
-        ids, maps = self._responses() or (self._best(scores), None)
-        return [
-            {
-                "attribute": column,
-                "tiles": [
-                    self._hit(row_id, column, scores, None if maps is None else maps[column, rank])
-                    for rank, row_id in enumerate(ids[column][:TOP_IMAGES])
-                ],
+        novel = set(manifest.vocabulary_of(self._name).novel)
+        rows = np.flatnonzero(np.isin(labels.split, scored_splits(manifest, labels)))
+        maps = self._responses() if pictured else {}
+
+        def tile(row: int, column: int) -> Tile:
+            response = maps.get((labels.ids[row], column))
+            return {
+                "id": labels.ids[row],
+                "note": f"score {scores[row, column]:.2f}",
+                "wrong": bool(self._truth[row, column] == 0),
+                "map": None if response is None else _spotlight(response),
             }
-            for column, name in enumerate(self._labels.names)
+
+        def best(column: int) -> np.ndarray:
+            return rows[np.argsort(-scores[rows, column], kind="stable")[:TOP_IMAGES]]
+
+        return [
+            {"attribute": column, "tiles": [tile(row, column) for row in best(column)]}
+            for column, name in enumerate(labels.names)
             if name in novel
         ]
 
     def suspects(self) -> list[Tile]:
-        found = results.result(self._config, "audit").get("suspects", [])[:SUSPECT_IMAGES]
+        found = results.result(self._config, "audit").get("suspects", [])
         return [self._suspect(suspect) for suspect in found if suspect["id"] in self._row]
 
     @cached_property
     def _truth(self) -> np.ndarray:
         """What the labels should be: 1, 0, or -1 where nothing says."""
-        labels, manifest = self._labels, self._folder.manifest
+        labels, manifest = self.labels, self._folder.manifest
         truth = np.full_like(labels.attributes, -1)
         if self._source is not None and self._name != DEFAULT:
             known = [name for name in labels.names if name in self._source.names]
@@ -93,7 +107,7 @@ class Tiles:
 
     def _marked(self, found: Mapping[str, Any]) -> Tile:
         row = self._row[found["id"]]
-        given, truth = self._labels.attributes[row], self._truth[row]
+        given, truth = self.labels.attributes[row], self._truth[row]
         states = {
             "wrong": (given == 1) & (truth == 0),
             "missed": (given == 0) & (truth == 1),
@@ -104,21 +118,21 @@ class Tiles:
         boxed = "objects" in found and self._config.provenance.kind != "annotation"
         return {
             "id": found["id"],
-            "label": int(self._labels.label[row]),
-            "note": self._labels.split[row],
+            "label": int(self.labels.label[row]),
+            "note": self.labels.split[row],
             "labels": labels,
             "boxes": list(self._boxes(found, row)),
             "points": [] if boxed else [p for s, c in shown for p in self._points(row, c, s)],
         }
 
     def _located(self, row: int) -> slice:
-        return slice(*np.searchsorted(self._labels.locations.row, [row, row + 1]))
+        return slice(*np.searchsorted(self.labels.locations.row, [row, row + 1]))
 
     def _boxes(self, found: Mapping[str, Any], row: int) -> Iterator[list[Any]]:
         if "bbox" in found:
             yield [*(round(side) for side in found["bbox"]), "", "right"]
         if objects := found.get("objects"):
-            located = self._labels.locations.attribute[self._located(row)].tolist()
+            located = self.labels.locations.attribute[self._located(row)].tolist()
             for item, (given, true) in zip(objects, self._objects(objects, located), strict=True):
                 if given == true:
                     yield [*item["bbox"], true, "right"]
@@ -126,40 +140,31 @@ class Tiles:
                     yield [*item["bbox"], f"{true}, labelled {given}", "wrong"]
 
     def _points(self, row: int, column: int, state: str) -> list[list[Any]]:
-        at, own = self._labels.locations, self._located(row)
+        at, own = self.labels.locations, self._located(row)
         xy = at.xy[own][at.attribute[own] == column][:1].astype(float).round(3).tolist()
         return [[x, y, column, state] for x, y in xy]
 
-    def _responses(self) -> tuple[list[list[str]], np.ndarray] | None:
+    def _responses(self) -> dict[tuple[str, int], np.ndarray]:
+        """The stored response maps, by id and column."""
         if (file := self._config.extras.get(RESPONSES_FILE)) is None:
-            return None
+            return {}
         try:
             with safe_open(self._folder.path(file), "np") as stored:
-                return json.loads(stored.metadata()["ids"]), stored.get_tensor("maps")
+                ids, maps = json.loads(stored.metadata()["ids"]), stored.get_tensor("maps")
         except SafetensorError as error:
             raise DatasetFactoryError(f"{file.path} can't be read: {error}") from error
-
-    def _best(self, scores: np.ndarray) -> list[list[str]]:
-        return [
-            self._labels.ids[np.argsort(-s, kind="stable")[:TOP_IMAGES]].tolist() for s in scores.T
-        ]
-
-    def _hit(
-        self, row_id: str, column: int, scores: np.ndarray, response: np.ndarray | None
-    ) -> Tile:
-        row = self._row[row_id]
         return {
-            "id": row_id,
-            "note": f"score {scores[row, column]:.2f}",
-            "wrong": bool(self._truth[row, column] == 0),
-            "map": None if response is None else _spotlight(response),
+            (row_id, column): maps[column, rank]
+            for column, ranked in enumerate(ids)
+            for rank, row_id in enumerate(ranked)
         }
 
     def _suspect(self, suspect: Mapping[str, Any]) -> Tile:
-        row, column = self._row[suspect["id"]], self._labels.names.index(suspect["attribute"])
+        row, column = self._row[suspect["id"]], self.labels.names.index(suspect["attribute"])
         return {
             "id": suspect["id"],
-            "note": f"probability {results.figure(suspect.get('probability'), 2)}",
+            "note": f"wrong with probability {results.figure(suspect.get('probability'), 2)}",
+            "suggestion": suggestion(suspect),
             "labels": {"wrong" if suspect["given"] == 1 else "missed": [column]},
             "points": self._points(row, column, "wrong"),
         }

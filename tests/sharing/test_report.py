@@ -6,12 +6,14 @@ import re
 import numpy as np
 import pytest
 from PIL import Image
+from selenium.webdriver import Keys
 
 import dataset_factory as api
 from dataset_factory import DatasetFactoryError, Folder
 from support import cli
-from support.hub_browser import DESKTOP, PHONE, choose, chromium, faults, programs, visit
+from support.browser import DESKTOP, PHONE, choose, faults, press, until, visit
 from support.hub_samples import AWKWARD_NAMES, rows_of
+from support.toy import make_toy
 
 
 def data_of(result):
@@ -24,15 +26,6 @@ def pixels(uri):
 
 def by_id(path, config):
     return {row["id"]: row for rows in rows_of(path, config).values() for row in rows}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    pytest.importorskip("selenium")
-    if not programs():
-        pytest.skip("chromium and chromedriver are not installed")
-    with chromium() as started:
-        yield started
 
 
 def test_the_page_needs_no_other_file_and_leaves_the_dataset_alone(full, tmp_path):
@@ -86,6 +79,10 @@ def test_the_heat_map_is_the_class_matrix_and_top_images_are_of_novel_attributes
     vocabulary = folder.manifest.vocabulary
     assert tuple(vocabulary.names[row["attribute"]] for row in top) == vocabulary.novel
     assert all(pixels(tile["map"]).shape == (7, 7, 2) for row in top for tile in row["tiles"])
+    tested = folder.labels("guessed").take(folder.labels("guessed").split != "train")
+    for row in top:
+        best = tested.ids[np.argsort(-tested.scores[:, row["attribute"]])[:5]]
+        assert [tile["id"] for tile in row["tiles"]] == best.tolist()
 
 
 def test_imported_photos_are_shown_only_on_request(imported):
@@ -116,25 +113,73 @@ def test_a_browser_shows_every_config_with_names_as_text(browser, full, size):
         assert not faults(browser, size)
     assert len(browser.find_elements("tag name", "script")) == 2
     assert not browser.find_elements("css selector", "[onerror]")
-    assert len(view.find_elements("class name", "response")) == 12
+    assert len(view.find_elements("class name", "response")) == 15
 
 
-def test_a_reader_can_filter_enlarge_and_sort(browser, full):
+def test_a_reader_can_filter_enlarge_and_sort_with_the_keyboard(browser, full):
     visit(browser, api.report(full).path, DESKTOP)
     view = choose(browser, "default")
     search, only_wrong = view.find_elements("css selector", ".controls input")
     search.send_keys("a: b")
-    assert [h.text for h in view.find_elements("css selector", ".gallery h3")] == [
-        "a: b | c unseen"
-    ]
-    view.find_element("class name", "frame").click()
-    dialog = browser.find_element("tag name", "dialog")
-    assert dialog.is_displayed()
-    dialog.click()
-    only_wrong.click()
+    titles = [h.text for h in view.find_elements("css selector", ".gallery h3")]
+    assert titles == ["a: b | c unseen"]
+    view.find_element("class name", "frame").send_keys(Keys.ENTER)
+    press(browser, Keys.ARROW_RIGHT)
+    assert browser.find_element("tag name", "dialog").text.startswith("2 of 4")
+    press(browser, Keys.ESCAPE)
+    until(lambda: not browser.find_elements("tag name", "dialog"))
+    only_wrong.send_keys(" ")
     assert not view.find_elements("css selector", ".gallery figure")
+    view.find_element("class name", "heat").send_keys(Keys.ARROW_DOWN)
+    expected = Folder.open(full).class_matrix("default")[0, 1]
+    shown = view.find_element("tag name", "output").text
+    assert shown == f"{AWKWARD_NAMES[0]} × red disc: {expected:.2f}"
     table = choose(browser, "guessed").find_element("class name", "figures")
     for first in ("0.500", "0.900"):
-        table.find_element("xpath", ".//th[.='AUROC']").click()
-        assert table.find_element("css selector", "td:nth-child(4)").text == first
+        heading = table.find_element("xpath", ".//button[.='AUROC']")
+        heading.send_keys(Keys.ENTER)
+        place = heading.find_element("xpath", "..").get_property("cellIndex") + 1
+        assert table.find_element("css selector", f"td:nth-child({place})").text == first
     assert not faults(browser, DESKTOP)
+
+
+def test_back_and_reloading_show_the_config_that_the_menu_names(browser, full):
+    def named_and_shown():
+        return browser.execute_script(
+            "return [byId('config').value,"
+            "document.querySelector('[data-config]:not([hidden])').dataset.config]"
+        )
+
+    visit(browser, api.report(full).path, DESKTOP)
+    choose(browser, "walr-0.5")
+    choose(browser, "guessed")
+    browser.back()
+    until(lambda: named_and_shown() == ["walr-0.5"] * 2)
+    browser.refresh()
+    until(lambda: named_and_shown() == ["walr-0.5"] * 2)
+
+
+def test_search_takes_whole_words_in_any_case_and_covers_rows_without_a_picture(browser, tmp_path):
+    path = make_toy(tmp_path / "birds", 5, class_names=["Indigo_Bunting", "crow", "crown"])
+    visit(browser, api.report(path).path, DESKTOP)
+    view = choose(browser, "default")
+    search = view.find_element("css selector", "[type=search]")
+    discs = (Folder.open(path).labels("default").select(["red disc"]).attributes == 1).sum()
+    for query, count in (("indigo bunting", 5), ("Crow", 5), ("cro", 10), ("red disc", discs)):
+        search.clear()
+        search.send_keys(query)
+        assert view.find_element("class name", "matches").text == f"{count} of 90 images match."
+
+
+def test_a_suspect_has_its_picture_and_suggestion_and_an_attribute_links_to_its_images(
+    browser, full
+):
+    visit(browser, api.report(full).path, PHONE)
+    view = choose(browser, "guessed")
+    suspect = view.find_element("css selector", ".suspects figure")
+    assert "Suggested: absent" in suspect.text and suspect.find_elements("tag name", "img")
+    link = view.find_elements("css selector", ".each tbody a")[-1]
+    link.send_keys(Keys.ENTER)
+    title = view.find_element("xpath", f".//h3[.='{link.text}']")
+    top = "return arguments[0].getBoundingClientRect().top"
+    until(lambda: 0 <= browser.execute_script(top, title) < PHONE[1])

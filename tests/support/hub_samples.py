@@ -80,8 +80,8 @@ def add_annotation(path, name="guessed", seed=0, parent="default"):
 
     with edit(path) as editor:
         source = editor.folder.labels(parent)
-        top = [source.ids[np.argsort(-a, kind="stable")[:4]].tolist() for a in source.attributes.T]
-        maps = rng.integers(0, 256, (len(top), 4, 7, 7), np.uint8)
+        top = [source.ids[source.split != "train"].tolist()] * len(source.names)
+        maps = rng.integers(0, 256, (len(top), len(top[0]), 7, 7), np.uint8)
         editor.add_config(
             name,
             editor.relabelled(parent, guess),

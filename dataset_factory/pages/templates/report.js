@@ -1,106 +1,100 @@
-"use strict";
-// Text reaches the page only through text nodes and attributes, never as HTML.
-const data = JSON.parse(document.getElementById("data").textContent);
+const data = JSON.parse(byId("data").textContent);
 const images = new Map(Object.entries(data.images));
-const dialog = document.querySelector("dialog");
 const FIRST_ROWS = 4;
 const FIRST_LABELS = 8;
+const FIRST_SUSPECTS = 12;
+const LISTED_IDS = 500;
 const HEAT_CELL = 14;
 const STATES = { right: "", wrong: " wrong", missed: " missing" };
-const picker = document.getElementById("config");
-const attributeName = (column) => data.configs[picker.value].attributes[column];
-
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
-
-const percent = (share) => `${100 * share}%`;
-
-function mark(kind, state, title, place) {
-  const made = element("span", { className: `${kind} ${state}` });
-  if (title) made.title = title;
-  for (const [side, share] of Object.entries(place)) made.style[side] = percent(share);
-  return made;
-}
-
-function picture(tile) {
-  const [src, width, height] = images.get(tile.id) ?? [null, 4, 3];
-  const made = element("div", { className: "picture" });
-  made.style.aspectRatio = `${width} / ${height}`;
-  made.style.width = percent(Math.min(1, (width / height) * (3 / 4)));
-  if (src) made.append(element("img", { src, alt: tile.id }));
-  if (tile.map) made.append(element("img", { src: tile.map, alt: "", className: "response" }));
-  for (const [x, y, w, h, title, state] of tile.boxes ?? []) {
-    const place = { left: x / width, top: y / height, width: w / width, height: h / height };
-    made.append(mark("box", state, title, place));
-  }
-  for (const [left, top, column, state] of tile.points ?? []) {
-    made.append(mark("point", state, attributeName(column), { left, top }));
-  }
-  return made;
-}
+const picker = byId("config");
+const className = (label) => data.classes[label] ?? ["No class", true];
 
 // A long list is cut to one label of each kind and a count of the rest.
-function chips(labels, all) {
+function chips(labels, names, all) {
   const whole = all || Object.values(labels).flat().length <= FIRST_LABELS;
   return Object.entries(STATES).flatMap(([state, word]) => {
-    const names = (labels[state] ?? []).map(attributeName);
-    const texts = whole || names.length < 3 ? names : [names[0], `+${names.length - 1}${word}`];
-    return texts.map((text) => element("span", { className: `chip ${state}` }, text));
+    const found = (labels[state] ?? []).map((column) => names[column]);
+    const texts = whole || found.length < 3 ? found : [found[0], `+${found.length - 1}${word}`];
+    return texts.map((text) => chip(text, state));
   });
 }
 
-function figure(tile, enlarged = false) {
-  const note = element("small", {}, `${tile.id} · ${tile.note}`);
-  const caption = element("figcaption", {}, note, ...chips(tile.labels ?? {}, enlarged));
-  const made = element("figure", { className: tile.wrong ? "wrong" : "" }, caption);
-  if (!images.has(tile.id) && !tile.map) return made;
-  const frame = element("div", { className: "frame" }, picture(tile));
-  if (!enlarged) {
-    frame.onclick = () => {
-      dialog.replaceChildren(figure(tile, true));
-      dialog.showModal();
-    };
-  }
-  made.prepend(frame);
-  return made;
+function photoOf(tile, names) {
+  const [src, width, height] = images.get(tile.id) ?? [];
+  const boxes = (tile.boxes ?? []).map(([x, y, w, h, title, state]) => {
+    const place = { left: x / width, top: y / height, width: w / width, height: h / height };
+    return { kind: "box", state, title, place };
+  });
+  const points = (tile.points ?? []).map(([left, top, column, state]) => {
+    return { kind: "point", state, title: names[column], place: { left, top } };
+  });
+  const caption = (all) => [
+    element("small", {}, `${tile.id} · ${tile.note}`),
+    ...chips(tile.labels ?? {}, names, all),
+    ...(tile.suggestion ? [element("div", {}, tile.suggestion)] : []),
+  ];
+  return { id: tile.id, src, overlay: tile.map, wrong: tile.wrong, marks: [...boxes, ...points], caption };
 }
 
-function row(title, tiles) {
-  const shown = element("div", { className: "tiles" }, ...tiles.map((tile) => figure(tile)));
+function row(title, tiles, names) {
+  const shown = element("div", { className: "tiles" }, ...figures(tiles.map((t) => photoOf(t, names))));
   return element("div", {}, element("h3", {}, ...title), shown);
 }
 
-// Shows the first few of `rows`, each a [title, tiles], and the rest at a click.
-function showRows(holder, button, rows, noun, count = FIRST_ROWS) {
-  holder.replaceChildren(...rows.slice(0, count).map(([title, tiles]) => row(title, tiles)));
-  if (!rows.length) holder.append(element("p", { className: "note" }, "No image matches."));
-  button.hidden = rows.length <= count;
-  button.textContent = `Show all ${rows.length} ${noun}`;
-  button.onclick = () => showRows(holder, button, rows, noun, rows.length);
+// Shows `draw(first)`, and `draw(total)` at a click.
+function showFirst(holder, button, draw, first, total, noun) {
+  holder.replaceChildren(...draw(first));
+  button.hidden = total <= first;
+  button.textContent = `Show all ${total} ${noun}`;
+  button.onclick = () => showFirst(holder, button, draw, total, total, noun);
 }
 
-function gallery(view, tiles) {
-  const [search, onlyWrong] = view.querySelectorAll(".controls input");
-  const matches = (tile) => {
-    const names = [data.classes[tile.label][0], ...Object.values(tile.labels).flat().map(attributeName)];
-    const named = names.some((name) => name.toLowerCase().includes(search.value.toLowerCase()));
-    return named && (!onlyWrong.checked || tile.labels.wrong || tile.labels.missed);
-  };
+function showRows(holder, button, rows, names, noun) {
+  const draw = (most) => rows.slice(0, most).map(([title, tiles]) => row(title, tiles, names));
+  showFirst(holder, button, draw, FIRST_ROWS, rows.length, noun);
+}
+
+async function inflated(base64) {
+  const bytes = Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+  return new Uint8Array(await new Response(stream).arrayBuffer());
+}
+
+// The ids of all rows of the dataset whose id, class or a positive label matches.
+function search(query, names, positives) {
+  const found = new Set(matching([...names, ...data.classes.map(([name]) => name)], query));
+  const columns = [...found].filter((at) => at < names.length);
+  const stride = Math.ceil(names.length / 8);
+  const has = (at, column) => positives[at * stride + (column >> 3)] & (128 >> (column & 7));
+  const inClass = (at) => data.labels[at] >= 0 && found.has(names.length + data.labels[at]);
+  return data.ids.filter((id, at) => id === query || inClass(at) || columns.some((c) => has(at, c)));
+}
+
+async function gallery(view, found) {
+  const positives = await inflated(found.positives);
+  const [box, onlyWrong] = view.querySelectorAll(".controls input");
   const show = () => {
+    const query = box.value.trim();
+    const ids = new Set(query ? search(query, found.attributes, positives) : data.sampled);
     const rows = new Map();
-    for (const tile of tiles.filter(matches)) {
-      const [name, seen] = data.classes[tile.label];
+    for (const tile of found.gallery) {
+      if (!ids.has(tile.id) || (onlyWrong.checked && !tile.labels.wrong && !tile.labels.missed)) continue;
+      const [name, seen] = className(tile.label);
       const kind = element("span", { className: seen ? "" : "unseen" }, seen ? " seen" : " unseen");
       if (!rows.has(tile.label)) rows.set(tile.label, [[name, kind], []]);
       rows.get(tile.label)[1].push(tile);
     }
     const button = view.querySelector(".more-classes");
-    showRows(view.querySelector(".gallery"), button, [...rows.values()], "classes");
+    showRows(view.querySelector(".gallery"), button, [...rows.values()], found.attributes, "classes");
+    const others = query ? [...ids].filter((id) => !images.has(id)) : [];
+    const matches = `${count(ids.size)} of ${count(data.ids.length)} images match.`;
+    view.querySelector(".matches").textContent = query ? matches : "";
+    const list = view.querySelector(".unpictured");
+    list.hidden = !others.length;
+    list.firstChild.textContent = `${count(others.length)} have no picture on this page`;
+    list.lastChild.textContent = others.slice(0, LISTED_IDS).join(", ") + (others.length > LISTED_IDS ? ", …" : "");
   };
-  search.oninput = onlyWrong.onchange = show;
+  box.oninput = onlyWrong.onchange = show;
   show();
 }
 
@@ -123,31 +117,61 @@ async function heatMap(holder, { heat, attributes }) {
   const levels = pixels.data.filter((_, index) => index % 4 === 0);
   levels.forEach((level, index) => pixels.data.set(heatColour(level), 4 * index));
   context.putImageData(pixels, 0, 0);
-  canvas.onpointermove = canvas.onpointerdown = (event) => {
-    const [x, y] = [event.offsetX, event.offsetY].map((at) => Math.floor(at / HEAT_CELL));
-    if (x < 0 || y < 0 || x >= width || y >= height) return;
+  const cursor = element("div", { className: "cursor", hidden: true });
+  let [x, y] = [0, 0];
+  const read = (across, down) => {
+    [x, y] = [Math.min(Math.max(across, 0), width - 1), Math.min(Math.max(down, 0), height - 1)];
     const level = levels[y * width + x];
     const value = level === 255 ? "unknown" : ((level / 254) * heat.top).toFixed(2);
-    const text = `${data.classes[x][0]} × ${attributes[y]}: ${value}`;
-    holder.parentNode.querySelector("output").textContent = text;
+    holder.parentNode.querySelector("output").textContent = `${data.classes[x][0]} × ${attributes[y]}: ${value}`;
+    Object.assign(cursor.style, { left: `${x * HEAT_CELL}px`, top: `${y * HEAT_CELL}px` });
+    cursor.hidden = false;
+  };
+  canvas.onpointermove = canvas.onpointerdown = (event) => {
+    read(...[event.offsetX, event.offsetY].map((at) => Math.floor(at / HEAT_CELL)));
+  };
+  holder.onkeydown = (event) => {
+    const step = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key];
+    if (!step) return;
+    event.preventDefault();
+    read(x + step[0], y + step[1]);
+    cursor.scrollIntoView({ block: "nearest", inline: "nearest" });
   };
   const name = (title, seen = true) => element("span", { title, className: seen ? "" : "unseen" }, title);
   holder.append(
     element("div", { className: "corner" }),
     element("div", { className: "across" }, ...data.classes.map((found) => name(...found))),
     element("div", { className: "down" }, ...attributes.map((found) => name(found))),
-    canvas,
+    element("div", { className: "cells" }, canvas, cursor),
   );
 }
 
-function fill(view) {
+function topImages(view, { top, attributes }) {
+  view.querySelector(".top").hidden = !top.length;
+  const ranks = top.map(({ attribute, tiles }) => [[attributes[attribute]], tiles]);
+  showRows(view.querySelector(".ranks"), view.querySelector(".more-attributes"), ranks, attributes, "attributes");
+  const ranked = new Set(ranks.map(([[name]]) => name));
+  for (const cell of view.querySelectorAll(".each tbody th")) {
+    const attribute = cell.textContent;
+    const href = addressOf({ config: view.dataset.config, attribute });
+    if (ranked.has(attribute)) cell.replaceChildren(element("a", { href }, attribute));
+  }
+}
+
+function suspects(view, found) {
+  const holder = view.querySelector(".suspects");
+  if (!holder) return;
+  const photos = found.suspects.map((tile) => photoOf(tile, found.attributes));
+  const draw = (most) => figures(photos.slice(0, most));
+  showFirst(holder, view.querySelector(".more-suspects"), draw, FIRST_SUSPECTS, photos.length, "suspects");
+}
+
+async function fill(view) {
   const found = data.configs[view.dataset.config];
-  if (found.gallery.length) gallery(view, found.gallery);
-  heatMap(view.querySelector(".heat"), found);
-  view.querySelector(".top").hidden = !found.top.length;
-  const ranks = found.top.map(({ attribute, tiles }) => [[attributeName(attribute)], tiles]);
-  showRows(view.querySelector(".ranks"), view.querySelector(".more-attributes"), ranks, "attributes");
-  view.querySelector(".suspects")?.append(...found.suspects.map((tile) => figure(tile)));
+  topImages(view, found);
+  suspects(view, found);
+  await gallery(view, found);
+  await heatMap(view.querySelector(".heat"), found);
 }
 
 function sortBy(heading) {
@@ -164,16 +188,32 @@ function sortBy(heading) {
   body.append(...[...body.rows].sort(compare));
 }
 
-const filled = new Set();
-picker.onchange = () => {
-  for (const view of document.querySelectorAll("[data-config]")) {
-    view.hidden = view.dataset.config !== picker.value;
-    if (!view.hidden && !filled.has(view)) {
-      filled.add(view);
-      fill(view);
-    }
+function goTo(view, { at, attribute }) {
+  if (at) byId(at)?.scrollIntoView();
+  if (!attribute) return;
+  view.querySelector(".more-attributes").click();
+  const title = [...view.querySelectorAll(".ranks h3")].find((h3) => h3.textContent === attribute);
+  title?.parentNode.scrollIntoView();
+}
+
+const filled = new Map();
+async function show() {
+  const state = addressState();
+  const views = [...document.querySelectorAll("[data-config]")];
+  const view = views.find((found) => found.dataset.config === state.config) ?? views[0];
+  picker.value = view.dataset.config;
+  for (const other of views) other.hidden = other !== view;
+  for (const link of document.querySelectorAll("[data-at]")) {
+    link.href = addressOf({ config: picker.value, at: link.dataset.at });
   }
-};
-picker.onchange();
-dialog.onclick = () => dialog.close();
-for (const heading of document.querySelectorAll(".figures th")) heading.onclick = () => sortBy(heading);
+  if (!filled.has(view)) filled.set(view, fill(view));
+  await filled.get(view);
+  goTo(view, state);
+}
+
+picker.onchange = () => (location.hash = addressOf({ config: picker.value }));
+addEventListener("hashchange", show);
+addEventListener("pageshow", show);
+for (const button of document.querySelectorAll(".figures th button")) {
+  button.onclick = () => sortBy(button.parentNode);
+}

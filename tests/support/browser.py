@@ -1,7 +1,8 @@
-"""Headless Chromium, for opening a report as its reader does."""
+"""Headless Chromium, for using our pages as a person does."""
 
 import os
 import shutil
+import time
 from contextlib import contextmanager
 
 _FLAGS = (
@@ -37,16 +38,33 @@ def chromium():
 def visit(browser, page, size):
     metrics = {"width": size[0], "height": size[1], "deviceScaleFactor": 1, "mobile": size == PHONE}
     browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
-    browser.get(page.resolve().as_uri())
+    browser.get("about:blank")
+    browser.get_log("browser")
+    browser.get(page if isinstance(page, str) else page.resolve().as_uri())
+
+
+def until(condition, seconds=120):
+    """Wait for `condition()` to hold, and give its value."""
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it never came true"
+        time.sleep(0.03)
+    return found
+
+
+def press(browser, *keys):
+    from selenium.webdriver import ActionChains
+
+    ActionChains(browser).send_keys(*keys).perform()
 
 
 def choose(browser, config):
     """Pick a config, and give its part of the page once that is drawn."""
-    from selenium.webdriver.support.ui import Select, WebDriverWait
+    from selenium.webdriver.support.ui import Select
 
     Select(browser.find_element("id", "config")).select_by_visible_text(config)
     view = browser.find_element("css selector", f'[data-config="{config}"]')
-    WebDriverWait(browser, 300, 0.05).until(lambda _: view.find_elements("tag name", "canvas"))
+    until(lambda: view.find_elements("tag name", "canvas"))
     return view
 
 
