@@ -13,7 +13,7 @@ from ..schemas.labels import Labels
 from ..schemas.vocabulary import Attribute, Vocabulary
 from .contract import Progress, Training, silent
 from .factored.blend import posterior
-from .factored.fit import Verdict
+from .factored.fit import OutOfFoldScores
 from .factored.rounds import fit_in_rounds
 from .features.cells import Features
 
@@ -54,7 +54,7 @@ def out_of_fold(
     features: Features,
     seed: int = 0,
     progress: Progress = silent,
-) -> Verdict:
+) -> OutOfFoldScores:
     """Every label's score by a `factored` model that learned from other images."""
     check_auditable(labels)
     # Folds are of images, not classes: other images of its class are fair evidence about one.
@@ -85,16 +85,16 @@ def wrong_labels(
 
 
 def seen_instead(
-    verdict: Verdict, labels: Labels, parts: np.ndarray, row: int, attribute: int
+    predicted: OutOfFoldScores, labels: Labels, parts: np.ndarray, row: int, attribute: int
 ) -> int | None:
     """The attribute that is probably at a label's location, unless it is labelled already.
 
     Where several are, one with the label's own part wins. `parts` (A,) names each one's part.
     """
     at = labels.locations.take(np.array([row]))
-    gaps = np.linalg.norm(verdict.peaks[row, :, None] - at.xy[at.attribute == attribute], axis=2)
-    there = (gaps < NEAR).any(axis=1) & (verdict.scores[row] > 0.5)
-    best = int(np.argmax(there * (verdict.scores[row] + (parts == parts[attribute]))))
+    gaps = np.linalg.norm(predicted.peaks[row, :, None] - at.xy[at.attribute == attribute], axis=2)
+    there = (gaps < NEAR).any(axis=1) & (predicted.scores[row] > 0.5)
+    best = int(np.argmax(there * (predicted.scores[row] + (parts == parts[attribute]))))
     return best if there[best] and labels.attributes[row, best] != 1 else None
 
 

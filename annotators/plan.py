@@ -31,7 +31,7 @@ class Planner:
                 "Name them like 'red wing', or give their adjective and part in a vocabulary file."
             )
         if times < 1:
-            raise DatasetFactoryError(f"--times must be 1 or more; got {times}.")
+            raise DatasetFactoryError(f"`times` must be 1 or more; got {times}.")
         adjective = np.unique([str(a.adjective) for a in self._attributes], return_inverse=True)[1]
         part = np.unique([str(a.part) for a in self._attributes], return_inverse=True)[1]
         self._ends = np.stack([adjective, part + adjective.max() + 1], axis=1)
@@ -57,11 +57,12 @@ class Planner:
 
     def _shortfall(self, budget: int) -> str:
         kept = f", with the {self._kept.sum()} that are kept," if self._kept.any() else ""
-        easier = " or lower --times" if self._times > 1 else ""
+        easier = " or lower `times`" if self._times > 1 else ""
+        times = f"{self._times} times" if self._times > 1 else "once"
         return (
             f"A budget of {budget} is too small: it takes {self.minimum} attributes{kept} to label "
-            f"each adjective and part {self._times} time{'s' * (self._times > 1)}. "
-            f"Raise --budget{easier}."
+            f"each adjective and part {times}. "
+            f"Raise `budget`{easier}."
         )
 
     def _fewest(self) -> int:

@@ -1,10 +1,10 @@
 """From the heads' logits to a calibrated probability, by a few weights that all attributes share.
 
-A sighting shows an attribute if it has the adjective and is the part:
+A candidate shows an attribute if it has the adjective and is the part:
 
     p = σ(cues of the adjective · w) × σ(cues of the part · v)
 
-and an image has the attribute as surely as its best sighting does. Labels may be wrong: a true
+and an image has the attribute as surely as its best candidate does. Labels may be wrong: a true
 positive loses its label at `rate`, and the lost labels land on other attributes at `stray`.
 Fitting those too keeps wrong labels from flattening the probabilities.
 """
@@ -17,12 +17,12 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 #: The cues, in order: the adjective's logit, its named colour at the place and over the parts, and
-#: 1; then the part's logit, the sighting's log strength, and 1.
+#: 1; then the part's logit, the candidate's log strength, and 1.
 ADJECTIVE_CUES = 4
 _PRIOR = np.array([1, 0.1, 0.1, 0, 0.5, 0.5, 1])
 _BOUNDS = [(0.05, 20), (0, 5), (0, 5), (-30, 30), (0, 20), (0, 20), (-30, 30)]
 #: How hard the weights are drawn to the prior, and the rate to 0, in nats.
-_PULL, _DOUBT = 0.5, 10.0
+_WEIGHT_PENALTY, _RATE_PENALTY = 0.5, 10.0
 #: The most labels of each kind to fit to.
 _SAMPLE = 8000
 
@@ -48,16 +48,16 @@ def posterior(
     return present / np.maximum(present + absent, 1e-30)
 
 
-def sighting_scores(cues: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
+def candidate_scores(cues: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
     """Probabilities (..., K) from cues (7, ..., K) and weights that broadcast to them."""
     terms = cues * weights
     return terms[:ADJECTIVE_CUES].sum(0).sigmoid() * terms[ADJECTIVE_CUES:].sum(0).sigmoid()
 
 
-def best_sightings(cues: torch.Tensor, weights: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
-    """The highest probability, and its sighting's rank, under one set of weights."""
+def best_candidates(cues: torch.Tensor, weights: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
+    """The highest probability, and its candidate's rank, under one set of weights."""
     shaped = torch.tensor(weights, dtype=torch.float32).view(-1, *[1] * (cues.ndim - 1))
-    return sighting_scores(cues, shaped).max(dim=-1)
+    return candidate_scores(cues, shaped).max(dim=-1)
 
 
 def fit_blend(cues: torch.Tensor, given: np.ndarray, tied: bool = True) -> Blend:
@@ -71,7 +71,7 @@ def fit_blend(cues: torch.Tensor, given: np.ndarray, tied: bool = True) -> Blend
     common = (weight[truth].sum() + 1) / (weight.sum() + 2)
     point = np.r_[_PRIOR, 0.1, 0.8 if tied else 0.1]
     for _ in range(2):
-        rank = best_sightings(cues, point[:-2])[1]
+        rank = best_candidates(cues, point[:-2])[1]
         best = cues[:, np.arange(len(rank)), rank].double().numpy()
         found = minimize(
             _objective,
@@ -84,7 +84,7 @@ def fit_blend(cues: torch.Tensor, given: np.ndarray, tied: bool = True) -> Blend
         )
         point = found.x
     rate, landing = point[-2:]
-    stray = landing * common * rate**tied
+    stray = landing * common * (rate if tied else 1)
     return Blend(point[:-2], float(rate), float(stray), float(found.fun) / 100)
 
 
@@ -109,18 +109,19 @@ def _objective(
     """The penalised cross-entropy per 100 labels, and its gradient."""
     weights, (rate, landing), n = point[:-2], point[-2:], ADJECTIVE_CUES
     adjective, part = expit(weights[:n] @ cues[:n]), expit(weights[n:] @ cues[n:])
-    p, stray = adjective * part, landing * common * rate**tied
+    spread = rate if tied else 1
+    p, stray = adjective * part, landing * common * spread
     positive = stray + (1 - rate - stray) * p
     likelihood = np.where(truth, positive, 1 - positive)
     pull = np.where(truth, -weight, weight) / likelihood
     inner, by_stray = pull * (1 - rate - stray) * p, pull @ (1 - p) * common
     by_weights = np.r_[cues[:n] @ (inner * (1 - adjective)), cues[n:] @ (inner * (1 - part))]
     away = weights - _PRIOR
-    loss = -weight @ np.log(likelihood) + _PULL * away @ away / 2 + _DOUBT * rate
+    loss = -weight @ np.log(likelihood) + _WEIGHT_PENALTY * away @ away / 2 + _RATE_PENALTY * rate
     gradient = np.r_[
-        by_weights + _PULL * away,
-        by_stray * landing * tied - pull @ p + _DOUBT,
-        by_stray * rate**tied,
+        by_weights + _WEIGHT_PENALTY * away,
+        (by_stray * landing if tied else 0) - pull @ p + _RATE_PENALTY,
+        by_stray * spread,
     ]
     scale = 100 / max(weight.sum(), 1)
     return loss * scale, gradient * scale

@@ -1,4 +1,4 @@
-"""Sightings: the few places in an image where each part may be, and what is seen there."""
+"""Candidates: the few places in an image where each part may be, and what is seen there."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -13,15 +13,15 @@ from ..features import colour
 from ..features.cells import Features
 from ..features.colour import Palette, colour_codes
 from ..grid import centre_of
-from .part_finder import AXES, Finder
+from .part_finder import AXES, PartFinder
 
 #: The name of the thumbnails among `Features`.
 COLOUR = "colour"
-#: Sightings per part.
-MOST = 6
+#: Candidates per part.
+PER_PART = 6
 #: The share of any part's heat that every part gets, in case the finder has mixed them up.
 MISTAKEN = 0.01
-#: What describes a sighting, with its length: colour and backbone features at the place itself,
+#: What describes a candidate, with its length: colour and backbone features at the place itself,
 #: over all that looks like the part, and over all parts.
 VIEWS = {
     f"{reach}_{kind}": length
@@ -36,8 +36,8 @@ COLD, BACKGROUND = 0.06, 10
 
 
 @dataclass(frozen=True)
-class Sightings:
-    """K sightings of each of P parts in N images, the strongest first.
+class Candidates:
+    """K candidates of each of P parts in N images, the strongest first.
 
     `xy` is (N, P, K, 2) from 0 to 1. `strength` (N, P, K) is the heat round the place, and 0 where
     there are fewer than K. Each of `views` broadcasts to (N, P, K, its length).
@@ -49,7 +49,7 @@ class Sightings:
 
     @classmethod
     def gather(cls, count: int, pieces: Iterable[tuple[np.ndarray, Self]]) -> Self:
-        """The sightings of `count` images, from pieces and the rows that they belong in."""
+        """The candidates of `count` images, from pieces and the rows that they belong in."""
         whole: list[torch.Tensor] = []
         for rows, piece in pieces:
             tensors = [piece.xy, piece.strength, *piece.views.values()]
@@ -76,26 +76,26 @@ class Sightings:
         return total
 
     def near(self, at: Locations, parts: np.ndarray, reach: float) -> torch.Tensor:
-        """(N, A, K): whether a sighting of `parts[a]` is the nearest within reach of a location."""
+        """(N, A, K): whether a candidate of `parts[a]` is the nearest in reach of a location."""
         row, column = torch.from_numpy(at.row), torch.from_numpy(at.attribute)
         part = torch.from_numpy(parts)[column]
         gaps = (self.xy[row, part] - torch.tensor(at.xy)[:, None]).norm(dim=2)
         gap, nearest = gaps.masked_fill(self.strength[row, part] == 0, 2).min(dim=1)
-        found = torch.zeros(len(self.xy), len(parts), MOST, dtype=torch.bool)
+        found = torch.zeros(len(self.xy), len(parts), PER_PART, dtype=torch.bool)
         found[row[gap < reach], column[gap < reach], nearest[gap < reach]] = True
         return found
 
 
 @dataclass(frozen=True)
-class Observer:
-    """Turns images into sightings. `axes` (C, AXES) shortens the backbone's features."""
+class CandidateExtractor:
+    """Turns images into candidates. `axes` (C, AXES) shortens the backbone's features."""
 
-    finder: Finder
+    finder: PartFinder
     palette: Palette
     axes: torch.Tensor
 
-    def __call__(self, features: Features) -> tuple[Sightings, torch.Tensor]:
-        """A batch's sightings, and the share (n, P, K, H × W) of each cell's heat in them."""
+    def __call__(self, features: Features) -> tuple[Candidates, torch.Tensor]:
+        """A batch's candidates, and the share (n, P, K, H × W) of each cell's heat in them."""
         cells, grid = features.backbone.read(), features.backbone.grid
         heat = self.finder.heat(self.finder.hidden(cells)).transpose(1, 2).contiguous()
         around = _around_peaks(heat, grid)
@@ -109,10 +109,10 @@ class Observer:
         kinds = {"colour": colours, "look": pools @ cells @ self.axes}
         parts, views = heat.shape[1], {}
         for kind, values in kinds.items():
-            place, part, whole = values.split([parts * MOST, parts, 1], dim=1)
-            views[f"place_{kind}"] = place.unflatten(1, (parts, MOST))
+            place, part, whole = values.split([parts * PER_PART, parts, 1], dim=1)
+            views[f"place_{kind}"] = place.unflatten(1, (parts, PER_PART))
             views[f"part_{kind}"], views[f"whole_{kind}"] = part[:, :, None], whole[:, :, None]
-        return Sightings(xy, strength, {name: views[name] for name in VIEWS}), around
+        return Candidates(xy, strength, {name: views[name] for name in VIEWS}), around
 
     def _colours(
         self, codes: torch.Tensor, xy: torch.Tensor, wide: torch.Tensor, grid: tuple[int, int]
@@ -160,7 +160,7 @@ def _around_peaks(heat: torch.Tensor, grid: tuple[int, int]) -> torch.Tensor:
     places = torch.cartesian_prod(*map(torch.arange, grid)).float()
     touching = (torch.cdist(places, places, p=float("inf")) <= 1).float()
     left, taken = heat + MISTAKEN * heat.amax(1, keepdim=True), []
-    for _ in range(MOST):
+    for _ in range(PER_PART):
         hottest = torch.from_numpy(left.numpy().argmax(2))
         taken.append(functional.embedding(hottest, touching).mul_(left))
         left -= taken[-1]

@@ -31,7 +31,7 @@ def guess_peaks(
     Salient cells are favoured, or a rare attribute would be found in the scenery.
     """
     rows = np.sort(torch.randperm(len(given), generator=generator)[:IMAGES].numpy())
-    describe = _Describer(features.take(rows), palette, generator)
+    describe = _CellFeatures(features.take(rows), palette, generator)
     positive, negative = (torch.tensor(given[rows] == value).float() for value in (1, 0))
     contrast = positive / positive.sum(0).clamp(min=1) - negative / negative.sum(0).clamp(min=1)
     batches = [(cells.bfloat16(), salience) for cells, salience in describe(features.take(rows))]
@@ -68,7 +68,7 @@ def _standardised(maps: torch.Tensor) -> torch.Tensor:
     return (maps - maps.mean(1, keepdim=True)) / (maps.std(1, keepdim=True, correction=0) + 1e-9)
 
 
-class _Describer:
+class _CellFeatures:
     """Each backbone cell's features beside its colours, the two kinds with equal variance."""
 
     def __init__(self, features: Features, palette: Palette, generator: torch.Generator) -> None:

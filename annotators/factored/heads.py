@@ -1,4 +1,4 @@
-"""One logistic head per adjective and per part, which reads sightings.
+"""One logistic head per adjective and per part, which reads candidates.
 
 An adjective's head is shared by all parts, which is what carries it to novel attributes. Each
 head is fitted many times at once, leaving out a fold of images and a group of attributes.
@@ -14,21 +14,21 @@ from torch.nn import functional
 
 from ...schemas.labels import Labels
 from ..bases import Bases
-from .candidates import VIEWS, Sightings
+from .candidates import VIEWS, Candidates
 from .logistic import fit_logistic
 from .marks import Marks, located
 
-#: How much freedom a head has in each view: the spread of its logits under the prior.
-Freedom = Mapping[str, float]
-PART_FREEDOM: Freedom = {"place_look": 2.0}
-#: Sightings of less weight teach nothing.
+#: How far a head may rely on each view: the spread of its logits under the prior.
+PriorScales = Mapping[str, float]
+PART_SCALES: PriorScales = {"place_look": 2.0}
+#: Candidates of less weight teach nothing.
 FAINT = 0.03
 #: Negatives are sampled down to this many, or to twice the positives.
 NEGATIVES = 3000
 
 
 @dataclass(frozen=True)
-class Trials:
+class CrossValidationPlan:
     """The fits that cross-validation needs: each of `folds` + 1 by each of `groups` + 1.
 
     `fold` (N,) is the fold of each image, and `group` (S,) the group of each seen attribute. Fit
@@ -58,7 +58,7 @@ class Trials:
 class Heads(NamedTuple):
     """The last two fits' `weights` (D, H, 2) on the views end to end, and `bias` (P, H, 2) by part.
 
-    `logits` (2, N, S, K) are those of the seen attributes, as `Trials.out_of_fold` gives them.
+    `logits` (2, N, S, K) are those of the seen attributes, from the plan's `out_of_fold`.
     """
 
     weights: torch.Tensor
@@ -67,7 +67,7 @@ class Heads(NamedTuple):
 
 
 class Examples(NamedTuple):
-    """Sightings, by image, part and rank, to fit one head to. `own` numbers their attributes."""
+    """Candidates, by image, part and rank, to fit one head to. `own` numbers their attributes."""
 
     row: torch.Tensor
     part: torch.Tensor
@@ -78,52 +78,52 @@ class Examples(NamedTuple):
     group: torch.Tensor
 
 
-class Teacher:
-    """Fits heads to the seen `labels`. A mark belongs to a sighting within `reach` of it."""
+class HeadTrainer:
+    """Fits heads to the seen `labels`. A mark belongs to a candidate within `reach` of it."""
 
     def __init__(
         self,
         bases: Bases,
         labels: Labels,
         marks: Marks,
-        seen: Sightings,
-        trials: Trials,
+        candidates: Candidates,
+        plan: CrossValidationPlan,
         reach: float,
     ) -> None:
-        self._bases, self._sightings, self._trials, self._marks = bases, seen, trials, marks
+        self._bases, self._candidates, self._plan, self._marks = bases, candidates, plan, marks
         self._adjective, self._part = (bases.pairs[bases.seen] - [0, bases.adjectives]).T
         self._reach = reach
         self._given = torch.tensor(labels.attributes)
-        self._marked = seen.near(marks.points, np.arange(len(marks.keyed)), reach)
-        self._assigned = seen.near(labels.locations, self._part, reach)
+        self._marked = candidates.near(marks.points, np.arange(len(marks.keyed)), reach)
+        self._assigned = candidates.near(labels.locations, self._part, reach)
         self._assigned[:, :, 0] |= (self._given == 1) & ~torch.from_numpy(located(labels))
-        #: (P,): the usual strength of a true sighting.
-        self.usual = _usual_strength(seen.strength, self._marked)
-        self._belief = (seen.strength / self.usual[:, None]).clamp(max=1).square()
-        self._means, self._spreads = _moments(seen)
+        #: (P,): the usual strength of a true candidate.
+        self.usual = _usual_strength(candidates.strength, self._marked)
+        self._belief = (candidates.strength / self.usual[:, None]).clamp(max=1).square()
+        self._means, self._spreads = _moments(candidates)
 
-    def adjectives(self, freedom: Freedom) -> Heads:
+    def adjectives(self, scales: PriorScales) -> Heads:
         owners = [np.flatnonzero(self._adjective == a) for a in range(self._bases.adjectives)]
-        return self._fit([self._adjective_examples(own) for own in owners], owners, freedom)
+        return self._fit([self._adjective_examples(own) for own in owners], owners, scales)
 
     def parts(self) -> Heads:
         owners = [np.flatnonzero(self._part == p) for p in range(len(self.usual))]
         examples = [self._part_examples(part, own) for part, own in enumerate(owners)]
-        return self._fit(examples, owners, PART_FREEDOM, offsets=False)
+        return self._fit(examples, owners, PART_SCALES, offsets=False)
 
     def _adjective_examples(self, own: np.ndarray) -> Examples:
-        """A positive label teaches the sighting at its location; a negative one teaches all."""
+        """A positive label teaches the candidate at its location; a negative one teaches all."""
         given, belief = self._given[:, own, None], self._belief[:, self._part[own]]
         target = self._assigned[:, own]
         weight = belief * (given == 0) + belief.clamp(min=0.3) * target
         weight = weight / weight.sum(2, keepdim=True).clamp(min=1).sqrt()
         row, column, rank = (weight > FAINT).nonzero().T
-        part, group = (torch.from_numpy(x[own])[column] for x in (self._part, self._trials.group))
+        part, group = (torch.from_numpy(x[own])[column] for x in (self._part, self._plan.group))
         at = row, column, rank
         return Examples(row, part, rank, column, target[at].float(), weight[at], group)
 
     def _part_examples(self, part: int, own: np.ndarray) -> Examples:
-        """A sighting is true if it is at a keypoint or, lacking those, at a positive label.
+        """A candidate is true if it is at a keypoint or, lacking those, at a positive label.
 
         A strong one at no label at all may be a novel attribute, so it is no negative.
         """
@@ -136,10 +136,10 @@ class Teacher:
             target = assigned.any(1)
             points = self._marks.points
             anywhere = replace(points, attribute=np.zeros_like(points.attribute))
-            taken = self._sightings.near(anywhere, np.array([part]), self._reach)[:, 0]
+            taken = self._candidates.near(anywhere, np.array([part]), self._reach)[:, 0]
             weight = (1 - self._belief[:, part]).square().maximum(taken | target)
             weight *= (self._given[:, own, None] >= 0).any(1)
-            groups = torch.from_numpy(self._trials.group[own])
+            groups = torch.from_numpy(self._plan.group[own])
             group = torch.where(target, groups[assigned.byte().argmax(1)], -1)
         row, rank = (self._belief[:, part] > FAINT**2).nonzero().T
         at, zeros = (row, rank), torch.zeros_like(row)
@@ -149,37 +149,39 @@ class Teacher:
         self,
         examples: Sequence[Examples],
         owners: Sequence[np.ndarray],
-        freedom: Freedom,
+        scales: PriorScales,
         offsets: bool = True,
     ) -> Heads:
         rows, parts, most = self._belief.shape
         weights, bias = (torch.zeros(n, len(owners), 2) for n in (sum(VIEWS.values()), parts))
         logits = torch.zeros(2, rows, len(self._part), most)
         for head, (some, own) in enumerate(zip(examples, owners, strict=True)):
-            slopes, own_bias, shared = self._solve(_thinned(some), freedom, len(own) * offsets)
+            slopes, own_bias, shared = self._solve(
+                _thinned(some), scales, len(own) if offsets else 0
+            )
             by_part = shared - self._means @ slopes
             if offsets:
                 by_part[self._part[own]] += own_bias
             weights[:, head], bias[:, head] = slopes[:, -2:], by_part[:, -2:]
             for attribute, part in zip(own, self._part[own], strict=True):
-                found = self._sightings.of_part(part).dot(slopes)[:, 0] + by_part[part]
-                logits[:, :, attribute] = self._trials.out_of_fold(found, attribute)
+                found = self._candidates.of_part(part).dot(slopes)[:, 0] + by_part[part]
+                logits[:, :, attribute] = self._plan.out_of_fold(found, attribute)
         return Heads(weights, bias, logits)
 
     def _solve(
-        self, examples: Examples, freedom: Freedom, offsets: int
+        self, examples: Examples, scales: PriorScales, offsets: int
     ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         """For every fit: slopes (D, fits), a bias for each attribute, and the shared bias."""
         at = examples.row, examples.part, examples.rank
         scale = torch.cat(
-            [torch.full((n,), freedom.get(v, 0) / self._spreads[v]) for v, n in VIEWS.items()]
+            [torch.full((n,), scales.get(v, 0) / self._spreads[v]) for v, n in VIEWS.items()]
         )
         used = scale > 0
-        views = torch.cat([self._sightings.view(v)[at] for v in VIEWS if v in freedom], dim=1)
+        views = torch.cat([self._candidates.view(v)[at] for v in VIEWS if v in scales], dim=1)
         views.sub_(self._means[:, used][examples.part]).mul_(scale[used])
         own = 0.5 * (examples.own[:, None] == torch.arange(offsets))
         design = functional.pad(torch.cat([views, own], dim=1), (0, 1), value=1)
-        weights = examples.weight[:, None] * self._trials.admits(examples.row, examples.group)
+        weights = examples.weight[:, None] * self._plan.admits(examples.row, examples.group)
         penalty = functional.pad(torch.ones(design.shape[1] - 1), (0, 1), value=0.05)
         solved = fit_logistic(design, examples.target, weights, penalty)
         slopes = torch.zeros(len(scale), solved.shape[1])
@@ -204,16 +206,16 @@ def _usual_strength(strength: torch.Tensor, marked: torch.Tensor) -> torch.Tenso
     return ((strength * marked).sum((0, 2)) + typical) / (marked.sum((0, 2)) + 1)
 
 
-def _moments(seen: Sightings) -> tuple[torch.Tensor, dict[str, float]]:
-    """The mean (P, D) of each part's strongest sightings, and each view's spread round it.
+def _moments(candidates: Candidates) -> tuple[torch.Tensor, dict[str, float]]:
+    """The mean (P, D) of each part's strongest candidates, and each view's spread round it.
 
     Colours are centred alike for all parts: a part that is always black must read as black.
     """
     means, spreads = [], {}
-    weight = seen.strength[:, :, 0, None]
+    weight = candidates.strength[:, :, 0, None]
     weight = weight / weight.sum(0)
     for name in VIEWS:
-        values = seen.view(name)[:, :, 0]
+        values = candidates.view(name)[:, :, 0]
         mean = (weight * values).sum(0)
         spread = (weight * (values - mean).square()).sum((0, 2)).mean().sqrt()
         spreads[name] = float(spread) + 1e-3

@@ -11,15 +11,15 @@ from ..bases import Bases
 from ..contract import Response
 from ..features.cells import Features
 from ..features.colour import Palette
-from .blend import sighting_scores
-from .candidates import ROOT, Observer, Sightings
-from .part_finder import Finder
+from .blend import candidate_scores
+from .candidates import ROOT, CandidateExtractor, Candidates
+from .part_finder import PartFinder
 
 
-class Context(NamedTuple):
-    """What turns sightings into cues, besides the heads.
+class CueStatistics(NamedTuple):
+    """What turns candidates into cues, besides the heads.
 
-    `usual` (P,) is the strength of a true sighting. `named` (bins, adjectives) says how well each
+    `usual` (P,) is the strength of a true candidate. `named` (bins, adjectives) says how well each
     colour bin fits an adjective's name, and `named_means` (2, adjectives) how much is usually seen.
     """
 
@@ -28,22 +28,24 @@ class Context(NamedTuple):
     named_means: torch.Tensor
 
     @classmethod
-    def fit(cls, seen: Sightings, usual: torch.Tensor, named: torch.Tensor) -> Self:
-        means = [amount[:, :, 0].mean((0, 1)) for amount in _named_amounts(seen, named)]
+    def fit(cls, candidates: Candidates, usual: torch.Tensor, named: torch.Tensor) -> Self:
+        means = [amount[:, :, 0].mean((0, 1)) for amount in _named_amounts(candidates, named)]
         return cls(usual, named, torch.stack(means))
 
     def cues(
-        self, seen: Sightings, pairs: np.ndarray, adjective: torch.Tensor, part: torch.Tensor
+        self, candidates: Candidates, pairs: np.ndarray, adjective: torch.Tensor, part: torch.Tensor
     ) -> torch.Tensor:
         """(7, N, A, K) for A `pairs` of adjective and part, from the heads' logits (N, A, K)."""
         word, place = pairs.T
         named = (
             (amount - mean).transpose(2, 3)[:, place, word]
-            for amount, mean in zip(_named_amounts(seen, self.named), self.named_means, strict=True)
+            for amount, mean in zip(
+                _named_amounts(candidates, self.named), self.named_means, strict=True
+            )
         )
-        strength = (seen.strength / self.usual[:, None]).clamp(min=1e-4).log()[:, place]
+        strength = (candidates.strength / self.usual[:, None]).clamp(min=1e-4).log()[:, place]
         # Empty places can never win.
-        there = (seen.strength > 0)[:, place]
+        there = (candidates.strength > 0)[:, place]
         adjective, one = adjective.masked_fill(~there, -1e3), torch.ones(1)
         return torch.stack(torch.broadcast_tensors(adjective, *named, one, part, strength, one))
 
@@ -60,30 +62,30 @@ class Weights(NamedTuple):
 
 @dataclass(frozen=True)
 class Model:
-    observer: Observer
-    context: Context
+    extractor: CandidateExtractor
+    statistics: CueStatistics
     weights: Weights
 
     def respond(self, features: Features, bases: Bases) -> Response:
-        seen, around = self.observer(features)
+        candidates, around = self.extractor(features)
         pairs, weights = bases.pairs - [0, bases.adjectives], self.weights
         word, place = pairs.T
-        adjective = seen.dot(weights.adjective_slopes) + weights.adjective_bias[:, None]
-        part = seen.dot(weights.part_slopes) + weights.part_bias[:, None]
+        adjective = candidates.dot(weights.adjective_slopes) + weights.adjective_bias[:, None]
+        part = candidates.dot(weights.part_slopes) + weights.part_bias[:, None]
         logits = adjective.transpose(2, 3)[:, place, word], part.transpose(2, 3)[:, place, place]
-        cues = self.context.cues(seen, pairs, *logits)
-        each = sighting_scores(cues, weights.blend[:, None, :, None])
+        cues = self.statistics.cues(candidates, pairs, *logits)
+        each = candidate_scores(cues, weights.blend[:, None, :, None])
         scores, rank = each.max(dim=2)
-        peaks = seen.xy[torch.arange(len(rank))[:, None], place, rank].clamp(0, 1)
+        peaks = candidates.xy[torch.arange(len(rank))[:, None], place, rank].clamp(0, 1)
         maps = _maps(each, around, place).unflatten(2, features.backbone.grid)
         return Response(scores.numpy(), peaks.numpy(), maps.numpy())
 
     def state(self) -> dict[str, np.ndarray]:
         tensors = {
-            "palette": self.observer.palette.centres,
-            "axes": self.observer.axes,
-            **self.observer.finder._asdict(),
-            **self.context._asdict(),
+            "palette": self.extractor.palette.centres,
+            "axes": self.extractor.axes,
+            **self.extractor.finder._asdict(),
+            **self.statistics._asdict(),
             **self.weights._asdict(),
         }
         return {name: tensor.contiguous().numpy() for name, tensor in tensors.items()}
@@ -94,22 +96,27 @@ class Model:
             return [torch.tensor(state[name]) for name in names]
 
         centres, axes = tensors("palette", "axes")
-        observer = Observer(Finder(*tensors(*Finder._fields)), Palette(centres), axes)
+        extractor = CandidateExtractor(
+            PartFinder(*tensors(*PartFinder._fields)), Palette(centres), axes
+        )
         return cls(
-            observer, Context(*tensors(*Context._fields)), Weights(*tensors(*Weights._fields))
+            extractor,
+            CueStatistics(*tensors(*CueStatistics._fields)),
+            Weights(*tensors(*Weights._fields)),
         )
 
 
-def _named_amounts(seen: Sightings, named: torch.Tensor) -> list[torch.Tensor]:
+def _named_amounts(candidates: Candidates, named: torch.Tensor) -> list[torch.Tensor]:
     """The log share of each adjective's named colour: at each place, and over the parts."""
     place, part, whole = (
-        seen.views[f"{reach}_colour"].pow(1 / ROOT) @ named for reach in ("place", "part", "whole")
+        candidates.views[f"{reach}_colour"].pow(1 / ROOT) @ named
+        for reach in ("place", "part", "whole")
     )
     return [(place + 0.01).log(), (part + whole + 0.01).log()]
 
 
 def _maps(each: torch.Tensor, around: torch.Tensor, part: np.ndarray) -> torch.Tensor:
-    """(n, A, cells): every sighting's heat, scaled to peak at its probability."""
+    """(n, A, cells): every candidate's heat, scaled to peak at its probability."""
     shapes = around / around.amax(3, keepdim=True).clamp(min=1e-30)
     maps = torch.empty(*each.shape[:2], around.shape[3])
     for index in np.unique(part):

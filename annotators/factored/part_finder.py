@@ -23,7 +23,7 @@ AT, AWAY = 0.6, 0.1
 LIKENESS = 0.5
 
 
-class Finder(NamedTuple):
+class PartFinder(NamedTuple):
     """One hidden layer over a cell's features."""
 
     inner: torch.Tensor
@@ -39,7 +39,7 @@ class Finder(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Lessons:
+class PartTrainingCells:
     """M cells to learn from, most of them near marks.
 
     `features` (M, C) are (cell − `mean`) / `scale`. `heat` and `trust` are (M, P), and `row` (M,)
@@ -55,7 +55,7 @@ class Lessons:
     axes: torch.Tensor
 
     @classmethod
-    def sample(cls, cells: Cells, marks: Marks, generator: torch.Generator) -> "Lessons":
+    def sample(cls, cells: Cells, marks: Marks, generator: torch.Generator) -> "PartTrainingCells":
         count = cells.grid[0] * cells.grid[1]
         each = max(int(SAMPLED * count), min(24, count))
         rows = _rarest_first(marks, generator)[: CAPACITY // (each * cells.channels)]
@@ -73,18 +73,24 @@ class Lessons:
             trust *= ~_unmarked_parts(features, axes, heat, trust) | torch.from_numpy(marks.keyed)
         return cls(features, mean, scale, heat, trust, row, axes)
 
-    def finder(self, allowed: np.ndarray, generator: torch.Generator) -> Finder:
+    def finder(self, allowed: np.ndarray, generator: torch.Generator) -> PartFinder:
         """A finder trained on the images in the mask `allowed`."""
         channels, parts = self.features.shape[1], self.heat.shape[1]
         inner = torch.randn(HIDDEN, channels, generator=generator) / 40
-        net = Finder(inner, torch.zeros(HIDDEN), torch.zeros(parts, HIDDEN), torch.zeros(parts) - 3)
+        net = PartFinder(
+            inner, torch.zeros(HIDDEN), torch.zeros(parts, HIDDEN), torch.zeros(parts) - 3
+        )
         if len(usable := torch.from_numpy(allowed)[self.row].nonzero().flatten()):
             self._descend(net, usable, generator)
         inner = net.inner / self.scale
         return net._replace(inner=inner, inner_bias=net.inner_bias - inner @ self.mean)
 
-    def _descend(self, net: Finder, usable: torch.Tensor, generator: torch.Generator) -> None:
-        """AdamW on the cross-entropy. Written out, it takes half the time of autograd."""
+    def _descend(self, net: PartFinder, usable: torch.Tensor, generator: torch.Generator) -> None:
+        """AdamW on the cross-entropy.
+
+        Written out, it takes half the time of autograd, and spares the second or two that
+        `torch.optim` takes to import its compiler.
+        """
         steps = int(np.clip(EPOCHS * len(usable) // BATCH, *STEPS))
         batches = usable[torch.randint(len(usable), (steps, BATCH), generator=generator)]
         first, second = ([torch.zeros_like(w) for w in net] for _ in range(2))
@@ -98,7 +104,9 @@ class Lessons:
             for w, g, m, v in zip(net, gradients, first, second, strict=True):
                 m.lerp_(g + 1e-12, 0.1)  # the moments of dead units must not become denormal
                 v.lerp_(g.square_().add_(1e-12), max(0.01, 1 / step))
-                w.mul_(1 - rate * DECAY * (w.ndim > 1)).addcdiv_(m, v.sqrt(), value=-rate)
+                if w.ndim > 1:
+                    w.mul_(1 - rate * DECAY)
+                w.addcdiv_(m, v.sqrt(), value=-rate)
 
 
 def _principal_axes(

@@ -13,13 +13,13 @@ from ..contract import Progress, Training
 from ..features.colour import SIDE, Palette, colour_codes
 from ..grid import cell_of
 from .candidates import COLOUR
-from .fit import Fit, Fitter, Verdict, plan_trials
+from .fit import Fit, Fitter, OutOfFoldScores, plan_folds
 from .guess import guess_peaks
-from .heads import Freedom
+from .heads import PriorScales
 from .marks import Marks, located, merged, placed
 
 #: The ways to read an adjective, among which validation chooses.
-VIEWS: dict[str, Freedom] = {
+VIEWS: dict[str, PriorScales] = {
     "colour at the place": {"place_colour": 3},
     "colour and look at the place": {"place_colour": 1.5, "place_look": 1.5},
     "all, near and far": {
@@ -38,7 +38,7 @@ NOISY = 0.08
 
 
 class Outcome(NamedTuple):
-    """The last of `rounds` fits, and the labels (N, S) by which its `novel` verdict is judged."""
+    """The last of `rounds` fits, and the labels (N, S) by which its `novel` scores are judged."""
 
     fit: Fit
     rounds: int
@@ -50,14 +50,12 @@ def fit_in_rounds(
 ) -> Outcome:
     """One round is enough unless locations are missing or many labels are wrong."""
     generator, given = torch.Generator().manual_seed(seed), training.labels
-    trials = plan_trials(Bases.of(vocabulary), given, training.validation, generator)
+    plan = plan_folds(Bases.of(vocabulary), given, training.validation, generator)
     palette = _palette(training, generator)
-    fitter = Fitter(
-        vocabulary, given.attributes, training.features, trials, palette, generator, tied
-    )
+    fitter = Fitter(vocabulary, given.attributes, training.features, plan, palette, generator, tied)
 
     def one_round(title: str, labels: Labels) -> Fit:
-        with progress(title, trials.folds + 1 + len(VIEWS)) as advance:
+        with progress(title, plan.folds + 1 + len(VIEWS)) as advance:
             return fitter.fit(labels, VIEWS, advance)
 
     guessed = _with_guesses(vocabulary, training, palette, generator)
@@ -97,13 +95,13 @@ def _palette(training: Training, generator: torch.Generator) -> Palette:
     return Palette.fit(codes[at.row[:, None], pixels.clip(0, SIDE**2 - 1)], generator)
 
 
-def _revised(given: Labels, verdict: Verdict) -> Labels:
+def _revised(given: Labels, predicted: OutOfFoldScores) -> Labels:
     """The most probable labels. Those without a location of their own go to their peaks."""
-    likely = verdict.blend.posterior(verdict.scores, given.attributes) > 0.5
+    likely = predicted.blend.posterior(predicted.scores, given.attributes) > 0.5
     likely &= given.attributes >= 0
     kept = given.locations.where(likely[given.locations.row, given.locations.attribute])
     return replace(
         given,
         attributes=np.where(given.attributes >= 0, likely, -1).astype(np.int8),
-        locations=merged(kept, placed(likely & ~located(given), verdict.peaks)),
+        locations=merged(kept, placed(likely & ~located(given), predicted.peaks)),
     )

@@ -3,12 +3,14 @@
 Backbones are trained to ignore colour, so the `factored` annotator reads it from the pixels.
 """
 
+import warnings
 from collections.abc import Sequence
 from functools import cache
 from typing import Self
 
 import numpy as np
 import torch
+from scipy.cluster.vq import kmeans2
 from torch.nn import functional
 
 from .cells import Cells, Descriptor
@@ -23,6 +25,8 @@ LIGHTNESS = 0.3
 BINS = 64
 #: How far, in the units of `_hues`, a colour may lie from the one that a word names.
 NAME_WIDTH = 0.4
+#: k-means takes no weights, so colours are repeated by their weight, to about this many.
+_DRAWN = 40_000
 
 _XYZ_FROM_RGB = torch.tensor(
     [[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]]
@@ -68,12 +72,10 @@ class Palette:
         counts = torch.bincount(codes.flatten(), minlength=LEVELS**3)
         counts[:: LEVELS**3 // BINS] += 1
         colours, weights = _all_colours()[counts > 0], counts[counts > 0].sqrt()
-        centres = colours[torch.multinomial(weights, BINS, generator=generator)]
-        for _ in range(20):
-            nearest = torch.cdist(colours, centres).argmin(1)
-            sums = (1e-3 * centres).index_add(0, nearest, colours * weights[:, None])
-            centres = sums / (torch.bincount(nearest, weights, BINS)[:, None] + 1e-3)
-        return cls(centres)
+        start = colours[torch.multinomial(weights, BINS, generator=generator)].numpy()
+        drawn = colours.repeat_interleave((weights * _DRAWN / weights.sum()).ceil().long(), dim=0)
+        with warnings.catch_warnings(action="ignore"):  # an empty bin just keeps its centre
+            return cls(torch.from_numpy(kmeans2(drawn.numpy(), start, 20, minit="matrix")[0]))
 
     def histograms(self, codes: torch.Tensor, weights: torch.Tensor | None = None) -> torch.Tensor:
         """(n, bins), summing to 1, of n bags of pixels (n, m) whose `weights` sum to 1."""

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from ..annotators.audit import check_auditable, out_of_fold, seen_instead, wrong_labels
-from ..annotators.factored.fit import Verdict
+from ..annotators.factored.fit import OutOfFoldScores
 from ..annotators.factored.method import Factored
 from ..annotators.features.backbone import Backbone
 from ..annotators.features.devices import choose_device
@@ -87,10 +87,10 @@ def audit(
     chosen = Backbone.find(str(backbone or Factored.backbone), weights, device)
     features = dataset_features(folder, extractors_of("factored", chosen)).of(labels.ids)
     vocabulary = folder.manifest.vocabulary_of(config).select(labels.names)
-    verdict = out_of_fold(vocabulary, labels, features, seed, bar)
-    wrong, noise = wrong_labels(verdict.scores, labels.attributes, labels.split)
+    predicted = out_of_fold(vocabulary, labels, features, seed, bar)
+    wrong, noise = wrong_labels(predicted.scores, labels.attributes, labels.split)
     count = top or max(int((wrong > 0.5).sum()), RECORDED)
-    suspects = _suspects(vocabulary, labels, verdict, wrong, max(count, RECORDED))
+    suspects = _suspects(vocabulary, labels, predicted, wrong, max(count, RECORDED))
     result = Audit(
         config=config,
         estimated_rate=next(iter(noise.values())).rate,
@@ -124,7 +124,11 @@ def _check_options(
 
 
 def _suspects(
-    vocabulary: Vocabulary, labels: Labels, verdict: Verdict, wrong: np.ndarray, count: int
+    vocabulary: Vocabulary,
+    labels: Labels,
+    predicted: OutOfFoldScores,
+    wrong: np.ndarray,
+    count: int,
 ) -> tuple[Suspect, ...]:
     parts = np.array([a.part or "" for a in vocabulary.attributes])
     known = np.flatnonzero(labels.attributes >= 0)
@@ -132,7 +136,7 @@ def _suspects(
 
     def suspect(row: int, column: int) -> Suspect:
         given = int(labels.attributes[row, column])
-        instead = seen_instead(verdict, labels, parts, row, column) if given else None
+        instead = seen_instead(predicted, labels, parts, row, column) if given else None
         return Suspect(
             id=labels.ids[row],
             split=labels.split[row],

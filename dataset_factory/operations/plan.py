@@ -48,6 +48,16 @@ def plan(
 
     They have each adjective and part `times` times. With `keep_seen` they include every attribute
     that is seen already.
+
+    Args:
+        source: A vocabulary, its file, a dataset folder or a Hub id.
+        budget: How many attributes to label.
+        times: How often each adjective and part is labelled.
+        keep_seen: Include the attributes that have labels already.
+        config: The config whose attributes are meant, if `source` is a dataset.
+
+    Example:
+        >>> [a.name for a in plan("vocabulary.yaml", budget=32).label]
     """
     vocabulary = _vocabulary(source, config)
     planner = Planner(vocabulary, times, vocabulary.seen if keep_seen else ())

@@ -37,8 +37,8 @@ def world():
 
 
 def judged(world, labels, vocabulary=None):
-    verdict = out_of_fold(vocabulary or world.vocabulary, labels, world.features)
-    wrong, noises = wrong_labels(verdict.scores, labels.attributes, labels.split)
+    predicted = out_of_fold(vocabulary or world.vocabulary, labels, world.features)
+    wrong, noises = wrong_labels(predicted.scores, labels.attributes, labels.split)
     return wrong, noises["train"]
 
 

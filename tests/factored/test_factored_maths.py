@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, roc_auc_score
 
 from dataset_factory.annotators.factored import blend as factored_blend
-from dataset_factory.annotators.factored.heads import Trials
+from dataset_factory.annotators.factored.heads import CrossValidationPlan
 from dataset_factory.annotators.factored.logistic import fit_logistic
 from dataset_factory.annotators.factored.quality import estimate_quality, f1_thresholds
 from dataset_factory.annotators.features.cells import Cells
@@ -33,14 +33,14 @@ def test_logistic_fits_agree_with_scikit_learn(seed):
 
 
 def test_no_fit_judges_an_image_or_an_attribute_that_it_learned_from():
-    trials = Trials(np.array([0, 1, 2, 0]), 2, np.array([1, 0, 2]), 3)
+    plan = CrossValidationPlan(np.array([0, 1, 2, 0]), 2, np.array([1, 0, 2]), 3)
     numbered = torch.arange(12.0).expand(4, 1, 12)
-    for attribute, group in enumerate(trials.group):
-        seen, novel = trials.out_of_fold(numbered, attribute)[:, :, 0].long()
-        admitted = trials.admits(torch.arange(4), torch.full((4,), group))
+    for attribute, group in enumerate(plan.group):
+        seen, novel = plan.out_of_fold(numbered, attribute)[:, :, 0].long()
+        admitted = plan.admits(torch.arange(4), torch.full((4,), group))
         for row in (0, 1, 3):
             assert not admitted[row, seen[row]]
-            assert admitted[1 - trials.fold[row], seen[row]]
+            assert admitted[1 - plan.fold[row], seen[row]]
         assert not admitted[:, novel].any()
 
 
@@ -60,7 +60,7 @@ def test_the_blend_recovers_probabilities_from_noisy_labels():
     true = (expit(2 * cues[0] - 1) * expit(cues[4] + 2))[..., 0]
     labels = rng.random(true.shape) < 0.7 * true + 0.3 * true.mean() * (1 - true)
     blend = factored_blend.fit_blend(torch.tensor(cues), labels.astype(np.int8))
-    scores = factored_blend.best_sightings(torch.tensor(cues), blend.weights)[0].numpy()
+    scores = factored_blend.best_candidates(torch.tensor(cues), blend.weights)[0].numpy()
     assert blend.rate == pytest.approx(0.3, abs=0.04)
     assert np.abs(scores - true).mean() < 0.02
 

@@ -73,7 +73,7 @@ def test_attributes_that_are_no_compounds_are_named_but_not_planned():
     [
         (grid(5, 3), {"budget": 9}, "it takes 10 attributes"),
         (grid(5, 3), {"budget": -1}, "too small"),
-        (grid(5, 3), {"times": 0}, "--times must be 1 or more"),
+        (grid(5, 3), {"times": 0}, "`times` must be 1 or more"),
         (Vocabulary(attributes=[Attribute(name="flying")]), {}, "both an adjective and a part"),
         ("missing.yaml", {}, "missing.yaml"),
     ],
