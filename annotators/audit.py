@@ -12,9 +12,9 @@ from ..schemas.errors import DatasetFactoryError
 from ..schemas.labels import Labels
 from ..schemas.vocabulary import Attribute, Vocabulary
 from .contract import Progress, Training, silent
-from .factored.blend import posterior
-from .factored.fit import OutOfFoldScores
-from .factored.rounds import fit_in_rounds
+from .factored.local.blend import posterior
+from .factored.local.fit import OutOfFoldScores
+from .factored.local.rounds import fit_in_rounds
 from .features.cells import Features
 
 #: The fewest labelled images that leave something to learn from in every fold.

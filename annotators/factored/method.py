@@ -13,10 +13,10 @@ from ..contract import Annotator, Progress, Response, Training, silent
 from ..features.cells import Features
 from ..features.colour import THUMBNAIL
 from ..registry import DEFAULT_BACKBONE
-from .candidates import COLOUR
-from .model import Model
+from .local.candidates import COLOUR
+from .local.model import Model
+from .local.rounds import fit_in_rounds
 from .quality import estimate_quality, f1_thresholds
-from .rounds import fit_in_rounds
 
 #: The most training images on which thresholds are set.
 THRESHOLD_IMAGES = 1500

@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import JsonValue
 
 from ..ranking import auroc
-from .blend import Blend
+from .local.blend import Blend
 
 #: An attribute's expected F1 is drawn to the common one as if by this many positives.
 PRIOR_POSITIVES = 15

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from ..annotators.audit import check_auditable, out_of_fold, seen_instead, wrong_labels
-from ..annotators.factored.fit import OutOfFoldScores
+from ..annotators.factored.local.fit import OutOfFoldScores
 from ..annotators.factored.method import Factored
 from ..annotators.features.backbone import Backbone
 from ..annotators.features.devices import choose_device

@@ -10,12 +10,12 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, roc_auc_score
 
-from dataset_factory.annotators.factored import blend as factored_blend
-from dataset_factory.annotators.factored.heads import CrossValidationPlan
-from dataset_factory.annotators.factored.logistic import fit_logistic
+from dataset_factory.annotators.factored.local import blend as factored_blend
+from dataset_factory.annotators.factored.local.heads import CrossValidationPlan
 from dataset_factory.annotators.factored.quality import estimate_quality, f1_thresholds
 from dataset_factory.annotators.features.cells import Cells
 from dataset_factory.annotators.features.colour import Palette, colour_cells, colour_codes, to_lab
+from dataset_factory.annotators.logistic import fit_logistic
 
 seeds = st.integers(0, 10_000)
 

@@ -7,10 +7,10 @@ from typing import NamedTuple, Self
 import numpy as np
 import torch
 
-from ..bases import Bases
-from ..contract import Response
-from ..features.cells import Features
-from ..features.colour import Palette
+from ...bases import Bases
+from ...contract import Response
+from ...features.cells import Features
+from ...features.colour import Palette
 from .blend import candidate_scores
 from .candidates import ROOT, CandidateExtractor, Candidates
 from .part_finder import PartFinder

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from ..features.cells import Features, joined
-from ..features.colour import BINS, GRID, Palette, colour_codes
-from ..grid import centre_of
+from ...features.cells import Features, joined
+from ...features.colour import BINS, GRID, Palette, colour_codes
+from ...grid import centre_of
 from .candidates import COLOUR
 
 ROUNDS = 3

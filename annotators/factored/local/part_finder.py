@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from ..features.cells import Cells
+from ...features.cells import Cells
 from .marks import Marks
 
 #: The finder's hidden units, and the length to which features are cut for the heads.

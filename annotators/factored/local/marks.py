@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 import torch
 
-from ...schemas.labels import Labels, Locations
-from ...schemas.vocabulary import Vocabulary
-from ..bases import Bases
-from ..grid import centre_of
+from ....schemas.labels import Labels, Locations
+from ....schemas.vocabulary import Vocabulary
+from ...bases import Bases
+from ...grid import centre_of
 
 #: The standard deviation of the heat round a mark, in cells.
 SPREAD = 0.7

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from ...schemas.labels import Labels
-from ...schemas.vocabulary import Vocabulary
-from ..bases import Bases
-from ..features.cells import Features
-from ..features.colour import Palette
+from ....schemas.labels import Labels
+from ....schemas.vocabulary import Vocabulary
+from ...bases import Bases
+from ...features.cells import Features
+from ...features.colour import Palette
 from .blend import Blend, best_candidates, fit_blend
 from .candidates import CandidateExtractor, Candidates
 from .heads import CrossValidationPlan, Heads, HeadTrainer, PriorScales

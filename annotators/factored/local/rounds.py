@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from ...schemas.labels import Labels
-from ...schemas.vocabulary import Vocabulary
-from ..bases import Bases
-from ..contract import Progress, Training
-from ..features.colour import SIDE, Palette, colour_codes
-from ..grid import cell_of
+from ....schemas.labels import Labels
+from ....schemas.vocabulary import Vocabulary
+from ...bases import Bases
+from ...contract import Progress, Training
+from ...features.colour import SIDE, Palette, colour_codes
+from ...grid import cell_of
 from .candidates import COLOUR
 from .fit import Fit, Fitter, OutOfFoldScores, plan_folds
 from .guess import guess_peaks

@@ -12,10 +12,10 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from ...schemas.labels import Labels
-from ..bases import Bases
+from ....schemas.labels import Labels
+from ...bases import Bases
+from ...logistic import fit_logistic
 from .candidates import VIEWS, Candidates
-from .logistic import fit_logistic
 from .marks import Marks, located
 
 #: How far a head may rely on each view: the spread of its logits under the prior.

@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from ...schemas.labels import Locations
-from ..features import colour
-from ..features.cells import Features
-from ..features.colour import Palette, colour_codes
-from ..grid import centre_of
+from ....schemas.labels import Locations
+from ...features import colour
+from ...features.cells import Features
+from ...features.colour import Palette, colour_codes
+from ...grid import centre_of
 from .part_finder import AXES, PartFinder
 
 #: The name of the thumbnails among `Features`.
