@@ -112,13 +112,13 @@ def _check_options(
 ) -> Path | None:
     """The file to write. Mistakes are refused before the long work begins."""
     if top is not None and top < 1:
-        raise DatasetFactoryError(f"--top must be 1 or more; got {top}.")
+        raise DatasetFactoryError(f"`top` must be 1 or more; got {top}.")
     check_seed(seed)
     if out is None:
         return None
     target = Path(out).expanduser()
     if target.suffix.lower() != ".csv" or target.is_dir() or not target.parent.is_dir():
-        raise DatasetFactoryError(f"--out must name a .csv file in an existing folder; got {out}.")
+        raise DatasetFactoryError(f"`out` must name a .csv file in an existing folder; got {out}.")
     refuse_existing(target, overwrite)
     return target
 

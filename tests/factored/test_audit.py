@@ -95,10 +95,10 @@ def test_the_command_prints_json_and_writes_a_table(toy, audited, tmp_path):
 def test_mistakes_are_refused_before_the_work(toy, tmp_path):
     (tmp_path / "mine.csv").write_text("keep me")
     for options, message in [
-        ({"out": tmp_path / "mine.csv"}, "--overwrite"),
+        ({"out": tmp_path / "mine.csv"}, "overwrite"),
         ({"out": tmp_path / "nowhere" / "a.csv"}, "existing folder"),
-        ({"top": 0}, "--top"),
-        ({"seed": -1}, "--seed"),
+        ({"top": 0}, "`top`"),
+        ({"seed": -1}, "seed"),
         ({"config": "other"}, "no config 'other'"),
     ]:
         with pytest.raises(DatasetFactoryError, match=message):
