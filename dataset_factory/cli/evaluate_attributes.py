@@ -58,3 +58,5 @@ def _print_scores(result: "AttributeEvaluation", per_attribute: bool) -> None:
         print_table(["one of", "values", "rows", "accuracy"], rows)
     if result.exact_match is not None:
         print(f"Images with every label right: {result.exact_match:.1%}")
+    if result.unknown:
+        print(f"Labels left unknown, which claim nothing: {result.unknown:.1%}")

@@ -1,6 +1,7 @@
 """The quality of attribute detectors, as functions of arrays.
 
-`scores`, `labels` and `truth` are (N, A). Truth is 1, 0, or -1 for unknown, which is left out.
+`scores`, `labels` and `truth` are (N, A). Truth is 1, 0, or -1 for unknown, which is left out. A
+label of -1 claims nothing, so it can miss a positive but never be a false one.
 Each measure gives (A,) values from 0 to 1, with NaN where it is undefined.
 """
 
@@ -62,7 +63,11 @@ class GroupScore(Record):
 
 
 class AttributeScores(Record):
-    """`group_accuracy` is the mean over `groups`, and `exact_match` the share of images right."""
+    """`group_accuracy` is the mean over `groups`, and `exact_match` the share of images right.
+
+    Over all labels whose truth is known, `wrong_positives` is the share of the claimed ones that
+    are false, `missed_positives` that of the true ones not claimed, and `unknown` that left at -1.
+    """
 
     seen: MeanScore
     novel: MeanScore
@@ -70,6 +75,9 @@ class AttributeScores(Record):
     groups: tuple[GroupScore, ...] = ()
     group_accuracy: float | None = None
     exact_match: float | None = None
+    wrong_positives: float | None = None
+    missed_positives: float | None = None
+    unknown: float | None = None
 
 
 def score_attributes(
@@ -105,6 +113,7 @@ def score_attributes(
         for i, name in enumerate(truth.names)
     ]
     groups = [_group_score(names, predicted, truth) for names in one_of]
+    claimed, known = predicted.attributes == 1, truth.attributes >= 0
     return AttributeScores(
         seen=_means([row for row in rows if row.seen]),
         novel=_means([row for row in rows if not row.seen]),
@@ -112,6 +121,9 @@ def score_attributes(
         groups=tuple(groups),
         group_accuracy=_mean(group.accuracy for group in groups),
         exact_match=exact_match(predicted.attributes, truth.attributes),
+        wrong_positives=_share(truth.attributes[claimed & known] == 0),
+        missed_positives=_share(~claimed[truth.attributes == 1]),
+        unknown=_share(predicted.attributes[known] < 0),
     )
 
 
@@ -176,7 +188,11 @@ def exact_match(labels: np.ndarray, truth: np.ndarray) -> float | None:
     """Of the rows with a known label, the share that claim all their positives and no negative."""
     known = truth >= 0
     wrong = (((labels == 1) != (truth == 1)) & known).any(axis=1)[known.any(axis=1)]
-    return float(1 - wrong.mean()) if len(wrong) else None
+    return _share(~wrong)
+
+
+def _share(mask: np.ndarray) -> float | None:
+    return float(mask.mean()) if mask.size else None
 
 
 def _group_score(names: Sequence[str], predicted: Labels, truth: Labels) -> GroupScore:

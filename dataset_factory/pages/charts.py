@@ -2,6 +2,8 @@
 
 import io
 from collections.abc import Iterable, Mapping
+from itertools import product
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..schemas.errors import DatasetFactoryError
+from ..schemas.metrics import quality_order
 from .sweep_bands import MEASURES, Band, sweep_bands
 
 #: Okabe and Ito's colours, which stay apart under colour blindness, and two more.
@@ -17,44 +20,48 @@ _COLOURS = (
     *("#7f7f7f", "#8c564b"),
 )
 _MARKERS = "osD^vPX<>*"
+_LINES = ("-", "--", ":")
 _DPI = 130
 
 
 def sweep_png(runs: Iterable[Mapping[str, Any]]) -> bytes:
-    """One panel per measure: each method's mean against WALR, in its 95% band over seeds."""
-    bands = sweep_bands(runs)
-    keys = [key for key in MEASURES if any(key in found for found in bands.values())]
+    """A panel per measure and kind of noise: each method's mean against WALR, in its 95% band."""
+    bands = sweep_bands(runs := list(runs))
+    keys = [k for k in [*quality_order(runs), "harmonic"] if any(k in b for b in bands.values())]
     if not keys:
         raise DatasetFactoryError("The sweep has no scores to plot.")
-    methods = list(dict.fromkeys(method for method, _ in bands))
-    across = 2 if len(keys) == 4 else min(len(keys), 3)
-    down = -(-len(keys) // across)
-    figure = Figure((3.5 * across, 2.8 * down + 0.5), layout="constrained")
-    lines = {}
-    for position, key in enumerate(keys, 1):
-        axes = figure.add_subplot(down, across, position)
+    kinds, methods, rates = (list(dict.fromkeys(values)) for values in zip(*bands, strict=True))
+    across = len(keys) if len(kinds) > 1 else 2 if len(keys) == 4 else min(len(keys), 3)
+    down = -(-len(keys) * len(kinds) // across)
+    figure = Figure((min(3.5 * across, 15), 2.8 * down + 0.5), layout="constrained")
+    lines, panels = {}, dict[str, Axes]()
+    for position, (kind, key) in enumerate(product(kinds, keys), 1):
+        axes = panels[key] = figure.add_subplot(down, across, position, sharey=panels.get(key))
         for index, method in enumerate(methods):
-            points = {w: b[key] for (m, w), b in bands.items() if m == method and key in b}
-            if points:
+            found = ((rate, bands.get((kind, method, rate), {})) for rate in sorted(rates))
+            if points := {rate: band[key] for rate, band in found if key in band}:
                 lines[method] = _band(axes, points, index)
         title = "GZSL harmonic mean (%)" if key == "harmonic" else f"Novel {MEASURES[key]}"
-        _style(axes, "WALR", title=title)
-        if len(rates := sorted({walr for _, walr in bands})) <= 7:
+        _style(axes, _plain(f"WALR, {kind} noise"), title=title)
+        if len(rates) <= 7:
             axes.set_xticks(rates, [f"{rate:g}" for rate in rates])
     return _png(figure, lines, min(len(lines), 2 * across))
 
 
 def curves_png(curves: Mapping[str, Mapping[str, Any]]) -> bytes:
-    """Each method's seen accuracy against its unseen accuracy, as the seen classes are damped."""
-    figure = Figure((4.6, 4.2), layout="constrained")
-    axes = figure.add_subplot()
-    lines = {
-        method: axes.plot(curve["unseen"], curve["seen"], color=_colour(index))[0]
-        for index, (method, curve) in enumerate(curves.items())
-    }
+    """Each method's seen accuracy against its unseen accuracy, with a dot at its `point`."""
+    legends = [fill(legend, 60) for legend in curves]
+    height = 3.8 + 0.2 * sum(1 + legend.count("\n") for legend in legends)
+    figure = Figure((5.2, height), layout="constrained")
+    axes, lines = figure.add_subplot(), {}
+    for index, (legend, curve) in enumerate(zip(legends, curves.values(), strict=True)):
+        style = _LINES[index // len(_COLOURS) % len(_LINES)]
+        lines[legend] = axes.plot(curve["unseen"], curve["seen"], style, color=_colour(index))[0]
+        if None not in (point := curve.get("point", (None, None))):
+            axes.plot(*point, "o", color=_colour(index), markersize=5, clip_on=False)
     _style(axes, "U: unseen accuracy (%)", ylabel="S: seen accuracy (%)")
     axes.set(xlim=(0, None), ylim=(0, None))
-    return _png(figure, lines, 2)
+    return _png(figure, lines, 1)
 
 
 def _band(axes: Axes, points: Mapping[float, Band], index: int) -> Any:
@@ -82,8 +89,13 @@ def _style(axes: Axes, xlabel: str, ylabel: str = "", title: str = "") -> None:
     axes.spines[["top", "right"]].set_visible(False)
 
 
+def _plain(text: str) -> str:
+    """Matplotlib reads what stands between dollar signs as a formula."""
+    return text.replace("$", r"\$")
+
+
 def _png(figure: Figure, lines: Mapping[str, Any], columns: int) -> bytes:
-    names = [name.replace("$", r"\$") for name in lines]
+    names = [_plain(name) for name in lines]
     figure.legend(lines.values(), names, loc="outside lower center", ncols=columns, frameon=False)
     content = io.BytesIO()
     figure.savefig(content, format="png", dpi=_DPI, metadata={"Software": None})

@@ -114,8 +114,7 @@ def suggestion(suspect: Mapping[str, Any]) -> str:
 
 def curves(config: Config) -> str | None:
     """The seen-unseen curves of the GZSL methods, as one picture."""
-    found: Mapping[str, Any] = results.result(config, "gzsl")
-    if not (drawn := {method: s["curve"] for method, s in found.items() if s.get("curve")}):
+    if not (drawn := results.curves(config)):
         return None
     from .charts import curves_png
 

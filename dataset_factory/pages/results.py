@@ -1,28 +1,49 @@
 """A manifest's facts and measurements as tables of text, for the card and the report alike."""
 
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from ..folder.stored_results import StoredResult, stored_results
 from ..schemas.manifest import DEFAULT, SPLITS, Config, Manifest
+from ..schemas.metrics import GZSL_FIGURES, quality_order
 from .sweep_bands import MEASURES, sweep_bands
 
 MISSING = "–"
 WALR = (
-    "WALR is the wrong attribute label rate. Each positive label of a train image is, with that "
-    "probability, given as another attribute, drawn uniformly from the rest. Its location stays, "
-    "and test labels stay clean. The realised WALR is the share that was in fact changed. This "
-    "definition is dataset-factory's assumption about the ZSLA paper's noise."
+    "WALR is the wrong attribute label rate: the chance that a positive label of a train image is "
+    "hit by noise. Uniform noise gives that label as another attribute, drawn uniformly from the "
+    "rest. Its location stays, and test labels stay clean. The realised WALR is the share that was "
+    "in fact hit. This definition is dataset-factory's assumption about the ZSLA paper's noise."
 )
-_GZSL = {
-    "zsl": "ZSL",
-    "seen": "S",
-    "unseen": "U",
-    "harmonic": "H",
-    "calibrated_harmonic": "H, calibrated",
-    "ausuc": "AUSUC",
-}
-_QUALITY = {"mauroc": "mAUROC", "map50": "mAP@50", "mla": "mLA", "f1": "F1"}
+CURVES = (
+    "Each curve follows one method, as a mean over its seeds, while more and more is taken off the "
+    "scores of the seen classes. The dot is the table's S and U, and the area under the curve is "
+    "its AUSUC."
+)
+_QUALITY = (
+    "mAUROC and mAP measure how well the scores rank images, mAP@50 the top 50 images, mLA "
+    "localisation and F1 the binary labels. Each is a mean over attributes, from 0 to 1."
+)
+_PROTOCOLS = (
+    "± is a 95% interval over seeds. Under the strict protocol no tested image went into a class's "
+    "signature. Under the paper's they may have, which flatters."
+)
+_GZSL = (
+    "Mean per-class accuracy in percent. ZSL chooses among the unseen classes. S (on seen classes) "
+    "and U (on unseen ones) choose among all, and H is their harmonic mean, which is high only if "
+    "both are. Calibrated H is H once the method's liking for seen classes is offset, by an amount "
+    "chosen on training classes. AUSUC is the area under the curve of S against U over all offsets."
+)
+_STALE = "A stale result was measured on labels that have changed since."
+_SETUP = ("method", "signatures", "attributes", "features", "protocol", "seeds", "options")
+
+
+class Figure(str):
+    """A number as it is shown. It keeps its exact `value` and `half_width` for CSV."""
+
+    value: float
+    half_width: float | None
 
 
 class Table(NamedTuple):
@@ -35,8 +56,10 @@ class Table(NamedTuple):
 def figure(value: object, digits: int = 3, half_width: object = None) -> str:
     if not isinstance(value, int | float):
         return MISSING
-    spread = f" ± {half_width:.{digits}f}" if isinstance(half_width, int | float) else ""
-    return f"{value:,.{digits}f}{spread}"
+    half = half_width if isinstance(half_width, int | float) else None
+    shown = Figure(f"{value:,.{digits}f}" + ("" if half is None else f" ± {half:.{digits}f}"))
+    shown.value, shown.half_width = value, half
+    return shown
 
 
 def command(config: Config) -> str:
@@ -56,6 +79,46 @@ def lacks_photos(config: Config) -> bool:
 
 def result(config: Config, evaluator: str) -> Mapping[str, Any]:
     return config.results.get(evaluator, {})
+
+
+def attribute_result(config: Config) -> Mapping[str, Any]:
+    """What `evaluate attributes` stored, with the `splits` that it scored, or nothing."""
+    found = result(config, "attributes")
+    return {"splits": (), **found} if found else {}
+
+
+def error_rate(config: Config) -> str:
+    """How wrong a config's labels are, in a few words: as made, as measured or as estimated."""
+    measured, estimate = attribute_result(config), result(config, "estimate")
+    if (walr := config.provenance.realised_walr) is not None:
+        return f"{walr:.0%} of positive train labels hit by noise"
+    if measured.get("wrong_positives") is not None:
+        wrong, missed = measured["wrong_positives"], measured.get("missed_positives") or 0
+        return f"{wrong:.0%} of positives wrong, {missed:.0%} missed (measured)"
+    for found, how in ((measured.get("novel") or {}, "measured"), (estimate, "estimated")):
+        if found.get("precision") is not None and found.get("recall") is not None:
+            wrong, missed = 1 - found["precision"], 1 - found["recall"]
+            return f"{wrong:.0%} of novel positives wrong, {missed:.0%} missed ({how})"
+    if (rate := result(config, "audit").get("estimated_rate")) is not None:
+        return f"{rate:.0%} of train labels wrong (estimated by audit)"
+    return "not measured"
+
+
+def curves(config: Config) -> dict[str, dict[str, Any]]:
+    """The seen-unseen curves of a config's GZSL results by their legends, for `curves_png`."""
+    found = [entry for entry in stored_results(config, "gzsl") if entry.figures.get("curve")]
+    varying = [name for name in _SETUP[1:] if len({e.setup.get(name) for e in found}) > 1]
+    drawn = {}
+    for _, setup, figures in found:
+        words = [setup.get("method", ""), *(f"{n} {setup[n]}" for n in varying if setup.get(n))]
+        curve = {**figures["curve"], "point": (figures.get("unseen"), figures.get("seen"))}
+        if "setup" not in figures and figures.get("seeds", 1) > 1:  # Format 1 kept one curve.
+            words.append("first seed only")
+            del curve["point"]
+        elif figures.get("ausuc") is not None:
+            words.append(f"AUSUC {figures['ausuc']:.1f}")
+        drawn[", ".join(words)] = curve
+    return drawn
 
 
 def sweep_runs(manifest: Manifest) -> list[Mapping[str, Any]]:
@@ -80,89 +143,75 @@ def config_table(manifest: Manifest) -> Table:
 
 def quality_tables(manifest: Manifest) -> list[Table]:
     """How good the labels are: measured, estimated and audited."""
-    tables = [
-        Table(
-            "Measured label quality",
-            "Against the source labels, on test images. mAUROC measures ranking, mAP@50 the top "
-            "50 images, mLA localisation and F1 the binary labels. Each runs from 0 to 1.",
-            ["config", "attributes", "scored", *_QUALITY.values()],
-            list(_measured(manifest)),
-        ),
-        Table(
-            "Estimated quality of novel labels",
-            "An estimate, not a measurement: it comes from seen attributes that were held out "
-            "as if they were novel, and needs no labels of novel attributes.",
-            ["config", "held out", *_QUALITY.values(), "standard error of mAUROC"],
-            [
-                [
-                    name,
-                    figure(found.get("attributes"), 0),
-                    *_quality(found),
-                    figure(found.get("mauroc_error")),
-                ]
-                for name, found in _having(manifest, "estimate")
-            ],
-        ),
-        Table(
-            "Label audit",
-            "The share of wrong train labels, as estimated from out-of-fold predictions.",
-            ["config", "estimated wrong-label rate", "realised WALR"],
-            [
-                [
-                    name,
-                    figure(found.get("estimated_rate")),
-                    figure(manifest.configs[name].provenance.realised_walr),
-                ]
-                for name, found in _having(manifest, "audit")
-            ],
-        ),
-    ]
-    return [without_empty_columns(table) for table in tables if table.rows]
+    return _filled([*_measured(manifest), _estimated(manifest), _audited(manifest)])
 
 
 def evaluator_tables(manifest: Manifest) -> list[Table]:
     """What zero-shot classifiers reach with each config's attributes."""
-    tables = [
-        Table(
-            "Generalised zero-shot learning",
-            "Mean per-class accuracy in percent. ZSL chooses among unseen classes; S (seen) and "
-            "U (unseen) among all, and H is their harmonic mean. ± is a 95% interval over seeds.",
-            ["config", "method", *_GZSL.values()],
-            list(_by_method(manifest, "gzsl", list(_GZSL))),
-        ),
-        Table(
-            "Zero-shot forest",
-            "Mean per-class accuracy among unseen classes, in percent.",
-            ["config", "method", "ZSL"],
-            list(_by_method(manifest, "forest", ["zsl"])),
-        ),
-    ]
-    return [without_empty_columns(table) for table in tables if table.rows]
+    forest = "Mean per-class accuracy among unseen classes, in percent."
+    return _filled(
+        [
+            _by_method(manifest, "gzsl", "Generalised zero-shot learning", _GZSL, GZSL_FIGURES),
+            _by_method(manifest, "forest", "Zero-shot forest", forest, {"zsl": "ZSL"}),
+        ]
+    )
 
 
 def sweep_table(manifest: Manifest) -> Table | None:
-    bands = sweep_bands(sweep_runs(manifest))
+    if not (bands := sweep_bands(runs := sweep_runs(manifest))):
+        return None
+    keys = [*quality_order(runs), "harmonic"]
     rows = [
         [
-            *(method, f"{walr:g}", str(max((b.runs for b in found.values()), default=0))),
+            *(kind, method, f"{walr:g}", str(max((b.runs for b in found.values()), default=0))),
             *(
                 figure(b.mean, 1 if key == "harmonic" else 3, b.half_width)
                 if (b := found.get(key))
                 else MISSING
-                for key in MEASURES
+                for key in keys
             ),
         ]
-        for (method, walr), found in bands.items()
+        for (kind, method, walr), found in bands.items()
     ]
-    table = Table(
-        "Robustness to wrong labels",
-        "Each annotator was trained at each WALR and scored on novel attributes. H is the GZSL "
-        "harmonic mean with its labels, in percent. Bands and ± are 95% intervals over noise "
-        "seeds.",
-        ["method", "WALR", "runs", *MEASURES.values()],
-        rows,
+    note = (
+        "Each annotator was trained at each WALR, the chance that a positive train label is hit by "
+        "noise, and scored on novel attributes. H is the GZSL harmonic mean of seen and unseen "
+        "accuracy with its signatures, in percent. Bands and ± are 95% intervals over noise seeds."
     )
-    return without_empty_columns(table) if rows else None
+    if setup := result(manifest.config(DEFAULT), "sweep").get("setup"):
+        note += f" Setup: {'; '.join(f'{name}: {text}' for name, text in setup.items())}."
+    header = ["noise", "method", "WALR", "runs", *(MEASURES[key] for key in keys)]
+    if "sweep" in manifest.stale_results(DEFAULT):
+        note += f" It is stale. {_STALE}"
+    return without_empty_columns(Table("Robustness to wrong labels", note, header, rows))
+
+
+def without_empty_columns(table: Table) -> Table:
+    kept = [i for i in range(len(table.header)) if any(row[i] != MISSING for row in table.rows)]
+    return table._replace(
+        header=[table.header[i] for i in kept], rows=[[row[i] for i in kept] for row in table.rows]
+    )
+
+
+def _filled(tables: Iterable[Table]) -> list[Table]:
+    """The tables that have rows. Each row ends in a cell that says whether it is stale."""
+    return [
+        without_empty_columns(
+            table._replace(
+                header=[*table.header, "state"],
+                note=f"{table.note} {_STALE}"
+                if any(row[-1] != MISSING for row in table.rows)
+                else table.note,
+            )
+        )
+        for table in tables
+        if table.rows
+    ]
+
+
+def _state(manifest: Manifest, config: str, evaluator: str, key: str | None = None) -> str:
+    stale = manifest.stale_results(config).get(evaluator, [])
+    return "stale" if (stale if key is None else key in stale) else MISSING
 
 
 def _having(manifest: Manifest, evaluator: str) -> Iterator[tuple[str, Mapping[str, Any]]]:
@@ -171,27 +220,95 @@ def _having(manifest: Manifest, evaluator: str) -> Iterator[tuple[str, Mapping[s
             yield name, found
 
 
-def _quality(scores: Mapping[str, Any]) -> list[str]:
-    return [figure(scores.get(key)) for key in _QUALITY]
+def _measured(manifest: Manifest) -> list[Table]:
+    results = dict(_having(manifest, "attributes"))
+    on = {name: ", ".join(found.get("splits", ())) or MISSING for name, found in results.items()}
+    state = {name: _state(manifest, name, "attributes") for name in results}
+    means = {
+        (name, kind): scores
+        for name, found in results.items()
+        for kind in ("seen", "novel")
+        if isinstance(scores := found.get(kind), dict) and scores.get("attributes")
+    }
+    order = quality_order(means.values())
+    quality = [
+        [
+            *(name, kind, on[name], figure(scores["attributes"], 0)),
+            *(figure(scores.get(key)) for key in order),
+            state[name],
+        ]
+        for (name, kind), scores in means.items()
+    ]
+    groups = [
+        [name, group["name"], figure(group["rows"], 0), figure(group["accuracy"]), state[name]]
+        for name, found in results.items()
+        for group in found.get("groups", ())
+    ]
+    return [
+        Table(
+            "Measured label quality",
+            f"Against the source labels. {_QUALITY}",
+            ["config", "attributes", "on", "scored", *order.values()],
+            quality,
+        ),
+        Table(
+            "Accuracy by group",
+            "An image has exactly one value of a group. This is the share that got the right one.",
+            ["config", "group", "images", "accuracy"],
+            groups,
+        ),
+    ]
 
 
-def _measured(manifest: Manifest) -> Iterator[list[str]]:
-    for name, found in _having(manifest, "attributes"):
-        for kind in ("seen", "novel"):
-            if isinstance(scores := found.get(kind), dict) and scores.get("attributes"):
-                yield [name, kind, figure(scores["attributes"], 0), *_quality(scores)]
-
-
-def _by_method(manifest: Manifest, evaluator: str, keys: list[str]) -> Iterator[list[str]]:
-    for name, found in _having(manifest, evaluator):
-        for method, scores in found.items():
-            if isinstance(scores, dict):
-                spread = scores.get("intervals") or {}
-                yield [name, method, *(figure(scores.get(k), 1, spread.get(k)) for k in keys)]
-
-
-def without_empty_columns(table: Table) -> Table:
-    kept = [i for i in range(len(table.header)) if any(row[i] != MISSING for row in table.rows)]
-    return table._replace(
-        header=[table.header[i] for i in kept], rows=[[row[i] for i in kept] for row in table.rows]
+def _estimated(manifest: Manifest) -> Table:
+    results = {n: f for n, f in _having(manifest, "estimate") if f.get("mauroc") is not None}
+    order = quality_order(results.values())
+    return Table(
+        "Estimated quality of novel labels",
+        "An estimate, not a measurement: it comes from seen attributes that were held out "
+        "as if they were novel, and needs no labels of novel attributes.",
+        ["config", "held out", *order.values(), "standard error of mAUROC"],
+        [
+            [
+                *(name, figure(found.get("attributes"), 0)),
+                *(figure(found.get(key)) for key in [*order, "mauroc_error"]),
+                _state(manifest, name, "estimate"),
+            ]
+            for name, found in results.items()
+        ],
     )
+
+
+def _audited(manifest: Manifest) -> Table:
+    return Table(
+        "Label audit",
+        "The share of wrong train labels, as estimated from out-of-fold predictions. The realised "
+        "WALR is the share that was made wrong on purpose.",
+        ["config", "estimated wrong-label rate", "realised WALR"],
+        [
+            [
+                *(name, figure(found.get("estimated_rate"))),
+                figure(manifest.configs[name].provenance.realised_walr),
+                _state(manifest, name, "audit"),
+            ]
+            for name, found in _having(manifest, "audit")
+        ],
+    )
+
+
+def _by_method(
+    manifest: Manifest, evaluator: str, title: str, note: str, titles: Mapping[str, str]
+) -> Table:
+    def row(config: str, entry: StoredResult) -> list[str]:
+        method, *setup = (entry.setup.get(name) or MISSING for name in _SETUP)
+        halves = entry.figures.get("intervals") or {}
+        figures = (figure(entry.figures.get(key), 1, halves.get(key)) for key in titles)
+        return [config, method, *figures, *setup, _state(manifest, config, evaluator, entry.key)]
+
+    rows = [
+        row(name, entry)
+        for name, config in manifest.configs.items()
+        for entry in stored_results(config, evaluator)
+    ]
+    header = ["config", "method", *titles.values(), *_SETUP[1:]]
+    return Table(title, f"{note} {_PROTOCOLS}", header, rows)

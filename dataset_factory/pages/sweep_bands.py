@@ -1,4 +1,4 @@
-"""A sweep's runs, reduced to a mean and a 95% band for each method and WALR."""
+"""A sweep's runs, reduced to a mean and a 95% band for each kind of noise, method and WALR."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -6,8 +6,9 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from ..evaluation.accuracy import half_width
+from ..schemas.metrics import GZSL_FIGURES, QUALITY
 
-MEASURES = {"mauroc": "mAUROC", "map50": "mAP@50", "mla": "mLA", "f1": "F1", "harmonic": "H"}
+MEASURES = QUALITY | {"harmonic": GZSL_FIGURES["harmonic"]}
 
 
 class Band(NamedTuple):
@@ -18,16 +19,16 @@ class Band(NamedTuple):
     runs: int
 
 
-def sweep_bands(runs: Iterable[Mapping[str, Any]]) -> dict[tuple[str, float], dict[str, Band]]:
-    """By (method, WALR), in sorted order, the band of each measure that has values."""
+def sweep_bands(runs: Iterable[Mapping[str, Any]]) -> dict[tuple[str, str, float], dict[str, Band]]:
+    """By (kind, method, WALR), in the order of the runs, the bands of the measures with values."""
     groups = defaultdict(list)
     for run in runs:
-        groups[run["method"], run["walr"]].append(run)
+        groups[run.get("kind", "uniform"), run["method"], run["walr"]].append(run)
     return {
         point: {
             key: Band(fmean(values), half_width(values) if len(values) > 1 else None, len(values))
             for key in MEASURES
             if (values := [run[key] for run in groups[point] if run.get(key) is not None])
         }
-        for point in sorted(groups)
+        for point in groups
     }

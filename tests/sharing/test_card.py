@@ -41,7 +41,7 @@ def test_the_text_gives_columns_commands_results_and_pictures(full):
     text, manifest = DatasetCard.load(full / "README.md").text, Folder.open(full).manifest
     for column in manifest.config("guessed").columns:
         assert f"| {column} |" in text
-    assert "dataset-factory noise DIR --walr 0.5 --seed 0" in text
+    assert "dataset-factory noise DIR --walr 0.5\n" in text
     assert "WALR is the wrong attribute label rate" in text and "2111.14182" in text
     for figure in ("0.912", "0.887", "0.123", "53.5 ± 1.3", "38.6"):
         assert f"| {figure} |" in text
@@ -130,7 +130,7 @@ def test_edits_of_two_copies_are_both_kept():
 def test_bands_are_students_intervals():
     runs = sweep_runs()
     values = [run["f1"] for run in runs if (run["method"], run["walr"]) == ("zsla", 0.3)]
-    bands = sweep_bands(runs)["zsla", 0.3]
+    bands = sweep_bands(runs)["uniform", "zsla", 0.3]
     mean, half_width, count = bands["f1"]
     expected = stats.ttest_1samp(values, 0).confidence_interval(0.95)
     np.testing.assert_allclose([mean - half_width, mean + half_width], expected)
