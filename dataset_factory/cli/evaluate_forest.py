@@ -9,7 +9,7 @@ from typer import Option
 import dataset_factory as api
 
 from .app import evaluate_app
-from .evaluate_gzsl import print_legend, with_interval
+from .evaluate_gzsl import Protocol, print_legend, with_interval
 from .options import Annotator, Attributes, Json, Overwrite, Readable, Seed, Seeds, without_json
 from .output import print_json, print_table
 
@@ -26,6 +26,7 @@ def forest(
         Option("--method", help="dap, signature, roc or propagated. Repeatable. By default all."),
     ] = None,
     attributes: Attributes = "all",
+    protocol: Protocol = "strict",
     truth: Annotated[
         str, Option(metavar="CONFIG", help="The source of signatures and validation labels.")
     ] = "default",
@@ -70,7 +71,8 @@ def _number_or_cv(text: str, option: str) -> float | Literal["cv"]:
 def _print_forest(result: "ForestEvaluation") -> None:
     print(
         f"{result.config}: {result.attributes} attributes, {result.unseen_classes} unseen classes, "
-        f"{result.validation_images:,} validation images, {result.shots} shots"
+        f"{result.validation_images:,} validation images, {result.shots} shots, "
+        f"{result.protocol} protocol"
     )
     rows = []
     for method, scores in result.results.items():

@@ -19,8 +19,10 @@ from .options import (
     Readable,
     Seed,
     Seeds,
+    Set,
     Weights,
     Workers,
+    parse_settings,
     without_json,
 )
 from .output import print_json, print_table
@@ -29,14 +31,37 @@ if TYPE_CHECKING:
     from ..operations.evaluate_gzsl import GzslEvaluation
 
 
+Protocol = Annotated[
+    str,
+    Option(help="strict tests no image that went into a signature; paper is as published."),
+]
+Signatures = Annotated[
+    str | None,
+    Option(
+        metavar="scores|labels|FILE",
+        help="What describes the classes. By default scores, if the config has any.",
+    ),
+]
+
+
 @evaluate_app.command()
 def gzsl(
     path: Readable,
     config: ConfigName = "default",
     methods: Annotated[
         list[str] | None,
-        Option("--method", help="eszsl, ale, cada-vae or tf-vaegan. Repeatable. By default all."),
+        Option(
+            "--method",
+            help="eszsl, ale, cada-vae, tf-vaegan or package.module:Class. Repeatable. By default "
+            "those four.",
+        ),
     ] = None,
+    settings: Set = None,
+    signatures: Signatures = None,
+    features: Annotated[
+        Path | None, Option(metavar="FILE", help="Your own features by id: .npz, Parquet or CSV.")
+    ] = None,
+    protocol: Protocol = "strict",
     attributes: Attributes = "all",
     vectors: Annotated[
         Path | None, Option(help="Describe classes by their names, with a word2vec or GloVe file.")
@@ -59,7 +84,8 @@ def gzsl(
     json: Json = False,
 ) -> None:
     """Score a config's class signatures by generalized zero-shot learning."""
-    (print_json if json else _print_gzsl)(api.evaluate_gzsl(**without_json(locals())))
+    options = without_json(locals()) | {"settings": parse_settings(settings)}
+    (print_json if json else _print_gzsl)(api.evaluate_gzsl(**options))
 
 
 def with_interval(
@@ -70,8 +96,10 @@ def with_interval(
 
 def _print_gzsl(result: "GzslEvaluation") -> None:
     print(
-        f"{result.config}: {result.semantics}, {result.features} features, "
-        f"{result.seen_classes} seen and {result.unseen_classes} unseen classes"
+        f"{result.config}: {result.semantics} from {result.signatures}, "
+        f"{result.features} features\n"
+        f"{result.protocol} protocol: {result.tested:,} test images of {result.seen_classes} seen "
+        f"and {result.unseen_classes} unseen classes"
     )
     rows = []
     for method, scores in result.results.items():

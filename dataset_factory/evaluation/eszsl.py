@@ -10,7 +10,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from .accuracy import class_accuracy
-from .gzsl.classifier import Scorer, Settings, ZeroShotClassifier, bilinear
+from .gzsl.classifier import Positives, Scorer, Settings, ZeroShotClassifier, bilinear
 from .gzsl.task import Task, ValidationTask
 
 POWERS_OF_TEN = tuple(10.0**power for power in range(-3, 7))
@@ -69,7 +69,7 @@ class Eszsl(ZeroShotClassifier):
         >>> Eszsl(seed=0).fit(features, labels, signatures).predict(new_features)
     """
 
-    penalties: Sequence[float] = POWERS_OF_TEN
+    penalties: Positives = POWERS_OF_TEN
 
     def _choose(self, validation: ValidationTask) -> tuple[Settings, Scorer]:
         solver = RidgeSolver(validation.task)

@@ -25,8 +25,3 @@ def means(runs: Sequence[Figures]) -> dict[str, float]:
 def intervals(runs: Sequence[Figures]) -> dict[str, float]:
     """The half width of each figure's 95% interval. One run has none."""
     return {key: half_width([run[key] for run in runs]) for key in runs[0] if len(runs) > 1}
-
-
-def variant_name(method: str, differences: Sequence[str]) -> str:
-    """The name under which a result is stored, so that a variant never replaces the plain run."""
-    return f"{method} ({', '.join(differences)})" if differences else method

@@ -1,5 +1,6 @@
 """Opening a dataset that is named by a folder or by a Hub id."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pydantic import JsonValue
@@ -20,22 +21,30 @@ def open_dataset(source: str | Path) -> Folder:
 
 
 def record_result(
-    source: str | Path, folder: Folder, config: str, evaluator: str, result: dict[str, JsonValue]
+    source: str | Path,
+    folder: Folder,
+    config: str,
+    evaluator: str,
+    result: Mapping[str, JsonValue],
+    command: Sequence[str] = (),
+    uses: Sequence[str] = (),
 ) -> None:
     """Merge `result` into what the manifest holds for this evaluator, for the card and report.
 
-    `folder` is the dataset as it was measured. A result that can't be saved is no failure, since
-    the caller still has it.
+    `folder` is the dataset as it was measured, `command` measures it again, and `uses` names the
+    configs that were read besides this one and `default`. A result that can't be saved is no
+    failure, since the caller still has it.
     """
     if hub_id(source):
         return
-    measured = folder.manifest.config(config)
+    measured = folder.manifest
     try:
         with edit(source) as editor:
-            now = editor.manifest.configs.get(config)
-            if now is None or now.replace(results={}) != measured.replace(results={}):
+            if editor.manifest.revisions([config]) != measured.revisions([config]):
                 note(f"The result is not saved, since config {config!r} was replaced meanwhile.")
-            else:
-                editor.put_result(config, evaluator, {**now.results.get(evaluator, {}), **result})
+                return
+            editor.put_result(
+                config, evaluator, result, command=command, uses=uses, measured=measured, merge=True
+            )
     except OSError as error:
         note(f"The result is not saved, since {source} can't be written: {error.strerror}.")

@@ -9,7 +9,8 @@ from ..evaluation.attributes import MIN_POSITIVES, AttributeScores, score_attrib
 from ..folder.annotated import scored_config
 from ..hub.access import open_dataset, record_result
 from ..schemas.errors import DatasetFactoryError, listing
-from ..schemas.manifest import DEFAULT
+from ..schemas.manifest import DEFAULT, SPLITS
+from ..schemas.remake import remake_command
 
 
 class AttributeEvaluation(AttributeScores):
@@ -28,28 +29,46 @@ def evaluate_attributes(
 ) -> AttributeEvaluation:
     """Score a config against the labels of `default`, seen and novel attributes apart.
 
-    `config` may be left out if an annotator made only one. `splits` default to the dataset's
-    scored splits. With the default splits and `min_positives`, the result goes on the card.
+    With the default `splits` and `min_positives`, the result goes on the card.
+
+    Args:
+        path: A dataset folder or a Hub id.
+        config: An annotator's or an imported one. May be left out if only one has scores.
+        splits: By default the dataset's scored splits, or all that the config labels if it labels
+            none of those.
+        min_positives: Attributes with fewer positives are counted, and not scored.
+
+    Example:
+        >>> evaluate_attributes("alpha", "factored").novel.map
     """
     folder = open_dataset(path)
-    config = scored_config(folder.manifest, config)
-    present, usual = folder.manifest.config(config).splits, folder.manifest.source.scored_splits
-    chosen = tuple(splits or (split for split in usual if split in present))
+    manifest = folder.manifest
+    if config is None or manifest.config(config).provenance.kind != "imported":
+        config = scored_config(manifest, config)
+    manifest.require_fresh([config], results=False)
+    predicted = folder.labels(config)
+    if predicted.scores is None:
+        predicted = predicted.take((predicted.attributes >= 0).any(axis=1))
+    present = [split for split in SPLITS if split in predicted.split]
+    usual = [split for split in manifest.source.scored_splits if split in present]
+    chosen = tuple([splits] if isinstance(splits, str) else splits or usual)
+    if not chosen and manifest.config(config).provenance.kind == "imported":
+        chosen = tuple(present)
     if not chosen or set(chosen) - set(present):
+        lacking = set(chosen) - set(present) or manifest.source.scored_splits
         raise DatasetFactoryError(
-            f"Config {config!r} has no rows in {listing(set(chosen) - set(present) or usual)}. "
+            f"Config {config!r} has no rows in {listing(lacking)}. "
             f"Give `splits` among: {listing(present)}."
         )
-    truth = folder.labels(DEFAULT)
-    truth = truth.take(np.isin(truth.split, chosen))
+    truth = folder.labels(DEFAULT).align(predicted.ids[np.isin(predicted.split, chosen)])
     vocabulary = folder.manifest.vocabulary_of(config)
-    scores = score_attributes(
-        folder.labels(config), truth, vocabulary.seen, min_positives, vocabulary.one_of
-    )
+    scores = score_attributes(predicted, truth, vocabulary.seen, min_positives, vocabulary.one_of)
     result = AttributeEvaluation(
         **dict(scores), config=config, splits=chosen, rows=len(truth), min_positives=min_positives
     )
     if not splits and min_positives == MIN_POSITIVES:
         stored = result.model_dump(mode="json", exclude={"config"})
-        record_result(path, folder, config, "attributes", stored)
+        arguments = {"config": config, "splits": None, "min_positives": min_positives}
+        command = remake_command(evaluate_attributes, "DIR", **arguments)
+        record_result(path, folder, config, "attributes", stored, command)
     return result

@@ -4,18 +4,20 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from pydantic import JsonValue
 
 from ..evaluation.forest import ZeroShotForest
 from ..evaluation.forest_protocol import METHODS, ForestScores, Setting, score_forests
-from ..evaluation.summary import variant_name
 from ..folder.annotated import scored_config
+from ..folder.stored_results import by_setup, describe_seeds
 from ..hub.access import open_dataset, record_result
 from ..schemas.files import refuse_existing
 from ..schemas.manifest import DEFAULT
 from ..schemas.record import Record
+from ..schemas.remake import remake_command
+from .evaluation.class_signatures import check_signatures
 from .evaluation.forest_inputs import forest_task
-from .evaluation.gzsl_inputs import Attributes, attribute_names, check_signatures
+from .evaluation.gzsl_inputs import Attributes, as_file, attribute_names, describe_attributes
+from .evaluation.outputs import require_writable
 from .evaluation.progress import percent_bar
 
 
@@ -23,6 +25,7 @@ class ForestEvaluation(Record):
     """`twins` are unseen classes with one binary signature, and `saved` the forests' files."""
 
     config: str
+    protocol: str
     attributes: int
     unseen_classes: int
     validation_images: int
@@ -38,6 +41,7 @@ def evaluate_forest(
     *,
     methods: Sequence[str] | None = None,
     attributes: Attributes = "all",
+    protocol: str = "strict",
     truth: str = DEFAULT,
     threshold: float | None = None,
     validate_on: str = "train",
@@ -52,16 +56,35 @@ def evaluate_forest(
 ) -> ForestEvaluation:
     """Classify `test_unseen` from a config's `scores`, by default with all four methods.
 
-    The config `truth` gives the validation images' labels and the class signatures, whose bits
-    are 1 above `threshold`, by default the matrix's mean. `config` may be left out if only one has
-    scores. The folder `save` gets each method's forest of the first seed.
+    Args:
+        path: A dataset folder or a Hub id.
+        config: May be left out if only one has scores.
+        methods: Among "dap", "signature", "roc" and "propagated".
+        attributes: Names, a file of names, or "all", "seen", "novel" or "compound".
+        protocol: "strict" tests no image that went into a signature, and "paper" tests all.
+        truth: The config that gives the class signatures and the validation images' labels.
+        threshold: A signature's bit is 1 above it. By default the mean of all entries.
+        validate_on: "train" for the train images that no detector learned from, or "test_seen".
+        trees: For each unseen class.
+        flip: The share of positive signature bits to doubt, or "cv".
+        shots: Labelled images of each unseen class to learn from.
+        signature_weight: The signatures' weight beside the shots, or "cv".
+        seeds: How many seeds to run.
+        seed: The first of them.
+        save: A folder for each method's forest of the first seed.
+        overwrite: Replace saved forests that exist.
+
+    Example:
+        >>> evaluate_forest("awa", "linear").results["propagated"].zsl
     """
+    arguments = {**locals(), "attributes": as_file(attributes), "save": None}
     methods = [methods] if isinstance(methods, str) else list(methods or METHODS)
     files = _forest_files(save, methods, overwrite)
     folder = open_dataset(path)
     config = scored_config(folder.manifest, config)
+    folder.manifest.require_fresh([config, truth], results=False)
     names = attribute_names(folder, config, attributes)
-    task, test = forest_task(folder, config, names, truth, threshold, validate_on)
+    task, test = forest_task(folder, config, names, truth, threshold, validate_on, protocol)
     known = np.where(task.signatures < 0, np.nan, task.signatures)
     twins = check_signatures(folder, known, task.unseen)
 
@@ -87,21 +110,25 @@ def evaluate_forest(
             progress=progress,
         )
     differences = {
-        f"{len(names)} attributes": len(names) < len(folder.manifest.config(config).attributes),
-        f"signatures of {truth}": truth != DEFAULT,
         f"threshold {threshold}": threshold is not None,
         f"validated on {validate_on}": validate_on != "train",
         f"{trees} trees": trees != 100,
         f"flip {flip}": flip != 0,
         f"{shots} shots, λ {signature_weight}": shots > 0,
     }
-    variant = [text for text, differs in differences.items() if differs]
-    stored: dict[str, JsonValue] = {
-        variant_name(method, variant): found.model_dump() for method, found in results.items()
+    setup = {
+        "signatures": f"labels of {truth}",
+        "attributes": describe_attributes(folder, config, names),
+        "protocol": protocol,
+        "seeds": describe_seeds(seed, seeds),
+        "options": ", ".join(text for text, differs in differences.items() if differs),
     }
-    record_result(path, folder, config, "forest", stored)
+    stored = dict(by_setup(s.model_dump(), {"method": m, **setup}) for m, s in results.items())
+    command = remake_command(evaluate_forest, "DIR", **arguments | {"config": config})
+    record_result(path, folder, config, "forest", stored, command, uses=[truth])
     return ForestEvaluation(
         config=config,
+        protocol=protocol,
         attributes=len(names),
         unseen_classes=len(task.unseen),
         validation_images=len(task.truth),
@@ -117,6 +144,7 @@ def _forest_files(
 ) -> dict[str, Path]:
     if save is None:
         return {}
+    require_writable(Path(save).expanduser())
     files = {m: Path(save).expanduser() / f"{m}.safetensors" for m in methods if m != "dap"}
     for file in files.values():
         refuse_existing(file, overwrite)

@@ -1,49 +1,83 @@
-"""`evaluate gzsl`: how well a config's class-attribute matrix serves zero-shot learning."""
+"""`evaluate gzsl`: how well a config's class signatures serve zero-shot learning."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
-from pydantic import JsonValue
 
-from ..evaluation.gzsl import METHODS, GzslScores, check_options, check_splits, score_gzsl
-from ..evaluation.summary import seed_range, variant_name
+from ..evaluation.gzsl import METHODS, GzslScores, check_splits, load_methods, score_gzsl
+from ..evaluation.gzsl.classifier import SCHEDULES
+from ..evaluation.signatures import protocol_rows
+from ..evaluation.summary import seed_range
+from ..folder import Folder
+from ..folder.stored_results import by_setup, describe_seeds, short_hash
 from ..hub.access import open_dataset, record_result
-from ..schemas.errors import DatasetFactoryError
+from ..parallel.machine import check_workers
+from ..schemas.errors import DatasetFactoryError, check_choice
+from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT
+from ..schemas.method_settings import setting_text, settings_text
 from ..schemas.record import Record
+from ..schemas.remake import remake_command
+from .evaluation.class_signatures import (
+    SOURCES,
+    check_signatures,
+    config_signatures,
+    word_signatures,
+)
 from .evaluation.gzsl_inputs import (
     Attributes,
+    as_file,
     attribute_names,
-    attribute_signatures,
-    check_signatures,
+    describe_attributes,
+    describe_backbone,
     image_features,
-    word_signatures,
+    with_classes,
 )
 from .evaluation.progress import percent_bar
 
 
 class GzslEvaluation(Record):
-    """`semantics` says what described the classes. `twins` have one signature between them."""
+    """`semantics` described the classes, and `signatures` says where they came from.
+
+    `tested` counts the test images, and `twins` are classes with one signature between them.
+    """
 
     config: str
     semantics: str
+    signatures: str
     features: str
+    protocol: str
     schedule: str
     seen_classes: int
     unseen_classes: int
+    tested: int
     twins: list[list[str]]
     results: dict[str, GzslScores]
     baseline: str | None = None
     baseline_results: dict[str, GzslScores] | None = None
 
 
+class _Signatures(NamedTuple):
+    """A (classes, A) matrix, and the words for it. `attributes` is empty if it has no names."""
+
+    matrix: np.ndarray
+    source: str
+    semantics: str
+    attributes: str = ""
+
+
 def evaluate_gzsl(
     path: str | Path,
     config: str = DEFAULT,
     *,
-    methods: Sequence[str] | None = None,
+    methods: Sequence[str | type] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    signatures: str | Path | None = None,
+    features: str | Path | None = None,
+    protocol: str = "strict",
     attributes: Attributes = "all",
     vectors: str | Path | None = None,
     baseline: str | None = None,
@@ -56,53 +90,166 @@ def evaluate_gzsl(
     device: str = "auto",
     workers: int | None = None,
 ) -> GzslEvaluation:
-    """Train GZSL methods, by default all four, on a config's class signatures, and score them.
+    """Train GZSL methods on a config's class signatures, and score them.
 
-    With `vectors`, a word2vec or GloVe text file, class names' vectors are the signatures instead.
-    With a `baseline` config, each result also has its gain over that config's, on the same seeds.
+    Args:
+        path: A dataset folder or a Hub id.
+        config: Whose signatures to use, and where the result is stored.
+        methods: Names, "package.module:Class" or classes. By default our four.
+        settings: By KEY for every method that declares it, or by METHOD.KEY for one.
+        signatures: "scores", "labels", or a .npz, Parquet or CSV file with a row for each class.
+            By default scores, if the config has any.
+        features: A .npz, Parquet or CSV file with a row for each image, in place of a backbone.
+        protocol: "strict" tests no image that went into a signature, and "paper" tests all.
+        attributes: Names, a file of names, or "all", "seen", "novel" or "compound".
+        vectors: A word2vec or GloVe file. The vectors of the class names are then the signatures.
+        baseline: A config over which to report the gain, on the same rows and seeds.
+        baseline_attributes: The baseline's attributes.
+        seeds: How many seeds to run.
+        seed: The first of them.
+        schedule: "default", or "paper" for the published sizes and epochs.
+        backbone: Whose mean cell the features are. By default imported features, else DINOv2.
+        weights: The backbone's weights as a .safetensors file.
+        device: Where networks run.
+        workers: Processes. By default the generative methods get one per core.
+
+    Example:
+        >>> found = evaluate_gzsl("cub", "factored", baseline="default")
+        >>> found.results["ale"].gain.points["harmonic"]
     """
-    methods = [methods] if isinstance(methods, str) else list(methods or METHODS)
-    check_options(methods, schedule, workers)
-    seed_range(seeds, seed)
-    if vectors and attributes != "all":
-        raise DatasetFactoryError("Give --vectors or --attributes, not both.")
+    if signatures is not None and signatures not in SOURCES:
+        signatures = Path(signatures)
+    arguments = dict(locals())
+    methods = [methods] if isinstance(methods, str | type) else list(methods or METHODS)
+    loaded = load_methods(methods, settings)
+    _check(arguments)
     if baseline is None and baseline_attributes != "all":
         baseline = config
     folder = open_dataset(path)
-    labels = folder.labels(DEFAULT)
-    train = check_splits(labels.label, labels.split, folder.manifest.class_names)
-    classes, names = np.unique(labels.label), attribute_names(folder, config, attributes)
-    if vectors:
-        matrices = [word_signatures(folder, vectors, classes)]
-    else:
-        matrices = [attribute_signatures(folder, config, names)]
+    folder.manifest.require_fresh([config, baseline or config], results=False)
+    rows = _rows(folder, protocol)
+    classes = np.unique(rows.label)
+    sets = [_signatures(folder, config, signatures, attributes, vectors, protocol, classes)]
     if baseline is not None:
-        baseline_names = attribute_names(folder, baseline, baseline_attributes)
-        matrices.append(attribute_signatures(folder, baseline, baseline_names))
-    twins = [check_signatures(folder, matrix, classes) for matrix in matrices]
-    features, source = image_features(folder, labels.ids, backbone, weights, device)
-    score = partial(score_gzsl, features, labels.label, labels.split, methods=methods)
+        source = "labels" if signatures == "labels" else None
+        sets.append(
+            _signatures(folder, baseline, source, baseline_attributes, None, protocol, classes)
+        )
+    twins = [check_signatures(folder, found.matrix, classes) for found in sets]
+    if features is None:
+        matrix, origin = image_features(folder, rows.ids, backbone, weights, device)
+        described = describe_backbone(origin, backbone, weights)
+    else:
+        from .evaluation.user_arrays import read_features
+
+        matrix, origin = read_features(folder, Path(features), rows.ids), Path(features).name
+        described = f"{origin} #{short_hash(matrix)}"
+    score = partial(score_gzsl, matrix, rows.label, rows.split, methods=methods, settings=settings)
     score = partial(score, seeds=seeds, seed=seed, schedule=schedule, device=device)
-    with percent_bar("Training GZSL methods", len(matrices)) as progress:
-        results, *others = (score(m, workers=workers, progress=progress) for m in matrices)
-    semantics = "word vectors" if vectors else f"{len(names)} attributes"
-    whole = not vectors and len(names) == len(folder.manifest.config(config).attributes)
-    variant = [semantics] * (not whole) + ["paper schedule"] * (schedule == "paper")
-    stored: dict[str, JsonValue] = {
-        variant_name(method, variant): scores.model_dump(exclude={"gain"}) | {"features": source}
-        for method, scores in results.items()
+    with percent_bar("Training GZSL methods", len(sets)) as progress:
+        results, *others = (score(s.matrix, workers=workers, progress=progress) for s in sets)
+
+    setup = {
+        "signatures": sets[0].source,
+        "attributes": sets[0].attributes,
+        "features": described,
+        "protocol": protocol,
+        "seeds": describe_seeds(seed, seeds),
     }
-    record_result(path, folder, config, "gzsl", stored)
-    seen = len(np.unique(labels.label[train]))
+    stored = dict(
+        by_setup(
+            scores.model_dump(exclude={"gain"}),
+            {"method": name, **setup, "options": _options(schedule, loaded[name].settings)},
+        )
+        for name, scores in results.items()
+    )
+    record_result(path, folder, config, "gzsl", stored, _command(arguments, list(loaded)))
+    seen = len(np.unique(rows.label[rows.split == "train"]))
     return GzslEvaluation(
         config=config,
-        semantics=semantics,
-        features=source,
+        semantics=sets[0].semantics,
+        signatures=sets[0].source,
+        features=origin,
+        protocol=protocol,
         schedule=schedule,
         seen_classes=seen,
         unseen_classes=len(classes) - seen,
+        tested=int((rows.split != "train").sum()),
         twins=twins[0],
         results={m: s.against(others[0][m]) if others else s for m, s in results.items()},
         baseline=baseline,
         baseline_results=others[0] if others else None,
     )
+
+
+def _check(given: Mapping[str, Any]) -> None:
+    """Before features are extracted, which may take minutes."""
+    check_choice(given["schedule"], SCHEDULES, "schedule")
+    check_workers(given["workers"])
+    seed_range(given["seeds"], given["seed"])
+    used = {name for name, value in given.items() if value is not None and value != "all"}
+    clashes = [("vectors", "attributes"), ("vectors", "signatures")]
+    clashes += [("features", "backbone"), ("features", "weights")]
+    if isinstance(given["signatures"], Path):
+        clashes.append(("signatures", "attributes"))
+    for first, second in clashes:
+        if {first, second} <= used:
+            raise DatasetFactoryError(f"Give `{first}` or `{second}`, not both.")
+
+
+def _rows(folder: Folder, protocol: str) -> Labels:
+    """The train rows and the tested ones."""
+    rows = with_classes(folder.labels(DEFAULT))
+    check_splits(rows.label, rows.split, folder.manifest.class_names)
+    _, tested = protocol_rows(rows.ids, rows.label, rows.split, protocol)
+    rows = rows.take(tested | (rows.split == "train"))
+    if "test_unseen" not in rows.split:
+        raise DatasetFactoryError(
+            "Each unseen class has one image, which can't both describe it and be tested. "
+            'Add images, or give `protocol="paper"`.'
+        )
+    return rows
+
+
+def _signatures(
+    folder: Folder,
+    config: str,
+    source: str | Path | None,
+    attributes: Attributes,
+    vectors: str | Path | None,
+    protocol: str,
+    classes: np.ndarray,
+) -> _Signatures:
+    names = attribute_names(folder, config, attributes)
+    if vectors:
+        file, matrix = Path(vectors), word_signatures(folder, vectors, classes)
+        return _Signatures(matrix, f"{file.name} #{short_hash(matrix)}", "word vectors")
+    if isinstance(source, Path):
+        from .evaluation.user_arrays import read_signatures
+
+        matrix = read_signatures(folder, source, classes)
+        described = f"{source.name} #{short_hash(matrix)}"
+        return _Signatures(matrix, described, f"{matrix.shape[1]} dimensions")
+    matrix, made_from = config_signatures(folder, config, names, source, protocol)
+    described = describe_attributes(folder, config, names)
+    return _Signatures(matrix, made_from, f"{len(names)} attributes", described)
+
+
+def _options(schedule: str, settings: Mapping[str, Any]) -> str:
+    texts = ["paper schedule" if schedule == "paper" else "", settings_text(settings)]
+    return ", ".join(filter(None, texts))
+
+
+def _command(arguments: Mapping[str, Any], methods: list[str]) -> tuple[str, ...]:
+    """What measures the stored result again, which the baseline is no part of."""
+    files = {k: Path(v) for k in ("features", "vectors", "weights") if (v := arguments[k])}
+    if (backbone := arguments["backbone"]) and Path(backbone).expanduser().exists():
+        files["backbone"] = Path(backbone)
+    changes = {
+        "methods": methods,
+        "settings": {k: setting_text(v) for k, v in (arguments["settings"] or {}).items()},
+        "attributes": as_file(arguments["attributes"]),
+        "baseline": None,
+        "baseline_attributes": "all",
+    }
+    return remake_command(evaluate_gzsl, "DIR", **{**arguments, **files, **changes})

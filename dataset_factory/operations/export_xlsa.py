@@ -12,13 +12,14 @@ from ..schemas.errors import DatasetFactoryError
 from ..schemas.files import refuse_existing, write_atomically
 from ..schemas.manifest import DEFAULT
 from ..sources.xlsa.files import FEATURES_FILE, SPLITS_FILE, Xlsa, xlsa_files
+from .evaluation.class_signatures import attribute_signatures, check_signatures
 from .evaluation.gzsl_inputs import (
     Attributes,
     attribute_names,
-    attribute_signatures,
-    check_signatures,
     image_features,
+    with_classes,
 )
+from .evaluation.outputs import require_writable
 
 
 @dataclass(frozen=True)
@@ -43,16 +44,29 @@ def export_xlsa(
 ) -> XlsaExport:
     """Write res101.mat and att_splits.mat into the folder `out`, with the config's class matrix.
 
-    The features are the dataset's own, or else the mean of the backbone's last map. The file has
-    its customary name whatever the backbone.
+    Args:
+        path: A dataset folder or a Hub id.
+        out: The folder to write into. The files have their customary names whatever the backbone.
+        config: Whose class matrix and labels to write.
+        attributes: Names, a file of names, or "all", "seen", "novel" or "compound".
+        backbone: Whose mean cell the features are. By default imported features, else DINOv2.
+        weights: The backbone's weights as a .safetensors file.
+        device: Where the backbone runs.
+        overwrite: Replace files that exist.
+
+    Example:
+        >>> export_xlsa("cub", "out", "zsla", backbone="resnet101.tv_in1k")
     """
     out = Path(out).expanduser()
     if out.exists() and not out.is_dir():
         raise DatasetFactoryError(f"{out} is a file. Give a folder.")
     for file in (out / FEATURES_FILE, out / SPLITS_FILE):
         refuse_existing(file, overwrite)
+    require_writable(out)
     folder = open_dataset(path)
+    folder.manifest.require_fresh([config], results=False)
     labels = folder.labels(config).select(attribute_names(folder, config, attributes))
+    labels = with_classes(labels)
     matrix = attribute_signatures(folder, config, labels.names)
     check_signatures(folder, matrix, np.unique(labels.label))
     features, source = image_features(folder, labels.ids, backbone, weights, device)

@@ -29,7 +29,7 @@ def noise(path: str | Path, walr: float, seed: int = 0, kind: str = "uniform") -
     """Add a copy of `default` with wrong training labels.
 
     It is called `walr-RATE`, followed by any kind but uniform and any seed but 0. The test splits
-    keep the files of `default`. A config that exists already is left as it is.
+    keep the files of `default`. A config that exists already is remade only if it is stale.
 
     Args:
         path: The dataset folder.
@@ -51,7 +51,10 @@ def noise(path: str | Path, walr: float, seed: int = 0, kind: str = "uniform") -
     if seed:
         name += f"-seed-{seed}"
     with edit(path) as editor:
-        if name not in editor.manifest.configs:
+        found = editor.manifest.configs.get(name)
+        if found is None or (
+            found.provenance.kind == "noise" and name in editor.manifest.stale_configs
+        ):
             _add(editor, name, walr, seed, kind)
         provenance = editor.manifest.configs[name].provenance
         if provenance.kind != "noise":

@@ -76,7 +76,7 @@ def sweep(
     folder = Folder.open(path)
     backbones = _backbones(methods, backbone, device)
     jobs = {name: _job(folder, name, backbones[name], vectors) for name in methods}
-    gzsl_protocol.check_options(gzsl)
+    gzsl_protocol.load_methods(gzsl)
     clean = _scorable_labels(folder)
     gzsl = tuple(gzsl) if set(clean.split) >= {"test_seen", "test_unseen"} else ()
 

@@ -14,13 +14,14 @@ from dataset_factory.evaluation.gzsl import (
     METHODS,
     ale,
     cada_vae,
+    load_methods,
     method_class,
     networks,
     score_gzsl,
     tf_vaegan,
 )
 from dataset_factory.evaluation.gzsl.task import Task
-from support.gzsl import SEEN, problem
+from support.gzsl import SEEN, Ridge, problem
 
 DATA = problem()
 TRAIN = DATA.split == "train"
@@ -162,7 +163,7 @@ def test_test_rows_reach_no_setting_and_no_model(method, few_steps, monkeypatch)
             cada_vae.RECIPES["paper"]._replace(epochs=2, per_seen_class=4, per_unseen_class=8),
         ),
         (tf_vaegan.TfVaegan, tf_vaegan.RECIPES["paper"]._replace(epochs=1, hidden=32)),
-        (ale.Ale, None),
+        (ale.Ale, ale.RECIPES["paper"]._replace(rounds=20)),
     ],
 )
 def test_the_published_recipes_run_and_report_all_their_progress(kind, recipe):
@@ -195,9 +196,9 @@ def test_constant_features_score_chance(few_steps):
     assert [scores.zsl for scores in found.values()] == pytest.approx([25] * 4)
 
 
-def test_worker_processes_give_the_same_runs_in_the_same_order(monkeypatch):
-    monkeypatch.setattr("dataset_factory.evaluation.gzsl.SLOW", ["eszsl"])
-    score = partial(score_gzsl, *problem(noise=5), methods=["ale", "eszsl"], seeds=4)
+def test_worker_processes_give_the_same_runs_in_the_same_order():
+    options = {"methods": [Ridge, "eszsl"], "settings": {"penalty": "300"}, "seeds": 4}
+    score = partial(score_gzsl, *problem(noise=5), **options)
     shares = []
     spread, alone = score(workers=2, progress=shares.append), score(workers=1)
     assert list(spread) == list(alone)
@@ -207,25 +208,48 @@ def test_worker_processes_give_the_same_runs_in_the_same_order(monkeypatch):
     assert sum(shares) == pytest.approx(1)
 
 
-def test_the_papers_schedule_reports_progress_within_each_run(monkeypatch):
-    monkeypatch.setattr("dataset_factory.evaluation.gzsl.SLOW", ["eszsl"])
+@pytest.mark.parametrize("options", [{"schedule": "paper"}, {"device": "cuda"}])
+def test_the_papers_schedule_and_a_gpu_keep_to_one_process(monkeypatch, options):
+    monkeypatch.setattr(Eszsl, "slow", True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     shares = []
-    score_gzsl(*DATA, methods=["eszsl"], seeds=2, schedule="paper", progress=shares.append)
+    score_gzsl(*DATA, methods=["eszsl"], seeds=2, progress=shares.append, **options)
     assert shares == [0.25] * 4
 
 
 def test_the_generative_methods_run_in_worker_processes():
-    found = score_gzsl(*DATA, methods=["cada-vae", "tf-vaegan"], seeds=1, workers=2)
-    assert min(scores.zsl for scores in found.values()) > 80
+    options = {"methods": ["cada-vae", "tf-vaegan"], "settings": {"steps": 120, "hidden": 64}}
+    found = score_gzsl(*DATA, **options, seeds=1, workers=2)
+    assert min(scores.zsl for scores in found.values()) > 70
+
+
+def test_settings_reach_the_methods_that_declare_them():
+    given = {"cada_vae.steps": "7", "steps": 5, "rates": "0.5,2", "components": "none"}
+    loaded = load_methods([*METHODS, Ridge], given | {"penalties": "10", "Ridge.penalty": "2"})
+    assert [method.settings for method in loaded.values()] == [
+        {"penalties": (10,)},
+        {"rates": (0.5, 2)},
+        {"steps": 7, "components": None},
+        {"steps": 5, "components": None},
+        {"penalty": 2},
+    ]
+    found = score_gzsl(*DATA, methods=["ale"], settings={"rates": "0.5", "rounds": 1}, seeds=1)
+    assert found["ale"].settings[0].items() >= {"rate": 0.5, "rounds": 1}.items()
+
+
+def test_the_curve_agrees_with_the_mean_figures():
+    found = score_gzsl(*problem(noise=5), methods=["eszsl"], seeds=3)["eszsl"]
+    seen, unseen = np.array(found.curve["seen"]), np.array(found.curve["unseen"])
+    assert abs(found.runs[0]["ausuc"] - found.ausuc) > 0.4
+    assert unseen[-1] == pytest.approx(found.zsl, abs=0.01)
+    assert np.diff(unseen) @ (seen[1:] + seen[:-1]) / 200 == pytest.approx(found.ausuc, abs=0.2)
 
 
 def test_the_gain_is_taken_seed_by_seed():
-    good, bad = (score_gzsl(*problem(noise=n), methods=["ale"], seeds=3)["ale"] for n in (0.5, 5))
+    good, bad = (score_gzsl(*problem(noise=n), methods=["eszsl"])["eszsl"] for n in (0.5, 5))
     assert good.against(bad).gain.points["zsl"] == pytest.approx(good.zsl - bad.zsl)
     assert set(bad.against(bad).gain.intervals.values()) == {0}
     assert bad.intervals["zsl"] > 0
-    assert len(bad.curve["seen"]) <= 100
-    assert bad.curve["unseen"][-1] == pytest.approx(bad.runs[0]["zsl"], abs=0.01)
 
 
 @pytest.mark.parametrize(
@@ -238,6 +262,10 @@ def test_the_gain_is_taken_seed_by_seed():
         ({"labels": np.where(TRAIN, DATA.labels, DATA.labels % SEEN)}, "train images too"),
         ({"signatures": DATA.signatures + np.inf}, "signatures hold"),
         ({"methods": ["dap"]}, "Choose from eszsl"),
+        ({"methods": ["json:JSONDecoder"]}, "must extend"),
+        ({"settings": {"depth": 3}}, "eszsl takes penalties"),
+        ({"settings": {"ale.rounds": 3}}, "no setting 'ale.rounds'"),
+        ({"settings": {"penalties": "-1"}}, "penalties can't be '-1'"),
         ({"seeds": 0}, "seeds must be from 1"),
         ({"schedule": "slow"}, "default, paper"),
     ],

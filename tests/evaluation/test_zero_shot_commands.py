@@ -11,6 +11,7 @@ from dataset_factory.annotators.baselines.linear import logistic
 from dataset_factory.evaluation.accuracy import class_accuracy
 from dataset_factory.evaluation.forest import ZeroShotForest
 from dataset_factory.folder.held_out import held_out_rows
+from dataset_factory.folder.stored_results import stored_results
 from dataset_factory.pages.editing import edit
 from support import cli
 from support.gzsl import problem, write_xlsa
@@ -64,8 +65,8 @@ def test_a_subset_is_scored_against_a_baseline_and_stored_apart(dataset, capsys)
     assert result.results["eszsl"].gain.points["zsl"] == pytest.approx(
         result.results["eszsl"].zsl - whole.zsl
     )
-    stored = Folder.open(dataset).manifest.config("default").results["gzsl"]
-    assert stored["eszsl"]["zsl"] == whole.zsl > stored["eszsl (2 attributes)"]["zsl"]
+    subset, everything = stored_results(Folder.open(dataset).manifest.config("default"), "gzsl")
+    assert everything.figures["zsl"] == whole.zsl > subset.figures["zsl"]
 
 
 def test_word_vectors_stand_in_for_attributes(dataset, tmp_path):
@@ -113,16 +114,16 @@ def test_classifiers_learn_from_neither_validation_nor_test_images(original, tmp
 
 def test_a_saved_forest_gives_the_reported_accuracy(dataset, tmp_path):
     options = {"methods": ["propagated"], "trees": 4, "seeds": 1, "save": tmp_path / "forests"}
+    options["protocol"] = "paper"
     result = api.evaluate_forest(dataset, **options)
     forest, labels = ZeroShotForest.load(result.saved[0]), Folder.open(dataset).labels("linear")
     labels = labels.take(labels.split == "test_unseen")
     columns = np.array([forest.class_names.index(f"kind+{c}") for c in labels.label])
     accuracy = class_accuracy(forest.decision_function(labels.scores), columns)
     assert result.results["propagated"].zsl == pytest.approx(100 * accuracy)
-    assert list(Folder.open(dataset).manifest.config("linear").results["forest"]) == [
-        "propagated (4 trees)"
-    ]
-    with pytest.raises(DatasetFactoryError, match="--overwrite"):
+    (stored,) = stored_results(Folder.open(dataset).manifest.config("linear"), "forest")
+    assert stored.setup["options"] == "4 trees"
+    with pytest.raises(DatasetFactoryError, match="overwrite=True"):
         api.evaluate_forest(dataset, **options)
 
 
@@ -161,7 +162,7 @@ def test_validation_images_follow_what_the_annotator_trained_on(tmp_path):
     with edit(root) as editor:
         classes = [c.replace(detector="train") if c.seen else c for c in editor.manifest.classes]
         editor.manifest = editor.manifest.replace(classes=classes)
-    with pytest.raises(DatasetFactoryError, match="--validate-on test_seen"):
+    with pytest.raises(DatasetFactoryError, match='validate_on="test_seen"'):
         validation_images()
     assert (
         api.evaluate_forest(root, methods=["dap"], validate_on="test_seen").validation_images == 26

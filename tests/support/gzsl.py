@@ -5,7 +5,20 @@ from typing import NamedTuple
 import numpy as np
 from scipy.io import savemat
 
+from dataset_factory.evaluation.gzsl.classifier import ZeroShotClassifier, bilinear
+
 SEEN, CLASSES, ATTRIBUTES = 16, 20, 10
+
+
+class Ridge(ZeroShotClassifier):
+    """Somebody else's method."""
+
+    penalty: float = 1.0
+
+    def _train(self, task, settings):
+        x, targets = task.features, task.signatures[task.labels]
+        gram = x.T @ x + self.penalty * np.eye(x.shape[1])
+        return bilinear(np.linalg.solve(gram, x.T @ targets), task.signatures)
 
 
 class Problem(NamedTuple):

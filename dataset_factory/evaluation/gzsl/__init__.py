@@ -1,8 +1,8 @@
 """The GZSL protocol on arrays: fit on the train rows, and score on the two test splits."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import product
-from typing import NamedTuple, SupportsFloat
+from typing import Any, NamedTuple, SupportsFloat
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,7 @@ from ...parallel.machine import affordable_workers, check_workers
 from ...parallel.processes import spread_locally
 from ...schemas.errors import DatasetFactoryError, check_choice, listing
 from ...schemas.manifest import SPLITS
+from ...schemas.method_settings import settings_by_method
 from ...schemas.name_tables import MethodTable
 from ...schemas.record import Record
 from .. import accuracy
@@ -32,8 +33,6 @@ TABLE = MethodTable(
     ".gzsl.classifier:ZeroShotClassifier",
     METHODS,
 )
-#: The methods whose runs are worth the start of a process.
-SLOW = ("cada-vae", "tf-vaegan")
 CURVE_POINTS = 100
 _WORKER_BYTES = 700 << 20
 
@@ -48,7 +47,7 @@ class Gain(Record):
 class GzslScores(Record):
     """One method's figures in percent, as means over `seeds`.
 
-    `intervals` are the half widths of 95% intervals. `curve` is the first seed's seen-unseen
+    `intervals` are the half widths of 95% intervals. `curve` is the mean seen-unseen
     curve. `runs` and `settings` hold each seed's figures and what it chose on held-out classes.
     """
 
@@ -71,24 +70,30 @@ class GzslScores(Record):
         return self.replace(gain=Gain(points=means(gains), intervals=intervals(gains)))
 
 
+class Method(NamedTuple):
+    """A method's class, and the settings that the user gave it."""
+
+    kind: type[ZeroShotClassifier]
+    settings: dict[str, Any]
+
+
 class _Run(NamedTuple):
     figures: dict[str, float]
     settings: dict[str, float]
     curve: accuracy.Curve
 
 
-def check_options(
-    methods: Iterable[str], schedule: str = "default", workers: int | None = None
-) -> None:
-    """Cheap enough to call before features are extracted, which may take minutes."""
-    for name in methods:
-        check_choice(name, METHODS, "GZSL method")
-    check_choice(schedule, SCHEDULES, "schedule")
-    check_workers(workers)
+def load_methods(
+    methods: Iterable[str | type], settings: Mapping[str, Any] | None = None
+) -> dict[str, Method]:
+    """Each method by its name. Cheap enough to call before features are extracted."""
+    kinds = {TABLE.name_of(method): method_class(method) for method in methods}
+    own = settings_by_method(settings, {n: kind.setting_types() for n, kind in kinds.items()})
+    return {name: Method(kind, kind.parse_settings(own[name])) for name, kind in kinds.items()}
 
 
-def method_class(name: str) -> type[ZeroShotClassifier]:
-    return TABLE.load(name)
+def method_class(method: str | type) -> type[ZeroShotClassifier]:
+    return TABLE.load(method)
 
 
 def score_gzsl(
@@ -97,7 +102,8 @@ def score_gzsl(
     split: ArrayLike,
     signatures: ArrayLike,
     *,
-    methods: Iterable[str] = tuple(METHODS),
+    methods: Iterable[str | type] = tuple(METHODS),
+    settings: Mapping[str, Any] | None = None,
     seeds: int = 3,
     seed: int = 0,
     schedule: str = "default",
@@ -105,39 +111,63 @@ def score_gzsl(
     workers: int | None = None,
     progress: Callable[[float], None] = lambda share: None,
 ) -> dict[str, GzslScores]:
-    """Score each method with the seeds from `seed` on.
+    """Fit each method on the train rows, and score it on all others.
 
-    `features` is (N, D), `labels` (N,) indexes `signatures` (classes, A), which has NaN for
-    unknown, and `split` (N,) names each row's split. A class without rows takes no part.
-    The slow methods run in `workers` processes, by default one per core. The paper's schedule
-    stays in this one: its wide layers use every core, and its long runs must show their progress.
+    Args:
+        features: (N, D).
+        labels: (N,) indices of signatures. A class without rows takes no part.
+        split: (N,) "train", "test_seen" or "test_unseen".
+        signatures: (classes, A), with NaN for unknown.
+        methods: Names, "package.module:Class" or subclasses of `ZeroShotClassifier`.
+        settings: By KEY for every method that declares it, or by METHOD.KEY for one.
+        seeds: How many seeds to run.
+        seed: The first of them.
+        schedule: "default", or "paper" for the published sizes and epochs.
+        device: Where the generative methods run.
+        workers: Processes. By default the slow methods get one per core.
+        progress: Is told of each share of the work done.
+
+    Example:
+        >>> score_gzsl(features, labels, split, signatures, methods=["ale"])["ale"].harmonic
     """
-    methods, chosen_seeds = tuple(dict.fromkeys(methods)), seed_range(seeds, seed)
-    check_options(methods, schedule, workers)
+    check_choice(schedule, SCHEDULES, "schedule")
+    check_workers(workers)
+    loaded, chosen_seeds = load_methods(methods, settings), seed_range(seeds, seed)
     features, signatures = finite_matrix(features, "features"), np.asarray(signatures)
     labels = class_labels(labels, len(features), len(signatures))
     train = check_splits(labels, np.asarray(split), range(len(signatures)))
     classes, labels = np.unique(labels, return_inverse=True)
     training = features[train], labels[train], signatures[classes]
-    test, tasks = (features[~train], labels[~train]), list(product(methods, chosen_seeds))
+    test, tasks = (features[~train], labels[~train]), list(product(loaded, chosen_seeds))
 
     def run(task: tuple[str, int], advance: Callable[[float], None] = lambda share: None) -> _Run:
-        model = method_class(task[0])(task[1], schedule, device, advance)
+        kind, own = loaded[task[0]]
+        model = kind(task[1], schedule, device, advance).with_settings(own)
         return _test(model.fit(*training), *test)
 
     def advance(share: float) -> None:
         progress(share / len(tasks))
 
-    slow, runs = [task for task in tasks if task[0] in SLOW], {}
-    if workers is None:
-        each = _WORKER_BYTES + 4 * features.nbytes
-        workers = 1 if schedule == "paper" else affordable_workers(each)
-    if min(workers, len(slow)) > 1:
-        for task, found in spread_locally(lambda: run, slow, workers):
+    apart, runs = [task for task in tasks if workers or loaded[task[0]].kind.slow], {}
+    if len(apart) > 1 and (workers := workers or _workers(features, schedule, device)) > 1:
+        for task, found in spread_locally(lambda: run, apart, workers):
             runs[task] = found
             advance(1)
     runs |= {task: run(task, advance) for task in tasks if task not in runs}
-    return {name: _summary([runs[name, s] for s in chosen_seeds]) for name in methods}
+    return {name: _summary([runs[name, s] for s in chosen_seeds]) for name in loaded}
+
+
+def _workers(features: np.ndarray, schedule: str, device: str) -> int:
+    """One per core, but a GPU is not shared.
+
+    The paper's schedule stays in this process too: its wide layers use every core, and its long
+    runs must show their progress.
+    """
+    from ...annotators.features.devices import choose_device
+
+    if schedule == "paper" or choose_device(device).type != "cpu":
+        return 1
+    return affordable_workers(_WORKER_BYTES + 4 * features.nbytes)
 
 
 def check_splits(labels: np.ndarray, split: np.ndarray, names: Sequence[object]) -> np.ndarray:
@@ -183,16 +213,18 @@ def _summary(runs: list[_Run]) -> GzslScores:
         **means(figures),
         intervals=intervals(figures),
         seeds=len(runs),
-        curve=_thinned(runs[0].curve),
+        curve=_mean_curve([run.curve for run in runs]),
         runs=figures,
         settings=[run.settings for run in runs],
     )
 
 
-def _thinned(curve: accuracy.Curve) -> dict[str, list[float]]:
-    """Points at even steps along the curve, with both of its ends."""
-    way = curve.unseen - curve.seen
-    points = np.unique(np.searchsorted(way, np.linspace(way[0], way[-1], CURVE_POINTS)))
-    return {
-        side: (100 * getattr(curve, side)[points]).round(2).tolist() for side in ("seen", "unseen")
-    }
+def _mean_curve(curves: list[accuracy.Curve]) -> dict[str, list[float]]:
+    """The mean of points at even steps along each curve, from all-seen to all-unseen."""
+    points = []
+    for curve in curves:
+        way = curve.unseen - curve.seen
+        steps = np.linspace(way[0], way[-1], CURVE_POINTS)
+        points.append([np.interp(steps, way, side) for side in (curve.seen, curve.unseen)])
+    seen, unseen = (100 * np.mean(points, axis=0)).round(2).tolist()
+    return {"seen": seen, "unseen": unseen}

@@ -6,12 +6,14 @@ Akata, Perronnin, Harchaoui and Schmid. Label-Embedding for Image Classification
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
+from pydantic import PositiveInt
 
 from ..accuracy import class_accuracy
 from ..arrays import unit_rows
-from .classifier import Scorer, Settings, ZeroShotClassifier, bilinear
+from .classifier import Positives, Scorer, Settings, ZeroShotClassifier, bilinear
 from .task import Task, ValidationTask
 
 BATCH = 128
@@ -20,13 +22,12 @@ MOMENTUM = 0.9
 ROUND = 10
 
 
-@dataclass(frozen=True)
-class AleRecipe:
+class AleRecipe(NamedTuple):
     """Each rate runs for up to `rounds`, or until `patience` rounds have brought no gain."""
 
-    rates: tuple[float, ...]
-    rounds: int
-    patience: int
+    rates: Positives
+    rounds: PositiveInt
+    patience: PositiveInt
 
 
 RECIPES = {
@@ -81,6 +82,7 @@ class Ale(ZeroShotClassifier):
     """
 
     recipe: AleRecipe | None = None
+    recipes = RECIPES
 
     def _choose(self, validation: ValidationTask) -> tuple[Settings, Scorer]:
         recipe = self.recipe or RECIPES[self.schedule]

@@ -13,8 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from pydantic import NonNegativeInt, PositiveInt
 from torch import Tensor, nn
 
+from .classifier import Positive
 from .generative import Examples, GenerativeClassifier, SoftmaxRecipe, rows_per_class
 from .networks import (
     InputScaler,
@@ -41,21 +43,22 @@ class CadaVaeRecipe(NamedTuple):
     features, and with far fewer the alignment term would empty the latent space.
     """
 
-    components: int | None = None
-    input_deviation: float | None = None
-    mean_guess_cost: tuple[float, float] | None = None
-    latent: int = 64
-    encoders: tuple[int, int] = (1560, 1450)
-    decoders: tuple[int, int] = (1660, 665)
-    rate: float = 1.5e-4
-    batch: int = 50
-    epochs: int = 100
-    steps: int = 0
-    per_seen_class: int = 200
-    per_unseen_class: int = 400
+    components: PositiveInt | None = None
+    input_deviation: Positive | None = None
+    mean_guess_cost: tuple[Positive, Positive] | None = None
+    latent: PositiveInt = 64
+    encoders: tuple[PositiveInt, PositiveInt] = (1560, 1450)
+    decoders: tuple[PositiveInt, PositiveInt] = (1660, 665)
+    rate: Positive = 1.5e-4
+    batch: PositiveInt = 50
+    epochs: PositiveInt = 100
+    steps: NonNegativeInt = 0
+    per_seen_class: PositiveInt = 200
+    per_unseen_class: PositiveInt = 400
     softmax: SoftmaxRecipe = SoftmaxRecipe(rate=1e-3, batch=32, epochs=23)
 
 
+#: The default values were chosen on held-out training classes, for a run of seconds on a CPU.
 RECIPES = {
     "paper": CadaVaeRecipe(),
     "default": CadaVaeRecipe(
@@ -134,6 +137,7 @@ class CadaVae(GenerativeClassifier):
     """
 
     recipe: CadaVaeRecipe | None = None
+    recipes = RECIPES
 
     def _examples(self, task: Task, rng: TorchRng) -> Examples:
         recipe = self.recipe or RECIPES[self.schedule]

@@ -1,14 +1,17 @@
 """What the GZSL methods share: settings in the constructor, data in `fit`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Any, ClassVar, Self, get_origin, get_type_hints
 
 import numpy as np
 from numpy.typing import ArrayLike
+from pydantic import Field, TypeAdapter, ValidationError
 
 from ...schemas.errors import DatasetFactoryError, check_choice
+from ...schemas.record import explain
 from ..accuracy import seen_unseen_curve
 from ..arrays import class_labels, finite_matrix, twin_rows, unit_signatures
 from .task import Task, ValidationTask, validation_task
@@ -18,20 +21,66 @@ SCHEDULES = ("default", "paper")
 #: Maps features (N, D) to scores (N, classes).
 Scorer = Callable[[np.ndarray], np.ndarray]
 Settings = dict[str, float]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Positives = Annotated[tuple[Positive, ...], Field(min_length=1)]
 
 
 @dataclass
 class ZeroShotClassifier(ABC):
     """Learns from rows of seen classes to score every class that has a signature.
 
-    `fit` first rehearses on held-out training classes, to choose `settings_` and the calibration
-    `gamma_`, and then trains on all rows. `progress` is told of each share of the work done.
+    `fit` first chooses `settings_` and the calibration `gamma_` on held-out training classes, and
+    then trains on all rows. A subclass needs only `_train`. Its own annotated fields, with their
+    defaults, are the settings that users may give.
+
+    Args:
+        seed: Draws the held-out classes, and seeds the training.
+        schedule: "default", or "paper" for the published sizes and epochs.
+        device: Where networks run.
+        progress: Is told of each share of the work done.
+
+    Example:
+        >>> class Ridge(ZeroShotClassifier):
+        ...     penalty: float = 1.0
+        ...
+        ...     def _train(self, task, settings):
+        ...         x, targets = task.features, task.signatures[task.labels]
+        ...         gram = x.T @ x + self.penalty * np.eye(x.shape[1])
+        ...         return bilinear(np.linalg.solve(gram, x.T @ targets), task.signatures)
     """
 
     seed: int = 0
     schedule: str = "default"
     device: str = "auto"
     progress: Callable[[float], None] = lambda share: None
+
+    #: Whether a run is worth the start of a process.
+    slow: ClassVar[bool] = False
+    #: A method with a named tuple for each schedule takes that tuple's fields as its settings.
+    recipes: ClassVar[Mapping[str, Any]] = {}
+
+    @classmethod
+    def setting_types(cls) -> dict[str, Any]:
+        """The settings that the method declares."""
+        holder = type(cls.recipes["default"]) if cls.recipes else cls
+        return {
+            name: kind
+            for name, kind in get_type_hints(holder, include_extras=True).items()
+            if name not in ZeroShotClassifier.__annotations__ and get_origin(kind) is not ClassVar
+        }
+
+    @classmethod
+    def parse_settings(cls, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """Values or their text, checked against the declared types."""
+        types = cls.setting_types()
+        return {name: _parsed(name, value, types[name]) for name, value in settings.items()}
+
+    def with_settings(self, settings: Mapping[str, Any]) -> Self:
+        """Take up what `parse_settings` gave."""
+        if self.recipes:
+            settings = {"recipe": self.recipes[self.schedule]._replace(**settings)}
+        vars(self).update(settings)
+        return self
 
     def fit(self, features: ArrayLike, labels: ArrayLike, signatures: ArrayLike) -> Self:
         """`features` (N, D), `labels` (N,) and `signatures` (classes, A), NaN for unknown."""
@@ -58,12 +107,13 @@ class ZeroShotClassifier(ABC):
         """(N,) classes, seen or unseen, with calibrated stacking."""
         return (self.decision_function(features) - self.gamma_ * self.seen_).argmax(axis=1)
 
-    @abstractmethod
     def _choose(self, validation: ValidationTask) -> tuple[Settings, Scorer]:
         """The best settings, and what they made of the validation task."""
+        return {}, self._train(validation.task, {})
 
     @abstractmethod
-    def _train(self, task: Task, settings: Settings) -> Scorer: ...
+    def _train(self, task: Task, settings: Settings) -> Scorer:
+        """Learn from `task` with the settings that `_choose` gave."""
 
 
 def bilinear(weights: np.ndarray, signatures: np.ndarray) -> Scorer:
@@ -73,6 +123,20 @@ def bilinear(weights: np.ndarray, signatures: np.ndarray) -> Scorer:
         columns[twins] = twins[0]
     per_class = (weights @ signatures.T).astype(np.float32)
     return lambda features: (features @ per_class)[:, columns]
+
+
+def _parsed(name: str, value: Any, kind: Any) -> Any:
+    """Text may also be a list with commas, or "none"."""
+    adapter = TypeAdapter(kind)
+    try:
+        return adapter.validate_python(value)
+    except ValidationError as error:
+        if isinstance(value, str):
+            with suppress(ValidationError):
+                return adapter.validate_python(
+                    None if value.lower() == "none" else value.split(",")
+                )
+        raise DatasetFactoryError(f"{name} can't be {value!r}: {explain(error)}.") from None
 
 
 def _checked_task(features: ArrayLike, labels: ArrayLike, signatures: ArrayLike) -> Task:

@@ -7,11 +7,12 @@ from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
+from pydantic import NonNegativeInt, PositiveInt
 from torch import Tensor, nn
 
 from ...annotators.features.devices import choose_device
 from ..accuracy import harmonic_mean, seen_unseen
-from .classifier import Scorer, Settings, ZeroShotClassifier
+from .classifier import Positive, Positives, Scorer, Settings, ZeroShotClassifier
 from .networks import TorchRng, adam, decay_rate, gradient_step, in_chunks
 from .scaling import Scale
 from .task import Task, ValidationTask
@@ -24,11 +25,11 @@ class SoftmaxRecipe(NamedTuple):
     does what the number of such examples does, which their authors set for each dataset.
     """
 
-    rate: float
-    batch: int
-    epochs: int = 0
-    steps: int = 0
-    unseen_weights: tuple[float, ...] = (1,)
+    rate: Positive
+    batch: PositiveInt
+    epochs: NonNegativeInt = 0
+    steps: NonNegativeInt = 0
+    unseen_weights: Positives = (1,)
 
 
 class Examples(NamedTuple):
@@ -43,6 +44,8 @@ class Examples(NamedTuple):
 
 @dataclass
 class GenerativeClassifier(ZeroShotClassifier):
+    slow = True
+
     def _choose(self, validation: ValidationTask) -> tuple[Settings, Scorer]:
         task, rng = validation.task, self._rng()
         examples = self._examples(task, rng)

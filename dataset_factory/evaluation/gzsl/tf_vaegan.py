@@ -10,9 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional
 
+from .classifier import Positive
 from .generative import Examples, GenerativeClassifier, SoftmaxRecipe, rows_per_class
 from .networks import (
     InputScaler,
@@ -39,25 +41,26 @@ class TfVaeganRecipe(NamedTuple):
     reconstruction error, which with few features would lose to the KL term.
     """
 
-    components: int | None = None
-    input_deviation: float | None = None
-    feature_weight: float = 1
-    hidden: int = 4096
-    deviation: float = 0.02
-    widest_latent: int | None = None
-    rate: float = 1e-4
-    feedback_rate: float = 1e-5
-    critic_steps: int = 5
-    adversarial_weight: float = 10
-    decoder_weight: float = 0.01
-    batch: int = 64
-    epochs: int = 300
-    steps: int = 0
-    per_seen_class: int | None = None
-    per_unseen_class: int = 300
+    components: PositiveInt | None = None
+    input_deviation: Positive | None = None
+    feature_weight: NonNegativeFloat = 1
+    hidden: PositiveInt = 4096
+    deviation: Positive = 0.02
+    widest_latent: PositiveInt | None = None
+    rate: Positive = 1e-4
+    feedback_rate: Positive = 1e-5
+    critic_steps: PositiveInt = 5
+    adversarial_weight: NonNegativeFloat = 10
+    decoder_weight: NonNegativeFloat = 0.01
+    batch: PositiveInt = 64
+    epochs: PositiveInt = 300
+    steps: NonNegativeInt = 0
+    per_seen_class: PositiveInt | None = None
+    per_unseen_class: PositiveInt = 300
     softmax: SoftmaxRecipe = SoftmaxRecipe(rate=1e-3, batch=300, epochs=25)
 
 
+#: The default values were chosen on held-out training classes, for a run of seconds on a CPU.
 RECIPES = {
     "paper": TfVaeganRecipe(),
     "default": TfVaeganRecipe(
@@ -194,6 +197,7 @@ class TfVaegan(GenerativeClassifier):
     """
 
     recipe: TfVaeganRecipe | None = None
+    recipes = RECIPES
 
     def _examples(self, task: Task, rng: TorchRng) -> Examples:
         recipe = self.recipe or RECIPES[self.schedule]

@@ -6,12 +6,13 @@ import numpy as np
 
 from ...evaluation.arrays import binary_signatures
 from ...evaluation.forest_protocol import ForestTask, Scored
+from ...evaluation.signatures import protocol_rows
 from ...folder import Folder
 from ...folder.held_out import held_out_rows
 from ...schemas.errors import DatasetFactoryError, check_choice
 from ...schemas.labels import Labels
 from ...schemas.manifest import DEFAULT
-from .gzsl_inputs import attribute_signatures
+from .class_signatures import config_signatures
 
 
 def forest_task(
@@ -21,18 +22,20 @@ def forest_task(
     truth: str = DEFAULT,
     threshold: float | None = None,
     validate_on: str = "train",
+    protocol: str = "strict",
 ) -> tuple[ForestTask, Scored]:
     """The task that a config's scores of some attributes set, and its test images."""
     whole = folder.labels(config)
     labels = whole.select(names or whole.names)
     if labels.scores is None:
         raise DatasetFactoryError(f"Config {config!r} has no scores. Run `annotate` first.")
-    test = Scored(labels.scores, labels.label).take(labels.split == "test_unseen")
+    _, tested = protocol_rows(labels.ids, labels.label, labels.split, protocol)
+    test = Scored(labels.scores, labels.label).take(tested & (labels.split == "test_unseen"))
     if len(unseen := np.unique(test.labels)) < 2:
         raise DatasetFactoryError(
-            f"The forest needs images of 2 or more unseen classes, and there are {len(unseen)}."
+            f"The forest needs test images of 2 or more unseen classes, and has {len(unseen)}."
         )
-    matrix = attribute_signatures(folder, truth, labels.names)
+    matrix, _ = config_signatures(folder, truth, labels.names, "labels", protocol)
     if threshold is not None and not np.nanmin(matrix) <= threshold < np.nanmax(matrix):
         raise DatasetFactoryError(
             f"The threshold {threshold} gives every class the same bits. The signatures run from "
@@ -49,13 +52,18 @@ def _validation(folder: Folder, config: str, labels: Labels, split: str) -> Labe
     """The rows on which the detectors' error rates are measured."""
     check_choice(split, ("train", "test_seen"), "split to validate on called")
     rows = labels.take(labels.split == split)
+    if split == "train" and folder.manifest.config(config).provenance.kind == "imported":
+        raise DatasetFactoryError(
+            f"The model behind {config!r} may have learned from any train image, and error rates "
+            'must come from others. Give `validate_on="test_seen"`.'
+        )
     if split == "train":
         rows = held_out_rows(folder, config, rows)
-    if len(rows):
+    if len(rows := rows.take(rows.label >= 0)):
         return rows
     raise DatasetFactoryError(
         f"The detectors of {config!r} learned from every train image, and error rates must come "
-        "from others. Give --validate-on test_seen: the forest is scored on test_unseen alone."
+        'from others. Give `validate_on="test_seen"`: the forest is scored on test_unseen alone.'
         if split == "train"
         else "There are no test_seen images to validate on."
     )

@@ -1,4 +1,4 @@
-"""What the evaluators read from a dataset folder: features and class signatures."""
+"""What the evaluators read from a dataset folder: features and attribute names."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,12 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from ...annotators.registry import DEFAULT_BACKBONE
-from ...annotators.word_vectors import WordVectors
-from ...evaluation.arrays import twin_rows
 from ...folder import Folder
+from ...folder.stored_results import short_hash
 from ...parallel.progress import note
 from ...schemas.errors import DatasetFactoryError, listing
-from ...schemas.labels import to_matrix
+from ...schemas.labels import Labels, to_matrix
 from ...schemas.manifest import DEFAULT
 from ...schemas.vocabulary import Vocabulary, positions
 from ...sources.xlsa.files import read_names
@@ -37,6 +36,23 @@ def image_features(
     return pooled_features(folder, found, ids), found.name
 
 
+def describe_backbone(name: str, backbone: str | Path | None, weights: str | Path | None) -> str:
+    """The features' `name`, and the hash of any weights that came from a file."""
+    if not (backbone or weights):
+        return name
+    from ...annotators.features.backbone import Backbone
+
+    digest = Backbone.find(str(backbone or name), weights).digest
+    return f"{name} #{digest[:8]}" if digest else name
+
+
+def with_classes(labels: Labels) -> Labels:
+    """The rows whose class is known. Zero-shot classifiers have no use for the others."""
+    if unknown := int((labels.label < 0).sum()):
+        note(f"Images of unknown class are left out: {unknown:,}.")
+    return labels.take(labels.label >= 0)
+
+
 def attribute_names(folder: Folder, config: str, attributes: Attributes) -> list[str]:
     """The chosen attributes of a config, in its own order."""
     vocabulary = folder.manifest.vocabulary_of(config)
@@ -46,41 +62,12 @@ def attribute_names(folder: Folder, config: str, attributes: Attributes) -> list
     return [vocabulary.names[index] for index in chosen]
 
 
-def attribute_signatures(folder: Folder, config: str, names: Sequence[str]) -> np.ndarray:
-    """These columns of the config's class matrix: (classes, names), with NaN for unknown."""
-    columns = positions(names, folder.manifest.config(config).attributes, f"attributes in {config}")
-    return folder.class_matrix(config)[:, columns]
-
-
-def word_signatures(folder: Folder, path: str | Path, classes: np.ndarray) -> np.ndarray:
-    """(classes, D): the vector of each name among `classes`, and NaN for other classes."""
-    names = [folder.manifest.class_names[index] for index in classes]
-    vectors = WordVectors.read(path, names)
-    found = vectors.embed(names)
-    if unknown := vectors.unknown_words(names):
-        note(f"{vectors.file_name} lacks these words, which are left out: {listing(unknown)}.")
-    signatures = np.full((len(folder.manifest.classes), found.shape[1]), np.nan)
-    signatures[classes] = found
-    return signatures
-
-
-def check_signatures(
-    folder: Folder, signatures: np.ndarray, classes: np.ndarray
-) -> list[list[str]]:
-    """Refuse a class of which nothing is known. Say which classes share a signature."""
-    names = np.array(folder.manifest.class_names, object)[classes]
-    if len(blank := names[np.isnan(signatures[classes]).all(axis=1)]):
-        raise DatasetFactoryError(
-            f"No attribute is known of these classes: {listing(blank)}. Label them, or use the "
-            "config of an annotator."
-        )
-    twins = [names[rows].tolist() for rows in twin_rows(np.nan_to_num(signatures[classes], nan=-9))]
-    if twins:
-        note(
-            "These classes have one signature between them, so it can't tell them apart: "
-            f"{listing(' = '.join(group) for group in twins)}."
-        )
-    return twins
+def describe_attributes(folder: Folder, config: str, names: Sequence[str]) -> str:
+    """Text that tells this choice of attributes from every other."""
+    for title, members in _named_sets(folder.manifest.vocabulary_of(config)).items():
+        if tuple(names) == members:
+            return f"all {len(names)}" if title == "all" else f"{len(names)} {title}"
+    return f"{len(names)}: {listing(names, 4)} #{short_hash(list(names))}"
 
 
 def _stored_features(folder: Folder, ids: np.ndarray) -> np.ndarray:
@@ -95,15 +82,19 @@ def _stored_features(folder: Folder, ids: np.ndarray) -> np.ndarray:
     return features
 
 
-def _listed(vocabulary: Vocabulary, attributes: Attributes) -> Sequence[str]:
-    if not isinstance(attributes, str | Path):
-        return attributes
-    sets = {
+def _named_sets(vocabulary: Vocabulary) -> dict[str, tuple[str, ...]]:
+    return {
         "all": vocabulary.names,
         "seen": vocabulary.seen,
         "novel": vocabulary.novel,
         "compound": tuple(a.name for a in vocabulary.attributes if a.compound),
     }
+
+
+def _listed(vocabulary: Vocabulary, attributes: Attributes) -> Sequence[str]:
+    if not isinstance(attributes, str | Path):
+        return attributes
+    sets = _named_sets(vocabulary)
     if attributes in sets:
         return sets[str(attributes)]
     if not (path := Path(attributes).expanduser()).is_file():
@@ -112,3 +103,9 @@ def _listed(vocabulary: Vocabulary, attributes: Attributes) -> Sequence[str]:
             "none of these."
         )
     return read_names(path)
+
+
+def as_file(attributes: Attributes) -> str | Path:
+    """For a remake command, in which names and files stand as a placeholder."""
+    named = isinstance(attributes, str) and attributes in ("all", "seen", "novel", "compound")
+    return str(attributes) if named else Path("ATTRIBUTES")

@@ -1,0 +1,156 @@
+"""A user's own scores, features and signatures, joined to a dataset's rows and classes."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ...folder import Folder
+from ...schemas.errors import DatasetFactoryError, listing
+from ...schemas.vocabulary import Vocabulary, positions
+from ...sources.images.index import ImageIndex
+from ...sources.labels.cells import bare, tidy
+from ...sources.labels.image_column import match_images
+from ...sources.labels.table import Table, first, repeated
+from ...sources.number_files import NumberFile, read_numbers
+
+
+def read_features(folder: Folder, path: Path, ids: Sequence[str] | np.ndarray) -> np.ndarray:
+    """(ids, D) float32."""
+    file = read_numbers(path)
+    key, found = _image_ids(folder, file, None)
+    require_rows(file.text, set(ids) - set(found), ids)
+    rows = np.array(positions(ids, found, "ids"))
+    with np.errstate(over="ignore"):
+        features = file.matrix(file.value_columns(key))[rows].astype(np.float32, copy=False)
+    if (bad := ~np.isfinite(features).all(axis=1)).any():
+        raise DatasetFactoryError(
+            f"{path} has an empty, NaN or infinite value for {listing(np.array(ids)[bad])}."
+        )
+    return features
+
+
+def read_signatures(folder: Folder, path: Path, classes: np.ndarray) -> np.ndarray:
+    """(all classes, D), with NaN for unknown. Each of `classes` must have a row."""
+    if not path.expanduser().exists():
+        raise DatasetFactoryError(f'`signatures` is "scores", "labels" or a file, not {path}.')
+    file, names = read_numbers(path), folder.manifest.class_names
+    key, label = _class_of_each_row(file.text, names)
+    if twice := repeated(names[index] for index in label if index >= 0):
+        raise DatasetFactoryError(f"{path} has several rows for {listing(twice)}.")
+    if len(lacking := np.setdiff1d(classes, label)):
+        stray = np.array(file.text.columns[key], object)[label < 0] if key else []
+        raise DatasetFactoryError(
+            f"{path} has no row for these classes: {listing(names[i] for i in lacking)}."
+            + (f" It has {listing(stray)}, which the dataset doesn't." if len(stray) else "")
+        )
+    values = file.matrix(file.value_columns(key))
+    if np.isinf(values).any():
+        raise file.text.error(first(np.isinf(values).any(axis=1)), "a value is infinite.")
+    matrix = np.full((len(names), values.shape[1]), np.nan)
+    matrix[label[label >= 0]] = values[label >= 0]
+    return matrix
+
+
+def read_scores(
+    folder: Folder, path: Path, image_column: str | None
+) -> tuple[list[str], list[str], np.ndarray]:
+    """The file's ids, its attributes in the dataset's order, and their (N, A) probabilities."""
+    file, vocabulary = read_numbers(path), folder.manifest.vocabulary
+    key, ids = _image_ids(folder, file, image_column)
+    columns = _attribute_columns(file, key, vocabulary)
+    scores = file.matrix(list(columns.values()))
+    if scores.shape[1] != len(columns):
+        raise DatasetFactoryError(f"{path} must have one number in each cell, and has lists.")
+    if len(bad := np.argwhere(~((scores >= 0) & (scores <= 1)))):
+        names, text = list(columns), file.text
+        cells = [
+            f"{'nothing' if np.isnan(scores[r, c]) else f'{scores[r, c]:.9g}'} for {names[c]!r} "
+            f"of {ids[r]} ({text.unit} {text.lines[r]})"
+            for r, c in bad[:4]
+        ]
+        raise DatasetFactoryError(
+            f"Scores must be probabilities from 0 to 1, and {path} has {len(bad):,} that aren't, "
+            f"such as {listing(cells)}. Pass logits through a sigmoid, and divide percentages by "
+            "100."
+        )
+    return ids, list(columns), scores.astype(np.float32)
+
+
+def require_rows(where: object, missing: set[str], among: Sequence[str] | np.ndarray) -> None:
+    """Name the ids that a file should have had, in the order of `among`."""
+    if missing:
+        raise DatasetFactoryError(
+            f"{where} has no row for {len(missing):,} of the {len(among):,} ids that it needs: "
+            f"{listing(key for key in among if key in missing)}."
+        )
+
+
+def _image_ids(folder: Folder, file: NumberFile, column: str | None) -> tuple[str, list[str]]:
+    """The column that names the images, and each row's id."""
+    if not file.text.columns:
+        raise DatasetFactoryError(
+            f"{file.text} doesn't say which image each row is about. Add the dataset's ids, as a "
+            "column `id` or an array `ids`."
+        )
+    index = ImageIndex.of_dataset(folder)
+    key, rows = match_images(file.text, index, column)
+    ids = [index.ids[row] for row in rows]
+    if twice := repeated(ids):
+        raise DatasetFactoryError(f"{file.text} has several rows for {listing(twice)}.")
+    return key, ids
+
+
+def _attribute_columns(file: NumberFile, key: str, vocabulary: Vocabulary) -> dict[str, str]:
+    """Each attribute's column. One is named as the attribute is, or by its adjective and part."""
+    spellings: dict[str, set[str]] = {}
+    for a in vocabulary.attributes:
+        for text in (a.name, *[f"{a.adjective} {a.part}"] * a.compound):
+            spellings.setdefault(bare(text), set()).add(a.name)
+    known = {text: min(names) for text, names in spellings.items() if len(names) == 1}
+    exact = {tidy(name): name for name in vocabulary.names}
+    given = [c for c in (*file.parsed, *file.text.columns) if c in exact and c != key]
+    found = {c: exact.get(c) or known.get(bare(c)) for c in (*given, *file.value_columns(key))}
+    if unknown := [column for column, name in found.items() if name is None]:
+        raise DatasetFactoryError(
+            f"{file.text} has columns that are no attributes of the dataset: {listing(unknown)}. "
+            f"Each needs an attribute's name, such as {listing(vocabulary.names, 3)}."
+        )
+    if twice := repeated(map(str, found.values())):
+        raise DatasetFactoryError(f"{file.text} has several columns for {listing(twice)}.")
+    column_of = {name: column for column, name in found.items()}
+    return {name: column_of[name] for name in vocabulary.names if name in column_of}
+
+
+def _class_of_each_row(table: Table, names: Sequence[str]) -> tuple[str | None, np.ndarray]:
+    """The column that names the classes, and each row's index, or -1 for another class."""
+    if not table.columns and len(table) == len(names):  # A bare matrix is indexed by `label`.
+        return None, np.arange(len(names))
+    index: dict[str, int] = {}
+    for spell in (_loose_name, bare):
+        spelt = [spell(name) for name in names]
+        ambiguous = set(repeated(spelt))
+        index |= {text: i for i, text in enumerate(spelt) if text not in ambiguous}
+    exact = {name: i for i, name in enumerate(names)}
+    found = {
+        column: np.array(
+            [
+                exact.get(c, index.get(bare(c), index.get(_loose_name(c), -1)))
+                for c in map(str, cells)
+            ]
+        )
+        for column, cells in list(table.columns.items())[:20]
+    }
+    key = max(found, key=lambda column: len(set(found[column]) - {-1}), default=None)
+    if key is None or (found[key] < 0).all():
+        raise DatasetFactoryError(
+            f"{table} names no class of the dataset. It needs a column `class`, or an array "
+            f"`classes`, with names such as {listing(names, 3)}."
+        )
+    return key, found[key]
+
+
+def _loose_name(name: str) -> str:
+    """Without CUB's number or AwA's plus, as in 001.Black_footed_Albatross and killer+whale."""
+    return bare(re.sub(r"^\d+\.(?=\D)|\+", "", name))
