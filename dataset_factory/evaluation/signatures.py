@@ -3,7 +3,6 @@
 import hashlib
 
 import numpy as np
-from scipy.special import logit
 
 from ..schemas.errors import check_choice
 from .arrays import place_in_class
@@ -57,7 +56,8 @@ def score_signatures(scores: np.ndarray, labels: np.ndarray, seen: np.ndarray) -
     """
     means = np.full((len(seen), scores.shape[1]), np.nan)
     for index in np.unique(labels):
-        means[index] = logit(scores[labels == index].clip(MARGIN, 1 - MARGIN)).mean(0, np.float64)
+        own = scores[labels == index].astype(np.float64).clip(MARGIN, 1 - MARGIN)
+        means[index] = np.log(own / (1 - own)).mean(axis=0)
     described = np.isin(np.arange(len(seen)), labels)
     if not described.any():
         return means

@@ -31,6 +31,7 @@ from .copies import Copies
 from .layout import HASH_DIGITS, hashed_path, sha256_of
 from .reader import Folder
 from .shards import ShardWriter
+from .signatures import signature_files
 
 Rows = Iterable[tuple[str, pa.Table]]
 Relabel = Callable[[Labels], Labels]
@@ -103,6 +104,7 @@ class Editor:
             **self._results_to_remake(name),
         )
         self.put_config(name, config.replace(revision=self.revision_of(config)))
+        self._add_signatures(name)
         if copies.splits:
             self.manifest = self.manifest.replace(copies=copies.across_splits)
         return self.manifest.config(name)
@@ -121,6 +123,7 @@ class Editor:
         matrix = means if own_matrix is None else own_matrix
         file = self._matrix_file(name, matrix, config.attributes)
         self.put_config(name, config.replace(class_matrix=file, counts=counts))
+        self._add_signatures(name)
 
     def revision_of(self, config: Config) -> str:
         """A digest of a config's rows, and of what its columns and classes mean."""
@@ -268,6 +271,12 @@ class Editor:
         if "scores" in columns and "origin" not in columns:
             model = known
         return means.matrix, LabelCounts(labelled_rows=labelled, known=known, model=model)
+
+    def _add_signatures(self, name: str) -> None:
+        config = self.manifest.config(name)
+        files = signature_files(self.folder, name) if "scores" in config.columns else {}
+        added = {role: self.add_file(name, role, content) for role, content in files.items()}
+        self.put_config(name, config.replace(extras=config.extras | added))
 
     def _matrix_file(self, name: str, matrix: np.ndarray, attributes: Sequence[str]) -> FileRecord:
         table = class_matrix.to_csv(matrix, self.manifest.class_names, attributes)

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from ..annotators.noise import KINDS
 from ..folder.stored_results import StoredResult, stored_results
 from ..schemas.manifest import DEFAULT, SPLITS, Config, Manifest
 from ..schemas.metrics import GZSL_FIGURES, quality_order
@@ -12,9 +13,10 @@ from .sweep_bands import MEASURES, sweep_bands
 MISSING = "–"
 WALR = (
     "WALR is the wrong attribute label rate: the chance that a positive label of a train image is "
-    "hit by noise. Uniform noise gives that label as another attribute, drawn uniformly from the "
-    "rest. Its location stays, and test labels stay clean. The realised WALR is the share that was "
-    "in fact hit. This definition is dataset-factory's assumption about the ZSLA paper's noise."
+    "hit by noise. The realised WALR is the share that was in fact hit. Locations stay, and test "
+    "labels stay clean. "
+    + " ".join(f"Under {kind} noise, such a label {effect}." for kind, effect in KINDS.items())
+    + " Uniform noise is dataset-factory's assumption about the ZSLA paper's."
 )
 CURVES = (
     "Each curve follows one method, as a mean over its seeds, while more and more is taken off the "
@@ -128,9 +130,11 @@ def sweep_runs(manifest: Manifest) -> list[Mapping[str, Any]]:
 
 def config_table(manifest: Manifest) -> Table:
     splits = [s for s in SPLITS if any(s in c.splits for c in manifest.configs.values())]
+    stale = manifest.stale_configs
     rows = [
         [
-            *(name, c.provenance.kind, c.provenance.parent or MISSING),
+            *(name, f"{c.provenance.kind} (stale)" if name in stale else c.provenance.kind),
+            c.provenance.parent or MISSING,
             *(str(len(c.attributes)), str(len(c.seen_attributes))),
             *(figure(c.rows.get(split), 0) for split in splits),
             figure(c.provenance.realised_walr),
