@@ -20,6 +20,11 @@ def listing(items: Iterable[object], most: int = 8) -> str:
     return ", ".join(texts[:most]) + more
 
 
+def counted(number: int, one: str, several: str = "") -> str:
+    """Such as "1 row" or "1,200 rows"."""
+    return f"{number:,} {one if number == 1 else several or one + 's'}"
+
+
 def check_choice(value: str, among: Iterable[str], what: str) -> None:
     if value not in among:
         raise DatasetFactoryError(

@@ -22,6 +22,7 @@ _NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
 _DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 ConfigName = Annotated[str, StringConstraints(pattern=f"^{_NAME}$")]
 Split = Annotated[str, StringConstraints(pattern=f"^({'|'.join(SPLITS)})$")]
+EditKind = Literal["add", "remove", "relabel", "review", "rename"]
 
 
 class FileRecord(Record):
@@ -140,18 +141,17 @@ class Config(Record):
 class HistoryEntry(Record):
     """An edit, or a run of `steps` answers in a review, that touched `rows` and `labels`.
 
-    `id` is the SHA-256 of the record that undoes its last step. `command` repeats the edit, if
-    a command can.
+    `id` is the SHA-256 of the record that undoes its last step. The history is published, so it
+    names no row.
     """
 
     id: str = Field(pattern="^[0-9a-f]{64}$")
-    kind: Literal["add", "remove", "relabel", "review", "rename"]
+    kind: EditKind
     summary: str
     time: str
     rows: int = 0
     labels: int = 0
     steps: int = Field(default=1, ge=1)
-    command: tuple[str, ...] = ()
 
 
 class Manifest(Record):

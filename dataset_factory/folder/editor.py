@@ -194,7 +194,12 @@ class Editor:
             raise DatasetFactoryError(f"{name!r} differs from config {twins[0]!r} only in case.")
 
     def write_rows(
-        self, name: str, rows: Rows, width: int, first: Mapping[str, int] | None = None
+        self,
+        name: str,
+        rows: Rows,
+        width: int,
+        first: Mapping[str, int] | None = None,
+        check: Callable[[pa.Table, Manifest, int, str], None] = check_table,
     ) -> tuple[tuple[str, ...], dict[str, tuple[FileRecord, ...]]]:
         """Check rows with `width` attributes, and store them. Gives their columns and shards.
 
@@ -205,7 +210,7 @@ class Editor:
         for split, table in rows:
             schema = schema or arrow_schema(table.column_names, self.manifest.class_names)
             table = table.select(schema.names).cast(schema)
-            check_table(table, self.manifest, width, f"{name}/{split}")
+            check(table, self.manifest, width, f"{name}/{split}")
             if split not in writers:
                 writers[split] = self.shard_writer(name, split, schema, (first or {}).get(split, 0))
             writers[split].write(table)

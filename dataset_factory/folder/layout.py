@@ -13,6 +13,8 @@ HIDDEN = ".dataset-factory"
 PENDING = f"{HIDDEN}/pending.json"
 #: The extra file of `default` that lists edited rows, each with its reviewed attributes.
 EDITED_ROWS = "edited-rows.json"
+#: The role of the contact sheet among the assets. A commit draws it if it is missing.
+SHEET = "sheet"
 
 HASH_DIGITS = 16
 _HASHED_NAME = re.compile(rf".+-([0-9a-f]{{{HASH_DIGITS}}})\.\w+")

@@ -1,0 +1,18 @@
+"""What the commands that edit a dataset print."""
+
+from typing import TYPE_CHECKING
+
+from ..schemas.errors import listing
+from .output import print_json
+
+if TYPE_CHECKING:
+    from ..operations.curation.outcome import Edit
+
+
+def print_edit(edit: "Edit", json: bool) -> None:
+    if json:
+        print_json(edit)
+        return
+    print(f"{edit.summary}.")
+    if stale := [*edit.stale_configs, *edit.stale_results]:
+        print(f"Stale until `dataset-factory refresh DIR`: {listing(stale)}.")

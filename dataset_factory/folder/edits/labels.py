@@ -1,0 +1,123 @@
+"""Changing the labels and classes of rows that a dataset has."""
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from ...schemas.checks import check_splits
+from ...schemas.columns import COLUMNS
+from ...schemas.errors import DatasetFactoryError, listing
+from ...schemas.labels import Labels, from_matrix, keypoint_column, to_matrix
+from ...schemas.manifest import DEFAULT
+from ...schemas.tables import check_rules
+from ...schemas.vocabulary import positions
+from ..editor import Editor
+from ..layout import EDITED_ROWS
+from ..reader import Folder
+from .changes import KEEP, LabelChanges
+from .rewriting import follow_rows, holds, patch, put_extras, renew
+from .roles import see_attributes, train_on_classes
+from .step import OLD_CLASSES, OLD_LABELS, Step
+
+_EDITABLE = ("id", "label", "attributes", "locations", "keypoints", "certainties")
+
+
+class Changed(NamedTuple):
+    """How many `rows` changed, and in them how many `labels` and `classes`."""
+
+    rows: int
+    labels: int
+    classes: int
+
+
+def change_labels(step: Step, changes: LabelChanges, reviewed: bool = False) -> Changed:
+    """Apply `changes` to `default`. A new class goes into every config.
+
+    With `reviewed`, the cells that are named count as reviewed, whether they change or not.
+    """
+    editor = step.editor
+    vocabulary = editor.manifest.vocabulary_of(DEFAULT)
+    table, split = rows_of(editor.folder, changes.ids)
+    old = Labels.from_table(table, vocabulary.names, split)
+    new = changes.applied_to(old, vocabulary)
+    cells, reclassed = new.attributes != old.attributes, new.label != old.label
+    if problems := list(check_splits(new.take(reclassed), editor.manifest)):
+        raise DatasetFactoryError(f"Rows keep their splits, so that then {problems[0]}.")
+    rows = cells.any(axis=1) | reclassed | _moved(old, new)
+    if rows.any():
+        values = _table_of(new, table, cells).filter(rows)
+        check_rules(values, editor.manifest, len(new.names), "The new labels")
+        see_attributes(editor, new.attributes[rows & (split == "train")])
+        train_on_classes(editor, new.label[reclassed & (split == "train")])
+        step.save_table(OLD_LABELS, table.filter(rows))
+        patch(editor, [DEFAULT], values)
+        renew(editor, DEFAULT)
+    if reclassed.any():
+        step.save_table(OLD_CLASSES, table.select(["id", "label"]).filter(reclassed))
+        set_classes(editor, pa.table({"id": new.ids, "label": new.label}).filter(reclassed))
+    marked = (changes.values != KEEP) & (new.attributes >= 0) & reviewed
+    edited = editor.folder.edited_rows()
+    for row in np.flatnonzero(rows | marked.any(axis=1)):
+        still = {column for column in edited.get(new.ids[row], ()) if not cells[row, column]}
+        edited[new.ids[row]] = sorted(still.union(np.flatnonzero(marked[row]).tolist()))
+    if rows.any() or edited != editor.folder.edited_rows():
+        put_edited_rows(editor, edited)
+        follow_rows(editor, DEFAULT)
+    return Changed(int(rows.sum()), int(cells.sum()), int(reclassed.sum()))
+
+
+def rows_of(folder: Folder, ids: Iterable[str]) -> tuple[pa.Table, np.ndarray]:
+    """The columns that an edit may change, and the splits, of these rows in this order."""
+    config, wanted = folder.manifest.config(DEFAULT), pa.array(list(ids), pa.string())
+    columns = [name for name in _EDITABLE if name in config.columns]
+    tables = [pa.schema({name: COLUMNS[name].type for name in columns}).empty_table()]
+    splits: list[str] = []
+    for split, files in config.splits.items():
+        for file in files:
+            if (found := holds(folder, file, wanted)).any():
+                tables.append(pa.concat_tables(folder.shard(file, columns)).filter(found))
+                splits += [split] * len(tables[-1])
+    table = pa.concat_tables(part.cast(tables[0].schema) for part in tables)
+    if len(table) < len(wanted):
+        lacking = sorted(set(wanted.to_pylist()) - set(table["id"].to_pylist()))
+        raise DatasetFactoryError(f"The dataset has no row {listing(map(repr, lacking), 5)}.")
+    order = np.array(positions(wanted.to_pylist(), table["id"].to_pylist()), np.int64)
+    return table.take(order), np.array(splits, object)[order]
+
+
+def set_classes(editor: Editor, classes: pa.Table) -> None:
+    """Give the configs that were made from `default` the `label` that it has for each `id`."""
+    for name in patch(editor, [n for n in editor.manifest.configs if n != DEFAULT], classes):
+        renew(editor, name)
+        follow_rows(editor, name)
+
+
+def put_edited_rows(editor: Editor, edited: Mapping[str, list[int]]) -> None:
+    content = json.dumps(edited, sort_keys=True, separators=(",", ":")).encode()
+    put_extras(editor, DEFAULT, {EDITED_ROWS: content if edited else None})
+
+
+def _moved(old: Labels, new: Labels) -> np.ndarray:
+    """(N,) whether a row's locations or keypoints differ."""
+    counts = [np.bincount(labels.locations.row, minlength=len(old)) for labels in (old, new)]
+    moved = counts[0] != counts[1]
+    before, after = (at.where(~moved[at.row]) for at in (old.locations, new.locations))
+    differs = (before.attribute != after.attribute) | (before.xy != after.xy).any(axis=1)
+    moved[before.row[differs]] = True
+    if old.keypoints is not None and new.keypoints is not None:
+        moved |= ~np.isclose(old.keypoints, new.keypoints, 0, 0, equal_nan=True).all(axis=(1, 2))
+    return moved
+
+
+def _table_of(new: Labels, old: pa.Table, cells: np.ndarray) -> pa.Table:
+    """The columns of `old` for the new labels. A changed label loses its labeller's certainty."""
+    columns = {"id": old["id"], "label": new.label, **new.columns()}
+    if new.keypoints is not None:
+        columns["keypoints"] = keypoint_column(new.keypoints)
+    if "certainties" in old.column_names:
+        certainties = np.where(cells, 0, to_matrix(old["certainties"]))
+        columns["certainties"] = from_matrix("certainties", certainties)
+    return pa.table(columns)

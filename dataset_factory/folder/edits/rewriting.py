@@ -1,0 +1,130 @@
+"""Writing again just the shards that an edit touches."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from pathlib import PurePosixPath
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...schemas.columns import arrow_schema
+from ...schemas.manifest import SPLITS, FileRecord
+from ..editor import Editor
+from ..reader import Folder
+
+Shards = tuple[FileRecord, ...]
+_NUMBER = re.compile(r"-(\d+)-")
+
+
+def rewrite(
+    editor: Editor,
+    configs: Iterable[str],
+    change: Callable[[pa.Table], pa.Table],
+    ids: Collection[str] | None = None,
+) -> list[str]:
+    """Pass the shards that hold any of `ids`, by default all, through `change`.
+
+    Shards that configs share stay shared. Gives the configs that were touched.
+    """
+    done: dict[FileRecord, Shards] = {}
+    wanted, touched = pa.array(list(ids or ()), pa.string()), []
+    for name in configs:
+        config = editor.manifest.config(name)
+        for split, files in config.splits.items():
+            for file in (file for file in files if file not in done):
+                if ids is None or holds(editor.folder, file, wanted).any():
+                    tables = map(change, editor.folder.shard(file))
+                    done[file] = write_like(editor, file, split, config.columns, tables)
+                else:
+                    done[file] = (file,)
+        splits = {s: tuple(new for f in fs for new in done[f]) for s, fs in config.splits.items()}
+        if splits != config.splits:
+            put_splits(editor, name, splits)
+            touched.append(name)
+    return touched
+
+
+def holds(folder: Folder, file: FileRecord, ids: pa.Array) -> np.ndarray:
+    """For each row of a shard, whether it is one of `ids`."""
+    return pc.is_in(pa.concat_tables(folder.shard(file, ["id"]))["id"], ids).to_numpy()
+
+
+def write_like(
+    editor: Editor, old: FileRecord, split: str, columns: Sequence[str], tables: Iterable[pa.Table]
+) -> Shards:
+    """Shards with the folder and the number of `old`. Without rows there are none."""
+    schema = arrow_schema(columns, editor.manifest.class_names)
+    writer = editor.shard_writer(PurePosixPath(old.path).parent.name, split, schema, number_of(old))
+    for table in tables:
+        writer.write(table.select(schema.names).cast(schema))
+    return writer.close()
+
+
+def number_of(shard: FileRecord) -> int:
+    found = _NUMBER.search(PurePosixPath(shard.path).name)
+    return int(found[1]) if found else 0
+
+
+def put_splits(editor: Editor, name: str, splits: Mapping[str, Shards]) -> None:
+    """Give a config these shards. A split without any is left out."""
+    present = {split: splits[split] for split in SPLITS if splits.get(split)}
+    editor.put_config(name, editor.manifest.config(name).replace(splits=present))
+
+
+def patch(editor: Editor, configs: Iterable[str], values: pa.Table) -> list[str]:
+    """Give the rows with the ids of `values` its other columns."""
+    ids = values["id"].combine_chunks()
+
+    def patched(table: pa.Table) -> pa.Table:
+        found = pc.index_in(table["id"], ids).fill_null(-1).to_numpy()
+        if not (hit := found >= 0).any():
+            return table
+        order = np.where(hit, len(table) + np.cumsum(hit) - 1, np.arange(len(table)))
+        for name in set(values.column_names) - {"id"}:
+            new = values[name].take(found[hit]).cast(table[name].type)
+            joined = pa.chunked_array([*table[name].chunks, *new.chunks])
+            table = with_column(table, name, joined.take(order))
+        return table
+
+    return rewrite(editor, configs, patched, ids.to_pylist())
+
+
+def with_column(table: pa.Table, name: str, column: pa.Array | pa.ChunkedArray) -> pa.Table:
+    return table.set_column(table.schema.get_field_index(name), name, column)
+
+
+def renew(editor: Editor, name: str) -> None:
+    """Give a config whose rows have changed a new revision, which makes stale what used it."""
+    config = editor.manifest.config(name)
+    editor.put_config(name, config.replace(revision=editor.revision_of(config)))
+
+
+def follow_rows(editor: Editor, name: str) -> None:
+    """Bring a config's class matrix, counts and any signatures up to date with its rows.
+
+    A matrix that the source brought keeps its values, and is unknown for what is new.
+    """
+    config, matrix = editor.manifest.config(name), None
+    if config.own_matrix:
+        matrix = np.full((len(editor.manifest.classes), len(config.attributes)), np.nan)
+        old = editor.folder.class_matrix(name)[: matrix.shape[0], : matrix.shape[1]]
+        matrix[: old.shape[0], : old.shape[1]] = old
+    editor.summarize(name, matrix)
+    if "scores" in config.columns:
+        from ..signatures import SIGNATURES_FILE, signature_files  # SciPy is slow to import
+
+        if SIGNATURES_FILE in config.extras:
+            put_extras(editor, name, signature_files(editor.folder, name))
+
+
+def put_extras(editor: Editor, name: str, extras: Mapping[str, bytes | None]) -> None:
+    """Replace some of a config's extra files, or with None drop them."""
+    config = editor.manifest.config(name)
+    files = dict(config.extras)
+    for role, content in extras.items():
+        if content is None:
+            files.pop(role, None)
+        else:
+            files[role] = editor.add_file(name, role, content)
+    editor.put_config(name, config.replace(extras=files))

@@ -1,0 +1,35 @@
+"""What new training labels change about the roles of attributes and classes."""
+
+import numpy as np
+
+from ...schemas.labels import to_matrix
+from ...schemas.manifest import DEFAULT
+from ..editor import Editor
+
+
+def see_attributes(editor: Editor, coming: np.ndarray) -> None:
+    """Call it before the `train` labels `coming` (N, A) are written.
+
+    An attribute that gets its first becomes seen. One whose labels were held back stays novel.
+    """
+    manifest = editor.manifest
+    config = manifest.config(DEFAULT)
+    first = (coming >= 0).any(axis=0) & ~np.isin(config.attributes, config.seen_attributes)
+    batches = editor.folder.batches(DEFAULT, ["attributes"], ["train"])
+    while first.any() and (batch := next(batches, None)):
+        first &= (to_matrix(batch[1]["attributes"]) < 0).all(axis=0)
+    if first.any():
+        new = set(np.array(config.attributes, object)[first])
+        vocabulary = manifest.vocabulary.with_seen(new.union(manifest.vocabulary.seen))
+        editor.manifest = manifest.replace(vocabulary=vocabulary)
+        seen = [name for name in config.attributes if name in new or name in config.seen_attributes]
+        editor.put_config(DEFAULT, config.replace(seen_attributes=seen))
+
+
+def train_on_classes(editor: Editor, coming: np.ndarray) -> None:
+    """Let the classes of new `train` rows teach annotators, unless a design holds them back."""
+    classes = list(editor.manifest.classes)
+    for index in np.unique(coming[coming >= 0]):
+        if classes[index].detector == "none" and classes[index].attributes is None:
+            classes[index] = classes[index].replace(detector="train")
+    editor.manifest = editor.manifest.replace(classes=classes)

@@ -1,0 +1,139 @@
+"""One step of the history, and the zip file that holds all that is needed to take it back."""
+
+import io
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import Literal
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ...schemas.errors import DatasetFactoryError, counted
+from ...schemas.files import flush_to_disk
+from ...schemas.manifest import EditKind, FileRecord, HistoryEntry, Manifest
+from ...schemas.record import Record
+from .. import transaction
+from ..editor import Editor
+from ..layout import sha256_of
+from ..reader import Folder
+from ..undo_records import DEPTH, last_record
+
+#: The tables of a record: changed rows of `default`, and changed classes, as they were.
+OLD_LABELS, OLD_CLASSES = "labels.parquet", "classes.parquet"
+#: The start of the names of those that hold the rows removed from a shard.
+REMOVED_ROWS = "rows-"
+_FACTS = "step.json"
+
+
+class Renaming(Record):
+    kind: Literal["attribute", "class"]
+    old: str
+    new: str
+
+
+class Facts(Record):
+    """The manifest on either side of a step, and what the two can't tell."""
+
+    before: Manifest
+    after: Manifest
+    added: tuple[str, ...] = ()
+    renamed: Renaming | None = None
+
+
+class Step:
+    """An edit in progress. It is given what it destroys, and `finish` enters it in the history."""
+
+    def __init__(self, editor: Editor) -> None:
+        self.editor, self.before = editor, editor.manifest
+        self.added: tuple[str, ...] = ()
+        self.renamed: Renaming | None = None
+        self._draft = transaction.drafts(editor.root) / "undo.zip"
+        self._draft.unlink(missing_ok=True)
+
+    def save_table(self, name: str, table: pa.Table) -> None:
+        with zipfile.ZipFile(self._draft, "a") as record:
+            sink = pa.BufferOutputStream()
+            pq.write_table(table, sink, compression="zstd")
+            record.writestr(name, memoryview(sink.getvalue()))
+
+    def save_files(self, files: list[FileRecord]) -> None:
+        with zipfile.ZipFile(self._draft, "a") as record:
+            for file in {file.sha256: file for file in files}.values():
+                if file.sha256 not in record.namelist():
+                    record.write(Folder(self.editor.root, self.before).path(file), file.sha256)
+
+    def finish(self, kind: EditKind, summary: str, rows: int = 0, labels: int = 0) -> HistoryEntry:
+        """Answers that follow each other in a review share one entry, and are undone singly."""
+        editor, kept = self.editor, self.editor.manifest.files
+        small = [
+            f for c in self.before.configs.values() for f in [c.class_matrix, *c.extras.values()]
+        ]
+        self.save_files([file for file in small if file.path not in kept])
+        facts = Facts(
+            before=self.before, after=editor.manifest, added=self.added, renamed=self.renamed
+        )
+        with zipfile.ZipFile(self._draft, "a", zipfile.ZIP_DEFLATED, compresslevel=1) as record:
+            record.writestr(_FACTS, facts.model_dump_json())
+        history, steps = list(self.before.history), 1
+        if kind == "review" and history and history[-1].kind == kind:
+            earlier = history.pop()
+            rows, labels, steps = rows + earlier.rows, labels + earlier.labels, earlier.steps + 1
+        if kind == "review":
+            summary = f"{summary}: {counted(steps, 'answer')} changed {counted(labels, 'label')}"
+        entry = HistoryEntry(
+            id=sha256_of(self._draft),
+            kind=kind,
+            summary=summary,
+            time=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+            rows=rows,
+            labels=labels,
+            steps=steps,
+        )
+        editor.manifest = editor.manifest.replace(history=(*history, entry))
+        path = last_record(editor.root, editor.manifest.history)
+        path.parent.mkdir(exist_ok=True)
+        flush_to_disk(self._draft)
+        self._draft.replace(path)
+        return entry
+
+
+class SavedStep:
+    """The record of a finished step."""
+
+    def __init__(self, record: zipfile.ZipFile) -> None:
+        self._record, self._names = record, set(record.namelist())
+        self.facts = Facts.model_validate_json(record.read(_FACTS))
+
+    @property
+    def removed_rows(self) -> bool:
+        return any(name.startswith(REMOVED_ROWS) for name in self._names)
+
+    def table(self, name: str) -> pa.Table | None:
+        if name not in self._names:
+            return None
+        return pq.ParquetFile(io.BytesIO(self._record.read(name))).read()
+
+    def put_back(self, editor: Editor, file: FileRecord) -> None:
+        """Restore a file, if it is one that the step dropped."""
+        if file.sha256 in self._names:
+            drafts = transaction.drafts(editor.root)
+            editor.place(drafts / self._record.extract(file.sha256, drafts), file)
+
+
+@contextmanager
+def last_step(editor: Editor) -> Iterator[SavedStep]:
+    history = editor.manifest.history
+    if not history:
+        raise DatasetFactoryError("There is no edit to undo.")
+    path, refusal = last_record(editor.root, history), f"{history[-1].summary!r} can't be undone"
+    if not path.is_file():
+        raise DatasetFactoryError(
+            f"{refusal}: this folder has no record of it. A record stays in the folder where the "
+            f"edit was made, for {DEPTH} edits or until `purge`."
+        )
+    if sha256_of(path) != history[-1].id:
+        raise DatasetFactoryError(f"{refusal}: its record {path} is damaged.")
+    with zipfile.ZipFile(path) as record:
+        yield SavedStep(record)

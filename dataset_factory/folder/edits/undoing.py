@@ -1,0 +1,121 @@
+"""Taking back the last step of the history.
+
+Other commands may have run since. A config that they left alone becomes what it was, with any
+results that it has gained. One that they made is brought in line with the rows and names that come
+back, and is stale if it learned from what is undone.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ...parallel.progress import note
+from ...schemas.errors import DatasetFactoryError
+from ...schemas.manifest import DEFAULT, Config, FileRecord, HistoryEntry, Manifest
+from ..editor import Editor
+from ..layout import SHEET
+from .labels import set_classes
+from .names import rename_everywhere
+from .rewriting import Shards, follow_rows, patch
+from .rows import drop_rows, restore_rows
+from .step import OLD_CLASSES, OLD_LABELS, SavedStep, last_step
+from .widths import resize
+
+
+def undo_last(editor: Editor, entry: str | None = None) -> HistoryEntry:
+    """Gives the entry that is undone. It must have the id `entry`, if that is given."""
+    now = editor.manifest
+    if entry is not None and not (now.history and now.history[-1].id == entry):
+        raise DatasetFactoryError("That is no longer the last edit, so it can't be undone.")
+    with last_step(editor) as saved:
+        before, after = saved.facts.before, saved.facts.after
+        alone = [n for n in before.configs if _same(now.configs.get(n), after.configs.get(n))]
+        _reverse(editor, saved)
+        done: dict[FileRecord, Shards] = {}
+        configs = dict(editor.manifest.configs)
+        for name in alone:
+            old = _restored(editor, saved, name, configs.get(name), done)
+            configs[name] = _with_later_results(old, name, after, now, configs.get(name))
+    for name in [
+        n for n in configs if not set(configs[n].attributes) <= {*before.vocabulary.names}
+    ]:
+        note(f"Config {name!r} is removed, since it has attributes that came with the edit.")
+        del configs[name]
+    for name in configs.keys() & before.configs.keys() - after.configs.keys() - set(alone):
+        note(f"Config {name!r} was made again since it was removed, and stays as it is.")
+    assets = {role: file for role, file in before.assets.items() if role not in after.assets}
+    editor.manifest = editor.manifest.replace(
+        configs={name: configs[name] for name in (*before.configs, *configs) if name in configs},
+        assets={r: f for r, f in assets.items() if r != SHEET} | _pictures(editor, now.history[-1]),
+        **{key: getattr(before, key) for key in ("vocabulary", "copies", "history")},
+    )
+    if before.classes != now.classes:
+        for name in configs.keys() - set(alone):
+            follow_rows(editor, name)
+    return now.history[-1]
+
+
+def _reverse(editor: Editor, saved: SavedStep) -> None:
+    """Undo what the step did to rows that are still there, in every config."""
+    facts = saved.facts
+    if renamed := facts.renamed:
+        rename_everywhere(editor, renamed.replace(old=renamed.new, new=renamed.old))
+    if facts.added:
+        drop_rows(editor, facts.added)
+    editor.manifest = editor.manifest.replace(
+        classes=facts.before.classes, source=facts.before.source
+    )
+    if (classes := saved.table(OLD_CLASSES)) is not None:
+        set_classes(editor, classes)
+    if (labels := saved.table(OLD_LABELS)) is not None:
+        patch(editor, [DEFAULT], labels)
+    if len(facts.before.vocabulary.names) < len(facts.after.vocabulary.names):
+        resize(editor, len(facts.before.config(DEFAULT).attributes))
+
+
+def _restored(
+    editor: Editor, saved: SavedStep, name: str, now: Config | None, done: dict[FileRecord, Shards]
+) -> Config:
+    """A config as it was before the step, though its rows may now be cut into other shards."""
+    facts = saved.facts
+    old = facts.before.configs[name]
+    for file in (*old.files, *facts.before.assets.values()):
+        saved.put_back(editor, file)
+    if saved.removed_rows:
+        return old.replace(splits=restore_rows(editor, saved, old, now, done))
+    return old if now is None else old.replace(splits=now.splits)
+
+
+def _same(config: Config | None, other: Config | None) -> bool:
+    """Whether they have the same labels and files of their own, whatever was measured of them."""
+    ignored = {"splits", "results", "result_origins"}
+    if config is None or other is None:
+        return config is other
+    return config.model_dump(exclude=ignored) == other.model_dump(exclude=ignored)
+
+
+def _with_later_results(
+    old: Config, name: str, after: Manifest, now: Manifest, reversed_now: Config | None
+) -> Config:
+    """`old` with the results that were measured since the step, in the names that come back."""
+    if reversed_now is None:
+        return old
+    left, found = after.configs[name], now.configs[name]
+
+    def merged(field: str) -> Mapping[str, Any]:
+        earlier, later = getattr(old, field), getattr(reversed_now, field)
+        return {
+            key: earlier[key] if key in earlier and unchanged(key) else value
+            for key, value in later.items()
+        }
+
+    def unchanged(key: str) -> bool:
+        facts = [(c.results.get(key), c.result_origins.get(key)) for c in (left, found)]
+        return facts[0] == facts[1]
+
+    return old.replace(results=merged("results"), result_origins=merged("result_origins"))
+
+
+def _pictures(editor: Editor, undone: HistoryEntry) -> dict[str, FileRecord]:
+    """The assets. The contact sheet is drawn again when rows come back."""
+    redrawn = undone.kind == "remove" and undone.rows > 0
+    return {r: f for r, f in editor.manifest.assets.items() if not (redrawn and r == SHEET)}

@@ -1,0 +1,30 @@
+"""`undo`: take back the last edit."""
+
+from pathlib import Path
+
+from ..folder.edits.undoing import undo_last
+from ..pages.editing import edit
+from .curation.outcome import Edit, outcome
+
+
+def undo(path: str | Path, *, entry: str | None = None) -> Edit:
+    """Take back the last edit, or the last answer of a review. Call it again to go further back.
+
+    What the edit made stale is fresh again, and what was made from the edit is stale.
+
+    Args:
+        path: The dataset folder.
+        entry: The id of an entry of the history. Unless that is the last, nothing is undone.
+
+    Example:
+        >>> undo("shoes").summary
+        'Undid: Removed 3 rows'
+    """
+    with edit(path) as editor:
+        undone = undo_last(editor, entry)
+    if undone.kind != "review":
+        return outcome(editor.manifest, undone.replace(summary=f"Undid: {undone.summary}"))
+    rest = editor.manifest.history[-1] if undone.steps > 1 else undone.replace(rows=0, labels=0)
+    rows, labels = undone.rows - rest.rows, undone.labels - rest.labels
+    answer = undone.replace(summary="Undid the last answer of a review", rows=rows, labels=labels)
+    return outcome(editor.manifest, answer)

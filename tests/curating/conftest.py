@@ -1,0 +1,30 @@
+import shutil
+
+import pytest
+
+import dataset_factory as df
+from dataset_factory.folder import shards
+from support.toy import make_toy
+
+
+@pytest.fixture(scope="package", autouse=True)
+def small_shards():
+    """Several shards to a split, even in these small datasets."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(shards, "GROUP_ROWS", 5)
+        patch.setattr(shards, "GROUP_BYTES", 3_000)
+        patch.setattr(shards, "SHARD_ROWS", 15)
+        yield
+
+
+@pytest.fixture(scope="package")
+def original_toy(tmp_path_factory, small_shards):
+    root = make_toy(tmp_path_factory.mktemp("toy") / "d", per_class=4)
+    df.noise(root, 0.3)
+    return root
+
+
+@pytest.fixture
+def toy(original_toy, tmp_path):
+    """Drawn shapes with `walr-0.3`. Row "3-2" is a `train` row with attributes 0 and 6."""
+    return shutil.copytree(original_toy, tmp_path / "d")
