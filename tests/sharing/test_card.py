@@ -135,7 +135,7 @@ def test_bands_are_students_intervals():
     expected = stats.ttest_1samp(values, 0).confidence_interval(0.95)
     np.testing.assert_allclose([mean - half_width, mean + half_width], expected)
     assert count == 3 and "harmonic" not in bands
-    assert sweep_bands(runs[:1])["zsla", 0]["f1"].half_width is None
+    assert sweep_bands(runs[:1])["uniform", "zsla", 0]["f1"].half_width is None
 
 
 def test_the_sweeps_chart_is_reproducible_and_takes_a_single_run():
