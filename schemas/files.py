@@ -29,3 +29,9 @@ def write_atomically(path: Path, content: bytes, scratch: Path | None = None) ->
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def user_cache() -> Path:
+    """The folder for what can't be kept in a dataset's own. It may not exist yet."""
+    usual = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "dataset-factory"
+    return Path(os.environ.get("DATASET_FACTORY_CACHE") or usual).expanduser()
