@@ -75,15 +75,11 @@ def corrupt(
 class Corrupter:
     """`corrupt` for a stream of batches with the vocabulary's columns, keeping count."""
 
-    def __init__(
-        self, rate: float, seed: int, kind: str = "uniform", vocabulary: Vocabulary | None = None
-    ) -> None:
+    def __init__(self, rate: float, seed: int, kind: str, vocabulary: Vocabulary) -> None:
         check_choice(kind, KINDS, "kind of noise")
         self.rate, self.seed, self.kind = check_rate(rate), seed, kind
         self.positives = self.wrong = 0
-        self._group: np.ndarray | None = None
-        if vocabulary is not None:
-            self._prepare(vocabulary)
+        self._prepare(vocabulary)
 
     @classmethod
     def of(cls, provenance: Provenance, vocabulary: Vocabulary) -> Self:
@@ -115,9 +111,6 @@ class Corrupter:
             )
 
     def __call__(self, labels: Labels) -> Labels:
-        if self._group is None:
-            self._prepare(Vocabulary(attributes=[Attribute(name=name) for name in labels.names]))
-        assert self._group is not None
         row, column = np.nonzero((labels.attributes == 1) & (labels.split == "train")[:, None])
         counter = _row_keys(labels.ids, self.seed)[row] + 2 * column.astype(np.uint64)
         draw = _uniform(counter + np.uint64(1))

@@ -10,7 +10,7 @@ import pyarrow as pa
 import yaml
 from PIL import Image
 
-from ..annotators.noise import Corrupter
+from ..annotators.noise import UNPAIRED, Corrupter
 from ..parallel.threads import thread_map
 from ..schemas import checks
 from ..schemas.columns import IMAGE_COLUMNS, REQUIRED, in_order
@@ -165,6 +165,7 @@ class _Validation:
         edited, told = self._edited(), DEFAULT in manifest.configs or not manifest.history
         truth = [c for c in ("objects", "object_details") if c in config.columns]
         by_object = truth and (kind == "source" or (kind == "noise" and told and not stale))
+        by_object = by_object and config.provenance.settings.get("kind") not in UNPAIRED
         objects = checks.ObjectCheck(vocabulary, noisy=kind == "noise")
         marks: dict[str, int] = {}
         repeated = []
@@ -208,15 +209,15 @@ class _Validation:
         parent = self.folder.manifest.configs.get(DEFAULT if stale else made.parent or "")
         if parent is None or not self._whole(parent):
             return  # a dataset may be published without a config's parent
-        rate = made.settings.get("walr")
-        noisy = made.kind == "noise" and isinstance(rate, int | float) and not stale
-        corrupter = Corrupter(rate if isinstance(rate, int | float) else 0, made.seed or 0)
+        noisy, corrupter = made.kind == "noise" and not stale, None
+        if noisy:
+            corrupter = Corrupter.of(made, self.folder.manifest.vocabulary_of(str(made.parent)))
         expected: dict[str, int] = {}
         splits = config.splits if made.kind == "imported" else parent.splits
         for _, labels, _ in self._labels(parent, splits):
-            expected.update(checks.fingerprints(corrupter(labels) if noisy else labels, noisy))
+            expected.update(checks.fingerprints(corrupter(labels) if corrupter else labels, noisy))
         yield from checks.check_same_rows(marks, expected, complete=not stale)
-        if noisy:
+        if corrupter:
             yield from checks.check_rate(made.realised_walr, corrupter.realised)
 
 

@@ -144,6 +144,14 @@ def test_a_variant_loads_and_shares_the_test_files(tmp_path, load):
     assert df.validate(root).valid
 
 
+@pytest.mark.parametrize("kind", ["similar", "missing", "spurious"])
+def test_each_kind_validates_and_is_defined_on_the_card(tmp_path, kind):
+    root = make_toy(tmp_path / "d", per_class=4)
+    assert df.noise(root, 0.4, kind=kind).realised_walr > 0.2
+    assert not df.validate(root).problems
+    assert KINDS[kind] in (root / "README.md").read_text()
+
+
 def test_the_recorded_command_remakes_the_config(tmp_path):
     first, second = (make_toy(tmp_path / name, per_class=4) for name in "ab")
     name = df.noise(first, 0.25, 2, "similar").config
