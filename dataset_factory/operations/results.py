@@ -1,0 +1,40 @@
+"""`results`: all that has been measured on a dataset, as tables for a paper or a spreadsheet."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..hub.access import open_dataset
+from ..pages.results import evaluator_tables, quality_tables, sweep_table
+from ..pages.table_formats import FORMATS, records
+from ..parallel.progress import note
+from ..schemas.errors import check_choice
+
+
+@dataclass(frozen=True)
+class Results:
+    """`text` is in the chosen format. `rows` has each row of each table, with exact numbers."""
+
+    text: str
+    rows: list[dict[str, str | float]]
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def results(path: str | Path, format: str = "markdown") -> Results:
+    """The stored results of every config, each with its setup. Stale ones are marked.
+
+    Args:
+        path: A dataset folder or a Hub id.
+        format: "markdown", "csv" or "latex".
+
+    Example:
+        >>> print(results("cub", "latex"))
+        >>> pandas.DataFrame(results("cub").rows)
+    """
+    check_choice(format, FORMATS, "format")
+    manifest = open_dataset(path).manifest
+    found = [*quality_tables(manifest), *evaluator_tables(manifest), sweep_table(manifest)]
+    if not (tables := [table for table in found if table]):
+        note("Nothing has been measured yet. `evaluate`, `audit` and `sweep` store their results.")
+    return Results(FORMATS[format](tables), records(tables))
