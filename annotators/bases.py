@@ -1,6 +1,7 @@
 """Base attributes: the adjectives and parts of which compound attributes are made."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -52,19 +53,43 @@ class Bases:
         return replace(seen, names=self.words, attributes=values, locations=located)
 
 
-def check_bases(vocabulary: Vocabulary, needed: int, method: str) -> None:
-    """Name the bases that novel attributes need and fewer than `needed` seen attributes share."""
-    bases = Bases.of(vocabulary)
+def lacking_bases(vocabulary: Vocabulary, needed: int) -> list[str]:
+    """The bases that novel attributes need and fewer than `needed` seen attributes share."""
+    if not vocabulary.novel:
+        return []
+    bases = Bases.of(vocabulary.select(a.name for a in vocabulary.attributes if a.compound))
     counts = bases.members.sum(axis=0)
-    wanted = np.unique(np.delete(bases.pairs, bases.seen, axis=0))
-    lacking = [
+    return [
         f"{'adjective' if i < bases.adjectives else 'part'} {bases.words[i]!r} (in {counts[i]})"
-        for i in wanted
+        for i in np.unique(np.delete(bases.pairs, bases.seen, axis=0))
         if counts[i] < needed
     ]
-    if lacking:
+
+
+def check_bases(vocabulary: Vocabulary, needed: int, method: str) -> None:
+    if lacking := lacking_bases(vocabulary, needed):
         raise DatasetFactoryError(
             f"{method} needs each adjective and part in at least {needed} of the seen attributes, "
-            f"so it can't get: {listing(lacking, 40)}. Choose more with --seen-groups, or run "
-            "`plan` to see which attributes to label."
+            f"so it can't get: {listing(lacking, 40)}. Choose more with `seen_groups`, or run "
+            "`dataset-factory plan DIR` to see which attributes to label."
         )
+
+
+def has_evidence(vocabulary: Vocabulary, seen: np.ndarray, by_bases: bool = True) -> np.ndarray:
+    """(A,): whether the seen attributes' labels (N, S) show an attribute both present and absent.
+
+    With `by_bases`, it is enough for a pair that they show its adjective and its part so.
+    """
+
+    def shown(value: int) -> np.ndarray:
+        found = set(compress(vocabulary.seen, (seen == value).any(axis=0)))
+        pairs = [a for a in vocabulary.attributes if by_bases and a.compound and a.name in found]
+        adjectives, parts = {a.adjective for a in pairs}, {a.part for a in pairs}
+        return np.array(
+            [
+                a.name in found or (a.adjective in adjectives and a.part in parts)
+                for a in vocabulary.attributes
+            ]
+        )
+
+    return shown(1) & shown(0)

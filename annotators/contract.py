@@ -1,7 +1,7 @@
 """What every annotation method is given, and what it gives back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import ClassVar, Literal, NamedTuple
@@ -14,6 +14,7 @@ from ..schemas.labels import Labels
 from ..schemas.record import Record
 from ..schemas.vocabulary import Vocabulary
 from .features.cells import Extractor, Features, joined
+from .prompts import TextEmbeddings, attribute_prompt
 
 #: `with progress(description, total) as advance: advance(steps)`
 Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
@@ -24,76 +25,115 @@ def silent(description: str, total: int) -> Iterator[Callable[[int], None]]:
     yield lambda steps: None
 
 
-class Settings(Record):
-    """The switches of all methods. Each method names those that it obeys in `options`.
-
-    `unimodal` is the weight of ZSLA's uni-modal term. `epochs` and `steps` fix the length of the
-    detectors' and of the intersection's training, whatever the schedule.
-    """
-
-    seed: int = Field(default=0, ge=0, le=MAX_SEED)
-    locations: bool = True
-    keypoints: bool = True
-    unimodal: float | None = Field(default=None, ge=0, allow_inf_nan=False)
-    schedule: Literal["auto", "paper"] = "auto"
-    epochs: int | None = Field(default=None, ge=1)
-    steps: int | None = Field(default=None, ge=1)
-
-
 @dataclass(frozen=True)
 class Training:
-    """All that a method may learn from: N rows, of which the mask `validation` marks some.
+    """All that a method may learn from: N train rows that have a label.
 
-    `labels` has the seen attributes only, in the vocabulary's order, with -1 for unknown. Its
-    locations are empty and its keypoints None where the settings turn them off. `vectors` has one
-    word vector for each adjective and part, if the method asks for them.
+    Args:
+        labels: Of the seen attributes only, in the vocabulary's order, with -1 for unknown.
+            Locations are empty and keypoints None where the settings turn them off. With a text
+            model there may be no rows, no columns or no positive label.
+        features: Of the same rows.
+        validation: (N,), marks the rows that are set aside for making choices.
+        vectors: A word vector for each adjective and part, if the method `needs_vectors`.
+        text: The embeddings of the method's `prompts`, if a text model is used. The images' are
+            then `features.embeddings`.
+        unlabelled: The features of the train rows that have no label.
+
+    Example:
+        >>> taught = training.labels.take(~training.validation)
     """
 
     labels: Labels
     features: Features
     validation: np.ndarray
     vectors: Mapping[str, np.ndarray] | None = None
+    text: TextEmbeddings | None = None
+    unlabelled: Features | None = None
 
 
 class Response(NamedTuple):
     """For n images and A attributes, as float32.
 
-    `scores` (n, A) are probabilities, `peaks` (n, A, 2) are x and y from 0 to 1, and `maps`
-    (n, A, H, W) cover the whole image with values that grow with the evidence, from 0 to 1.
+    Args:
+        scores: (n, A) probabilities.
+        peaks: (n, A, 2), x and y from 0 to 1. None if the method doesn't say where.
+        maps: (n, A, H, W) over the whole image, growing with the evidence from 0 to 1, or None.
+
+    Example:
+        >>> Response(np.full((len(features), 24), 0.5, np.float32))
     """
 
     scores: np.ndarray
-    peaks: np.ndarray
-    maps: np.ndarray
+    peaks: np.ndarray | None = None
+    maps: np.ndarray | None = None
 
 
 class Annotator(ABC):
-    """Detectors for every attribute of `vocabulary`, learned from labels of the seen ones.
+    """Detectors for every attribute of a vocabulary, learned from labels of the seen ones.
 
-    All of its attributes are compounds of an adjective and a part. The same settings and training
-    data give the same detectors, and an image's response doesn't depend on its batch.
+    The same settings and training data give the same detectors, and an image's response doesn't
+    depend on its batch. `testing.check_annotator` checks a subclass.
+
+    Args:
+        vocabulary: The attributes to label.
+        settings: An instance of the class's own `Settings`.
+
+    Example:
+        >>> annotator = MyMethod(vocabulary, MyMethod.Settings(seed=1))
+        >>> annotator.fit(training)
+        >>> scores = annotator.scores(features)
     """
 
-    #: The backbone used unless the user names one.
-    backbone: ClassVar[str] = "resnet101.tv_in1k"
+    class Settings(Record):
+        """What `--set KEY=VALUE` reaches. A method adds fields in a subclass of the same name."""
+
+        seed: int = Field(default=0, ge=0, le=MAX_SEED)
+        locations: bool = True
+        keypoints: bool = True
+
+    #: The backbone used unless the user names one, or None if the method reads no backbone.
+    backbone: ClassVar[str | None] = "resnet101.tv_in1k"
     #: Further cell features, by their name in `Features`.
     descriptors: ClassVar[Mapping[str, Extractor]] = {}
-    #: How many seen attributes must share each adjective and each part.
-    seen_per_base: ClassVar[int] = 1
-    #: The settings, besides the seed, that the method obeys. Others are refused.
-    options: ClassVar[frozenset[str]] = frozenset({"locations", "keypoints"})
+    #: The method reads one vector an image: the dataset's own features, or the mean cell.
+    pooled: ClassVar[bool] = False
+    #: Whether the method takes a vision-language model.
+    text_model: ClassVar[Literal["never", "optional", "required"]] = "never"
     needs_vectors: ClassVar[bool] = False
+    #: The vocabulary has only pairs of an adjective and a part. ZSLA's detectors take the others.
+    pairs_only: ClassVar[bool] = True
+    #: How many seen attributes must share each adjective and each part, without a text model.
+    seen_per_base: ClassVar[int] = 1
+    #: If false, the vocabulary has only seen attributes.
+    synthesizes: ClassVar[bool] = True
+    #: If false, the method is given no labels.
+    supervised: ClassVar[bool] = True
+    #: If false, a share of each class validates, even where whole classes are set aside for it.
+    validates_on_classes: ClassVar[bool] = True
 
-    #: (A,): a label is 1 where its score is at least this. Set by `fit`, and saved for the method.
+    #: (A,): a label is 1 where its score is at least this. NaN means that there is no evidence
+    #: on the attribute, whose labels are then -1. Set by `fit`, and saved for the method.
     thresholds: np.ndarray
 
     def __init__(self, vocabulary: Vocabulary, settings: Settings) -> None:
         self.vocabulary = vocabulary
         self.settings = settings
-        #: The quality of the novel labels, if `fit` can estimate it: mauroc, f1 and the like.
+        #: The quality of the labels, if `fit` can estimate it: mauroc, f1 and the like.
         self.estimate: dict[str, JsonValue] | None = None
+        #: Why there is no estimate, as a sentence.
+        self.no_estimate: str | None = "This method makes none."
         #: What `fit` chose by validation, for the record.
         self.chosen: dict[str, JsonValue] = {}
+        #: (N, A), if `fit` has them: each training row's scores by detectors fitted without it.
+        self.out_of_fold: np.ndarray | None = None
+        #: `fit` makes this false if `respond` won't read the text model's image embeddings.
+        self.uses_text = self.text_model != "never"
+
+    @classmethod
+    def prompts(cls, vocabulary: Vocabulary) -> Sequence[str]:
+        """The phrases that a text model embeds for `Training.text`."""
+        return [attribute_prompt(attribute) for attribute in vocabulary.attributes]
 
     @abstractmethod
     def fit(self, training: Training, progress: Progress = silent) -> None:
@@ -122,3 +162,19 @@ class Annotator(ABC):
     @abstractmethod
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
         """Take up what `state` gave, in place of `fit`."""
+
+
+Settings = Annotator.Settings
+
+
+class Simulator(Annotator):
+    """Stands in for detectors, with scores made from the true labels. It is never fitted."""
+
+    backbone = None
+    pairs_only = False
+    synthesizes = False
+
+    @classmethod
+    @abstractmethod
+    def simulate(cls, labels: np.ndarray, settings: Settings) -> tuple[np.ndarray, str]:
+        """Scores for `labels` (N, A), and a sentence for the card on how they were made."""

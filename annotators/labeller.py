@@ -1,69 +1,93 @@
 """A method fitted to a vocabulary: it labels images, and is saved as one safetensors file."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import safetensors.numpy
-from pydantic import JsonValue, ValidationError
+from pydantic import JsonValue, SerializeAsAny, ValidationError
 from safetensors import SafetensorError, safe_open
 
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.record import Record, explain, versioned_json
 from ..schemas.vocabulary import Vocabulary, positions
+from . import one_of
+from .bases import has_evidence
 from .contract import Annotator, Progress, Response, Settings, Training, silent
 from .features.cells import Features
+from .own_methods import trusted_class
 from .registry import method_class
-from .zsla.direct import Direct
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 #: The file's one metadata entry. With several, their order and so the file's hash would vary.
 _HEADER = "dataset-factory-annotator"
 _THRESHOLDS = "thresholds"
 
 
-class Recipe(Record):
+class AnnotatorRecipe(Record):
     """All that a saved annotator needs besides its arrays.
 
-    `weights_sha256` is set where the backbone's weights came from a local file.
+    A SHA-256 is set where a model's weights came from a local file. With `pairs_only`, attributes
+    that are no pairs have direct detectors. `at_most_one` has what is left of the `one_of` groups
+    that the vocabulary holds only in part.
     """
 
     format_version: int = FORMAT_VERSION
     method: str
     vocabulary: Vocabulary
-    settings: Settings
-    backbone: str
+    at_most_one: tuple[tuple[str, ...], ...] = ()
+    settings: SerializeAsAny[Settings]
+    pairs_only: bool = True
+    backbone: str | None = None
     weights_sha256: str | None = None
+    text_model: str | None = None
+    text_model_sha256: str | None = None
     precision: str = "auto"
 
 
 class Prediction(NamedTuple):
-    """`scores` (N, A) float32, `labels` (N, A) int8 and `peaks` (N, A, 2) float32."""
+    """`scores` (N, A) float32, `labels` (N, A) int8, and `peaks` (N, A, 2) float32 or None."""
 
     scores: np.ndarray
     labels: np.ndarray
-    peaks: np.ndarray
+    peaks: np.ndarray | None
 
 
 class Labeller:
-    """The recipe's method for the compound attributes, and direct detectors for any others."""
+    """A method, with what holds for all: `one_of` groups, and -1 where there is no evidence.
 
-    def __init__(self, recipe: Recipe) -> None:
-        self.recipe = recipe
+    Args:
+        recipe: The vocabulary, the settings and the names of the pretrained models.
+        kind: The method's class.
+
+    Example:
+        >>> labeller = Labeller.load(Path("annotator.safetensors"))
+        >>> scores, labels, peaks = labeller.predict(features)
+    """
+
+    def __init__(self, recipe: AnnotatorRecipe, kind: type[Annotator]) -> None:
+        self.recipe, self.kind = recipe, kind
         vocabulary = recipe.vocabulary
-        kinds: dict[str, tuple[type[Annotator], bool]] = {
-            "method": (method_class(recipe.method), True),
-            "direct": (Direct, False),
-        }
-        self._members: dict[str, Annotator] = {
-            role: kind(vocabulary.select(names), recipe.settings)
-            for role, (kind, compound) in kinds.items()
-            if (names := [a.name for a in vocabulary.attributes if a.compound == compound])
-        }
-        joined = [name for member in self._members.values() for name in member.vocabulary.names]
-        self._order = positions(vocabulary.names, joined)
+        direct = [a.name for a in vocabulary.attributes if recipe.pairs_only and not a.compound]
+        self._members: dict[str, Annotator] = {}
+        if own := [name for name in vocabulary.names if name not in direct]:
+            self._members["method"] = kind(vocabulary.select(own), recipe.settings)
+        if direct:
+            from .zsla.direct import Direct
+
+            settings = _those_of(Direct, recipe.settings.model_dump())
+            self._members["direct"] = Direct(vocabulary.select(direct), settings)
+        self._order = positions(vocabulary.names, [*own, *direct])
+        self._whole_groups = vocabulary.one_of_columns
+        self._cut_groups = [positions(group, vocabulary.names) for group in recipe.at_most_one]
+
+    @property
+    def annotator(self) -> Annotator:
+        """The method, or the direct detectors if it has no attribute of its own."""
+        return next(iter(self._members.values()))
 
     @property
     def thresholds(self) -> np.ndarray:
@@ -72,17 +96,26 @@ class Labeller:
 
     @property
     def estimate(self) -> dict[str, JsonValue] | None:
-        return self._members["method"].estimate if "method" in self._members else None
+        return self.annotator.estimate
 
     @property
-    def chosen(self) -> dict[str, JsonValue]:
-        """What validation chose for the method, or else for the direct detectors."""
-        return next(iter(self._members.values())).chosen
+    def no_estimate(self) -> str | None:
+        return None if self.estimate else self.annotator.no_estimate
+
+    @property
+    def without_evidence(self) -> tuple[str, ...]:
+        """The attributes whose labels are always -1."""
+        return tuple(compress(self.recipe.vocabulary.names, np.isnan(self.thresholds)))
 
     def fit(self, training: Training, progress: Progress = silent) -> Self:
         for member in self._members.values():
             labels = training.labels.select(member.vocabulary.seen)
             member.fit(replace(training, labels=labels), progress)
+            if member.supervised and (training.text is None or not member.uses_text):
+                evident = has_evidence(member.vocabulary, labels.attributes, member.synthesizes)
+                member.thresholds = np.where(evident, member.thresholds, np.float32("nan"))
+        if not self.annotator.uses_text:
+            self.recipe = self.recipe.replace(text_model=None, text_model_sha256=None)
         return self
 
     def respond(self, features: Features) -> Response:
@@ -90,27 +123,59 @@ class Labeller:
         scores, peaks, maps = zip(
             *(member.respond(features) for member in self._members.values()), strict=True
         )
-        if len(maps) == 1:
-            return Response(scores[0], peaks[0], maps[0])
-        parts = scores, peaks, [_resampled(some, maps[0].shape[2:]) for some in maps]
-        return Response(*(np.concatenate(part, axis=1)[:, self._order] for part in parts))
+        if len(maps) > 1 and maps[0] is not None:
+            maps = maps[0], _resampled(maps[1], maps[0].shape[2:])
+        if not all(np.isfinite(some).all() for some in scores):
+            raise DatasetFactoryError(
+                f"The method {self.recipe.method} gives scores that are no numbers. It may need "
+                "more labels, or labels with locations."
+            )
+        found = (None if some[0] is None else self._joined(some) for some in (peaks, maps))
+        return Response(self._normalized(self._joined(scores)), *found)
 
     def predict(self, features: Features, progress: Progress = silent) -> Prediction:
         shape = len(features), len(self._order)
-        scores, peaks = np.empty(shape, np.float32), np.empty((*shape, 2), np.float32)
-        done = 0
+        scores, peaks, done = np.empty(shape, np.float32), None, 0
         with progress("Labelling", len(features)) as advance:
             for batch in features.batches():
-                rows = slice(done, done := done + len(batch))
-                scores[rows], peaks[rows], _ = self.respond(batch)
+                rows, response = slice(done, done := done + len(batch)), self.respond(batch)
+                scores[rows] = response.scores
+                if response.peaks is not None:
+                    peaks = np.empty((*shape, 2), np.float32) if peaks is None else peaks
+                    peaks[rows] = response.peaks
                 advance(len(batch))
-        return Prediction(scores, (scores >= self.thresholds).astype(np.int8), peaks)
+        return Prediction(scores, self.decide(scores), peaks)
+
+    def decide(self, scores: np.ndarray) -> np.ndarray:
+        """The labels (N, A) for these scores."""
+        return one_of.decide(scores, self.thresholds, self._whole_groups, self._cut_groups)
 
     def validation_scores(self, training: Training) -> np.ndarray:
         """(V, A), after `fit`: by detectors that didn't learn from the validation rows."""
+        if not training.validation.any():
+            return np.empty((0, len(self._order)), np.float32)
         features = training.features.take(training.validation)
         scores = [member.validation_scores(features) for member in self._members.values()]
-        return np.concatenate(scores, axis=1)[:, self._order]
+        return self._normalized(self._joined(scores))
+
+    def out_of_fold(self, training: Training) -> tuple[np.ndarray, np.ndarray]:
+        """The ids of the training rows that have scores by detectors fitted without them, and
+        those scores. They are all rows if the method cross-validates, else the validation rows."""
+        scores = [m.out_of_fold for m in self._members.values() if m.out_of_fold is not None]
+        if len(scores) < len(self._members):
+            return training.labels.ids[training.validation], self.validation_scores(training)
+        return training.labels.ids, self._normalized(self._joined(scores))
+
+    def _joined(self, parts: Sequence[np.ndarray]) -> np.ndarray:
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)[:, self._order]
+
+    def _normalized(self, scores: np.ndarray) -> np.ndarray:
+        if not (groups := [*self._whole_groups, *self._cut_groups]):
+            return scores
+        thresholds, grouped, scores = self.thresholds, np.concatenate(groups), scores.copy()
+        scores[:, grouped[np.isnan(thresholds[grouped])]] = 0
+        whole = one_of.with_evidence(self._whole_groups, thresholds)
+        return one_of.normalize(scores, whole, self._cut_groups)
 
     def to_bytes(self) -> bytes:
         arrays = {
@@ -121,27 +186,37 @@ class Labeller:
         return safetensors.numpy.save(arrays, {_HEADER: self.recipe.model_dump_json()})
 
     @classmethod
-    def load(cls, path: Path) -> Self:
+    def load(cls, path: Path, method: str | type | None = None) -> Self:
+        """`method` is needed for a file that was fitted elsewhere by a class outside the table."""
         try:
             with safe_open(path, "numpy") as file:
-                recipe = _recipe((file.metadata() or {}).get(_HEADER), path)
+                header = (file.metadata() or {}).get(_HEADER, "null")
                 arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-            labeller = cls(recipe)
+            data = versioned_json(
+                header, FORMAT_VERSION, path, "an annotator that `annotate` saved"
+            )
+            name = str(data["method"])
+            kind = method_class(method) if method else trusted_class(name, path.read_bytes())
+            labeller = cls(_recipe(data, kind), kind)
             for role, member in labeller._members.items():
                 state = _with_prefix(f"{role}.", arrays)
                 member.thresholds = state.pop(_THRESHOLDS).reshape(len(member.vocabulary.names))
                 member.restore(state)
-        except (SafetensorError, KeyError, ValueError, RuntimeError) as error:
+        except (SafetensorError, KeyError, ValueError, TypeError, RuntimeError) as error:
             problem = explain(error) if isinstance(error, ValidationError) else error
             raise DatasetFactoryError(f"{path} is not a whole annotator: {problem}") from error
         return labeller
 
 
-def _recipe(header: str | None, path: Path) -> Recipe:
-    data = versioned_json(
-        header or "null", FORMAT_VERSION, path, "an annotator that `annotate` saved"
-    )
-    return Recipe.model_validate(data)
+def _recipe(data: dict[str, Any], kind: type[Annotator]) -> AnnotatorRecipe:
+    """Format 1 stored the settings of all methods together."""
+    given = dict(data["settings"])
+    settings = _those_of(kind, given) if data["format_version"] == 1 else kind.Settings(**given)
+    return AnnotatorRecipe(**{**data, "settings": settings, "format_version": FORMAT_VERSION})
+
+
+def _those_of(kind: type[Annotator], settings: Mapping[str, Any]) -> Settings:
+    return kind.Settings(**{k: v for k, v in settings.items() if k in kind.Settings.model_fields})
 
 
 def _with_prefix(prefix: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -10,8 +10,10 @@ if TYPE_CHECKING:
 DEFAULT_METHOD = "factored"
 #: The default method and the evaluators share one backbone, and so one feature cache.
 DEFAULT_BACKBONE = "vit_small_patch14_dinov2.lvd142m"
+DEFAULT_TEXT_MODEL = "google/siglip2-base-patch16-224"
 METHODS = {
     "factored": ".factored.method:Factored",
+    "zero-shot": ".baselines.zero_shot:ZeroShot",
     "zsla": ".zsla.method:Zsla",
     "zsla-base": ".zsla.base:ZslaBase",
     "a-eszsl": ".baselines.a_eszsl:AEszsl",
@@ -20,11 +22,19 @@ METHODS = {
     "le-plus": ".baselines.le_plus:LePlus",
     "attops": ".baselines.attops:AttOps",
     "cge": ".baselines.cge:Cge",
+    "linear": ".baselines.linear:Linear",
+    "score-noise": ".baselines.score_noise:ScoreNoise",
 }
 TABLE = MethodTable(
     "annotation method", "dataset_factory.annotators", __package__, ".contract:Annotator", METHODS
 )
 
 
-def method_class(name: str) -> "type[Annotator]":
-    return TABLE.load(name)
+def method_class(method: str | type) -> "type[Annotator]":
+    """The class for a name, a "package.module:Class" or a class. This may import it."""
+    return TABLE.load(method)
+
+
+def method_name(method: str | type) -> str:
+    """The name that a method has in the table, or else its "package.module:Class"."""
+    return TABLE.name_of(method)

@@ -13,17 +13,18 @@ TOP = 8
 
 def top_responses(
     labeller: Labeller, features: Features, ids: np.ndarray, scores: np.ndarray
-) -> bytes:
+) -> bytes | None:
     """A safetensors file: `maps` uint8 (A, K, H, W), and A lists of K `ids` as its metadata.
 
-    Each map is stretched to run from 0 to 255.
+    Each map is stretched to run from 0 to 255. None if the method makes no maps.
     """
     top = np.stack([np.argsort(-column, kind="stable")[:TOP] for column in scores.T])
     rows, slot = np.unique(top, return_inverse=True)
     slot, done = slot.reshape(top.shape), 0
     found: dict[tuple[int, int], np.ndarray] = {}
     for batch in features.take(rows).batches():
-        maps = labeller.respond(batch).maps
+        if (maps := labeller.respond(batch).maps) is None:
+            return None
         for attribute, rank in np.argwhere((slot >= done) & (slot < done + len(batch))):
             found[attribute, rank] = _stretched(maps[slot[attribute, rank] - done, attribute])
         done += len(batch)

@@ -33,8 +33,9 @@ from dataset_factory.annotators.registry import METHODS, method_class
 from dataset_factory.evaluation import gzsl
 from dataset_factory.evaluation.attributes import score_attributes
 from dataset_factory.folder.class_matrix import ClassMeans
-from dataset_factory.operations.annotation.extraction import dataset_features, pooled_features
+from dataset_factory.operations.annotation.extraction import dataset_features
 from dataset_factory.operations.annotation.job import Annotation
+from dataset_factory.operations.annotation.pooled import pooled_features
 from dataset_factory.parallel.progress import bar
 from dataset_factory.schemas.files import write_atomically
 from dataset_factory.schemas.labels import Labels

@@ -1,11 +1,15 @@
 """One logistic regression for each attribute, on a feature vector for each image."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
+
+from ..contract import Annotator, Progress, Response, Training, silent
+from ..features.cells import Features
+from ..registry import DEFAULT_BACKBONE
 
 #: L2 penalties on the mean loss, strongest first, for features of mean variance 1.
 PENALTIES = (1.0, 0.1, 0.01, 0.001, 0.0001)
@@ -14,16 +18,42 @@ HELD_OUT = 0.2
 ITERATIONS = 40
 
 
-@dataclass(frozen=True)
-class AttributeClassifiers:
+class Linear(Annotator):
+    """The attribute classifiers of Lampert, Nickisch and Harmeling (CVPR 2009).
+
+    They never learn from the validation rows, on which `evaluate forest` measures their errors.
+    """
+
+    backbone = DEFAULT_BACKBONE
+    pooled = True
+    pairs_only = False
+    synthesizes = False
+    validates_on_classes = False
+
+    def fit(self, training: Training, progress: Progress = silent) -> None:
+        rows, rng = ~training.validation, np.random.default_rng(self.settings.seed)
+        features, labels = training.features.take(rows).pooled(), training.labels.attributes[rows]
+        with progress("Training attribute classifiers", len(PENALTIES) + 1) as advance:
+            self._weights, self._bias, penalty = fit_classifiers(features, labels, rng, advance)
+        self.chosen = {"penalty": penalty}
+        self.thresholds = np.full(labels.shape[1], 0.5, np.float32)
+
+    def respond(self, features: Features) -> Response:
+        return Response(expit(features.pooled() @ self._weights + self._bias))
+
+    def state(self) -> dict[str, np.ndarray]:
+        return {"weights": self._weights, "bias": self._bias}
+
+    def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        self._weights, self._bias = state["weights"], state["bias"]
+
+
+class AttributeClassifiers(NamedTuple):
     """`weights` is (D, A) and `bias` (A,)."""
 
     weights: np.ndarray
     bias: np.ndarray
     penalty: float
-
-    def probabilities(self, features: np.ndarray) -> np.ndarray:
-        return expit(features @ self.weights + self.bias)
 
 
 def fit_classifiers(

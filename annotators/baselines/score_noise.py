@@ -1,6 +1,39 @@
-"""Simulated detector scores: the noise model of Jayaraman and Grauman (2014)."""
+"""Simulated detector scores: the noise model of the zero-shot forest's paper.
+
+Jayaraman and Grauman, "Zero-shot recognition with unreliable attributes", NIPS 2014.
+"""
+
+from typing import Any
 
 import numpy as np
+from pydantic import Field
+
+from ..contract import Simulator
+
+#: Far past the point at which the scores are uniform.
+MOST_ETA = 1000
+
+
+class ScoreNoise(Simulator):
+    """Each score is its true label, moved by exponential noise."""
+
+    class Settings(Simulator.Settings):
+        """The noise has mean `eta`. With `per_attribute`, each attribute draws its own."""
+
+        eta: float = Field(ge=0, le=MOST_ETA)
+        per_attribute: bool = False
+
+    @classmethod
+    def simulate(cls, labels: np.ndarray, settings: Any) -> tuple[np.ndarray, str]:
+        rng = np.random.default_rng(settings.seed)
+        levels = noise_levels(labels.shape[1], settings.eta, settings.per_attribute, rng)
+        reach = (
+            "on average over the attributes" if settings.per_attribute else "for every attribute"
+        )
+        return noisy_scores(labels, levels, rng), (
+            f"Each score is its label moved by exponential noise of mean {settings.eta:g} {reach}, "
+            "modulo 1."
+        )
 
 
 def noise_levels(

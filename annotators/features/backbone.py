@@ -1,6 +1,5 @@
 """Frozen timm networks as extractors: a CNN's last map, or a transformer's patch tokens."""
 
-import hashlib
 import json
 import re
 from dataclasses import dataclass
@@ -12,24 +11,18 @@ from safetensors import SafetensorError
 
 from ...schemas.errors import DatasetFactoryError
 from .cells import SIDE, Extract
+from .devices import choose_device
+from .pretrained import WEIGHTS, Pretrained, digest_of, first_line, hub_file, is_local, weights_file
 
-PRECISIONS = ("auto", "float32")
-_WEIGHTS = "model.safetensors"
 _REMEDY = (
-    "Name another with --backbone, such as resnet50.tv_in1k, or give a local .safetensors file "
-    "with --weights."
+    "Name another with `backbone`, such as resnet50.tv_in1k, or give a local .safetensors file "
+    "with `weights`."
 )
 
 
 @dataclass(frozen=True)
-class Backbone:
-    """A timm model by name or Hub id. Local `weights` are known by their SHA-256 `digest`."""
-
-    name: str
-    weights: Path | None = None
-    digest: str | None = None
-    device: str = "auto"
-    precision: str = "auto"
+class Backbone(Pretrained):
+    """A timm model."""
 
     @classmethod
     def find(
@@ -40,34 +33,22 @@ class Backbone:
         precision: str = "auto",
     ) -> Self:
         """`name` may also be a weights file or its folder. Nothing is downloaded."""
-        if precision not in PRECISIONS:
-            raise DatasetFactoryError(f"--precision is auto or float32, not {precision!r}.")
         name = re.sub(r"^(hf[-_]hub:)?(timm/)?", "", name)
-        if weights is None and _is_local(name):
-            weights = _weights_file(name)
+        if weights is None and is_local(name):
+            weights = weights_file(name)
             name = _architecture_of(weights)
         if weights is None:
             return cls(name, None, None, device, precision)
-        file = _weights_file(weights)
-        with file.open("rb") as content:
-            digest = hashlib.file_digest(content, "sha256").hexdigest()
-        return cls(name, file, digest, device, precision)
-
-    @property
-    def key(self) -> str:
-        identity = json.dumps([self.name, self.digest, self.precision, SIDE]).encode()
-        readable = re.sub(r"[^\w.-]", "-", self.name)[:60]
-        return f"{readable}-{hashlib.sha256(identity).hexdigest()[:12]}"
+        file = weights_file(weights)
+        return cls(name, file, digest_of(file), device, precision)
 
     def load(self) -> Extract:
         import torch
 
-        from .devices import choose_device, fast_dtype
         from .network import Network
 
         device = choose_device(self.device)
-        dtype = fast_dtype(device) if self.precision == "auto" else torch.float32
-        return Network(self.name, self.create(), device, dtype)
+        return Network(self.name, self.create(), device, getattr(torch, self.dtype))
 
     def create(self) -> Any:
         """The timm model with its weights, in float32."""
@@ -91,7 +72,7 @@ class Backbone:
         except (SafetensorError, RuntimeError, KeyError, TypeError, AssertionError) as error:
             raise DatasetFactoryError(
                 f"{file.name} can't be loaded as the backbone {self.name} at {SIDE} × {SIDE} "
-                f"pixels ({_first_line(error)}). Check --backbone and --weights."
+                f"pixels ({first_line(error)}). Check `backbone` and `weights`."
             ) from error
 
     def _look_up(self) -> tuple[str, dict[str, Any]]:
@@ -113,49 +94,23 @@ class Backbone:
         return self.name, known.to_dict()
 
     def _download(self, hub_id: str | None) -> Path:
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
         if hub_id is None:
             raise DatasetFactoryError(f"The Hub has no weights for {self.name}. {_REMEDY}")
         try:
-            cached = try_to_load_from_cache(hub_id, _WEIGHTS)
-            return Path(cached if isinstance(cached, str) else hf_hub_download(hub_id, _WEIGHTS))
+            return hub_file(hub_id, WEIGHTS)
         except Exception as error:
             raise self._unavailable(error) from error
 
     def _unavailable(self, error: Exception) -> DatasetFactoryError:
         return DatasetFactoryError(
             f"The weights of the backbone {self.name} can't be fetched from the Hugging Face Hub "
-            f"({_first_line(error)}). {_REMEDY}"
+            f"({first_line(error)}). {_REMEDY}"
         )
-
-
-def _is_local(name: str) -> bool:
-    path = Path(name).expanduser()
-    return (
-        path.suffix in (".safetensors", ".pth", ".pt", ".bin")
-        or path.is_absolute()
-        or name.startswith(".")
-        or (path / _WEIGHTS).is_file()
-    )
-
-
-def _weights_file(path: str | Path) -> Path:
-    file = Path(path).expanduser().absolute()
-    file = file / _WEIGHTS if file.is_dir() else file
-    if not file.is_file():
-        raise DatasetFactoryError(f"The weights file {file} does not exist.")
-    if file.suffix != ".safetensors":
-        raise DatasetFactoryError(
-            f"{file.name} is not a .safetensors file. Other formats can run code when they are "
-            "read, so convert it with `safetensors.torch.save_file`."
-        )
-    return file
 
 
 def _architecture_of(weights: Path) -> str:
     """From the file's own name, as in resnet101.safetensors, or from timm's config.json."""
-    if weights.name != _WEIGHTS:
+    if weights.name != WEIGHTS:
         return weights.stem
     try:
         config = json.loads(weights.with_name("config.json").read_bytes())
@@ -164,9 +119,5 @@ def _architecture_of(weights: Path) -> str:
     except (OSError, ValueError, KeyError, AttributeError) as error:
         raise DatasetFactoryError(
             f"No config.json of timm's beside {weights} says which model it is. Give the "
-            "model's name as --backbone and the file as --weights."
+            "model's name as `backbone` and the file as `weights`."
         ) from error
-
-
-def _first_line(error: Exception) -> str:
-    return (str(error).strip().splitlines() or [type(error).__name__])[0][:200].rstrip(".:")

@@ -1,29 +1,75 @@
-"""Cell features on disk, by image content.
+"""Features on disk, by content, each with a checksum.
 
-One extractor has one folder. `cells.f16` holds the features and `keys.bin` the digests of their
-images, in the same order. Both only grow, and a key is written after its features are on disk,
-so a run that is killed keeps what it had finished.
+One extractor has one folder. `cells.f16` holds the features, and `index.bin` a key and a checksum
+for each, in the same order. Both only grow, and a key is written after its features are on disk,
+so a run that is killed keeps what it had finished. What fails its check counts as missing.
 """
 
 import hashlib
-import json
+import math
 import mmap
 import os
-from collections.abc import Sequence
+import re
+import tempfile
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 from filelock import FileLock
+from xxhash import xxh3_64
 
+from ...schemas.errors import DatasetFactoryError
+from ...schemas.files import user_cache
 from .cells import Cells
 
-KEY_BYTES = 16
+KEY_BYTES, CHECKSUM_BYTES = 16, 8
+_ENTRY_BYTES = KEY_BYTES + CHECKSUM_BYTES
 #: Pages that were read count as the process's memory, so they are given back after this many.
 MAPPED_BYTES = 1 << 29
 
 
-def content_key(image: bytes) -> bytes:
-    return hashlib.sha256(image).digest()[:KEY_BYTES]
+def content_key(content: bytes) -> bytes:
+    return hashlib.sha256(content).digest()[:KEY_BYTES]
+
+
+def checksum(key: bytes, values: np.ndarray) -> bytes:
+    """It covers the key and the shape too, so features can't pass for those of another image."""
+    digest = xxh3_64(key + repr(values.shape).encode())
+    digest.update(np.ascontiguousarray(values).data)
+    return digest.digest()
+
+
+def writable(folder: Path) -> bool:
+    """Whether files can be made and changed in `folder`, which is made if need be."""
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+        return all(os.access(file, os.W_OK) for file in folder.iterdir() if file.exists())
+    return False
+
+
+def places(folder: Path) -> tuple[Path, Path]:
+    """An extractor's `folder` in a dataset, and the one that stands in if that is read-only."""
+    return folder, user_cache() / "features" / folder.name
+
+
+def writable_place(folder: Path) -> Path:
+    if found := next(filter(writable, places(folder)), None):
+        return found
+    raise DatasetFactoryError(
+        f"Features can be kept neither in {folder.parent} nor in {user_cache()}. Set the "
+        "environment variable DATASET_FACTORY_CACHE to a folder that can be written."
+    )
+
+
+def open_cache(folder: Path, keys: Sequence[bytes]) -> tuple["FeatureCache", set[bytes]]:
+    """A cache that has these keys or can be given them, and the keys that it lacks."""
+    cache = FeatureCache(folder)
+    if (missing := cache.missing(keys)) and (place := writable_place(folder)) != folder:
+        cache = FeatureCache(place)
+        missing = cache.missing(keys)
+    return cache, missing
 
 
 class FeatureCache:
@@ -31,55 +77,79 @@ class FeatureCache:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._keys, self._cells = folder / "keys.bin", folder / "cells.f16"
+        self._index, self._cells = folder / "index.bin", folder / "cells.f16"
         self._shape_file = folder / "shape.json"
-        self._slots: dict[bytes, int] = {}
-        self._count = 0
+        self._forget()
         self._catch_up()
 
-    def __contains__(self, key: bytes) -> bool:
-        return key in self._slots
+    def missing(self, keys: Iterable[bytes]) -> set[bytes]:
+        """Those of `keys` whose features are absent or damaged. `add` takes these anew."""
+        wanted = set(keys)
+        if present := sorted(wanted & self._slots.keys(), key=self._slots.__getitem__):
+            cells = self.cells(present)
+            for key, slot in zip(present, cells.slots, strict=True):
+                if key + checksum(key, cells.store[slot]) != self._entries[slot]:
+                    del self._slots[key]
+                if cells.on_read:
+                    cells.on_read(1)
+        return wanted - self._slots.keys()
 
     def add(self, keys: Sequence[bytes], cells: np.ndarray) -> None:
         """Store (n, H, W, C) features, except those that another process has added meanwhile."""
         self._folder.mkdir(parents=True, exist_ok=True)
         with FileLock(self._folder / "lock"):
             self._catch_up()
-            new = {key: row for row, key in enumerate(keys) if key not in self}
-            if not self._count:
-                _write_at(self._shape_file, 0, json.dumps(cells.shape[1:]).encode())
+            if not self._entries or self._shape != cells.shape[1:]:
+                self._begin(cells.shape[1:])
+            new = {key: row for row, key in enumerate(keys) if key not in self._slots}
             values = cells[list(new.values())].astype("<f2", copy=False)
-            # Keys that outlived their features must not come to name the new ones.
-            _write_at(self._keys, self._count * KEY_BYTES, b"")
-            _write_at(self._cells, self._count * 2 * cells[0].size, values.tobytes())
-            _write_at(self._keys, self._count * KEY_BYTES, b"".join(new))
+            entries = [key + checksum(key, own) for key, own in zip(new, values, strict=True)]
+            count = len(self._entries)
+            _write_at(self._cells, count * 2 * cells[0].size, values.tobytes())
+            _write_at(self._index, count * _ENTRY_BYTES, b"".join(entries))
             self._catch_up()
 
     def cells(self, keys: Sequence[bytes]) -> Cells:
-        """The features of these images, which must all be here."""
+        """The features of these images, none of which is `missing`."""
         with self._cells.open("rb") as file:
             mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        store: np.ndarray = np.ndarray((self._count, *self._shape()), "<f2", mapped)
+        store: np.ndarray = np.ndarray((len(self._entries), *self._shape), "<f2", mapped)
         slots = np.array([self._slots[key] for key in keys], np.int64)
         large = len(mapped) > MAPPED_BYTES and hasattr(mmap, "MADV_DONTNEED")
         return Cells(store, slots, _Releaser(mapped, store[0].nbytes) if large else None)
 
-    def _shape(self) -> list[int]:
-        return json.loads(self._shape_file.read_bytes())
+    def _forget(self) -> None:
+        self._shape: tuple[int, ...] = ()
+        self._entries: list[bytes] = []
+        self._slots: dict[bytes, int] = {}
+
+    def _begin(self, shape: tuple[int, ...]) -> None:
+        """Start anew. The files are unlinked and not cut, since a reader may have mapped them."""
+        self._index.unlink(missing_ok=True)
+        self._cells.unlink(missing_ok=True)
+        _write_at(self._shape_file, 0, str(list(shape)).encode())
+        self._forget()
 
     def _catch_up(self) -> None:
-        """Read the keys that are new since the last call and have whole features."""
+        """Read the entries that are new since the last call and have whole features."""
+        known = len(self._entries)
         try:
-            whole = self._cells.stat().st_size // (2 * int(np.prod(self._shape())))
-            with self._keys.open("rb") as file:
-                file.seek(self._count * KEY_BYTES)
-                new = file.read(max(whole - self._count, 0) * KEY_BYTES)
-        except (FileNotFoundError, ValueError):
-            self._slots, self._count = {}, 0
+            shape = tuple(map(int, re.findall(rb"[1-9]\d{0,8}", self._shape_file.read_bytes())))
+            whole = self._cells.stat().st_size // (2 * math.prod(shape)) if len(shape) == 3 else 0
+            with self._index.open("rb") as file:
+                file.seek(max(known - 1, 0) * _ENTRY_BYTES)
+                if known and (whole < known or file.read(_ENTRY_BYTES) != self._entries[-1]):
+                    self._forget()
+                    file.seek(0)
+                new = file.read()[: (whole - len(self._entries)) * _ENTRY_BYTES]
+        except OSError:
+            self._forget()
             return
-        for end in range(KEY_BYTES, len(new) + 1, KEY_BYTES):
-            self._slots[new[end - KEY_BYTES : end]] = self._count
-            self._count += 1
+        self._shape = shape
+        for end in range(_ENTRY_BYTES, len(new) + 1, _ENTRY_BYTES):
+            entry = new[end - _ENTRY_BYTES : end]
+            self._slots[entry[:KEY_BYTES]] = len(self._entries)
+            self._entries.append(entry)
 
 
 class _Releaser:

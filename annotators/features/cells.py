@@ -11,8 +11,8 @@ if TYPE_CHECKING:
 
 #: Every extractor gets the whole image resized to SIDE × SIDE.
 SIDE = 224
-#: The name of the backbone's cells among `Features`.
-BACKBONE = "backbone"
+#: The names, among `Features`, of the backbone's cells and of a text model's one cell an image.
+BACKBONE, EMBEDDING = "backbone", "embedding"
 
 #: From pixels, uint8 (B, SIDE, SIDE, 3), to cells, float (B, H, W, C).
 Extract = Callable[[np.ndarray], np.ndarray]
@@ -86,6 +86,13 @@ class Cells:
         down, across = np.divmod(cells, self.grid[1])
         return self._gather(self.slots[rows], down, across).float()
 
+    def means(self) -> np.ndarray:
+        """(N, C) float32: each image's mean cell."""
+        if self.grid == (1, 1):
+            return self.store[self.slots, 0, 0].astype(np.float32, copy=False)
+        starts = range(0, len(self), 16)
+        return joined(len(self), (self.read(slice(i, i + 16)).mean(dim=1).numpy() for i in starts))
+
     def _gather(self, slots: np.ndarray, *within: np.ndarray) -> "torch.Tensor":
         import torch
 
@@ -97,12 +104,12 @@ class Cells:
 
 @dataclass(frozen=True)
 class Features:
-    """The cells of the same N images, by extractor: `BACKBONE` and a method's descriptors."""
+    """The cells of the same N images, by extractor: `BACKBONE`, `EMBEDDING` and descriptors."""
 
     cells: Mapping[str, Cells]
 
     def __len__(self) -> int:
-        return len(self.backbone)
+        return len(next(iter(self.cells.values())))
 
     def __getitem__(self, name: str) -> Cells:
         return self.cells[name]
@@ -110,6 +117,15 @@ class Features:
     @property
     def backbone(self) -> Cells:
         return self.cells[BACKBONE]
+
+    @property
+    def embeddings(self) -> np.ndarray:
+        """(N, D) float32: the text model's unit embedding of each image."""
+        return self.cells[EMBEDDING].means()
+
+    def pooled(self) -> np.ndarray:
+        """(N, D) float32: the embeddings if there are any, else the backbone's mean cells."""
+        return self.embeddings if EMBEDDING in self.cells else self.backbone.means()
 
     def take(self, rows: np.ndarray | slice) -> Self:
         return type(self)({name: cells.take(rows) for name, cells in self.cells.items()})

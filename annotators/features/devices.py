@@ -1,36 +1,84 @@
-"""Where a backbone runs, and in which number format."""
+"""Where a network runs, and in which number format.
+
+PyTorch is imported only where it must be asked, so that cached features are read without it.
+"""
 
 import re
-
-import torch
+import sys
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ...schemas.errors import DatasetFactoryError
 
+if TYPE_CHECKING:
+    import torch
 
-def choose_device(name: str = "auto") -> torch.device:
+#: On Linux, a GPU comes with one of these: NVIDIA's, AMD's, and that of WSL.
+_GPU_DRIVERS = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")
+
+
+def choose_device(name: str = "auto") -> "torch.device":
     """The device of this name, which is used or refused. `auto` takes CUDA, MPS or the CPU."""
+    import torch
+
     present = [f"cuda:{i}" for i in range(torch.cuda.device_count())]
-    present += ["mps"] * torch.backends.mps.is_available() + ["cpu"]
+    present += ["mps", "cpu"] if torch.backends.mps.is_available() else ["cpu"]
     wanted = {"auto": present[0], "cuda": "cuda:0"}.get(name, name)
     if wanted not in present:
         known = re.fullmatch(r"mps|cuda:\d+", wanted)
         raise DatasetFactoryError(
             f"{'PyTorch finds no' if known else 'Unknown'} device {name!r}. "
-            f"Give --device one of: auto, {', '.join(present)}."
+            f"Give `device` one of: auto, {', '.join(present)}."
         )
     return torch.device(wanted)
 
 
-def fast_dtype(device: torch.device | None = None) -> torch.dtype:
-    """bfloat16 where the device (by default the CPU) has instructions for it, else float32."""
-    if device is None or device.type == "cpu":
-        native = torch.backends.mkldnn.is_available() and _cpu_has_bfloat16()
-    else:
-        native = device.type == "cuda" and torch.cuda.get_device_capability(device)[0] >= 8
-    return torch.bfloat16 if native else torch.float32
+def check_device(name: str) -> str:
+    """Refuse a device that isn't there, before any work."""
+    if name not in ("auto", "cpu"):
+        choose_device(name)
+    return name
+
+
+def cluster_device(name: str) -> str:
+    """The device of a Ray worker. It has a GPU only if it asks for one, and Ray chooses which."""
+    if name not in ("auto", "cpu", "cuda"):
+        raise DatasetFactoryError(
+            f'With `ray`, give `device="cpu"` or `device="cuda"`, not {name!r}: Ray hands out the '
+            "GPUs. Set CUDA_VISIBLE_DEVICES on a node to keep it from some."
+        )
+    return "cpu" if name == "auto" else name
+
+
+@cache
+def fast_precision(device: str) -> str:
+    """bfloat16 where the device of this name has instructions for it, else float32."""
+    no_gpu = sys.platform == "linux" and not any(Path(file).exists() for file in _GPU_DRIVERS)
+    if device == "cpu" or (device == "auto" and no_gpu):
+        return "bfloat16" if _cpu_has_bfloat16() else "float32"
+    import torch
+
+    if device == "cuda" and not torch.cuda.is_available():
+        return "float32"  # The GPUs are a cluster's, and may be of any age.
+    found = choose_device(device)
+    if found.type == "cuda":
+        return "bfloat16" if torch.cuda.get_device_capability(found)[0] >= 8 else "float32"
+    return fast_precision("cpu") if found.type == "cpu" else "float32"
+
+
+def fast_dtype(device: "torch.device | None" = None) -> "torch.dtype":
+    """`fast_precision` as PyTorch's type, by default for the CPU."""
+    import torch
+
+    return getattr(torch, fast_precision(str(device or "cpu")))
 
 
 def _cpu_has_bfloat16() -> bool:
     """oneDNN also accepts bfloat16 on CPUs where it has to emulate it, which is slower."""
+    if sys.platform == "linux":
+        return "avx512_bf16" in Path("/proc/cpuinfo").read_text()
+    import torch
+
     probe = getattr(torch.cpu, "_is_avx512_bf16_supported", None)
-    return probe is not None and probe()
+    return torch.backends.mkldnn.is_available() and probe is not None and probe()

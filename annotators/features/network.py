@@ -1,6 +1,7 @@
 """Running a loaded backbone. Kept apart, so that reading cached features needs no PyTorch."""
 
 import math
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
@@ -8,6 +9,15 @@ import numpy as np
 import torch
 
 from ...schemas.errors import DatasetFactoryError
+
+
+@torch.inference_mode()
+def in_batches(
+    network: Callable[[torch.Tensor], torch.Tensor], pixels: np.ndarray, device: torch.device
+) -> torch.Tensor:
+    """The network's cells as float16. On a CPU, small batches keep the activations in its cache."""
+    batches = torch.from_numpy(pixels).to(device).split(8 if device.type == "cpu" else 64)
+    return torch.cat([network(batch) for batch in batches]).to("cpu", torch.float16)
 
 
 class Network:
@@ -19,17 +29,13 @@ class Network:
         self._model = model.to(device, dtype, memory_format=torch.channels_last)
         self._mean = 255 * torch.tensor(model.pretrained_cfg["mean"], device=device)
         self._std = 255 * torch.tensor(model.pretrained_cfg["std"], device=device)
-        # On a CPU, small batches keep the activations in its cache.
-        self._batch = 8 if device.type == "cpu" else 64
 
-    @torch.inference_mode()
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
-        batches = torch.from_numpy(pixels).to(self._device).split(self._batch)
-        cells = torch.cat([self._cells(batch) for batch in batches]).to("cpu", torch.float16)
+        cells = in_batches(self._cells, pixels, self._device)
         if not cells.isfinite().all():
             raise DatasetFactoryError(
                 f"The backbone {self._name} gives features too large to store. "
-                "Name another with --backbone."
+                "Name another with `backbone`."
             )
         return cells.numpy()
 

@@ -2,10 +2,11 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 import torch
+from pydantic import Field
 
 from ...schemas.vocabulary import positions
 from ..contract import Annotator, Progress, Response, Training, silent
@@ -14,13 +15,19 @@ from ..grid import centre_of
 from ..ranking import youden_threshold
 from .detectors import FEW, Detectors, Reading
 from .schedule import Outcome
-from .training import Trainer
+from .training import PAPER_EPOCHS, Trainer
 
 
 class Cellwise(Annotator):
     """A subclass says how the detectors come about, in `learn`."""
 
-    options = Annotator.options | {"schedule", "epochs"}
+    class Settings(Annotator.Settings):
+        """`auto` stops when validation stops improving. `epochs` overrides either schedule."""
+
+        schedule: Literal["auto", "paper"] = "auto"
+        epochs: int | None = Field(default=None, ge=1)
+
+    settings: Settings
     unit_cells: ClassVar[bool] = True
     non_negative_cells: ClassVar[bool] = False
 
@@ -34,7 +41,11 @@ class Cellwise(Annotator):
     def fit(self, training: Training, progress: Progress = silent) -> None:
         sample = training.features.backbone.read(slice(16))
         reading = Reading(self.unit_cells, self.non_negative_cells and bool(sample.min() < 0))
-        self.detectors = self.learn(Trainer(training, reading, self.settings, progress), training)
+        epochs = self.settings.epochs
+        if epochs is None and self.settings.schedule == "paper":
+            epochs = PAPER_EPOCHS
+        trainer = Trainer(training, reading, self.settings.seed, epochs, progress)
+        self.detectors = self.learn(trainer, training)
         seen = positions(self.vocabulary.seen, self.vocabulary.names)
         peaks = (self._logits(b).amax(dim=1)[:, seen].numpy() for b in training.features.batches())
         logits = torch.from_numpy(joined(len(training.features), peaks))

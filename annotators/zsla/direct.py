@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+from pydantic import Field
 
 from ...schemas.labels import Labels
 from ..contract import Training
@@ -43,7 +44,12 @@ def spread(logits: torch.Tensor, grid: tuple[int, int]) -> torch.Tensor:
 class Direct(Cellwise):
     """Detectors for a vocabulary in which every attribute is seen."""
 
-    options = Cellwise.options | {"unimodal"}
+    class Settings(Cellwise.Settings):
+        """`unimodal` is the weight of the uni-modal term."""
+
+        unimodal: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+
+    settings: Settings
     non_negative_cells = True
 
     def learn(self, trainer: Trainer, training: Training) -> Detectors:

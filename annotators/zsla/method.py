@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+from pydantic import Field
 from torch.nn import functional
 
 from ...schemas.labels import Labels
@@ -19,8 +20,13 @@ AUTO = Schedule(steps=2000, every=20, patience=4)
 
 
 class Zsla(Direct):
+    class Settings(Direct.Settings):
+        """`steps` fixes the length of the intersection's training, whatever the schedule."""
+
+        steps: int | None = Field(default=None, ge=1)
+
+    settings: Settings
     seen_per_base = 2
-    options = Direct.options | {"steps"}
 
     def learn(self, trainer: Trainer, training: Training) -> Detectors:
         seen = self.train_directly(trainer, training.labels)

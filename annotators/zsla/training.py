@@ -9,7 +9,7 @@ import torch
 from torch.nn import functional
 
 from ...schemas.labels import Labels
-from ..contract import Progress, Settings, Training
+from ..contract import Progress, Training
 from ..features.cells import joined
 from ..features.devices import fast_dtype
 from ..grid import cell_of
@@ -79,14 +79,22 @@ def pool(logits: torch.Tensor, located: torch.Tensor, anywhere: torch.Tensor) ->
 
 
 class Trainer:
-    """Trains models on one set of images, and scores detectors on those held out."""
+    """Trains models on one set of images, and scores detectors on those held out.
+
+    Without a number of `epochs`, training stops when validation stops improving.
+    """
 
     def __init__(
-        self, training: Training, reading: Reading, settings: Settings, progress: Progress
+        self,
+        training: Training,
+        reading: Reading,
+        seed: int,
+        epochs: int | None,
+        progress: Progress,
     ) -> None:
-        self.settings, self.progress = settings, progress
-        self.generator = torch.Generator().manual_seed(settings.seed)
-        self._rng = np.random.default_rng(settings.seed)
+        self._epochs, self.progress = epochs, progress
+        self.generator = torch.Generator().manual_seed(seed)
+        self._rng = np.random.default_rng(seed)
         self._rows = np.flatnonzero(~training.validation)
         self._held = self._rng.permutation(np.flatnonzero(training.validation))[:VALIDATION_ROWS]
         cells = training.features.backbone
@@ -147,9 +155,8 @@ class Trainer:
 
     def _schedule(self) -> Schedule:
         every = int(np.clip(self._epoch_steps, *ROUND_STEPS))
-        paper = self.settings.schedule == "paper"
-        if epochs := self.settings.epochs or (PAPER_EPOCHS if paper else None):
-            return Schedule(epochs * self._epoch_steps, every, None)
+        if self._epochs:
+            return Schedule(self._epochs * self._epoch_steps, every, None)
         return Schedule(MAX_EPOCHS * every, every, PATIENCE)
 
     def _shuffled_rows(self) -> Iterator[np.ndarray]:

@@ -14,9 +14,12 @@ from .options import (
     Json,
     Ray,
     Seed,
+    Set,
+    TextModel,
     Vectors,
     Weights,
     parse_groups,
+    parse_settings,
     without_json,
 )
 from .output import print_json, print_table
@@ -33,20 +36,19 @@ BackboneName = Annotated[
 def annotate(
     path: Directory,
     method: Annotated[
-        str, Option(help=f"One of {', '.join(METHODS)}, linear and score-noise.")
+        str, Option(help=f"One of {', '.join(METHODS)}; a plugin's name; or package.module:Class.")
     ] = DEFAULT_METHOD,
     source: Annotated[str, Option("--from", help="The config to learn from.")] = "default",
     name: Annotated[str | None, Option(help="The new config. By default the method.")] = None,
     backbone: BackboneName = None,
     weights: Weights = None,
+    text_model: TextModel = "auto",
     seen_groups: Annotated[
         str | None, Option(help="Learn from these groups of attributes, such as 1,2,3,4.")
     ] = None,
     all_attributes: Annotated[
         bool,
-        Option(
-            "--all-attributes", help="Also train detectors for attributes that aren't compounds."
-        ),
+        Option("--all-attributes", help="Also learn from attributes that can't be synthesized."),
     ] = False,
     locations: Annotated[bool, Option(help="Train on the labels' locations.")] = True,
     keypoints: Annotated[bool, Option(help="Train on all keypoints (factored).")] = True,
@@ -54,18 +56,21 @@ def annotate(
         float | None, Option(help="The weight of zsla's uni-modal term. 0 turns it off.")
     ] = None,
     schedule: Annotated[
-        str, Option(help="auto stops when validation stops improving; paper runs the authors'.")
-    ] = "auto",
+        str | None,
+        Option(help="auto stops when validation stops improving; paper runs the authors'."),
+    ] = None,
     epochs: Annotated[int | None, Option(help="Train the detectors for this long.")] = None,
     steps: Annotated[int | None, Option(help="Train zsla's intersection for this long.")] = None,
     vectors: Vectors = None,
     eta: Annotated[float | None, Option(help="The mean of the noise (score-noise).")] = None,
     per_attribute: Annotated[
-        bool, Option("--per-attribute", help="Give each attribute its own mean (score-noise).")
-    ] = False,
+        bool | None,
+        Option("--per-attribute", help="Give each attribute its own mean (score-noise)."),
+    ] = None,
+    settings: Set = None,
     device: Device = "auto",
     precision: Annotated[
-        str, Option(help="auto uses bfloat16 for the backbone where it is fast; or float32.")
+        str, Option(help="Of the features: auto (bfloat16 where it is fast), float32 or bfloat16.")
     ] = "auto",
     ray: Ray = None,
     seed: Seed = 0,
@@ -74,12 +79,17 @@ def annotate(
     """Learn from the seen attributes, and add a config with labels for all."""
     options = without_json(locals())
     options["seen_groups"] = None if seen_groups is None else parse_groups(seen_groups)
+    options["settings"] = parse_settings(settings)
     (print_json if json else _print_annotation)(api.annotate(**options))
 
 
 def _print_annotation(result: "AnnotateResult") -> None:
-    header = ["config", "method", "backbone", "rows", "attributes", "seen", "synthesized"]
-    print_table(header, [[getattr(result, column) for column in header]])
+    header = ["config", "method", "backbone", "text_model", "rows", "attributes", "seen"]
+    header += ["synthesized", "labelled_images"]
+    row = [getattr(result, column) for column in header]
+    print_table([column.replace("_", " ") for column in header], [row])
     if result.estimate:
-        print("\nThe synthesized labels' quality, estimated from held-out seen attributes:")
+        print("\nThe labels' quality, estimated from held-out labels:")
         print_table(list(result.estimate), [list(result.estimate.values())])
+    else:
+        print(f"\nThere is no estimate of the labels' quality. {result.no_estimate}")

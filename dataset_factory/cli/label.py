@@ -8,7 +8,7 @@ from typer import Argument, Option
 import dataset_factory as api
 
 from .app import app
-from .options import Annotator, Device, Json, Overwrite, Weights
+from .options import Annotator, Device, Json, Overwrite, Weights, without_json
 from .output import print_json, print_table
 
 
@@ -22,15 +22,20 @@ def label(
         Path | None, Option(help="Write labels to a .csv file, or scores too to a .jsonl file.")
     ] = None,
     config: Annotator = None,
+    method: Annotated[
+        str | None,
+        Option(help="The package.module:Class of an annotator that someone else fitted."),
+    ] = None,
     overwrite: Overwrite = False,
     weights: Weights = None,
+    text_model: Annotated[
+        Path | None, Option(help="The text model's folder, if it was fitted on a local one.")
+    ] = None,
     device: Device = "auto",
     json: Json = False,
 ) -> None:
     """Label new images with a saved annotator."""
-    result = api.label(
-        path, images, out, config=config, overwrite=overwrite, weights=weights, device=device
-    )
+    result = api.label(**without_json(locals()))
     if json:
         print_json({"method": result.method, "images": list(result.records())})
     elif out:

@@ -16,7 +16,7 @@ def scored_config(manifest: Manifest, config: str | None) -> str:
         return config
     problem = "" if config is None else f"No annotator made config {config!r}. "
     raise DatasetFactoryError(
-        f"{problem}Give --config one of: {listing(scored, 30)}."
+        f"{problem}Give `config` one of: {listing(scored, 30)}."
         if scored
         else "No annotator has labelled this dataset yet. Run `annotate` first."
     )

@@ -1,16 +1,23 @@
 """Scores of train images by detectors that didn't learn from them. They show true error rates."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import safetensors.numpy
 
 from ..schemas.labels import Labels
+from ..schemas.manifest import ClassRecord
 from ..schemas.vocabulary import positions
 from . import Folder
 
 _FILE = "held-out.safetensors"
+
+
+def detector_roles(classes: Sequence[ClassRecord], labels: Labels) -> np.ndarray:
+    """(N,): each row's `ClassRecord.detector`. A row of unknown class, -1, trains detectors."""
+    return np.array([*(record.detector for record in classes), "train"])[labels.label]
 
 
 def held_out_extra(ids: np.ndarray, scores: np.ndarray) -> dict[str, bytes]:
@@ -26,7 +33,7 @@ def held_out_rows(folder: Folder, config: str, labels: Labels) -> Labels:
     them if the scores are simulated.
     """
     record = folder.manifest.config(config)
-    unused = np.array([c.detector == "none" for c in folder.manifest.classes])[labels.label]
+    unused = detector_roles(folder.manifest.classes, labels) == "none"
     rows = unused | bool(record.provenance.settings.get("simulated"))
     scores = np.array(labels.scores)
     if _FILE in record.extras:

@@ -1,36 +1,40 @@
 """`annotate`: a config whose labels an annotator made."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pydantic import JsonValue
 
-from ..annotators.features.backbone import Backbone
-from ..annotators.features.devices import choose_device
+from ..annotators.contract import Simulator
+from ..annotators.features.devices import check_device, cluster_device
 from ..annotators.labeller import Labeller
-from ..annotators.registry import DEFAULT_METHOD, method_class
+from ..annotators.own_methods import remember
+from ..annotators.registry import DEFAULT_METHOD, method_class, method_name
 from ..annotators.responses import top_responses
 from ..folder import Folder
 from ..folder.annotated import ANNOTATOR_FILE, RESPONSES_FILE
 from ..folder.held_out import held_out_extra
-from ..pages.editing import edit
 from ..parallel.progress import bar, note
-from ..schemas.errors import DatasetFactoryError, listing
-from ..schemas.manifest import DEFAULT, Provenance
-from ..schemas.versions import versions
-from .annotation.extraction import dataset_features
+from ..schemas.errors import listing
+from ..schemas.manifest import DEFAULT
+from ..schemas.remake import remake_command
+from .annotation.choices import choose_settings, refuse_options
 from .annotation.job import Annotation, as_labels
-from .annotation.storing import add_annotation, annotate_command, config_name
+from .annotation.provenance import fitted_provenance, settings_as_words
+from .annotation.simulation import simulate
+from .annotation.storing import config_name, store_annotation
 
 
 @dataclass(frozen=True)
 class AnnotateResult:
-    """Of the `attributes`, `seen` had labels to learn from and `synthesized` had none.
+    """Of the `attributes`, `seen` may have had labels to learn from and `synthesized` had none.
 
-    `estimate` is the method's own guess at the quality of the synthesized labels, and
-    `without_positives` names the seen attributes that no training image had.
+    `estimate` is the method's own measure of its labels' quality, and if that is None,
+    `no_estimate` says why. No training image had the seen attributes in `without_positives`.
+    Those in `without_evidence` are -1 on every row.
     """
 
     config: str
@@ -40,183 +44,172 @@ class AnnotateResult:
     seen: int
     synthesized: int
     backbone: str | None = None
+    text_model: str | None = None
+    labelled_images: int = 0
     estimate: dict[str, JsonValue] | None = None
+    no_estimate: str | None = None
     without_positives: list[str] = field(default_factory=list)
+    without_evidence: list[str] = field(default_factory=list)
 
 
 def annotate(
     path: str | Path,
-    method: str = DEFAULT_METHOD,
+    method: str | type = DEFAULT_METHOD,
     *,
     source: str = DEFAULT,
     name: str | None = None,
     backbone: str | Path | None = None,
     weights: str | Path | None = None,
+    text_model: str | Path = "auto",
     seen_groups: Iterable[int] | None = None,
     all_attributes: bool = False,
-    locations: bool = True,
-    keypoints: bool = True,
-    unimodal: float | None = None,
-    schedule: str = "auto",
-    epochs: int | None = None,
-    steps: int | None = None,
     vectors: str | Path | None = None,
-    eta: float | None = None,
-    per_attribute: bool = False,
     device: str = "auto",
     precision: str = "auto",
     ray: str | None = None,
     seed: int = 0,
+    settings: Mapping[str, Any] | None = None,
+    **more_settings: Any,
 ) -> AnnotateResult:
-    """Learn from the seen attributes of config `source`, and label every row of the dataset.
+    """Learn from the seen attributes' train labels, if any, and label every row of the dataset.
 
-    The new config is called `name`, by default after the method. docs/annotators.md describes
-    the options.
+    Args:
+        path: The dataset folder.
+        method: A method's name, a "package.module:Class", or a subclass of `Annotator`.
+        source: The config to learn from.
+        name: The new config, by default named after the method.
+        backbone: A timm model, Hub id or weights file, by default the method's.
+        weights: The backbone's weights, as a safetensors file.
+        text_model: A SigLIP's Hub id or folder, "none", or "auto" for SigLIP 2 where it can help.
+        seen_groups: Learn from these groups of attributes, and not from the config's seen ones.
+        all_attributes: Also learn from the labels of the attributes that can't be synthesized.
+        vectors: A word2vec or GloVe file, for methods that start from word vectors.
+        device: Where features are extracted: "auto", "cpu", "cuda", "cuda:N" or "mps".
+        precision: The number format in which they are extracted.
+        ray: The address of a Ray cluster on which to extract them, or "local".
+        seed: The same seed gives the same labels on the same machine and thread count.
+        settings: The method's own settings.
+        **more_settings: The same as keywords, such as `locations=False` or `epochs=20`.
+
+    Example:
+        >>> result = dataset_factory.annotate("birds", "zsla", source="walr-0.3", epochs=20)
+        >>> dataset_factory.evaluate_attributes("birds", result.config).novel.mauroc
     """
-    given = _changed(locals())
-    _refuse_strays(method, given)
-    if method in _SCORERS:
-        return _score(path, method, given)
-    folder = Folder.open(path)
-    if "features" in (columns := folder.manifest.config(source).columns) and "image" not in columns:
-        raise DatasetFactoryError(
-            f"{method} needs images, and {path} has feature vectors only. Give --method linear."
-        )
-    chosen = Backbone.find(
-        str(backbone or method_class(method).backbone), weights, device, precision
+    folder, kind = Folder.open(path), method_class(method)
+    folder.manifest.require_fresh([source], results=False)
+    keywords = {key: value for key, value in more_settings.items() if value is not None}
+    chosen = choose_settings(kind, {"seed": seed, **keywords, **(settings or {})})
+    groups = None if seen_groups is None else sorted(set(seen_groups))
+    config = config_name(folder, name, method_name(kind), source)
+    command = partial(
+        remake_command,
+        annotate,
+        "DIR",
+        method=method_name(kind),
+        source=source,
+        name=config,
+        seen_groups=groups,
+        all_attributes=all_attributes,
+        vectors=vectors and Path(vectors),
+        precision=precision,
+        seed=chosen.seed,
+        settings=settings_as_words(chosen),
+        more_settings={},
     )
-    if ray is None:
-        choose_device(device)
+    if issubclass(kind, Simulator):
+        refuse_options(
+            kind,
+            backbone=backbone,
+            weights=weights,
+            text_model=text_model not in ("auto", "none"),
+            seen_groups=groups,
+            all_attributes=all_attributes,
+            vectors=vectors,
+            ray=ray,
+            locations=not chosen.locations,
+            keypoints=not chosen.keypoints,
+        )
+        words = command(backbone=None, weights=None, text_model=None)
+        labels, provenance = simulate(folder, kind, chosen, source, words)
+        seen, count = folder.manifest.config(source).seen_attributes, len(labels.names)
+        store_annotation(folder, config, labels, provenance, seen)
+        reason = "The scores are simulated."
+        return AnnotateResult(
+            config, method_name(kind), len(labels), count, count, 0, no_estimate=reason
+        )
     job = Annotation.prepare(
         folder.manifest,
-        method,
+        kind,
         source=source,
-        backbone=chosen,
-        seen_groups=seen_groups,
+        backbone=backbone,
+        weights=weights,
+        text_model=text_model,
+        seen_groups=groups,
         all_attributes=all_attributes,
         vectors=vectors,
-        locations=locations,
-        keypoints=keypoints,
-        unimodal=unimodal,
-        schedule=schedule,
-        epochs=epochs,
-        steps=steps,
-        seed=seed,
+        device=cluster_device(device) if ray else check_device(device),
+        precision=precision,
+        settings=dict(chosen),
     )
-    return _annotate(folder, job, source, name, ray)
+    return _fit_and_store(folder, job, source, config, command(**_model_options(job)), ray)
 
 
-#: The methods that fit no annotator, and the options that each takes.
-_SCORERS = {
-    "score-noise": {"source", "name", "seed", "eta", "per_attribute"},
-    "linear": {"source", "name", "seed", "backbone", "weights", "device", "all_attributes"},
-}
+def _model_options(job: Annotation) -> dict[str, str | Path | None]:
+    """The options that name a job's pretrained models, whatever the defaults may become."""
+    backbone, text = job.backbone, job.text_model
+    without = "none" if job.kind.text_model == "optional" else None
+    return {
+        "backbone": backbone.name if backbone else None,
+        "weights": backbone.weights if backbone else None,
+        "text_model": (text.weights or text.name) if text else without,
+    }
 
 
-def _changed(arguments: dict[str, Any]) -> dict[str, Any]:
-    """The options that differ from their defaults."""
-    defaults = annotate.__kwdefaults__ or {}
-    return {name: arguments[name] for name, usual in defaults.items() if arguments[name] != usual}
-
-
-def _refuse_strays(method: str, given: Iterable[str]) -> None:
-    taken = _SCORERS.get(method, set(given) - {"eta", "per_attribute"})
-    if strays := [_flag(name) for name in given if name not in taken]:
-        raise DatasetFactoryError(f"The method {method} doesn't take {listing(strays)}.")
-
-
-def _flag(option: str) -> str:
-    return f"--{'no-' * (option in ('locations', 'keypoints'))}{option.replace('_', '-')}"
-
-
-def _score(path: str | Path, method: str, given: dict[str, Any]) -> AnnotateResult:
-    if method == "linear":
-        from .annotation.linear_scores import linear_scores
-
-        made = linear_scores(path, **given)
-    else:
-        from .annotation.score_noise import score_noise
-
-        if "eta" not in given:
-            raise DatasetFactoryError("score-noise needs the noise's mean, such as --eta 0.2.")
-        made = score_noise(path, **given)
-    count = made.attributes
-    return AnnotateResult(made.config, method, made.rows, count, seen=count, synthesized=0)
-
-
-def _annotate(
-    folder: Folder, job: Annotation, source: str, name: str | None, ray: str | None
+def _fit_and_store(
+    folder: Folder,
+    job: Annotation,
+    source: str,
+    config: str,
+    command: tuple[str, ...],
+    ray: str | None,
 ) -> AnnotateResult:
-    recipe, vocabulary = job.recipe, job.recipe.vocabulary
-    config = config_name(folder, name, recipe.method, source)
-    labels = folder.labels(source)
-    if empty := job.without_positives(labels):
-        note(
-            f"No training image has these seen attributes: {listing(empty, 40)}. Their detectors "
-            "can't be learned, and those synthesized from them will be weak."
-        )
-    features = dataset_features(folder, job.extractors, ray)
-    training = job.training(labels, features)
-    labeller = Labeller(recipe).fit(training, bar)
-    held_out = training.labels.ids[training.validation]
-    every = features.of(labels.ids)
+    labels, vocabulary = folder.labels(source), job.recipe.vocabulary
+    empty = job.without_positives(labels) if job.kind.supervised else []
+    if empty and job.text_model is None:
+        note(f"No training image has these seen attributes: {listing(empty, 40)}.")
+    features = job.features(folder, ray)
+    training, every = job.training(labels, features), features.of(labels.ids)
+    labeller = Labeller(job.recipe, job.kind).fit(training, bar)
+    if blank := list(labeller.without_evidence):
+        note(f"There is no evidence on these attributes, so they stay unknown: {listing(blank)}.")
     prediction = labeller.predict(every, bar)
-    extras = {
-        ANNOTATOR_FILE: labeller.to_bytes(),
-        RESPONSES_FILE: top_responses(labeller, every, labels.ids, prediction.scores),
-        **held_out_extra(held_out, labeller.validation_scores(training)),
-    }
+    extras = {ANNOTATOR_FILE: labeller.to_bytes()}
+    if responses := top_responses(labeller, every, labels.ids, prediction.scores):
+        extras[RESPONSES_FILE] = responses
+    if not len(training.labels):
+        train = labels.split == "train"
+        extras |= held_out_extra(labels.ids[train], prediction.scores[train])
+    elif training.validation.any():
+        held_out = training.labels.ids[training.validation]
+        extras |= held_out_extra(held_out, labeller.validation_scores(training))
     predicted = as_labels(prediction, vocabulary.names, labels)
-    provenance = _provenance(job, labeller, source, config, empty)
-    with edit(folder.root) as editor:
-        add_annotation(editor, folder, config, predicted, provenance, vocabulary.seen, extras)
-        if labeller.estimate:
-            editor.put_result(config, "estimate", labeller.estimate)
-    counts = len(vocabulary.names), len(vocabulary.seen), len(vocabulary.novel)
+    provenance = fitted_provenance(job, labeller, training, source, command)
+    remember(job.kind, extras[ANNOTATOR_FILE])
+    store_annotation(
+        folder, config, predicted, provenance, vocabulary.seen, extras, labeller.estimate
+    )
     return AnnotateResult(
-        config, recipe.method, len(labels), *counts, recipe.backbone, labeller.estimate, empty
+        config=config,
+        method=job.recipe.method,
+        rows=len(labels),
+        attributes=len(vocabulary.names),
+        seen=len(vocabulary.seen),
+        synthesized=len(vocabulary.names) - len(vocabulary.seen),
+        backbone=labeller.recipe.backbone,
+        text_model=labeller.recipe.text_model,
+        labelled_images=len(training.labels),
+        estimate=labeller.estimate,
+        no_estimate=labeller.no_estimate,
+        without_positives=empty,
+        without_evidence=blank,
     )
-
-
-def _provenance(
-    job: Annotation, labeller: Labeller, source: str, config: str, empty: Sequence[str]
-) -> Provenance:
-    recipe, vocabulary = job.recipe, job.recipe.vocabulary
-    return Provenance(
-        kind="annotation",
-        description=(
-            f"Model-labelled by {recipe.method} on {recipe.backbone} features. Detectors for "
-            f"{len(vocabulary.seen)} seen attributes learned from the train labels of {source}, "
-            f"and {len(vocabulary.novel)} more were synthesized without labels."
-        ),
-        command=annotate_command(source, config, *_options(job)),
-        parent=source,
-        settings={
-            **recipe.model_dump(exclude={"format_version", "vocabulary", "settings"}),
-            **recipe.settings.model_dump(exclude={"seed"}),
-            "chosen": labeller.chosen,
-            "without_positives": list(empty),
-        },
-        seed=recipe.settings.seed,
-        versions=versions("torch", "timm", "pillow"),
-    )
-
-
-def _options(job: Annotation) -> list[str]:
-    """The options that remake a job, with placeholders for local files."""
-    recipe = job.recipe
-    values = {
-        "method": recipe.method,
-        "backbone": recipe.backbone,
-        "weights": recipe.weights_sha256 and "WEIGHTS",
-        "precision": None if recipe.precision == "auto" else recipe.precision,
-        "seen_groups": job.seen_groups and ",".join(map(str, job.seen_groups)),
-        "all_attributes": job.all_attributes or None,
-        "vectors": job.vectors and "VECTORS",
-        **recipe.settings.model_dump(exclude_defaults=True),
-    }
-    words: list[str] = []
-    for option, value in values.items():
-        if value is not None:
-            words += [_flag(option)] if isinstance(value, bool) else [_flag(option), str(value)]
-    return words

@@ -8,25 +8,25 @@ from typing import Any
 
 import numpy as np
 
-from ..annotators.features.backbone import Backbone
-from ..annotators.labeller import Labeller, Recipe
+from ..annotators.features.devices import check_device
+from ..annotators.labeller import Labeller
 from ..folder.annotated import ANNOTATOR_FILE, scored_config
 from ..folder.spreadsheet import to_csv_bytes
 from ..hub.access import open_dataset
 from ..parallel.progress import bar
-from ..parallel.threads import thread_map
-from ..schemas.errors import DatasetFactoryError, listing
+from ..schemas.errors import DatasetFactoryError
 from ..schemas.files import refuse_existing, write_atomically
-from ..sources.images.files import decode, find_images
+from ..sources.images.files import check_images, images_by_id, read_image
 from .annotation.extraction import CHUNK, Extraction, ImageFile
-from .annotation.job import extractors_of
+from .annotation.saved_models import saved_extractors
 
 
 @dataclass(frozen=True)
 class LabelResult:
     """N `files`, relative to the folder, with `labels` and `scores` (N, A) and `peaks` (N, A, 2).
 
-    Peaks are x and y from 0 to 1, in the image as turned by its EXIF orientation.
+    A label is -1 where the annotator has no evidence. Peaks are x and y from 0 to 1, in the image
+    as turned by its EXIF orientation, or None if the method doesn't say where.
     """
 
     method: str
@@ -34,25 +34,26 @@ class LabelResult:
     files: tuple[str, ...]
     labels: np.ndarray
     scores: np.ndarray
-    peaks: np.ndarray
+    peaks: np.ndarray | None
 
     def positives(self, row: int) -> list[str]:
-        return [self.attributes[i] for i in np.flatnonzero(self.labels[row])]
+        """The attributes that image number `row` has."""
+        return [self.attributes[i] for i in np.flatnonzero(self.labels[row] == 1)]
 
     def records(self) -> Iterator[dict[str, Any]]:
-        """Per image, as plain data: its positive attributes, their places, and all scores."""
+        """Per image, as plain data: its positive and unknown attributes, places, and scores."""
         for row, file in enumerate(self.files):
-            scores, peaks = (
-                x[row].astype(float).round(6).tolist() for x in (self.scores, self.peaks)
-            )
+            found = self.positives(row)
+            places = [] if self.peaks is None else _plain(self.peaks[row, self.labels[row] == 1])
             yield {
                 "file": file,
-                "attributes": self.positives(row),
+                "attributes": found,
+                "unknown": [self.attributes[i] for i in np.flatnonzero(self.labels[row] < 0)],
                 "locations": [
-                    {"attribute": self.attributes[i], "x": peaks[i][0], "y": peaks[i][1]}
-                    for i in np.flatnonzero(self.labels[row])
+                    {"attribute": name, "x": x, "y": y}
+                    for name, (x, y) in zip(found, places, strict=False)
                 ],
-                "scores": dict(zip(self.attributes, scores, strict=True)),
+                "scores": dict(zip(self.attributes, _plain(self.scores[row]), strict=True)),
             }
 
 
@@ -62,29 +63,49 @@ def label(
     out: str | Path | None = None,
     *,
     config: str | None = None,
+    method: str | type | None = None,
     overwrite: bool = False,
     weights: str | Path | None = None,
+    text_model: str | Path | None = None,
     device: str = "auto",
 ) -> LabelResult:
-    """Label one image, or all below a folder, with a config's annotator or an annotator's file.
+    """Label one image, or all below a folder, with a saved annotator.
 
-    `out` is a .csv file for the binary labels, or a .jsonl file for scores and places too.
-    `weights` is needed where the annotator was fitted on a backbone from a local file.
+    Args:
+        path: A dataset folder, a Hub id, or an annotator's safetensors file.
+        images: An image, or a folder of them.
+        out: A .csv file for the labels, or a .jsonl file for scores and places too.
+        config: The config whose annotator to use, if the dataset has several.
+        method: The class of an annotator that someone else fitted with a method of their own.
+        overwrite: Replace `out` if it exists.
+        weights: The backbone's weights, if the annotator was fitted on a local file.
+        text_model: The text model's folder, likewise.
+        device: Where features are extracted: "auto", "cpu", "cuda", "cuda:N" or "mps".
+
+    Example:
+        >>> result = dataset_factory.label("birds", "new-photos", "labels.csv")
+        >>> result.positives(0)
+        ['has_wing_color::black', 'has_crown_color::red']
     """
     target = None if out is None else _checked_target(Path(out).expanduser(), overwrite)
-    labeller = Labeller.load(_annotator_file(path, config))
-    recipe = labeller.recipe
-    extraction = Extraction(extractors_of(recipe.method, _backbone(recipe, weights, device)))
-    files = _readable_images(Path(images).expanduser())
+    labeller = Labeller.load(_annotator_file(path, config), method)
+    extraction = Extraction(saved_extractors(labeller, weights, text_model, check_device(device)))
+    files = images_by_id(Path(images).expanduser(), [target] if target else [])
+    check_images(files)
     names, found = list(files), []
     with bar("Labelling", len(files)) as advance:
         for start in range(0, len(files), CHUNK):
-            some = [ImageFile(n, files[n].read_bytes()) for n in names[start : start + CHUNK]]
+            some = [ImageFile(n, read_image(files[n])) for n in names[start : start + CHUNK]]
             found.append(labeller.predict(extraction.features(some)))
             advance(len(some))
-    scores, labels, peaks = map(np.concatenate, zip(*found, strict=True))
+    scores, labels, peaks = zip(*found, strict=True)
     result = LabelResult(
-        recipe.method, recipe.vocabulary.names, tuple(names), labels, scores, peaks
+        labeller.recipe.method,
+        labeller.recipe.vocabulary.names,
+        tuple(names),
+        np.concatenate(labels),
+        np.concatenate(scores),
+        None if peaks[0] is None else np.concatenate(peaks),
     )
     if target is not None:
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -92,8 +113,14 @@ def label(
     return result
 
 
+def _plain(values: np.ndarray) -> list[Any]:
+    return values.astype(float).round(6).tolist()
+
+
 def _as_csv(result: LabelResult) -> bytes:
-    rows = ([file, *row.tolist()] for file, row in zip(result.files, result.labels, strict=True))
+    """An unknown label is an empty cell: beside 1s, other programs write -1 for absent."""
+    cells = np.where(result.labels < 0, "", result.labels.astype(str)).tolist()
+    rows = ([file, *row] for file, row in zip(result.files, cells, strict=True))
     return to_csv_bytes(["file", *result.attributes], rows)
 
 
@@ -105,8 +132,8 @@ _WRITERS = {".csv": _as_csv, ".jsonl": _as_json_lines}
 
 
 def _checked_target(out: Path, overwrite: bool) -> Path:
-    if out.suffix.lower() not in _WRITERS:
-        raise DatasetFactoryError(f"--out must be a .csv or a .jsonl file, not {out.name!r}.")
+    if out.suffix.lower() not in _WRITERS or out.is_dir():
+        raise DatasetFactoryError(f"`out` must be a .csv or a .jsonl file, not {out.name!r}.")
     refuse_existing(out, overwrite)
     return out
 
@@ -121,41 +148,3 @@ def _annotator_file(path: str | Path, config: str | None) -> Path:
     if ANNOTATOR_FILE not in extras:
         raise DatasetFactoryError(f"Config {config!r} has no annotator that can label images.")
     return folder.path(extras[ANNOTATOR_FILE])
-
-
-def _backbone(recipe: Recipe, weights: str | Path | None, device: str) -> Backbone:
-    """The backbone that the annotator was fitted on. Detectors are useless on any other."""
-    if weights is None:
-        found = Backbone(recipe.backbone, device=device, precision=recipe.precision)
-    else:
-        found = Backbone.find(recipe.backbone, weights, device, recipe.precision)
-    if recipe.weights_sha256 not in (None, found.digest):
-        raise DatasetFactoryError(
-            f"This annotator was fitted on {recipe.backbone} with local weights of SHA-256 "
-            f"{recipe.weights_sha256}. Give that file with --weights."
-        )
-    return found
-
-
-def _readable_images(images: Path) -> dict[str, Path]:
-    """Files by name. Damaged ones are named now, and not after hours of work."""
-    root, paths = (images.parent, [images]) if images.is_file() else (images, find_images(images))
-    if not paths:
-        raise DatasetFactoryError(f"There are no images in {images}.")
-    files = {_printable(path.relative_to(root)): path for path in paths}
-    problems = list(filter(None, thread_map(_problem, files.items())))
-    if problems:
-        raise DatasetFactoryError(f"Replace or remove these files: {listing(problems)}")
-    return files
-
-
-def _printable(path: Path) -> str:
-    return path.as_posix().encode("utf-8", "backslashreplace").decode()
-
-
-def _problem(file: tuple[str, Path]) -> str | None:
-    try:
-        decode(file[1].read_bytes(), file[0])
-    except DatasetFactoryError as error:
-        return str(error)
-    return None

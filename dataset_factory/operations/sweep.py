@@ -28,8 +28,9 @@ from ..schemas.files import write_atomically
 from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT
 from ..schemas.versions import versions
-from .annotation.extraction import dataset_features, pooled_features
+from .annotation.extraction import dataset_features
 from .annotation.job import Annotation
+from .annotation.pooled import pooled_features
 from .evaluation.sweep_run import Experiment, Point, Run
 
 MAX_RUNS = 10_000

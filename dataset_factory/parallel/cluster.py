@@ -40,10 +40,16 @@ def spread(
     """
     require_ray()
     with _connected(address) as ray:
-        home = {name: os.environ.get(name) for name in _HOME if address == "local"}
+        environment = {name: os.environ.get(name) for name in _HOME if address == "local"}
+        if not gpus:  # Ray leaves a node's GPUs visible to a worker that asks for none.
+            environment["CUDA_VISIBLE_DEVICES"] = ""
         actor = ray.remote(num_cpus=cpus, num_gpus=gpus)(_Worker)
         pool: _Pool[T, R] = _Pool(
-            ray, lambda: actor.remote(home), ray.put(start), {"CPU": cpus, "GPU": gpus}, iter(tasks)
+            ray,
+            lambda: actor.remote(environment),
+            ray.put(start),
+            {"CPU": cpus, "GPU": gpus},
+            iter(tasks),
         )
         try:
             yield from pool.run()
@@ -53,7 +59,7 @@ def spread(
 
 def require_ray() -> None:
     if find_spec("ray") is None:
-        raise DatasetFactoryError('--ray needs Ray. In the checkout: pip install ".[ray]"')
+        raise DatasetFactoryError('`ray` needs Ray. In the checkout: pip install ".[ray]"')
 
 
 @contextmanager
@@ -127,7 +133,10 @@ class _Attempt(Generic[T]):
 
 @dataclass
 class _Pool(Generic[T, R]):
-    """Workers get a task only once they have started, so none waits on a node that never comes."""
+    """Workers get a task only once they have started, so none waits on a node that never comes.
+
+    Ray's own retries won't do: they bind a task to its actor, which may wait for ever for a node.
+    """
 
     ray: Any
     new_worker: Callable[[], Any]

@@ -144,12 +144,12 @@ def test_other_labels_are_not_replaced_by_accident(own_toy):
         ("zsla", {"seen_groups": [7]}, "among 1, 2, 3"),
         ("zsla", {"schedule": "long"}, "schedule"),
         ("zsla", {"unimodal": float("nan")}, "unimodal"),
-        ("zsla", {"device": "tpu"}, "--device"),
-        ("zsla", {"eta": 0.2}, "doesn't take --eta"),
-        ("a-lago", {"unimodal": 1}, "--unimodal doesn't apply"),
-        ("cge", {}, "--vectors"),
-        ("score-noise", {}, "--eta"),
-        ("score-noise", {"eta": 0.2, "locations": False}, "doesn't take --no-locations"),
+        ("zsla", {"device": "tpu"}, "`device`"),
+        ("zsla", {"eta": 0.2}, "doesn't take `eta`"),
+        ("a-lago", {"unimodal": 1}, "doesn't take `unimodal`"),
+        ("cge", {}, "`vectors`"),
+        ("score-noise", {}, "`eta`"),
+        ("score-noise", {"eta": 0.2, "locations": False}, "doesn't take `locations`"),
     ],
 )
 def test_mistakes_are_named_before_any_work(cached_toy, method, options, cause):

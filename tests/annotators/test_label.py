@@ -65,7 +65,7 @@ def test_labels_are_written_as_csv_or_json_lines(saved, photos, tmp_path):
 
 def test_an_existing_file_is_kept(saved, photos, tmp_path):
     (tmp_path / "labels.csv").write_text("mine")
-    with pytest.raises(DatasetFactoryError, match="--overwrite"):
+    with pytest.raises(DatasetFactoryError, match="overwrite=True"):
         api.label(saved, photos, tmp_path / "labels.csv")
     assert (tmp_path / "labels.csv").read_text() == "mine"
 
@@ -73,7 +73,7 @@ def test_an_existing_file_is_kept(saved, photos, tmp_path):
 def test_every_damaged_image_is_named(saved, photos, tmp_path):
     (photos / "cut.png").write_bytes((photos / "=a.png").read_bytes()[:100])
     (photos / "empty.jpg").touch()
-    with pytest.raises(DatasetFactoryError, match=r"cut\.png.*empty\.jpg"):
+    with pytest.raises(DatasetFactoryError, match=r"(?s)cut\.png.*empty\.jpg"):
         api.label(saved, photos, tmp_path / "out.csv")
     assert not (tmp_path / "out.csv").exists()
 
@@ -83,7 +83,7 @@ def test_files_that_are_not_annotators_are_refused(saved, photos, tmp_path):
     for bad, cause in [
         (content[:-50], "not a whole annotator"),
         (content.replace(b"method.bias", b"method.bass"), "not a whole annotator"),
-        (content.replace(b'format_version\\":1', b'format_version\\":9'), "Upgrade"),
+        (content.replace(b'format_version\\":2', b'format_version\\":9'), "Upgrade"),
         (safetensors.numpy.save({"w": np.zeros(1)}), "not an annotator"),
     ]:
         file.write_bytes(bad)
@@ -96,6 +96,6 @@ def test_an_annotator_fitted_on_local_weights_asks_for_them(photos, tmp_path):
     root = make_toy(tmp_path / "small", per_class=3)
     api.annotate(root, "zsla", weights=weights, **BRIEFLY)
     assert weights not in (root / "manifest.json").read_text()
-    with pytest.raises(DatasetFactoryError, match="--weights"):
+    with pytest.raises(DatasetFactoryError, match="`weights`"):
         api.label(root, photos)
     assert api.label(root, photos / "=a.png", weights=weights).files == ("=a.png",)

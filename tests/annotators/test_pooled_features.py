@@ -6,7 +6,8 @@ import numpy as np
 
 from dataset_factory import Folder
 from dataset_factory.annotators.features.backbone import Backbone
-from dataset_factory.operations.annotation.extraction import dataset_features, pooled_features
+from dataset_factory.operations.annotation.extraction import dataset_features
+from dataset_factory.operations.annotation.pooled import pooled_features
 from support.annotating import BACKBONE
 from support.toy import make_toy
 

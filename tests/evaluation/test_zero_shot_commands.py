@@ -141,7 +141,7 @@ def test_score_noise_is_a_config_that_says_it_is_simulated(tmp_path, load):
     assert api.evaluate_forest(root, "perfect", methods=["roc"], trees=5).results[
         "roc"
     ].zsl == pytest.approx(100)
-    with pytest.raises(DatasetFactoryError, match="--eta must be"):
+    with pytest.raises(DatasetFactoryError, match="eta must be"):
         api.annotate(root, "score-noise", eta=-1)
 
 

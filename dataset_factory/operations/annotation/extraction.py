@@ -1,7 +1,7 @@
 """From image files to cached cell features, here or on a Ray cluster."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -9,22 +9,29 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
-import safetensors.numpy
 from PIL import Image
 
-from ...annotators.features.backbone import Backbone
-from ...annotators.features.cache import FeatureCache, content_key
-from ...annotators.features.cells import BACKBONE, SIDE, Cells, Extractor, Features, joined
+from ...annotators.features.cache import content_key, open_cache
+from ...annotators.features.cells import (
+    EMBEDDING,
+    SIDE,
+    Cells,
+    Extract,
+    Extractor,
+    Features,
+)
+from ...annotators.features.pretrained import Pretrained
+from ...annotators.features.text_model import TextModel
+from ...annotators.prompts import TextEmbeddings
 from ...folder import Folder
+from ...folder.photos import decode
 from ...parallel.progress import bar
 from ...parallel.threads import thread_map
 from ...schemas.errors import DatasetFactoryError
-from ...schemas.files import write_atomically
 from ...schemas.manifest import DEFAULT
 from ...schemas.vocabulary import positions
-from ...sources.images.files import decode
 
-#: Images that are extracted and stored at a time. A killed run loses no more.
+#: Images or phrases that are extracted and stored at a time. A killed run loses no more.
 CHUNK = 64
 
 
@@ -36,19 +43,20 @@ class ImageFile(NamedTuple):
 
 
 class Chunk(NamedTuple):
-    """Images, their cache keys, and the extractors that lack some of them."""
+    """Images, their cache keys, and by extractor the positions of those that it lacks."""
 
     images: list[ImageFile]
     keys: list[bytes]
-    extractors: list[str]
+    lacking: Mapping[str, list[int]]
 
 
 @dataclass(frozen=True)
 class DatasetFeatures:
-    """The features of a dataset's rows. They serve all of its configs."""
+    """The features of a dataset's rows, which serve all of its configs, and any of its prompts."""
 
     ids: Sequence[str]
     features: Features
+    text: TextEmbeddings | None = None
 
     def of(self, ids: Iterable[str]) -> Features:
         return self.features.take(np.array(positions(ids, self.ids, "ids"), np.int64))
@@ -62,10 +70,19 @@ def dataset_features(
         raise DatasetFactoryError(
             f"{folder.root} has no images, so features can't be extracted from it."
         )
-    cache = folder.cache / "features"
-    return DatasetFeatures(
-        _ids(folder), cached_features(lambda: dataset_images(folder), extractors, cache, ray)
-    )
+    cache, model, text = feature_cache(folder), extractors.get(EMBEDDING), None
+    if isinstance(model, TextModel) and model.prompts:
+        text = cached_prompts(replace(model, device="cpu") if ray else model, cache)
+    features = cached_features(lambda: dataset_images(folder), extractors, cache, ray)
+    return DatasetFeatures(dataset_ids(folder), features, text)
+
+
+def feature_cache(folder: Folder) -> Path:
+    return folder.cache / "features"
+
+
+def dataset_ids(folder: Folder) -> list[str]:
+    return [i for _, table in folder.batches(DEFAULT, ["id"]) for i in table["id"].to_pylist()]
 
 
 def dataset_images(folder: Folder) -> Iterator[ImageFile]:
@@ -74,43 +91,42 @@ def dataset_images(folder: Folder) -> Iterator[ImageFile]:
         yield from map(ImageFile, table["id"].to_pylist(), contents)
 
 
-def pooled_features(
-    folder: Folder, backbone: Backbone, ids: Iterable[str], ray: str | None = None
-) -> np.ndarray:
-    """(rows, C) float32: the mean of each image's cells.
-
-    They are kept under the shards' hashes, since finding them again would read every image.
-    """
-    shards = folder.manifest.config(DEFAULT).model_dump_json(include={"splits"})
-    name = f"pooled-{content_key(shards.encode()).hex()}.safetensors"
-    file = folder.cache / "features" / backbone.key / name
-    if not file.exists():
-        found = dataset_features(folder, {BACKBONE: backbone}, ray).features
-        means = (batch.backbone.read().mean(dim=1).numpy() for batch in found.batches(16))
-        pooled = joined(len(found), means)
-        write_atomically(file, safetensors.numpy.save({"pooled": pooled}))
-    return safetensors.numpy.load_file(file)["pooled"][positions(ids, _ids(folder), "ids")]
-
-
-def _ids(folder: Folder) -> list[str]:
-    return [i for _, table in folder.batches(DEFAULT, ["id"]) for i in table["id"].to_pylist()]
+def cached_prompts(model: TextModel, folder: Path) -> TextEmbeddings:
+    """The embeddings of the model's prompts. It is loaded only if the cache lacks some."""
+    keys = {phrase: content_key(phrase.encode()) for phrase in model.prompts}
+    cache, missing = open_cache(folder / f"{model.key}-prompts", list(keys.values()))
+    if new := [phrase for phrase, key in keys.items() if key in missing]:
+        embed = model.load_text()
+        with bar("Embedding prompts", len(new)) as advance:
+            for some in (new[start : start + CHUNK] for start in range(0, len(new), CHUNK)):
+                cache.add([keys[phrase] for phrase in some], embed(some)[:, None, None])
+                advance(len(some))
+    rows = cache.cells(list(keys.values())).means()
+    return TextEmbeddings(dict(zip(keys, rows[:, :-2], strict=True)), *rows[0, -2:].tolist())
 
 
 def cached_features(
     images: Callable[[], Iterable[ImageFile]],
     extractors: Mapping[str, Extractor],
-    cache: Path,
+    folder: Path,
     ray: str | None = None,
 ) -> Features:
     """`images` is called once to learn their keys, and again if some are not in the cache."""
-    caches = {name: FeatureCache(cache / extractor.key) for name, extractor in extractors.items()}
+    if ray:
+        extractors = {
+            name: extractor.on_cluster() if isinstance(extractor, Pretrained) else extractor
+            for name, extractor in extractors.items()
+        }
     keys = [content_key(image.content) for image in images()]
-    if missing := {key for key in keys if not all(key in c for c in caches.values())}:
-        with bar("Extracting features", len(missing)) as advance:
-            chunks = _chunks(zip(images(), keys, strict=True), missing, caches)
+    caches, missing = {}, {}
+    for name, extractor in extractors.items():
+        caches[name], missing[name] = open_cache(folder / extractor.key, keys)
+    if count := len(set().union(*missing.values())):
+        with bar("Extracting features", count) as advance:
+            chunks = _chunks(zip(images(), keys, strict=True), missing)
             for chunk, found in _extract(chunks, extractors, ray):
                 for name, cells in found.items():
-                    caches[name].add(chunk.keys, cells)
+                    caches[name].add([chunk.keys[i] for i in chunk.lacking[name]], cells)
                 advance(len(chunk.keys))
     return Features({name: cache.cells(keys) for name, cache in caches.items()})
 
@@ -120,21 +136,18 @@ class Extraction:
 
     def __init__(self, extractors: Mapping[str, Extractor]) -> None:
         self._extractors = extractors
-        self._loaded: dict[str, Callable[[np.ndarray], np.ndarray]] = {}
+        self._loaded: dict[str, Extract] = {}
 
     def __call__(self, chunk: Chunk) -> dict[str, np.ndarray]:
-        return self._run(chunk.images, chunk.extractors)
-
-    def features(self, images: Iterable[ImageFile]) -> Features:
-        """The features of a few images, past the cache."""
-        found = self._run(images, self._extractors)
-        return Features({name: Cells.of(cells) for name, cells in found.items()})
-
-    def _run(self, images: Iterable[ImageFile], names: Iterable[str]) -> dict[str, np.ndarray]:
-        for name in set(names) - set(self._loaded):
+        for name in sorted(chunk.lacking.keys() - self._loaded.keys()):
             self._loaded[name] = self._extractors[name].load()
-        pixels = np.stack(list(thread_map(_pixels, images)))
-        return {name: self._loaded[name](pixels) for name in names}
+        pixels = np.stack(list(thread_map(_pixels, chunk.images)))
+        return {name: self._loaded[name](pixels[rows]) for name, rows in chunk.lacking.items()}
+
+    def features(self, images: list[ImageFile]) -> Features:
+        """The features of a few images, past the cache."""
+        found = self(Chunk(images, [], {n: list(range(len(images))) for n in self._extractors}))
+        return Features({name: Cells.of(cells) for name, cells in found.items()})
 
 
 def _pixels(image: ImageFile) -> np.ndarray:
@@ -143,20 +156,23 @@ def _pixels(image: ImageFile) -> np.ndarray:
 
 
 def _chunks(
-    images: Iterable[tuple[ImageFile, bytes]],
-    missing: set[bytes],
-    caches: Mapping[str, FeatureCache],
+    images: Iterable[tuple[ImageFile, bytes]], missing: Mapping[str, set[bytes]]
 ) -> Iterator[Chunk]:
     def each_once() -> Iterator[tuple[ImageFile, bytes]]:
+        left = set().union(*missing.values())
         for image, key in images:
-            if key in missing:
-                missing.remove(key)
+            if key in left:
+                left.remove(key)
                 yield image, key
 
     wanted = each_once()
     while some := list(islice(wanted, CHUNK)):
         keys = [key for _, key in some]
-        lacking = [name for name, cache in caches.items() if not all(k in cache for k in keys)]
+        lacking = {
+            name: rows
+            for name, absent in missing.items()
+            if (rows := [row for row, key in enumerate(keys) if key in absent])
+        }
         yield Chunk([image for image, _ in some], keys, lacking)
 
 
@@ -168,5 +184,5 @@ def _extract(
         return ((chunk, extraction(chunk)) for chunk in chunks)
     from ...parallel.cluster import spread
 
-    on_gpu = any(isinstance(e, Backbone) and "cuda" in e.device for e in extractors.values())
+    on_gpu = any(isinstance(e, Pretrained) and e.device == "cuda" for e in extractors.values())
     return spread(ray, partial(Extraction, extractors), chunks, gpus=int(on_gpu))

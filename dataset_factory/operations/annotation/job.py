@@ -6,21 +6,23 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from pydantic import ValidationError
 
-from ...annotators.bases import check_bases
-from ...annotators.contract import Progress, Settings, Training, silent
+from ...annotators import one_of
+from ...annotators.contract import Annotator, Progress, Simulator, Training, silent
 from ...annotators.features.backbone import Backbone
-from ...annotators.features.cells import BACKBONE, Extractor
-from ...annotators.labeller import Labeller, Prediction, Recipe
-from ...annotators.registry import DEFAULT_METHOD, method_class
-from ...annotators.word_vectors import phrase_vectors
+from ...annotators.features.cells import BACKBONE, EMBEDDING, Cells, Extractor, Features
+from ...annotators.features.text_model import TextModel
+from ...annotators.labeller import AnnotatorRecipe, Labeller, Prediction
+from ...annotators.registry import DEFAULT_METHOD, method_class, method_name
+from ...folder import Folder
+from ...folder.held_out import detector_roles
 from ...schemas.errors import DatasetFactoryError
 from ...schemas.labels import Labels, Locations
 from ...schemas.manifest import DEFAULT, ClassRecord, Manifest
-from ...schemas.record import explain
 from ...schemas.vocabulary import Vocabulary
-from .extraction import DatasetFeatures
+from . import choices
+from .extraction import DatasetFeatures, dataset_features, dataset_ids
+from .pooled import pooled_features, stored_features
 
 #: The share of the images that validates, where no class is set aside for it.
 HELD_OUT = 0.2
@@ -30,151 +32,193 @@ HELD_OUT = 0.2
 class Annotation:
     """A method with its settings, checked against a dataset and ready to be fitted.
 
+    It holds no path of the dataset, so it can be sent to another process. `source` has all the
+    attributes of the config that it learns from.
+
     >>> job = Annotation.prepare(folder.manifest, "zsla", backbone="resnet50.tv_in1k")
-    >>> features = dataset_features(folder, job.extractors)
-    >>> predicted = job.run(folder.labels("walr-0.3"), features)
+    >>> predicted = job.run(folder.labels("walr-0.3"), job.features(folder))
     """
 
-    recipe: Recipe
-    backbone: Backbone
+    kind: type[Annotator]
+    recipe: AnnotatorRecipe
+    source: Vocabulary
     classes: tuple[ClassRecord, ...]
+    backbone: Backbone | None = None
+    text_model: TextModel | None = None
     vectors: Mapping[str, np.ndarray] | None = None
-    seen_groups: tuple[int, ...] | None = None
-    all_attributes: bool = False
 
     @classmethod
     def prepare(
         cls,
         manifest: Manifest,
-        method: str = DEFAULT_METHOD,
+        method: str | type = DEFAULT_METHOD,
         *,
         source: str = DEFAULT,
-        backbone: str | Backbone | None = None,
+        backbone: str | Path | Backbone | None = None,
+        weights: str | Path | None = None,
+        text_model: str | Path = "auto",
+        seen: Iterable[str] | None = None,
         seen_groups: Iterable[int] | None = None,
         all_attributes: bool = False,
         vectors: str | Path | None = None,
-        **settings: Any,
+        device: str = "auto",
+        precision: str = "auto",
+        settings: Mapping[str, Any] | None = None,
+        **more_settings: Any,
     ) -> Self:
-        """`settings` are the fields of `Settings`."""
+        """Takes the options of `annotate`, and as `seen` the attributes to learn from.
+
+        Nothing is downloaded or loaded.
+        """
         kind = method_class(method)
-        groups = None if seen_groups is None else tuple(sorted(set(seen_groups)))
-        vocabulary = _vocabulary(manifest.vocabulary_of(source), groups, all_attributes)
-        if compounds := [a.name for a in vocabulary.attributes if a.compound]:
-            check_bases(vocabulary.select(compounds), kind.seen_per_base, method)
+        if issubclass(kind, Simulator):
+            raise DatasetFactoryError(f"{method_name(kind)} simulates scores, and can't be fitted.")
+        chosen = choices.choose_settings(kind, {**more_settings, **(settings or {})})
+        given = manifest.vocabulary_of(source)
+        given = given if seen is None else given.with_seen(seen)
+        given = _with_seen(given, seen_groups, all_attributes, kind.synthesizes)
         if not isinstance(backbone, Backbone):
-            backbone = Backbone.find(backbone or kind.backbone)
-        recipe = Recipe(
-            method=method,
-            vocabulary=vocabulary,
-            settings=_settings(method, settings),
-            backbone=backbone.name,
-            weights_sha256=backbone.digest,
-            precision=backbone.precision,
+            backbone = choices.choose_backbone(manifest, kind, backbone, weights, device, precision)
+        text = choices.choose_text_model(manifest, kind, given, text_model, device, precision)
+        recipe = AnnotatorRecipe(
+            method=method_name(kind),
+            settings=chosen,
+            pairs_only=kind.pairs_only,
+            backbone=backbone.name if backbone else None,
+            weights_sha256=backbone.digest if backbone else None,
+            text_model=text.name if text else None,
+            text_model_sha256=text.digest if text else None,
+            precision=backbone.precision if backbone else precision,
+            **_attributes(kind, given, text is not None),
         )
-        words = _vectors(method, vocabulary, vectors)
-        return cls(recipe, backbone, manifest.classes, words, groups, all_attributes)
+        words = choices.choose_vectors(kind, recipe.vocabulary, vectors)
+        return cls(kind, recipe, given, manifest.classes, backbone, text, words)
+
+    def with_seen(self, names: Iterable[str]) -> Self:
+        """The same job, learning from these attributes."""
+        source = self.source.with_seen(names)
+        attributes = _attributes(self.kind, source, self.text_model is not None)
+        return replace(self, source=source, recipe=self.recipe.replace(**attributes))
+
+    def with_seed(self, seed: int) -> Self:
+        settings = self.recipe.settings.replace(seed=seed)
+        return replace(self, recipe=self.recipe.replace(settings=settings))
 
     @property
     def extractors(self) -> dict[str, Extractor]:
-        return extractors_of(self.recipe.method, self.backbone)
+        text = self.text_model
+        if text is not None:
+            own = Labeller(self.recipe, self.kind).annotator.vocabulary
+            text = replace(text, prompts=tuple(self.kind.prompts(own)))
+        return extractors_of(self.kind, self.backbone, text)
+
+    def features(self, folder: Folder, ray: str | None = None) -> DatasetFeatures:
+        """All that the method reads of a dataset's images, from its cache as far as possible."""
+        if not self.kind.pooled or self.text_model or self.kind.descriptors:
+            return dataset_features(folder, self.extractors, ray)
+        ids = dataset_ids(folder)
+        if self.backbone:
+            vectors = pooled_features(folder, self.backbone, ids, ray)
+        else:
+            vectors = stored_features(folder, ids)
+        cells = Cells(vectors[:, None, None], np.arange(len(ids)))
+        return DatasetFeatures(ids, Features({BACKBONE: cells}))
 
     def visible(self, labels: Labels) -> tuple[Labels, np.ndarray]:
         """The labels that the method may learn from, and a mask of the rows that validate."""
         settings = self.recipe.settings
-        role = np.array([record.detector for record in self.classes])[labels.label]
-        rows = np.flatnonzero((labels.split == "train") & (role != "none"))
-        seen = labels.take(rows).select(self.recipe.vocabulary.seen)
-        if len(seen) < 2 or not (seen.attributes == 1).any():
-            raise DatasetFactoryError(
-                f"There is too little to learn from: {len(seen)} train images may reach a "
-                f"detector, with {(seen.attributes == 1).sum()} positive labels of seen attributes."
-            )
-        validation = role[rows] == "validation"
-        if validation.all() or not validation.any():
-            order = np.random.default_rng(settings.seed).permutation(len(rows))
-            validation = order < max(1, round(HELD_OUT * len(rows)))
+        seen = labels.take(self._reachable(labels)).select(self.source.seen)
         seen = replace(
             seen,
+            attributes=one_of.complete(seen.attributes, self.source),
             scores=None,
             peaks=None,
             locations=seen.locations if settings.locations else Locations.empty(),
             keypoints=seen.keypoints if settings.locations and settings.keypoints else None,
         )
-        return seen, validation
+        seen = seen.take((seen.attributes >= 0).any(axis=1) & self.kind.supervised)
+        positives = (seen.attributes == 1).sum()
+        if self.text_model is None and self.kind.supervised and (len(seen) < 2 or not positives):
+            hint = " Label some, or use a `text_model`." if self.kind.text_model != "never" else ""
+            raise DatasetFactoryError(
+                f"There is too little to learn from: {len(seen)} labelled train images may reach "
+                f"a detector, with {positives} positive labels of seen attributes.{hint}"
+            )
+        return seen, self._validation(seen)
 
     def without_positives(self, labels: Labels) -> list[str]:
         """The seen attributes that no image of the detectors' training has."""
-        seen, validation = self.visible(labels)
-        found = (seen.attributes[~validation] == 1).any(axis=0)
+        seen, _ = self.visible(labels)
+        found = (seen.attributes == 1).any(axis=0)
         return [name for name, some in zip(seen.names, found, strict=True) if not some]
 
     def training(self, labels: Labels, features: DatasetFeatures) -> Training:
         seen, validation = self.visible(labels)
-        return Training(seen, features.of(seen.ids), validation, self.vectors)
+        labelled = set(seen.ids)
+        others = features.of(i for i in labels.ids[self._reachable(labels)] if i not in labelled)
+        text = features.text if self.text_model else None
+        return Training(seen, features.of(seen.ids), validation, self.vectors, text, others)
 
     def fit(
         self, labels: Labels, features: DatasetFeatures, progress: Progress = silent
     ) -> Labeller:
-        return Labeller(self.recipe).fit(self.training(labels, features), progress)
+        return Labeller(self.recipe, self.kind).fit(self.training(labels, features), progress)
 
     def run(self, labels: Labels, features: DatasetFeatures, progress: Progress = silent) -> Labels:
         """Fit, and label every row of `labels`."""
         prediction = self.fit(labels, features, progress).predict(features.of(labels.ids), progress)
         return as_labels(prediction, self.recipe.vocabulary.names, labels)
 
+    def _reachable(self, labels: Labels) -> np.ndarray:
+        return (labels.split == "train") & (detector_roles(self.classes, labels) != "none")
 
-def extractors_of(method: str, backbone: Backbone) -> dict[str, Extractor]:
-    return {BACKBONE: backbone, **method_class(method).descriptors}
+    def _validation(self, seen: Labels) -> np.ndarray:
+        rng = np.random.default_rng(self.recipe.settings.seed)
+        if len(seen) < 2:
+            return np.zeros(len(seen), bool)
+        if not self.kind.validates_on_classes:
+            from ...evaluation.gzsl.task import share_of_each
+
+            return share_of_each(np.unique(seen.label, return_inverse=True)[1], HELD_OUT, rng)
+        classes = detector_roles(self.classes, seen) == "validation"
+        if classes.any() and not classes.all():
+            return classes
+        return rng.permutation(len(seen)) < max(1, round(HELD_OUT * len(seen)))
+
+
+def extractors_of(
+    method: str | type, backbone: Backbone | None, text_model: TextModel | None = None
+) -> dict[str, Extractor]:
+    """The sources of a method's features, by their names in `Features`."""
+    models = {BACKBONE: backbone, EMBEDDING: text_model}
+    return {
+        **{k: model for k, model in models.items() if model},
+        **method_class(method).descriptors,
+    }
 
 
 def as_labels(prediction: Prediction, names: tuple[str, ...], rows: Labels) -> Labels:
-    """The same rows with predicted labels, each positive one located at its peak."""
-    row, attribute = np.nonzero(prediction.labels)
-    return replace(
-        rows,
-        names=names,
-        attributes=prediction.labels,
-        locations=Locations(row, attribute, prediction.peaks[row, attribute]),
-        scores=prediction.scores,
-        peaks=prediction.peaks,
+    """The same rows with predicted labels, each positive one located at its peak if it has one."""
+    scores, labels, peaks = prediction
+    row, attribute = np.nonzero(labels == 1)
+    at = Locations.empty() if peaks is None else Locations(row, attribute, peaks[row, attribute])
+    return replace(rows, names=names, attributes=labels, locations=at, scores=scores, peaks=peaks)
+
+
+def _with_seen(
+    source: Vocabulary, groups: Iterable[int] | None, everything: bool, synthesizes: bool
+) -> Vocabulary:
+    """`groups` choose among the pairs. `everything` adds all that can't be synthesized."""
+    chosen = source if groups is None else source.with_seen_groups(groups)
+    plain = [a.name for a in source.attributes if not a.compound and (a.seen or everything)]
+    return source.with_seen(
+        source.names if everything and not synthesizes else [*chosen.seen, *plain]
     )
 
 
-def _vocabulary(source: Vocabulary, groups: Iterable[int] | None, everything: bool) -> Vocabulary:
-    """The attributes to be labelled: the compounds, and the seen ones among the others."""
-    direct = [a.name for a in source.attributes if not a.compound and (a.seen or everything)]
-    chosen = source if groups is None else source.with_seen_groups(groups)
-    chosen = chosen.with_seen([*chosen.seen, *direct])
-    if not chosen.seen:
-        raise DatasetFactoryError(
-            "No attribute is seen, so there is nothing to learn from. Choose some with "
-            "--seen-groups, or train detectors directly with --all-attributes."
-        )
-    return chosen.select(a.name for a in chosen.attributes if a.compound or a.seen)
-
-
-def _settings(method: str, given: Mapping[str, Any]) -> Settings:
-    try:
-        settings = Settings(**given)
-    except ValidationError as error:
-        raise DatasetFactoryError(f"Invalid option: {explain(error)}.") from error
-    for name in settings.model_dump(exclude_defaults=True):
-        if name != "seed" and name not in method_class(method).options:
-            raise DatasetFactoryError(
-                f"--{name} doesn't apply to the method {method}. Leave it out, or give "
-                "--method zsla."
-            )
-    return settings
-
-
-def _vectors(
-    method: str, vocabulary: Vocabulary, path: str | Path | None
-) -> dict[str, np.ndarray] | None:
-    if method_class(method).needs_vectors != (path is not None):
-        raise DatasetFactoryError(
-            f"{method} starts from word vectors. Give a word2vec or GloVe text file with --vectors."
-            if path is None
-            else f"{method} uses no word vectors. Leave out --vectors."
-        )
-    words = [*vocabulary.adjectives, *vocabulary.parts]
-    return None if path is None else dict(zip(words, phrase_vectors(path, words), strict=True))
+def _attributes(kind: type[Annotator], source: Vocabulary, with_text: bool) -> dict[str, Any]:
+    """The recipe's fields that follow from the seen attributes."""
+    vocabulary = choices.choose_attributes(kind, source, with_text)
+    kept = set(vocabulary.names)
+    cut = ([n for n in group if n in kept] for group in source.one_of if not kept >= set(group))
+    return {"vocabulary": vocabulary, "at_most_one": [group for group in cut if len(group) > 1]}

@@ -1,67 +1,65 @@
 """Storing the labels and scores that an annotator has made as a config."""
 
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
+from pydantic import JsonValue
 
 from ...folder import Editor, Folder
+from ...pages.editing import edit
 from ...schemas.errors import DatasetFactoryError
 from ...schemas.labels import Labels
 from ...schemas.manifest import Provenance
 
 
-@dataclass(frozen=True)
-class ScoredConfig:
-    config: str
-    method: str
-    attributes: int
-    rows: int
-
-
 def config_name(folder: Folder, name: str | None, method: str, source: str) -> str:
-    """An annotator's earlier labels may be replaced: by name, or by a rerun on the same source."""
-    config = method if name is None else name
+    """An annotator's earlier labels may be replaced: by name, or by a rerun on the same source.
+
+    The method "package.module:MeanCell" gives "mean-cell".
+    """
+    usual = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", re.sub(r".*:(.*\.)?_*", "", method)).lower()
+    config = usual if name is None else name
     Editor(folder.root, folder.manifest).check_name(config)
     if config in folder.manifest.configs:
         earlier = folder.manifest.configs[config].provenance
         if config == source or earlier.kind != "annotation":
-            raise DatasetFactoryError(f"Config {config!r} can't be replaced. Give another --name.")
+            raise DatasetFactoryError(f"Config {config!r} can't be replaced. Give another `name`.")
         if name is None and earlier.parent != source:
             raise DatasetFactoryError(
-                f"Config {config!r} holds labels learned from {earlier.parent!r}. Give --name "
-                f"{method}-{source} to keep both, or --name {config} to replace them."
+                f"Config {config!r} holds labels learned from {earlier.parent!r}. Give "
+                f'`name="{usual}-{source}"` to keep both, or `name="{config}"` to replace them.'
             )
     return config
 
 
-def annotate_command(source: str, config: str, *options: str) -> tuple[str, ...]:
-    return "annotate", "DIR", "--from", source, "--name", config, *options
-
-
-def add_annotation(
-    editor: Editor,
+def store_annotation(
     folder: Folder,
     config: str,
     labels: Labels,
     provenance: Provenance,
     seen_attributes: Sequence[str],
     extras: Mapping[str, bytes] | None = None,
+    estimate: Mapping[str, JsonValue] | None = None,
 ) -> None:
-    """Add `labels`, which were made from the parent config as it stood in `folder`."""
+    """Commit `labels`, which were made from the parent config as it stood in `folder`."""
     source = str(provenance.parent)
-    if editor.manifest.config(source).splits != folder.manifest.config(source).splits:
-        raise DatasetFactoryError(f"Config {source!r} changed meanwhile. Run this again.")
-    if editor.manifest.configs.get(config) != folder.manifest.configs.get(config):
-        config_name(editor.folder, None, config, source)
     row_of = {key: row for row, key in enumerate(labels.ids)}
-    editor.add_config(
-        config,
-        editor.relabelled(
-            source, lambda some: labels.take(np.array([row_of[i] for i in some.ids]))
-        ),
-        provenance,
-        attributes=labels.names,
-        seen_attributes=seen_attributes,
-        extras=extras,
-    )
+    with edit(folder.root) as editor:
+        if editor.manifest.revisions([source]) != folder.manifest.revisions([source]):
+            raise DatasetFactoryError(f"Config {source!r} changed meanwhile. Run this again.")
+        now, before = (m.configs.get(config) for m in (editor.manifest, folder.manifest))
+        if now and now.provenance != (before and before.provenance):
+            config_name(editor.folder, None, config, source)
+        editor.add_config(
+            config,
+            editor.relabelled(
+                source, lambda some: labels.take(np.array([row_of[i] for i in some.ids]))
+            ),
+            provenance,
+            attributes=labels.names,
+            seen_attributes=seen_attributes,
+            extras=extras,
+        )
+        if estimate:
+            editor.put_result(config, "estimate", estimate)

@@ -10,10 +10,11 @@ from ...folder import Folder
 from ...folder.stored_results import short_hash
 from ...parallel.progress import note
 from ...schemas.errors import DatasetFactoryError, listing
-from ...schemas.labels import Labels, to_matrix
+from ...schemas.labels import Labels
 from ...schemas.manifest import DEFAULT
 from ...schemas.vocabulary import Vocabulary, positions
 from ...sources.xlsa.files import read_names
+from ..annotation.pooled import pooled_features, stored_features
 
 #: Names, a file with a name on each line, or "all", "seen", "novel" or "compound".
 Attributes = str | Path | Sequence[str]
@@ -28,9 +29,8 @@ def image_features(
 ) -> tuple[np.ndarray, str]:
     """These rows' (N, D) features and their name: the dataset's own, or a backbone's mean cell."""
     if "features" in folder.manifest.config(DEFAULT).columns and not (backbone or weights):
-        return _stored_features(folder, ids), "imported"
+        return stored_features(folder, ids), "imported"
     from ...annotators.features.backbone import Backbone
-    from ..annotation.extraction import pooled_features
 
     found = Backbone.find(str(backbone or DEFAULT_BACKBONE), weights, device)
     return pooled_features(folder, found, ids), found.name
@@ -68,18 +68,6 @@ def describe_attributes(folder: Folder, config: str, names: Sequence[str]) -> st
         if tuple(names) == members:
             return f"all {len(names)}" if title == "all" else f"{len(names)} {title}"
     return f"{len(names)}: {listing(names, 4)} #{short_hash(list(names))}"
-
-
-def _stored_features(folder: Folder, ids: np.ndarray) -> np.ndarray:
-    row_of, features = {key: row for row, key in enumerate(ids)}, None
-    for _, table in folder.batches(DEFAULT, ["id", "features"]):
-        found = to_matrix(table["features"])
-        if features is None:
-            features = np.empty((len(ids), found.shape[1]), np.float32)
-        rows = np.array([row_of.get(key, -1) for key in table["id"].to_pylist()])
-        features[rows[rows >= 0]] = found[rows >= 0]
-    assert features is not None, "a config has rows"
-    return features
 
 
 def _named_sets(vocabulary: Vocabulary) -> dict[str, tuple[str, ...]]:

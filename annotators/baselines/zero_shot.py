@@ -1,0 +1,63 @@
+"""The plain vision-language model: one prompt an attribute, and no labels.
+
+The zero-shot classifier of Radford et al., "Learning Transferable Visual Models From Natural
+Language Supervision", ICML 2021, by default with SigLIP 2.
+"""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from scipy.special import softmax
+
+from ...schemas.vocabulary import Vocabulary
+from ..contract import Annotator, Progress, Response, Training, silent
+from ..features.cells import Features
+
+#: The rival of an attribute that has no other.
+NEUTRAL = "a photo."
+
+
+class ZeroShot(Annotator):
+    """An attribute's score is its softmax share among its rivals.
+
+    Those are its `one_of` group, or else its part's other adjectives, or else a neutral prompt.
+    """
+
+    backbone = None
+    text_model = "required"
+    pairs_only = False
+    supervised = False
+
+    @classmethod
+    def prompts(cls, vocabulary: Vocabulary) -> Sequence[str]:
+        return [*super().prompts(vocabulary), NEUTRAL]
+
+    def fit(self, training: Training, progress: Progress = silent) -> None:
+        assert training.text is not None
+        self._directions = training.text.scale * training.text.of(self.prompts(self.vocabulary))
+        self.thresholds = np.full(len(self.vocabulary.names), 0.5, np.float32)
+        self.no_estimate = "This method uses no labels, so it has none to check itself by."
+
+    def respond(self, features: Features) -> Response:
+        logits = features.embeddings @ self._directions.T
+        scores = np.empty_like(logits)
+        for columns in _rivals(self.vocabulary):
+            scores[:, columns] = softmax(logits[:, columns], axis=1)
+        return Response(scores[:, :-1])
+
+    def state(self) -> dict[str, np.ndarray]:
+        return {"directions": self._directions}
+
+    def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        self._directions = state["directions"]
+
+
+def _rivals(vocabulary: Vocabulary) -> list[list[int]]:
+    """Sets of columns that cover the vocabulary. Column -1 is the neutral prompt's."""
+    groups = vocabulary.one_of_columns
+    grouped = {column for group in groups for column in group}
+    others: dict[str | int | None, list[int]] = {}
+    for column, attribute in enumerate(vocabulary.attributes):
+        if column not in grouped:
+            others.setdefault(attribute.part if attribute.compound else column, []).append(column)
+    return [*groups, *(some if len(some) > 1 else [*some, -1] for some in others.values())]

@@ -1,0 +1,113 @@
+"""A SigLIP model, which embeds images and phrases in one space.
+
+Zhai et al., "Sigmoid Loss for Language Image Pre-Training", ICCV 2023, and Tschannen et al.,
+"SigLIP 2", 2025.
+"""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from ...schemas.errors import DatasetFactoryError
+from .cells import SIDE, Extract
+from .devices import choose_device
+from .pretrained import WEIGHTS, Pretrained, digest_of, first_line, hub_file, is_local, weights_file
+
+
+@dataclass(frozen=True)
+class TextModel(Pretrained):
+    """As an extractor it gives one cell an image: its unit embedding. `prompts` are the phrases
+    to be embedded with it."""
+
+    prompts: tuple[str, ...] = ()
+
+    @classmethod
+    def find(cls, name: str, device: str = "auto", precision: str = "auto") -> Self:
+        """`name` is a Hub id, or a folder that transformers saved. Nothing is downloaded."""
+        if not is_local(name):
+            return cls(name, None, None, device, precision)
+        file = weights_file(name)
+        return cls(file.parent.name, file, digest_of(file), device, precision)
+
+    def load(self) -> Extract:
+        import torch
+        from torch.nn import functional
+
+        from .network import in_batches
+
+        device, dtype = choose_device(self.device), getattr(torch, self.dtype)
+        tower = self._model().vision_model.to(device, dtype)
+
+        def embed(pixels: torch.Tensor) -> torch.Tensor:
+            images = pixels.permute(0, 3, 1, 2) / 127.5 - 1
+            if tower.config.image_size != SIDE:
+                images = functional.interpolate(images, tower.config.image_size, mode="bilinear")
+            found = tower(pixel_values=images.to(dtype)).pooler_output
+            return functional.normalize(found.float())[:, None, None]
+
+        return lambda pixels: in_batches(embed, pixels, device).numpy()
+
+    def load_text(self) -> Callable[[Sequence[str]], np.ndarray]:
+        """From P phrases to (P, D + 2): each one's unit vector, then the logits' scale and bias."""
+        import torch
+        from torch.nn import functional
+        from transformers import AutoTokenizer
+
+        model, device = self._model(), choose_device(self.device)
+        tower = model.text_model.to(device, getattr(torch, self.dtype))
+        with self._loading():
+            source = self.weights.parent if self.weights else self.name
+            tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+        length = tower.config.max_position_embeddings
+
+        @torch.inference_mode()
+        def embed(phrases: Sequence[str]) -> np.ndarray:
+            # The model reads its last position, so it needs the padding that it was trained with.
+            tokens = tokenizer(
+                list(phrases), padding="max_length", max_length=length, truncation=True
+            )
+            found = tower(input_ids=torch.tensor(tokens["input_ids"], device=device)).pooler_output
+            affine = torch.cat([model.logit_scale.exp(), model.logit_bias]).expand(len(found), 2)
+            return torch.cat([functional.normalize(found.float().cpu()), affine], 1).numpy()
+
+        return embed
+
+    def _model(self) -> Any:
+        with self._loading():
+            config = self._file("config.json")
+            if (kind := json.loads(config.read_bytes()).get("model_type")) != "siglip":
+                raise ValueError(f"it is a {kind} model, not a fixed-resolution SigLIP")
+            folder = self._file(WEIGHTS).parent
+            from transformers import SiglipModel
+
+            model, report = SiglipModel.from_pretrained(
+                folder,
+                config=config,
+                dtype="float32",
+                use_safetensors=True,
+                use_kernels=False,
+                output_loading_info=True,
+            )
+            if report["missing_keys"]:
+                raise ValueError(f"its weights lack {min(report['missing_keys'])}")
+        return model.eval()
+
+    def _file(self, name: str) -> Path:
+        return self.weights.with_name(name) if self.weights else hub_file(self.name, name)
+
+    @contextmanager
+    def _loading(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # The Hub client's errors share no base class.
+            verb = "loaded" if self.weights else "fetched from the Hugging Face Hub and loaded"
+            raise DatasetFactoryError(
+                f"The text model {self.name} can't be {verb} ({first_line(error)}). Give "
+                "`text_model` a SigLIP's Hub id or its local folder, or learn from labels alone "
+                'with `text_model="none"`.'
+            ) from error
