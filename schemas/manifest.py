@@ -138,6 +138,12 @@ class Config(Record):
         return [*self.shards, self.class_matrix, *self.extras.values()]
 
 
+class Renaming(Record):
+    kind: Literal["attribute", "class"]
+    old: str
+    new: str
+
+
 class HistoryEntry(Record):
     """An edit, or a run of `steps` answers in a review, that touched `rows` and `labels`.
 
@@ -152,6 +158,7 @@ class HistoryEntry(Record):
     rows: int = 0
     labels: int = 0
     steps: int = Field(default=1, ge=1)
+    renamed: Renaming | None = None
 
 
 class Manifest(Record):
@@ -253,7 +260,8 @@ class Manifest(Record):
     def _why_stale(self, config: Config, stale: Mapping[str, str]) -> str | None:
         if changed := self._changed(config.inputs, stale):
             return f"{changed} has changed since it was made"
-        everything = self.configs[DEFAULT].rows if self.history and DEFAULT in self.configs else {}
+        may_lack = self.history or config.provenance.kind == "imported"
+        everything = self.configs[DEFAULT].rows if may_lack and DEFAULT in self.configs else {}
         if any(rows < everything.get(split, 0) for split, rows in config.rows.items()):
             return "rows were added since it was made"
         return None

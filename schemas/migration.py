@@ -42,5 +42,6 @@ def _command(config: str, evaluator: str, key: str) -> list[str]:
         return ["audit", "DIR", "--config", config]
     command = ["evaluate", evaluator, "DIR", "--config", config]
     if evaluator in ("gzsl", "forest") and " " not in key:
-        return [*command, "--method", key]
+        signatures = ["--signatures", "labels"] if evaluator == "gzsl" else []
+        return [*command, "--method", key, "--protocol", "paper", *signatures]
     return command if evaluator == "attributes" else []

@@ -31,7 +31,6 @@ from .copies import Copies
 from .layout import HASH_DIGITS, hashed_path, sha256_of
 from .reader import Folder
 from .shards import ShardWriter
-from .signatures import signature_files
 
 Rows = Iterable[tuple[str, pa.Table]]
 Relabel = Callable[[Labels], Labels]
@@ -82,10 +81,9 @@ class Editor:
         self._refuse_cycle(name, inputs)
         vocabulary = self.manifest.vocabulary
         attributes = tuple(vocabulary.names if attributes is None else attributes)
+        chosen = vocabulary.select(attributes)  # refuses a name that was changed meanwhile
         if seen_attributes is None:
-            seen_attributes = vocabulary.select(attributes).seen
-        copies = Copies()
-        rows = copies.watch(rows) if name == DEFAULT else rows
+            seen_attributes = chosen.seen
         columns, written = self.write_rows(name, rows, len(attributes))
         found = {**(shared or {}), **written}
         splits = {split: found[split] for split in SPLITS if found.get(split)}
@@ -105,8 +103,8 @@ class Editor:
         )
         self.put_config(name, config.replace(revision=self.revision_of(config)))
         self._add_signatures(name)
-        if copies.splits:
-            self.manifest = self.manifest.replace(copies=copies.across_splits)
+        if name == DEFAULT and "image" in columns and not self.manifest.copies:
+            self.manifest = self.manifest.replace(copies=Copies.of(self.folder).across_splits)
         return self.manifest.config(name)
 
     def summarize(self, name: str, own_matrix: np.ndarray | None = None) -> None:
@@ -151,6 +149,16 @@ class Editor:
 
     def put_config(self, name: str, config: Config) -> None:
         self.manifest = self.manifest.replace(configs={**self.manifest.configs, name: config})
+
+    def put_extras(self, name: str, extras: Mapping[str, bytes | None]) -> None:
+        """Replace some of a config's extra files, or with None drop them."""
+        files = dict(self.manifest.config(name).extras)
+        for role, content in extras.items():
+            if content is None:
+                files.pop(role, None)
+            else:
+                files[role] = self.add_file(name, role, content)
+        self.put_config(name, self.manifest.config(name).replace(extras=files))
 
     def put_result(
         self,
@@ -279,9 +287,10 @@ class Editor:
 
     def _add_signatures(self, name: str) -> None:
         config = self.manifest.config(name)
-        files = signature_files(self.folder, name) if "scores" in config.columns else {}
-        added = {role: self.add_file(name, role, content) for role, content in files.items()}
-        self.put_config(name, config.replace(extras=config.extras | added))
+        if "scores" in config.columns:
+            from .signatures import signature_files  # SciPy takes as long to import as an edit
+
+            self.put_extras(name, signature_files(self.folder, name))
 
     def _matrix_file(self, name: str, matrix: np.ndarray, attributes: Sequence[str]) -> FileRecord:
         table = class_matrix.to_csv(matrix, self.manifest.class_names, attributes)

@@ -15,7 +15,8 @@ from filelock import FileLock, Timeout
 from ..parallel.progress import note
 from ..schemas.errors import DatasetFactoryError, listing
 from ..schemas.files import flush_to_disk
-from ..schemas.manifest import Manifest
+from ..schemas.manifest import FileRecord, Manifest
+from . import shard_cache
 from .layout import CARD, DATA, HIDDEN, MANIFEST, PENDING, is_named_by_content, read_card
 from .loading import note_if_unloadable
 from .reader import Folder
@@ -133,11 +134,14 @@ def _clean_up(root: Path) -> None:
     if (root / PENDING).exists():
         return
     found = {path.relative_to(root).as_posix() for path in root.glob(f"{DATA}/*/*")}
+    shards: Iterable[FileRecord] = ()
     if is_dataset(root):
         manifest, touched = Folder.open(root).manifest, root / _TOUCHED
         found &= set(touched.read_text("ascii", "replace").split() if touched.exists() else ())
         found -= manifest.files.keys()
         drop_unreachable(root, manifest.history)
+        shards = manifest.files.values()
+    shard_cache.drop_others(root, shards)
     card = read_card(root) if found else ""
     for path in (root / name for name in found if name not in card):
         with suppress(OSError):

@@ -4,10 +4,10 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from ..folder.edits.names import rename_everywhere
-from ..folder.edits.step import Renaming, Step
+from ..folder.edits.step import Step
 from ..pages.editing import edit
 from ..schemas.errors import DatasetFactoryError, check_choice, listing
-from ..schemas.manifest import Manifest
+from ..schemas.manifest import Manifest, Renaming
 from .curation.outcome import Edit, outcome
 
 MAX_NAME = 500

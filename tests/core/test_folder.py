@@ -21,6 +21,7 @@ from dataset_factory.schemas.columns import COLUMNS, arrow_schema, card_features
 from dataset_factory.schemas.labels import Labels
 from dataset_factory.schemas.manifest import FileRecord
 from support import cli
+from support.folders import visible
 from support.toy import make_toy
 
 
@@ -32,11 +33,6 @@ def original(tmp_path_factory):
 @pytest.fixture
 def root(original, tmp_path):
     return shutil.copytree(original, tmp_path / "d")
-
-
-def visible(root):
-    files = (p for p in root.rglob("*") if p.is_file() and ".dataset-factory" not in p.parts)
-    return {p.relative_to(root).as_posix(): p.read_bytes() for p in files}
 
 
 def test_the_card_and_the_files_declare_the_same_features():

@@ -1,10 +1,13 @@
 import shutil
+from pathlib import Path
 
 import pytest
 
 import dataset_factory as df
 from dataset_factory.folder import shards
 from support.toy import make_toy
+
+RELEASED = Path(__file__).parents[1] / "fixtures/format-1/dataset"
 
 
 @pytest.fixture(scope="package", autouse=True)
@@ -28,3 +31,9 @@ def original_toy(tmp_path_factory, small_shards):
 def toy(original_toy, tmp_path):
     """Drawn shapes with `walr-0.3`. Row "3-2" is a `train` row with attributes 0 and 6."""
     return shutil.copytree(original_toy, tmp_path / "d")
+
+
+@pytest.fixture
+def released(tmp_path):
+    """Renders of format 1, with `walr-0.3` and `factored`."""
+    return shutil.copytree(RELEASED, tmp_path / "released")

@@ -2,14 +2,8 @@ import pytest
 
 import dataset_factory as df
 from dataset_factory.folder import undo_records
-from dataset_factory.folder.edits.cells import Cell, Conflict, set_cells
-from dataset_factory.pages.editing import edit
-from support.folders import rows, visible
-
-
-def answer(root, *cells, **options):
-    with edit(root) as editor:
-        return set_cells(editor, cells, **options)
+from dataset_factory.folder.edits.cells import Cell, Conflict
+from support.folders import answer, rows, visible
 
 
 def names(root):

@@ -1,6 +1,8 @@
-"""Looking into dataset folders."""
+"""Looking into dataset folders, and changing their labels."""
 
 import dataset_factory as df
+from dataset_factory.folder.edits.cells import Cell, set_cells
+from dataset_factory.pages.editing import edit
 
 
 def visible(root):
@@ -13,3 +15,9 @@ def rows(root, config="default"):
     """A config's rows by id, each with its `split`."""
     batches = df.Folder.open(root).batches(config)
     return {row["id"]: {**row, "split": split} for split, t in batches for row in t.to_pylist()}
+
+
+def answer(root, *cells, reviewed=True):
+    """Commit some cells, each a `Cell` or its arguments."""
+    with edit(root) as editor:
+        return set_cells(editor, [c if isinstance(c, Cell) else Cell(*c) for c in cells], reviewed)

@@ -18,7 +18,7 @@ from ..editor import Editor
 from ..layout import EDITED_ROWS
 from ..reader import Folder
 from .changes import KEEP, LabelChanges
-from .rewriting import follow_rows, holds, patch, put_extras, renew
+from .rewriting import follow_rows, holds, patch, renew
 from .roles import see_attributes, train_on_classes
 from .step import OLD_CLASSES, OLD_LABELS, Step
 
@@ -46,7 +46,7 @@ def change_labels(step: Step, changes: LabelChanges, reviewed: bool = False) -> 
     cells, reclassed = new.attributes != old.attributes, new.label != old.label
     if problems := list(check_splits(new.take(reclassed), editor.manifest)):
         raise DatasetFactoryError(f"Rows keep their splits, so that then {problems[0]}.")
-    rows = cells.any(axis=1) | reclassed | _moved(old, new)
+    rows = cells.any(axis=1) | reclassed | moved_rows(old, new)
     if rows.any():
         values = _table_of(new, table, cells).filter(rows)
         check_rules(values, editor.manifest, len(new.names), "The new labels")
@@ -97,10 +97,10 @@ def set_classes(editor: Editor, classes: pa.Table) -> None:
 
 def put_edited_rows(editor: Editor, edited: Mapping[str, list[int]]) -> None:
     content = json.dumps(edited, sort_keys=True, separators=(",", ":")).encode()
-    put_extras(editor, DEFAULT, {EDITED_ROWS: content if edited else None})
+    editor.put_extras(DEFAULT, {EDITED_ROWS: content if edited else None})
 
 
-def _moved(old: Labels, new: Labels) -> np.ndarray:
+def moved_rows(old: Labels, new: Labels) -> np.ndarray:
     """(N,) whether a row's locations or keypoints differ."""
     counts = [np.bincount(labels.locations.row, minlength=len(old)) for labels in (old, new)]
     moved = counts[0] != counts[1]

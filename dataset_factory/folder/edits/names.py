@@ -6,12 +6,11 @@ from typing import Any
 
 import safetensors.numpy
 
-from ...schemas.manifest import Config
+from ...schemas.manifest import Config, Renaming
 from ...schemas.vocabulary import Vocabulary
 from ..annotated import ANNOTATOR_FILE
 from ..editor import Editor
-from .rewriting import follow_rows, put_extras, rewrite
-from .step import Renaming
+from .rewriting import follow_rows, rewrite
 
 #: The keys under which a result holds a single name.
 _NAME_KEYS = {"attribute": ("attribute", "instead", "name"), "class": ("class",)}
@@ -89,4 +88,4 @@ def _rename_in_annotator(editor: Editor, config: str, renamer: _Renamer) -> None
     header["vocabulary"] = vocabulary.model_dump(mode="json")
     text = json.dumps(header, ensure_ascii=False, separators=(",", ":"))
     content = safetensors.numpy.save(safetensors.numpy.load_file(path), {key: text})
-    put_extras(editor, config, {ANNOTATOR_FILE: content})
+    editor.put_extras(config, {ANNOTATOR_FILE: content})

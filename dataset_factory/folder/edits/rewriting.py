@@ -111,20 +111,3 @@ def follow_rows(editor: Editor, name: str) -> None:
         old = editor.folder.class_matrix(name)[: matrix.shape[0], : matrix.shape[1]]
         matrix[: old.shape[0], : old.shape[1]] = old
     editor.summarize(name, matrix)
-    if "scores" in config.columns:
-        from ..signatures import SIGNATURES_FILE, signature_files  # SciPy is slow to import
-
-        if SIGNATURES_FILE in config.extras:
-            put_extras(editor, name, signature_files(editor.folder, name))
-
-
-def put_extras(editor: Editor, name: str, extras: Mapping[str, bytes | None]) -> None:
-    """Replace some of a config's extra files, or with None drop them."""
-    config = editor.manifest.config(name)
-    files = dict(config.extras)
-    for role, content in extras.items():
-        if content is None:
-            files.pop(role, None)
-        else:
-            files[role] = editor.add_file(name, role, content)
-    editor.put_config(name, config.replace(extras=files))

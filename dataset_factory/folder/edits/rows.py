@@ -23,7 +23,6 @@ from .rewriting import (
     follow_rows,
     holds,
     number_of,
-    put_extras,
     put_splits,
     renew,
     rewrite,
@@ -82,7 +81,7 @@ def drop_rows(editor: Editor, ids: Collection[str]) -> None:
     put_edited_rows(editor, {row: columns for row, columns in edited.items() if row not in gone})
     for name, config in editor.manifest.configs.items():
         telling = [r for r, f in config.extras.items() if gone & _ids_in(editor.folder, f)]
-        put_extras(editor, name, dict.fromkeys(telling))
+        editor.put_extras(name, dict.fromkeys(telling))
         if name in touched:
             renew(editor, name)
             follow_rows(editor, name)

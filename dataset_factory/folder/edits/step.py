@@ -5,14 +5,13 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from typing import Literal
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ...schemas.errors import DatasetFactoryError, counted
 from ...schemas.files import flush_to_disk
-from ...schemas.manifest import EditKind, FileRecord, HistoryEntry, Manifest
+from ...schemas.manifest import EditKind, FileRecord, HistoryEntry, Manifest, Renaming
 from ...schemas.record import Record
 from .. import transaction
 from ..editor import Editor
@@ -25,12 +24,6 @@ OLD_LABELS, OLD_CLASSES = "labels.parquet", "classes.parquet"
 #: The start of the names of those that hold the rows removed from a shard.
 REMOVED_ROWS = "rows-"
 _FACTS = "step.json"
-
-
-class Renaming(Record):
-    kind: Literal["attribute", "class"]
-    old: str
-    new: str
 
 
 class Facts(Record):
@@ -90,6 +83,7 @@ class Step:
             rows=rows,
             labels=labels,
             steps=steps,
+            renamed=self.renamed,
         )
         editor.manifest = editor.manifest.replace(history=(*history, entry))
         path = last_record(editor.root, editor.manifest.history)

@@ -1,0 +1,122 @@
+"""For each photo, the few others that look most like it or like a crop of it."""
+
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from ...parallel.threads import thread_map
+from .thumbnails import CHROMA, LUMA, Thumbnails, sampler
+
+#: The parts of an axis that a crop may keep. Alignment finds those in between.
+_SPANS = ((0, 1), (0.05, 0.95), (0.1, 0.9), (0, 0.87), (0.13, 1))
+WINDOWS = np.array(list(product(_SPANS, _SPANS)), np.float32)
+_LUMA_CELLS, _CHROMA_CELLS = 8, 3
+#: Up to this many photos, each is compared with all. Beyond, with those of its cluster.
+EXHAUSTIVE = 3000
+_CLUSTER, _CLUSTERS_EACH = 200, 4
+#: The pairs kept for a photo, the variance up to which a direction keeps its weight, and the
+#: distance beyond which there is no pair. docs/benchmarks/curating.md says how they were chosen.
+_KEPT, _STEADY, _FURTHEST = 3, 0.1, 6
+_BLOCK = 1024
+
+
+class Pairs(NamedTuple):
+    """Photo `crop` resembles the `window` (P, 2, 2) of photo `whole`: down, and then across."""
+
+    whole: np.ndarray
+    crop: np.ndarray
+    window: np.ndarray
+
+
+def likely_pairs(thumbnails: Thumbnails, asking: np.ndarray) -> Pairs:
+    """For the rows `asking`, the photos that may be crops of them. No pair comes twice."""
+    count = len(thumbnails.luma)
+    coarse = _coarse(thumbnails)
+    describers = _steadied([_describer(window) for window in WINDOWS], coarse)
+    index = _Index(coarse @ describers[0])
+    coarse = coarse if len(asking) == count else coarse[asking]
+    found = list(thread_map(lambda matrix: index.nearest(coarse @ matrix, asking), describers))
+    crop, distance = (np.stack(arrays, axis=1) for arrays in zip(*found, strict=True))
+    rows, picks = np.arange(len(asking)), []
+    for _ in range(_KEPT):
+        view = distance.argmin(axis=1)
+        picks.append((asking, crop[rows, view], view, distance[rows, view]))
+        distance[crop == crop[rows, view][:, None]] = np.inf
+    whole, crop, view, distance = map(np.concatenate, zip(*picks, strict=True))
+    order = np.argsort(distance, kind="stable")[: int((distance < _FURTHEST).sum())]
+    pair = np.minimum(whole, crop) * count + np.maximum(whole, crop)
+    best = order[np.unique(pair[order], return_index=True)[1]]
+    return Pairs(whole[best], crop[best], WINDOWS[view[best]])
+
+
+def _coarse(thumbnails: Thumbnails) -> np.ndarray:
+    """(N, 3 × 16 × 16) luma and chroma on one grid, about zero."""
+    coarse = np.empty((len(thumbnails.luma), 3, CHROMA, CHROMA), np.float32)
+    coarse[:, 0], coarse[:, 1:], step = 0, thumbnails.chroma, LUMA // CHROMA
+    for down, across in product(range(step), repeat=2):
+        coarse[:, 0] += thumbnails.luma[:, down::step, across::step]
+    coarse[:, 0] /= step**2
+    coarse -= 128
+    return coarse.reshape(len(coarse), -1)
+
+
+def _describer(window: np.ndarray) -> np.ndarray:
+    """The matrix that turns `_coarse` rows into blurred samples of a window."""
+    planes = [_LUMA_CELLS, _CHROMA_CELLS, _CHROMA_CELLS]
+    blocks = [
+        np.kron(np.eye(3)[[plane]], np.kron(*sampler(window, cells, CHROMA))) / cells
+        for plane, cells in enumerate(planes)
+    ]
+    return np.concatenate(blocks).T.astype(np.float32)
+
+
+def _steadied(describers: list[np.ndarray], coarse: np.ndarray) -> list[np.ndarray]:
+    """Play down the directions in which cropping moves these photos, such as a product's outline.
+
+    What is left tells apart things that are shot alike.
+    """
+    sample = coarse[:: len(coarse) // 500 + 1]
+    moves = np.concatenate([sample @ (describer - describers[0]) for describer in describers])
+    variances, directions = np.linalg.eigh(moves.T @ moves / len(moves))
+    weights = directions / np.sqrt(1 + np.maximum(variances, 0) / _STEADY)
+    return [(describer @ weights).astype(np.float32) for describer in describers]
+
+
+class _Index:
+    """An inverted file: each photo is listed in its nearest clusters, and a query looks in one."""
+
+    def __init__(self, points: np.ndarray) -> None:
+        self._points, self._centres = points, points[:1]
+        self._members = [np.arange(len(points))]
+        if len(points) > EXHAUSTIVE:
+            from scipy.cluster.vq import kmeans
+
+            sample = np.random.default_rng(0).permutation(points)[: len(points) // 4]
+            self._centres, _ = kmeans(sample, sample[: len(points) // _CLUSTER], thresh=0.05)
+            each = min(_CLUSTERS_EACH, len(self._centres))
+            near = np.argpartition(-_nearness(points, self._centres), each - 1)[:, :each]
+            self._members = [np.flatnonzero((near == c).any(1)) for c in range(len(self._centres))]
+
+    def nearest(self, queries: np.ndarray, selves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For query i, the nearest photo but `selves[i]`, and its distance."""
+        found, best = np.zeros(len(queries), np.int64), np.full(len(queries), -np.inf)
+        cluster = _nearness(queries, self._centres).argmax(axis=1)
+        for number, members in enumerate(self._members):
+            asking, points = np.flatnonzero(cluster == number), self._points[members]
+            for start in range(0, len(asking) if len(members) else 0, _BLOCK):
+                rows = asking[start : start + _BLOCK]
+                nearness = _nearness(queries[rows], points)
+                own = np.minimum(np.searchsorted(members, selves[rows]), len(members) - 1)
+                listed = np.flatnonzero(members[own] == selves[rows])
+                nearness[listed, own[listed]] = -np.inf
+                pick = nearness.argmax(axis=1)
+                found[rows], best[rows] = members[pick], nearness[np.arange(len(rows)), pick]
+        return found, np.sqrt(np.maximum((queries**2).sum(axis=1) - 2 * best, 0))
+
+
+def _nearness(queries: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """(Q, P) values that fall as the distance grows."""
+    nearness = queries @ points.T
+    nearness -= (points**2).sum(axis=1) / 2
+    return nearness

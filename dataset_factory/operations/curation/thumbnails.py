@@ -1,0 +1,67 @@
+"""The small pictures by which photos are compared, and looking at a window of them."""
+
+import io
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from ...schemas.errors import DatasetFactoryError
+
+LUMA, CHROMA = 48, 16
+
+
+class Thumbnails(NamedTuple):
+    """N photos stretched to squares: `luma` (N, 48, 48) and `chroma` (N, 2, 16, 16), both uint8."""
+
+    luma: np.ndarray
+    chroma: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "Thumbnails":
+        return Thumbnails(self.luma[rows], self.chroma[rows])
+
+
+def shrink(files: Iterable[tuple[str, bytes]]) -> dict[str, np.ndarray]:
+    """The fields of `Thumbnails` for (id, content) pairs, and each photo's number of `pixels`."""
+    small, pixels = [], []
+    for name, content in files:
+        try:
+            with Image.open(io.BytesIO(content)) as image:
+                pixels.append(image.width * image.height)
+                image.draft("RGB", (LUMA, LUMA))
+                rgb = image if image.mode == "RGB" else image.convert("RGB")
+                small.append(rgb.resize((LUMA, LUMA), Image.Resampling.BILINEAR, reducing_gap=2))
+        except (OSError, ValueError, SyntaxError) as error:
+            raise DatasetFactoryError(f"The image of {name} can't be decoded: {error}") from error
+    strip = Image.frombytes("RGB", (LUMA, LUMA * len(small)), b"".join(s.tobytes() for s in small))
+    luma, *colours = strip.convert("YCbCr").split()
+    chroma = [np.reshape(c.reduce(LUMA // CHROMA), (-1, CHROMA, CHROMA)) for c in colours]
+    return {
+        "luma": np.reshape(luma, (-1, LUMA, LUMA)),
+        "chroma": np.stack(chroma, axis=1),
+        "pixels": np.array(pixels),
+    }
+
+
+def steps(samples: int) -> np.ndarray:
+    """The centres of so many equal cells from 0 to 1."""
+    return (np.arange(samples, dtype=np.float32) + 0.5) / samples
+
+
+def sampler(window: np.ndarray, samples: int, pixels: int) -> np.ndarray:
+    """(..., samples, pixels) Gaussian weights that sample one axis from `window` (..., 2).
+
+    A window is a start and an end from 0 to 1. The blur follows its length, so that a photo and a
+    crop of it look the same through windows that show the same part.
+    """
+    start, length = window[..., :1], window[..., 1:] - window[..., :1]
+    places = np.clip(start + length * steps(samples), 0, 1)
+    weights = (steps(pixels) - places[..., None]) * (samples / length)[..., None]
+    weights *= weights
+    np.exp(np.maximum(weights * np.float32(-1 / (2 * _BLUR**2)), -30), out=weights)
+    return weights / weights.sum(axis=-1, keepdims=True)
+
+
+#: In cells. With less, a shift by part of a cell would change a sample unevenly.
+_BLUR = 0.6

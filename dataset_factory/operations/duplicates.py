@@ -1,0 +1,124 @@
+"""`duplicates`: rows that show the same photo."""
+
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..folder import Folder
+from ..folder.copies import Copies, Groups, across_splits
+from ..folder.edits.labels import rows_of
+from ..folder.spreadsheet import to_csv_bytes
+from ..hub.access import open_dataset
+from ..hub.names import hub_id
+from ..pages.editing import edit
+from ..schemas.errors import DatasetFactoryError
+from ..schemas.files import write_atomically
+from ..schemas.labels import Labels
+from ..schemas.manifest import DEFAULT, FORMAT_VERSION
+from .curation.near_copies import group_copies, thumbnails_of
+from .curation.table_output import csv_target
+
+
+@dataclass(frozen=True)
+class GroupFacts:
+    """Whether a group's files are `identical`, its rows' `splits`, and where they `disagree`.
+
+    That is in these attributes, and in "class" if their classes differ.
+    """
+
+    identical: bool
+    splits: tuple[str, ...]
+    across_splits: bool
+    disagree: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Duplicates:
+    """`groups` are lists of ids, and `facts` has an entry for each.
+
+    A group starts with the row that is best to keep: the one with the most labels, and then the
+    largest. `redundant` lists all the others.
+    """
+
+    groups: Groups
+    facts: tuple[GroupFacts, ...]
+    redundant: tuple[str, ...]
+    rows: int
+
+
+def duplicates(
+    path: str | Path, *, out: str | Path | None = None, overwrite: bool = False
+) -> Duplicates:
+    """Find photos that are identical, or copies that were resized, recompressed or lightly cropped.
+
+    Copies across splits are recorded for the card and for `validate`. No row is removed.
+
+    Args:
+        path: A dataset folder or a Hub id.
+        out: A CSV file for the redundant rows, which `remove` reads.
+        overwrite: Replace `out` if it exists.
+
+    Example:
+        >>> remove("shoes", duplicates("shoes").redundant).summary
+        'Removed 4 rows'
+    """
+    target, folder = csv_target(out, overwrite), open_dataset(path)
+    if "image" not in folder.manifest.config(DEFAULT).columns:
+        raise DatasetFactoryError(
+            f"{path} has no images to compare. `dataset-factory join` adds published photos."
+        )
+    copies = Copies.of(folder)
+    ids = list(copies.splits)
+    file = {row: number for number, rows in enumerate(copies.ids.values()) for row in rows}
+    thumbnails, pixels = thumbnails_of(folder)
+    members = defaultdict(list)
+    for row, group in enumerate(group_copies(thumbnails, np.array([file[i] for i in ids]))):
+        members[group].append(row)
+    groups = [sorted(rows, key=lambda row: -pixels[row]) for rows in members.values() if rows[1:]]
+    result = _described(folder, [[ids[row] for row in rows] for rows in groups], file)
+    if not hub_id(path):
+        _record(folder, across_splits(result.groups, copies.splits))
+    if target:
+        header = ["id", "copy_of", "identical", "across_splits", "disagree"]
+        lines = (
+            [row, kept, int(facts.identical), int(facts.across_splits), "; ".join(facts.disagree)]
+            for (kept, *others), facts in zip(result.groups, result.facts, strict=True)
+            for row in others
+        )
+        write_atomically(target, to_csv_bytes(header, lines))
+    return result
+
+
+def _described(folder: Folder, groups: list[list[str]], file: dict[str, int]) -> Duplicates:
+    """`file` numbers the distinct image files."""
+    table, split = rows_of(folder, (row for group in groups for row in group))
+    labels = Labels.from_table(table, folder.manifest.config(DEFAULT).attributes, split)
+    names, known = np.array(labels.names, object), (labels.attributes >= 0).sum(axis=1)
+    ordered, facts, start = [], [], 0
+    for group in groups:
+        rows = np.arange(start, start := start + len(group))
+        rows = rows[np.argsort(-known[rows], kind="stable")]
+        values, classes = labels.attributes[rows], set(labels.label[rows].tolist()) - {-1}
+        disagree = [*names[(values == 1).any(axis=0) & (values == 0).any(axis=0)]]
+        ordered.append(tuple(labels.ids[rows]))
+        facts.append(
+            GroupFacts(
+                identical=len({file[row] for row in group}) == 1,
+                splits=tuple(split[rows]),
+                across_splits=len(set(split[rows])) > 1,
+                disagree=("class", *disagree) if len(classes) > 1 else tuple(disagree),
+            )
+        )
+    redundant = tuple(row for group in ordered for row in group[1:])
+    return Duplicates(tuple(ordered), tuple(facts), redundant, len(file))
+
+
+def _record(folder: Folder, copies: Groups) -> None:
+    """A folder of an older format, or one that can't be written, stays as it is."""
+    if copies != folder.manifest.copies and folder.manifest.format_version == FORMAT_VERSION:
+        with suppress(OSError), edit(folder.root) as editor:
+            if editor.manifest.revisions([DEFAULT]) == folder.manifest.revisions([DEFAULT]):
+                editor.manifest = editor.manifest.replace(copies=copies)
