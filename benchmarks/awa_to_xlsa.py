@@ -14,7 +14,8 @@ import numpy as np
 
 from dataset_factory.evaluation.arrays import unit_signatures
 from dataset_factory.sources.splitting import split_rows
-from dataset_factory.sources.xlsa.files import Xlsa, read_names, xlsa_files
+from dataset_factory.sources.text_files import read_names
+from dataset_factory.sources.xlsa.files import Xlsa, xlsa_files
 
 
 def read_awa(folder: Path, seed: int) -> Xlsa:

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from .operations.validate import validate as validate
     from .parallel.progress import set_verbosity as set_verbosity
     from .schemas.errors import DatasetFactoryError as DatasetFactoryError
+    from .sources.writing import write_dataset as write_dataset
 
 #: The commands. Each has a module of its name in `operations` and in `cli`.
 COMMANDS = tuple(m.name for m in iter_modules([f"{__path__[0]}/operations"]) if not m.ispkg)
@@ -38,6 +39,7 @@ _HOMES = {
     "DatasetFactoryError": ".schemas.errors",
     "Folder": ".folder",
     "set_verbosity": ".parallel.progress",
+    "write_dataset": ".sources.writing",
 }
 __all__ = [*_HOMES, *COMMANDS]
 

@@ -75,6 +75,14 @@ class Vocabulary(Record):
         return tuple(dict.fromkeys(a.part for a in self.attributes if a.part))
 
     @property
+    def names_by_part(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for attribute in self.attributes:
+            if attribute.part:
+                names.setdefault(attribute.part, []).append(attribute.name)
+        return names
+
+    @property
     def one_of_columns(self) -> list[list[int]]:
         """The columns of each `one_of` group."""
         column = {name: i for i, name in enumerate(self.names)}

@@ -14,7 +14,7 @@ from .options import Directory, Json, Seed, UnseenClasses, parse_groups
 
 @import_app.command()
 def cub(
-    source: Annotated[Path, typer.Argument(help="CUB_200_2011.tgz or its unpacked folder.")],
+    source: Annotated[Path, typer.Argument(help="CUB's .tgz or .zip, or its unpacked folder.")],
     path: Directory,
     splits: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The published att_splits.mat.")

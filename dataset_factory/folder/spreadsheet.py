@@ -2,8 +2,12 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Sequence
 from itertools import chain
+
+#: Text that a spreadsheet would run as a formula, after any apostrophes that guard it.
+_FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
 
 
 def to_csv_bytes(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
@@ -13,9 +17,10 @@ def to_csv_bytes(header: Sequence[str], rows: Iterable[Sequence[object]]) -> byt
     return text.getvalue().encode()
 
 
+def unguarded(text: str) -> str:
+    """A cell's text as it was before `to_csv_bytes` wrote it."""
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
 def _inert(cell: object) -> object:
-    if isinstance(cell, str) and (
-        cell[:1] in ("\t", "\r") or cell.lstrip().startswith(tuple("=+-@"))
-    ):
-        return f"'{cell}"
-    return cell
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell

@@ -1,140 +1,218 @@
 """`import folder`: a user's own images and labels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
 
 from ..folder.transaction import require_vacant
-from ..pages.editing import create
 from ..parallel.progress import note
 from ..schemas.errors import DatasetFactoryError, check_seed, listing
-from ..schemas.manifest import DEFAULT, Manifest, Provenance, Source
+from ..schemas.manifest import Provenance, Source
+from ..schemas.remake import remake_command
 from ..schemas.versions import versions
-from ..schemas.vocabulary import Vocabulary, positions
-from ..sources import own_images, splitting
+from ..schemas.vocabulary import Vocabulary
+from ..sources import splitting
 from ..sources.images.index import ImageIndex
-from ..sources.labels.label_file import ImageFacts, LabelFiles
-from ..sources.labels.vocabulary_file import infer_vocabulary, match, read_vocabulary
-from ..sources.own_images import Meaning, OwnImages
-from ..sources.writing import tables_by_split
+from ..sources.labels.options import Coordinates, LabelOptions, Meaning
+from ..sources.labels.reading import Files, GivenLabels, as_paths, read_labels
+from ..sources.labels.summary import LabelSummary
+from ..sources.labels.vocabulary_file import read_vocabulary, vocabulary_beside
+from ..sources.own_images import photo_digests, photo_tables
+from ..sources.text_files import optional_path, read_class_list
+from ..sources.writing import write_dataset
 from .info import Info, info
+
+
+@dataclass(frozen=True, kw_only=True)
+class Imported(Info):
+    """The new dataset, and what the import `understood` of the label files."""
+
+    understood: LabelSummary
 
 
 def import_folder(
     source: str | Path,
     path: str | Path,
     *,
-    labels: str | Path,
-    locations: str | Path | None = None,
+    labels: Files = None,
+    locations: Files = None,
     vocabulary: str | Path | None = None,
     unseen_classes: str | Path | None = None,
+    labels_from_folders: bool = False,
+    all_images: bool = False,
+    skip_missing: bool = False,
+    image_column: str | None = None,
+    class_column: str | None = None,
     ignore: Sequence[str] = (),
+    categorical: Sequence[str] = (),
+    tag_separator: str | None = None,
     unlisted: Meaning | None = None,
     minus_one: Meaning | None = None,
+    coordinates: Coordinates | None = None,
+    encoding: str | None = None,
     title: str = "Attribute-labelled images",
     seed: int = 0,
-) -> Info:
-    """Make a dataset from the images under `source` that the file `labels` names.
+) -> Imported:
+    """Make a dataset from a folder of photos and label files in any layout of docs/own-images.md.
 
-    Labelled attributes are seen; every other pairing of their adjectives and parts, or every
-    other attribute of the file `vocabulary`, is novel. `ignore` names columns that are no
-    attributes. `unlisted` and `minus_one` say what empty labels and -1 mean; both are unknown
-    unless the file has no 0 at all, and then they must be given.
+    Attributes with labels in `train` are seen, unless the vocabulary says which are. Where a file
+    can be read in two ways, the import stops and names the option that settles it.
+
+    Args:
+        source: The folder of photos.
+        path: A new or empty folder for the dataset.
+        labels: A label file, or several. Without any, all photos come in unlabelled.
+        locations: Files with the columns `image`, `x`, `y`, and `attribute` or `part`.
+        vocabulary: A file that lists the attributes. By default they are those of the labels.
+        unseen_classes: A file with a class on each line, for splits that are drawn.
+        labels_from_folders: Take the name of each photo's folder as its one attribute.
+        all_images: Keep the photos that no file names.
+        skip_missing: Pass over rows whose photo isn't there.
+        image_column: The column that names the photos.
+        class_column: The column that holds the classes.
+        ignore: Columns to leave out.
+        categorical: Columns whose values are categories, though they look like numbers or text.
+        tag_separator: What stands between the tags in a cell.
+        unlisted: What an empty or unlisted label of a labelled photo means.
+        minus_one: What a label of -1 means.
+        coordinates: The unit of x and y.
+        encoding: The label files' text encoding.
+        title: The card's title.
+        seed: Decides the splits that are drawn.
+
+    Example:
+        >>> result = dataset_factory.import_folder("photos", "mine", labels="labels.csv")
+        >>> print(result.understood)
     """
-    if not {unlisted, minus_one} <= {None, *own_images.MEANINGS}:
-        raise DatasetFactoryError("--unlisted and --minus-one take `absent` or `unknown`.")
+    options = LabelOptions.among(locals())
     check_seed(seed)
-    require_vacant(Path(path).expanduser())
-    index, rng = ImageIndex(Path(source).expanduser()), np.random.default_rng(seed)
-    images, named = _read(index, ignore, labels, locations)
-    words, column = _vocabulary(named, vocabulary, labels)
-    facts = list(images.values())
-    attributes = own_images.label_matrix(facts, column, len(words.names), unlisted, minus_one)
-    classes = own_images.classes_of(images)
-    class_names, label = classes or (["all"], np.zeros(len(images), np.int64))
-    split = _splits(images, class_names, label, unseen_classes, rng)
-    if not words.seen:
-        words = words.with_seen(np.array(words.names)[(attributes[split == "train"] >= 0).any(0)])
-    words = own_images.with_keypoints(words, facts)
-    in_pixels = any(max(p.x, p.y) > 1 for image in facts for p in image.points)
-    files = np.array(list(images), object)
-    own = OwnImages(index.root, files, facts, words, column, label, attributes, in_pixels)
-
-    manifest = Manifest(
+    require_vacant(root := Path(path).expanduser().absolute())
+    label_files, location_files = as_paths(labels), as_paths(locations)
+    if not (label_files or location_files or vocabulary or labels_from_folders):
+        raise DatasetFactoryError(
+            "Give a label file with `labels`, take the labels from folder names with "
+            "`labels_from_folders=True`, or name the attributes of unlabelled photos with "
+            "`vocabulary`."
+        )
+    words_file = optional_path(vocabulary) or _exported_vocabulary(label_files)
+    classes_file = optional_path(unseen_classes)
+    others = filter(None, (words_file, classes_file))
+    index = ImageIndex.of_folder(source, [*label_files, *location_files, *others])
+    words = read_vocabulary(words_file) if words_file else None
+    given = read_labels(
+        label_files, index, options, words, locations=location_files, new_dataset=True
+    )
+    if left_out := sorted(set(index.ids) - set(given.ids)):
+        note(
+            f"Left out {len(left_out):,} images that have no row: {listing(left_out, 3)}. "
+            "`all_images=True` keeps them."
+        )
+    class_names, label = _classes(given)
+    split = _splits(index, given, class_names, label, classes_file, seed)
+    command = remake_command(
+        import_folder,
+        "IMAGES",
+        "DIR",
+        **asdict(options),
+        labels=label_files,
+        locations=location_files,
+        vocabulary=words_file,
+        unseen_classes=classes_file,
+        title=title,
+        seed=seed,
+    )
+    write_dataset(
+        root,
+        photo_tables(index.files, given, label, split),
+        vocabulary=_with_seen(given, split),
+        classes=splitting.class_records(class_names, label, split, np.random.default_rng(seed)),
         source=Source(
             kind="folder",
             title=title,
-            description=f"{len(images):,} images, imported with the labels that came with them.",
+            description="Photos imported from a folder.",
             settings={"seed": seed},
-            classified=classes is not None,
+            classified=any(given.classes),
         ),
-        vocabulary=words,
-        classes=splitting.class_records(class_names, label, split, rng),
+        provenance=Provenance(
+            kind="source",
+            description="The labels as they were imported.",
+            command=command,
+            seed=seed,
+            versions=versions("pillow"),
+        ),
     )
-    files_given = {
-        "locations": locations,
-        "vocabulary": vocabulary,
-        "unseen-classes": unseen_classes,
-    }
-    options = [(key, key.upper()) for key, file in files_given.items() if file]
-    options += [("ignore", name) for name in ignore]
-    options += [(key, v) for key, v in [("unlisted", unlisted), ("minus-one", minus_one)] if v]
-    options += [("seed", str(seed))]
-    arguments = [word for key, value in options for word in (f"--{key}", value)]
-    provenance = Provenance(
-        kind="source",
-        description="The labels as they were imported.",
-        command=("import", "folder", "IMAGES", "DIR", "--labels", "LABELS", *arguments),
-        seed=seed,
-        versions=versions("pillow"),
-    )
-    with create(path, manifest) as editor:
-        editor.add_config(DEFAULT, tables_by_split(split, own.table, chunk=16), provenance)
-    return info(Path(path).expanduser().absolute())
+    return Imported(**vars(info(root)), understood=given.summary)
 
 
-def _read(
-    index: ImageIndex, ignore: Sequence[str], *paths: str | Path | None
-) -> tuple[dict[str, ImageFacts], list[str]]:
-    files = LabelFiles(index, ignore)
-    for path in filter(None, paths):
-        files.read(Path(path).expanduser())
-    if left_out := sorted(index.files - set(files.images)):
-        note(f"Left out {len(left_out):,} images that have no row: {listing(left_out, 3)}.")
-    return dict(sorted(files.images.items())), list(files.attributes)
+def _exported_vocabulary(label_files: list[Path]) -> Path | None:
+    """The file that `export csv` wrote beside the one label file."""
+    if len(label_files) == 1 and (file := vocabulary_beside(label_files[0])).is_file():
+        note(f"The attributes are those of {file}.")
+        return file
+    return None
 
 
-def _vocabulary(
-    named: list[str], file: str | Path | None, labels: str | Path
-) -> tuple[Vocabulary, dict[str, int]]:
-    """The vocabulary, and its column for each name of the label files."""
-    if not named:
-        raise DatasetFactoryError(f"{labels} names no attribute.")
-    words = read_vocabulary(file) if file else infer_vocabulary(named)
-    columns = positions(match(named, words, labels), words.names)
-    if twins := [
-        repr(name) for name, c in zip(named, columns, strict=True) if columns.count(c) > 1
-    ]:
-        raise DatasetFactoryError(f"{labels} spells one attribute in two ways: {listing(twins)}.")
-    return words, dict(zip(named, columns, strict=True))
+def _classes(given: GivenLabels) -> tuple[list[str], np.ndarray]:
+    """The sorted class names, and each row's index among them, or -1."""
+    if not (names := sorted(set(given.classes) - {""}, key=str.lower)):
+        return ["all"], np.zeros(len(given.ids), np.int64)
+    if len(lacking := given.ids[given.classes == ""]):
+        note(f"The class of {len(lacking):,} images is unknown: {listing(lacking, 3)}.")
+    number = {name: i for i, name in enumerate(names)}
+    return names, np.array([number.get(name, -1) for name in given.classes], np.int64)
 
 
 def _splits(
-    images: Mapping[str, ImageFacts],
+    index: ImageIndex,
+    given: GivenLabels,
     class_names: list[str],
     label: np.ndarray,
-    unseen_classes: str | Path | None,
-    rng: np.random.Generator,
+    classes_file: Path | None,
+    seed: int,
 ) -> np.ndarray:
-    given = own_images.splits_of(images, label)
-    if given is not None and unseen_classes:
+    if any(given.splits):
+        if classes_file:
+            raise DatasetFactoryError("The splits are given, so `unseen_classes` can't apply.")
+        return _given_splits(index, given, label)
+    if classes_file:
+        unseen = read_class_list(classes_file, class_names)
+    else:
+        unseen = splitting.draw_unseen_by_name(class_names, seed)
+    digests = photo_digests(index.files, given.ids)
+    split = splitting.draw_splits(digests, np.isin(given.classes, unseen), seed)
+    if "train" not in split:  # a handful of photos may all be drawn for testing
+        split[split == "test_seen"] = "train"
+    if "train" not in split:
+        raise DatasetFactoryError("Every class is unseen, which leaves nothing to train on.")
+    return split
+
+
+def _given_splits(index: ImageIndex, given: GivenLabels, label: np.ndarray) -> np.ndarray:
+    """A photo without labels or split trains, unless it or its class is being tested."""
+    split, lacking = given.splits.copy(), given.splits == ""
+    if len(labelled := given.ids[lacking & given.stated.any(axis=1)]):
+        raise DatasetFactoryError(f"Some images have a split, but not {listing(labelled)}.")
+    if "train" not in split:
         raise DatasetFactoryError(
-            "The labels have a split column, so --unseen-classes can't apply."
+            "No image is in the split train. To have splits drawn, leave the column out with "
+            "`ignore`."
         )
-    if given is not None:
-        return given
-    if unseen_classes:
-        names = splitting.read_class_list(unseen_classes, class_names)
-        return splitting.split_rows(label, np.array(positions(names, class_names)), rng)
-    return splitting.split_rows(label, splitting.draw_unseen(len(class_names), rng), rng)
+    unseen = (label >= 0) & ~np.isin(label, label[np.isin(split, ["train", "test_seen"])])
+    if lacking.any():
+        digests, tested = (
+            np.array(photo_digests(index.files, given.ids)),
+            ~lacking & (split != "train"),
+        )
+        on_test_side = np.isin(digests, digests[tested]) | unseen & np.isin(label, label[tested])
+        split[lacking] = np.where(on_test_side, "test", "train")[lacking]
+        unseen &= ~np.isin(label, label[split == "train"])
+    return splitting.settle_tests(split, unseen)
+
+
+def _with_seen(given: GivenLabels, split: np.ndarray) -> Vocabulary:
+    """Only a label that stands in a file makes its attribute seen, not one that a group implies."""
+    words = given.vocabulary
+    labelled = given.stated[split == "train"].any(axis=0)
+    return words if words.seen else words.with_seen(np.array(words.names, object)[labelled])

@@ -10,21 +10,21 @@ import pyarrow as pa
 
 from ..evaluation.arrays import binary_signatures
 from ..folder.transaction import require_vacant
-from ..pages.editing import create
 from ..parallel.progress import note
 from ..schemas.errors import DatasetFactoryError, check_seed, listing
 from ..schemas.labels import Locations, from_matrix
-from ..schemas.manifest import DEFAULT, Manifest, Provenance, Source
+from ..schemas.manifest import Provenance, Source
+from ..schemas.remake import remake_command
 from ..schemas.versions import versions
 from ..schemas.vocabulary import Attribute, Vocabulary
 from ..sources import splitting
-from ..sources.writing import tables_by_split
+from ..sources.text_files import loose_class_name, optional_path, read_class_list, read_names
+from ..sources.writing import tables_by_split, write_dataset
 from ..sources.xlsa.files import (
     FEATURES_FILE,
     SPLITS_FILE,
     Xlsa,
     checked_names,
-    read_names,
     read_xlsa,
 )
 from .info import Info, info
@@ -57,8 +57,18 @@ def import_xlsa(
 ) -> Info:
     """Make a dataset from the folder `source`, which has res101.mat and att_splits.mat.
 
-    `features` and `splits` name other files, inside `source` or elsewhere. `unseen_classes` is a
-    file with a class on each line, or "sun10". It replaces the file's split by one from `seed`.
+    Args:
+        source: The folder with the two files.
+        path: A new or empty folder for the dataset.
+        features: Another file in place of res101.mat, inside `source` or elsewhere.
+        splits: Another file in place of att_splits.mat.
+        attribute_names: A file with a name on each line.
+        unseen_classes: A file with a class on each line, or "sun10". The split is then drawn anew.
+        title: The card's title.
+        seed: Decides the drawn split and validation classes.
+
+    Example:
+        >>> dataset_factory.import_xlsa("xlsa17/data/AWA2", "awa2")
     """
     source, root = Path(source).expanduser(), Path(path).expanduser()
     check_seed(seed)
@@ -71,18 +81,17 @@ def import_xlsa(
         split = splitting.split_rows(data.label, _unseen(data, unseen_classes), rng)
         data = replace(data, split=split, validation=np.zeros(len(split), bool))
     data = _listed(data, files[1])
-    manifest = Manifest(
-        source=_source(data, title, resplit=bool(unseen_classes)),
-        vocabulary=Vocabulary(
-            attributes=[Attribute(name=n, seen=True) for n in data.attribute_names]
-        ),
-        classes=splitting.class_records(
-            data.class_names, data.label, data.split, rng, set(data.label[data.validation])
-        ),
+    command = remake_command(
+        import_xlsa,
+        "SOURCE",
+        "DIR",
+        features=optional_path(features),
+        splits=optional_path(splits),
+        attribute_names=optional_path(attribute_names),
+        unseen_classes="sun10" if unseen_classes == "sun10" else optional_path(unseen_classes),
+        title=title,
+        seed=seed,
     )
-    options = ("--attribute-names", "FILE") * bool(attribute_names)
-    if unseen_classes:
-        options += ("--unseen-classes", "sun10" if unseen_classes == "sun10" else "FILE")
     provenance = Provenance(
         kind="source",
         description=(
@@ -91,13 +100,24 @@ def import_xlsa(
             if data.attributes is None
             else "Each image's labels are those that the feature file holds."
         ),
-        command=("import", "xlsa", "SOURCE", "DIR", *options, "--seed", str(seed)),
+        command=command,
         seed=seed,
         versions=versions("scipy"),
     )
     rows = tables_by_split(data.split, partial(_table, data, binary_signatures(data.matrix)), 2000)
-    with create(root, manifest) as editor:
-        editor.add_config(DEFAULT, rows, provenance, matrix=data.matrix)
+    write_dataset(
+        root,
+        rows,
+        vocabulary=Vocabulary(
+            attributes=[Attribute(name=n, seen=True) for n in data.attribute_names]
+        ),
+        classes=splitting.class_records(
+            data.class_names, data.label, data.split, rng, set(data.label[data.validation])
+        ),
+        source=_source(data, title, resplit=bool(unseen_classes)),
+        provenance=provenance,
+        class_matrix=data.matrix,
+    )
     return info(root)
 
 
@@ -112,7 +132,7 @@ def _find(source: Path, name: str | Path) -> Path:
         if path.is_file():
             return path
     raise DatasetFactoryError(
-        f"{source} has no {name}. Name the files with --features and --splits. MAT files there: "
+        f"{source} has no {name}. Name the files with `features` and `splits`. MAT files there: "
         f"{listing(sorted(file.name for file in source.glob('*.mat'))) or 'none'}."
     )
 
@@ -129,13 +149,13 @@ def _named(data: Xlsa, path: Path) -> Xlsa:
 
 def _unseen(data: Xlsa, choice: str | Path) -> np.ndarray:
     if choice != "sun10":
-        names = splitting.read_class_list(choice, data.class_names)
+        names = read_class_list(choice, data.class_names)
         return np.flatnonzero(np.isin(data.class_names, names))
     # SUN's folders, and so some lists of its classes, start with the name's first letter.
-    known = [splitting.loose(re.sub(r"^[/_]?([a-z])[/_](?=\1)", "", n)) for n in data.class_names]
-    if lacking := [name for name in SUN10 if splitting.loose(name) not in known]:
+    known = [loose_class_name(re.sub(r"^[/_]?([a-z])[/_](?=\1)", "", n)) for n in data.class_names]
+    if lacking := [name for name in SUN10 if loose_class_name(name) not in known]:
         raise DatasetFactoryError(f"sun10 is for SUN, and these files lack {listing(lacking, 3)}.")
-    return np.array([known.index(splitting.loose(name)) for name in SUN10])
+    return np.array([known.index(loose_class_name(name)) for name in SUN10])
 
 
 def _listed(data: Xlsa, splits_file: Path) -> Xlsa:

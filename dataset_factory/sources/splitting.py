@@ -1,22 +1,53 @@
 """Seeded splits for sources that bring none, and the roles that splits give to classes."""
 
-import re
+import hashlib
 from collections.abc import Collection, Sequence
-from pathlib import Path
 
 import numpy as np
 
 from ..schemas.errors import DatasetFactoryError, listing
 from ..schemas.manifest import ClassRecord
-from .labels.table_file import read_text
 
 UNSEEN_SHARE = 0.25
 TEST_SEEN_SHARE = 0.2
 VALIDATION_SHARE = 0.25
 
 
+def draw_splits(digests: Sequence[str], unseen: np.ndarray, seed: int) -> np.ndarray:
+    """Each photo's split, from nothing but its digest, the seed and whether its class is unseen.
+
+    Args:
+        digests: A hash of each photo, such as `photo_digest`'s.
+        unseen: (N,) whether the photo's class is unseen. Its copies are then tested too.
+        seed: The random seed.
+
+    Example:
+        >>> draw_splits(["9f86d0", "60303a"], np.array([False, True]), seed=0)[1]
+        'test_unseen'
+    """
+    tested = {digest for digest, is_unseen in zip(digests, unseen, strict=True) if is_unseen}
+    test = [digest in tested or _uniform(digest, seed) < TEST_SEEN_SHARE for digest in digests]
+    return np.where(unseen, "test_unseen", np.where(test, "test_seen", "train")).astype(object)
+
+
+def draw_unseen_by_name(names: Sequence[str], seed: int) -> list[str]:
+    """Each class is unseen with a chance of a quarter, by its name and the seed alone.
+
+    Only if that leaves none, or more than half, do the other classes matter. Of one or two
+    classes, none is unseen.
+    """
+    draws = {name: _uniform(name.lower(), seed) for name in names}
+    count = np.clip(sum(draw < UNSEEN_SHARE for draw in draws.values()), 1, len(names) // 2)
+    return sorted(draws, key=draws.__getitem__)[:count] if len(names) > 2 else []
+
+
+def settle_tests(split: np.ndarray, unseen: np.ndarray) -> np.ndarray:
+    """Turn plain `test` into `test_unseen` where the row's class is `unseen` (N,), or else seen."""
+    return np.where(split == "test", np.where(unseen, "test_unseen", "test_seen"), split)
+
+
 def draw_unseen(classes: int, rng: np.random.Generator) -> np.ndarray:
-    """A quarter of the classes."""
+    """Exactly a quarter of the classes, for a benchmark whose rows never change."""
     return rng.permutation(classes)[: round(classes * UNSEEN_SHARE)]
 
 
@@ -43,13 +74,13 @@ def class_records(
 
     Unless `validation` names some but not all of the training classes, a quarter are drawn.
     """
-    unseen = set(label[split == "test_unseen"])
+    unseen = set(label[split == "test_unseen"]) - {-1}
     if mixed := sorted(unseen & set(label[split != "test_unseen"])):
         raise DatasetFactoryError(
             "A class with test_unseen images can't be in another split, but these are: "
             f"{listing(names[i] for i in mixed)}."
         )
-    trained = set(label[split == "train"])
+    trained = set(label[split == "train"]) - {-1}
     held_out = trained & set(validation)
     if not held_out or held_out == trained:
         held_out = set(rng.permutation(sorted(trained))[: int(len(trained) * VALIDATION_SHARE)])
@@ -63,26 +94,6 @@ def class_records(
     ]
 
 
-def read_class_list(path: str | Path, known: Sequence[str]) -> list[str]:
-    """The classes that a file names, one a line. Case, spacing and CUB's numbers don't matter."""
-    path = Path(path).expanduser()
-    lines = [line.strip(' \t,;"') for line in read_text(path).splitlines()]
-    alike: dict[str, list[str]] = {}
-    for name in known:
-        alike.setdefault(loose(name), []).append(name)
-    found = {
-        line: [line] if line in known else alike.get(loose(line), []) for line in lines if line
-    }
-    if unclear := [repr(line) for line, names in found.items() if len(names) != 1]:
-        raise DatasetFactoryError(
-            f"{path} has lines that don't name one class: {listing(unclear)}. "
-            f"It takes one name a line, such as {known[0]!r}."
-        )
-    if not found:
-        raise DatasetFactoryError(f"{path} names no class.")
-    return [names[0] for names in found.values()]
-
-
-def loose(name: str) -> str:
-    """A class name without its number, case and punctuation."""
-    return re.sub(r"[\W_]+", "", re.sub(r"^(\d+\s+)?(\d+\.)?", "", name)).casefold()
+def _uniform(key: str, seed: int) -> float:
+    """A number from 0 to 1 that depends on the key and the seed alone."""
+    return int.from_bytes(hashlib.sha256(f"{seed} {key}".encode()).digest()[:6]) / 2**48

@@ -1,18 +1,100 @@
-"""Turning a source's rows into the `default` config."""
+"""Writing a dataset from any source."""
 
-from collections.abc import Callable, Iterator
+import io
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import groupby, islice
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from PIL import Image, ImageOps
+from pydantic import ValidationError
 
-from ..parallel.progress import bar
+from ..folder import Folder
+from ..folder.photos import photo_digest, prepare
+from ..pages.editing import create
+from ..parallel.progress import bar, note
 from ..parallel.threads import thread_map
-from ..schemas.manifest import SPLITS
+from ..schemas.columns import COLUMNS, arrow_schema
+from ..schemas.errors import DatasetFactoryError, check_choice, check_seed, listing
+from ..schemas.manifest import DEFAULT, SPLITS, ClassRecord, Manifest, Provenance, Source
+from ..schemas.record import explain
+from ..schemas.versions import versions
+from ..schemas.vocabulary import Vocabulary, positions
+from .images.files import read_image
+from .labels.names import split_names
+from .labels.table import repeated
+from .splitting import class_records, draw_splits
+
+Row = Mapping[str, Any]
+Batch = tuple[str, pa.Table]
+_BATCH_ROWS = 32
+
+
+def write_dataset(
+    path: str | Path,
+    rows: Iterable[Row] | Iterable[Batch],
+    *,
+    vocabulary: Vocabulary | Sequence[str],
+    classes: Sequence[str] | Sequence[ClassRecord] = (),
+    unseen_classes: Collection[str] = (),
+    source: str | Source = "Attribute-labelled images",
+    provenance: Provenance | None = None,
+    class_matrix: np.ndarray | None = None,
+    seed: int = 0,
+) -> Folder:
+    """Make a dataset folder from rows of any origin. It appears whole or not at all.
+
+    Args:
+        path: A new or empty folder.
+        rows: A dict for each image, which is read only as it is needed. It has an `id`, and
+            `attributes`: a label of 1, 0 or -1 for each, or a dict of the known ones by name.
+            It may have an `image` (a path, a file's bytes or a PIL image), a `class` name, a
+            `split`, `locations` (dicts of `attribute`, `x` and `y`), and other columns of
+            docs/format.md, such as `features`. A missing split is drawn. A source that has
+            arrays gives (split, `pyarrow.Table`) pairs in the stored form instead.
+        vocabulary: The attributes. If they are just names, all are seen.
+        classes: The class names, or records that also give their roles.
+        unseen_classes: Those of the class names that are kept for testing.
+        source: The card's title, or a `Source` with a description and citations too.
+        provenance: How the labels arose, for the card.
+        class_matrix: (classes, attributes) signatures. By default the means of the labels.
+        seed: Decides the drawn splits and the validation classes.
+
+    Example:
+        >>> rows = [{"id": "a", "image": "a.jpg", "attributes": {"red wing": 1, "blue wing": 0}}]
+        >>> dataset_factory.write_dataset("birds", rows, vocabulary=["red wing", "blue wing"])
+    """
+    check_seed(seed)
+    if isinstance(source, str):
+        source = Source(kind="python", title=source, classified=bool(classes))
+    provenance = provenance or Provenance(
+        kind="source",
+        description="The labels as their source gave them.",
+        command=(),
+        seed=seed,
+        versions=versions("pillow"),
+    )
+    try:
+        if not isinstance(vocabulary, Vocabulary):
+            vocabulary = Vocabulary(attributes=split_names(vocabulary)).with_seen(vocabulary)
+        records = _class_records(classes or ["all"], unseen_classes, seed)
+        manifest = Manifest(source=source, vocabulary=vocabulary, classes=records)
+    except ValidationError as error:
+        raise DatasetFactoryError(f"The dataset can't be made: {explain(error)}.") from error
+    with create(path, manifest) as editor:
+        editor.add_config(DEFAULT, _batches(rows, manifest, seed), provenance, matrix=class_matrix)
+    if copies := editor.manifest.copies:
+        groups = listing((" = ".join(group[:3]) for group in copies), 3)
+        note(f"{len(copies):,} photos have identical copies in another split: {groups}.")
+    return editor.folder
 
 
 def tables_by_split(
     split: np.ndarray, table: Callable[[np.ndarray], pa.Table], chunk: int
-) -> Iterator[tuple[str, pa.Table]]:
+) -> Iterator[Batch]:
     """Call `table(rows)` on `chunk` rows at a time, on threads, with a progress bar."""
     rows = {name: np.flatnonzero(split == name) for name in SPLITS}
     chunks = [(n, r[i : i + chunk]) for n, r in rows.items() for i in range(0, len(r), chunk)]
@@ -20,3 +102,88 @@ def tables_by_split(
         for name, made in thread_map(lambda c: (c[0], table(c[1])), chunks):
             yield name, made
             advance(len(made))
+
+
+def _class_records(
+    classes: Sequence[Any], unseen_classes: Collection[str], seed: int
+) -> Sequence[ClassRecord]:
+    if isinstance(classes[0], ClassRecord):
+        return classes
+    split = np.full(len(classes), "train", object)
+    split[positions(unseen_classes, classes, "classes")] = "test_unseen"
+    return class_records(classes, np.arange(len(classes)), split, np.random.default_rng(seed))
+
+
+def _batches(rows: Iterable[Any], manifest: Manifest, seed: int) -> Iterator[Batch]:
+    ids: set[str] = set()
+    for is_row, run in groupby(rows, lambda row: isinstance(row, Mapping)):
+        for split, table in _tables(run, manifest, seed) if is_row else run:
+            new = table["id"].to_pylist()
+            if twice := ids.intersection(new) or repeated(new):
+                raise DatasetFactoryError(f"Each row needs an id of its own: {listing(twice)}.")
+            ids.update(new)
+            yield split, table
+
+
+def _tables(rows: Iterator[Row], manifest: Manifest, seed: int) -> Iterator[Batch]:
+    stored, columns = thread_map(partial(_stored, manifest, seed), rows), None
+    while batch := list(islice(stored, _BATCH_ROWS)):
+        columns = columns or batch[0][1].keys()
+        if odd := next((row for _, row in batch if row.keys() != columns), None):
+            differing = listing(sorted(odd.keys() ^ columns))
+            raise DatasetFactoryError(f"Row {odd['id']!r} differs from the first in {differing}.")
+        for name in SPLITS:
+            if some := [row for split, row in batch if split == name]:
+                try:
+                    yield name, pa.Table.from_pylist(some, arrow_schema(columns))
+                except (pa.ArrowException, OverflowError) as error:
+                    near = some[0]["id"]
+                    raise DatasetFactoryError(f"A row from {near!r} on: {error}.") from error
+
+
+def _stored(manifest: Manifest, seed: int, given: Row) -> tuple[str, dict[str, Any]]:
+    """A row's split, and its columns in the stored form."""
+    row, names = dict(given), manifest.vocabulary.names
+    name, split = row.pop("class", None), row.pop("split", None)
+    if row.keys() - COLUMNS.keys() or "label" in row or not row.keys() >= {"id", "attributes"}:
+        others = listing((c for c in COLUMNS if c not in ("id", "attributes", "label")), 30)
+        raise DatasetFactoryError(
+            f"A row has {listing(given, 20)}. It needs id and attributes, and may have class, "
+            f"split, {others}."
+        )
+    row["id"], row["label"] = str(row["id"]), -1 if manifest.source.classified else 0
+    if name is not None:
+        (row["label"],) = positions([name], manifest.class_names, "classes")
+    if isinstance(known := row["attributes"], Mapping):
+        labels = dict(zip(positions(known, names), known.values(), strict=True))
+        row["attributes"] = [labels.get(column, -1) for column in range(len(names))]
+    if len(row["attributes"]) != len(names) or not np.isin(row["attributes"], (1, 0, -1)).all():
+        raise DatasetFactoryError(f"Row {row['id']!r} needs {len(names)} labels of 1, 0 or -1.")
+    row["attributes"] = np.array(row["attributes"], np.int8)
+    if manifest.vocabulary.one_of_conflicts(row["attributes"][None])[0]:
+        raise DatasetFactoryError(f"Row {row['id']!r} breaks a one_of group.")
+    row["locations"] = [
+        {**place, "attribute": positions([place["attribute"]], names)[0]}
+        for place in row.get("locations", ())
+    ]
+    key = row["id"]
+    if "image" in row:
+        content = prepare(_image_file(row["image"]), f"The image of {key!r}").content
+        row["image"], key = {"bytes": content}, photo_digest(content)
+    unseen = row["label"] >= 0 and not manifest.classes[row["label"]].seen
+    split = split or draw_splits([key], np.array([unseen]), seed)[0]
+    check_choice(split, SPLITS, "split")
+    if (split == "test_unseen") != unseen:
+        raise DatasetFactoryError(
+            f"Row {row['id']!r} is in {split}, but test_unseen is for all images of "
+            "`unseen_classes`, and no others."
+        )
+    return split, row
+
+
+def _image_file(image: str | Path | bytes | Image.Image) -> bytes:
+    if isinstance(image, Image.Image):
+        upright = ImageOps.exif_transpose(image)
+        upright.save(file := io.BytesIO(), "TIFF")  # the one format that takes every mode
+        return file.getvalue()
+    return image if isinstance(image, bytes) else read_image(Path(image).expanduser())

@@ -6,7 +6,8 @@ import pytest
 from PIL import Image
 
 import dataset_factory as df
-from dataset_factory.sources.labels.vocabulary_file import read_vocabulary, split_name
+from dataset_factory.sources.labels.names import split_names
+from dataset_factory.sources.labels.vocabulary_file import read_vocabulary
 from support import cli
 
 CLEAN = """image,class,red wing,blue tail
@@ -148,7 +149,7 @@ def test_a_vocabulary_file(run, tmp_path):
 
 @pytest.mark.parametrize("name", ["red upper tail", "red_upper_tail", "upper_tail::red"])
 def test_the_rule_for_names(name):
-    assert (split_name(name).adjective, split_name(name).part) == ("red", "upper tail")
+    assert [(a.adjective, a.part) for a in split_names([name])] == [("red", "upper tail")]
 
 
 def test_the_command(run, tmp_path):

@@ -13,7 +13,7 @@ from ...schemas.errors import DatasetFactoryError, listing
 from ...schemas.labels import Labels
 from ...schemas.manifest import DEFAULT
 from ...schemas.vocabulary import Vocabulary, positions
-from ...sources.xlsa.files import read_names
+from ...sources.text_files import read_names
 from ..annotation.pooled import pooled_features, stored_features
 
 #: Names, a file with a name on each line, or "all", "seen", "novel" or "compound".

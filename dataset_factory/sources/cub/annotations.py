@@ -1,22 +1,31 @@
 """CUB-200-2011's annotations as arrays, and its rows as tables."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 import numpy as np
 import pyarrow as pa
 
+from ...folder.photos import prepare
 from ...schemas.columns import IMAGE
 from ...schemas.errors import DatasetFactoryError, listing
 from ...schemas.labels import Locations, from_matrix, keypoint_column
 from ...schemas.vocabulary import Vocabulary
-from ..images.files import prepare
+from ..images.files import check_images
+from ..writing import Batch, tables_by_split
 from .files import CubFiles
 from .vocabulary import KEYPOINTS, cub_vocabulary, keypoints_of
 
 _ID = (1, 1e9)
 _PIXEL = (-1e6, 1e6)
+#: Where copies of CUB keep the names. Some are unpacked into a second folder of the same name.
+_ATTRIBUTE_NAMES = (
+    "attributes.txt",
+    "../attributes.txt",
+    "attributes/attributes.txt",
+    "../../attributes.txt",
+)
 _MATRIX = "attributes/class_attribute_labels_continuous.txt"
 
 
@@ -41,7 +50,17 @@ class Cub:
     keypoints: np.ndarray
     matrix: np.ndarray | None
 
-    def table(self, rows: np.ndarray) -> pa.Table:
+    def tables(self, split: np.ndarray) -> Iterator[Batch]:
+        """The rows of each `split` (N,). If a photo is bad, the error names all that are."""
+        try:
+            yield from tables_by_split(split, self._table, chunk=100)
+        except DatasetFactoryError:
+            check_images(
+                {p: p for p in map("images/{}".format, self.file_names)}, self.files.content
+            )
+            raise
+
+    def _table(self, rows: np.ndarray) -> pa.Table:
         """Some rows with their photos."""
         paths = [f"images/{name}" for name in self.file_names[rows]]
         photos = [prepare(self.files.content(path), path) for path in paths]
@@ -78,7 +97,12 @@ def read_cub(files: CubFiles) -> Cub:
     images = dict(sorted(files.names("images.txt").items()))
     ids = np.array(list(images))
     classes = files.names("classes.txt")
-    names = files.names("attributes.txt", "../attributes.txt", "attributes/attributes.txt")
+    if not (place := next(filter(files.has, _ATTRIBUTE_NAMES), None)):
+        raise DatasetFactoryError(
+            f"attributes.txt is missing from {files.source}. In the official archive it lies "
+            "beside the folder CUB_200_2011. Put it there, or into that folder."
+        )
+    names = files.names(place)
     if sorted(names) != list(range(1, len(names) + 1)):
         raise DatasetFactoryError("attributes.txt must number its lines from 1 without gaps.")
     numbers = _per_image(files, "image_class_labels.txt", ids, [_ID])[:, 0].astype(int)

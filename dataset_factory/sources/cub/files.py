@@ -1,10 +1,13 @@
 """CUB's files, read alike from a folder or from the archive."""
 
+import os
+import posixpath
 import tarfile
 import tempfile
 import threading
+import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -17,6 +20,8 @@ from ...schemas.errors import DatasetFactoryError
 #: CUB's largest file has 72 MB, and its archive unpacks to 1.2 GB.
 MAX_FILE_BYTES = 2 << 30
 MAX_ARCHIVE_BYTES = 100 << 30
+#: The file that marks CUB's folder, and how many levels of folders are searched for it.
+_LIST, _DEPTH = "images.txt", 5
 
 Reader = Callable[[str], bytes | None]
 
@@ -30,16 +35,15 @@ class CubFiles:
     def has(self, name: str) -> bool:
         return self._read(name) is not None
 
-    def content(self, name: str, *other_places: str) -> bytes:
-        for place in (name, *other_places):
-            if (found := self._read(place)) is not None:
-                return found
-        raise DatasetFactoryError(f"{name} is missing from {self.source}.")
+    def content(self, name: str) -> bytes:
+        if (found := self._read(name)) is None:
+            raise DatasetFactoryError(f"{name} is missing from {self.source}.")
+        return found
 
-    def names(self, name: str, *other_places: str) -> dict[int, str]:
+    def names(self, name: str) -> dict[int, str]:
         """A file of `number text` lines."""
         found: dict[int, str] = {}
-        for number, line in enumerate(self._lines(name, *other_places), 1):
+        for number, line in enumerate(self._lines(name), 1):
             if fields := line.split(None, 1):
                 if len(fields) < 2 or not fields[0].isdecimal() or int(fields[0]) in found:
                     raise _damaged(name, number, line, "a number of its own and a name")
@@ -66,32 +70,85 @@ class CubFiles:
             first, last = (middle, last) if sound else (first, middle)
         raise _damaged(name, last, lines[first], f"{len(ranges)} numbers in their usual ranges")
 
-    def _lines(self, name: str, *other_places: str) -> list[str]:
+    def _lines(self, name: str) -> list[str]:
         try:
-            return self.content(name, *other_places).decode("utf-8-sig").splitlines()
+            return self.content(name).decode("utf-8-sig").splitlines()
         except UnicodeDecodeError as error:
             raise DatasetFactoryError(f"{name} is not UTF-8 text: {error}") from error
 
 
 @contextmanager
 def open_cub(source: Path, scratch: Path) -> Iterator[CubFiles]:
-    """Open the archive, `CUB_200_2011/` or its parent. `scratch` holds an archive's spool."""
+    """Open the archive, `CUB_200_2011/` or a folder above it. `scratch` holds a tar's spool."""
     if source.is_dir():
-        lists = [source / "images.txt", *sorted(source.glob("*/images.txt"))]
-        root = next((path.parent.resolve() for path in lists if path.is_file()), source)
+        lists = (sorted(source.glob("*/" * depth + _LIST)) for depth in range(_DEPTH))
+        root = next((found[0].parent.absolute() for found in lists if found), source)
         yield CubFiles(source, partial(_read_file, root))
+    elif source.suffix.lower() == ".zip" and source.exists():
+        with _zip_errors(source), zipfile.ZipFile(source) as archive:
+            members = {PurePosixPath(m.filename.replace("\\", "/")): m for m in archive.infolist()}
+            yield CubFiles(source, partial(_read_member, archive, members, _root_of(members)))
     elif source.exists():
         with tempfile.TemporaryFile(dir=scratch) as spool:
-            yield CubFiles(source, _Archive(source, spool))
+            yield CubFiles(source, _Tar(source, spool))
     else:
-        raise DatasetFactoryError(f"{source} does not exist. Give CUB's .tgz or its folder.")
+        raise DatasetFactoryError(f"{source} does not exist. Give CUB's archive or its folder.")
 
 
 def _read_file(root: Path, name: str) -> bytes | None:
-    return (root / name).read_bytes() if (root / name).is_file() else None
+    """`..` is tried beside a link to the folder, and beside the folder itself."""
+    places = Path(os.path.normpath(root / name)), root / name
+    return next((place.read_bytes() for place in places if place.is_file()), None)
 
 
-class _Archive:
+def _read_member(
+    archive: zipfile.ZipFile,
+    members: Mapping[PurePosixPath, zipfile.ZipInfo],
+    root: PurePosixPath,
+    name: str,
+) -> bytes | None:
+    if (member := members.get(_within(root, name))) is None:
+        return None
+    _check_size(member.filename, member.file_size)
+    if member.flag_bits & 1:
+        raise DatasetFactoryError(f"{archive.filename} has a password. Give its unpacked folder.")
+    return archive.read(member)
+
+
+@contextmanager
+def _zip_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
+        raise _broken_archive(path, ".zip", error) from error
+
+
+def _root_of(members: Iterable[PurePosixPath]) -> PurePosixPath:
+    lists = [name for name in members if name.name == _LIST]
+    return min(lists, key=lambda name: len(name.parts), default=PurePosixPath()).parent
+
+
+def _within(root: PurePosixPath, name: str) -> PurePosixPath:
+    return PurePosixPath(posixpath.normpath(root / name))
+
+
+def _check_size(name: str, size: int, before: int = 0) -> None:
+    if size > MAX_FILE_BYTES or before + size > MAX_ARCHIVE_BYTES:
+        raise DatasetFactoryError(
+            f"{name} passes the limit of {MAX_FILE_BYTES >> 30} GB a file or "
+            f"{MAX_ARCHIVE_BYTES >> 30} GB an archive."
+        )
+
+
+def _broken_archive(path: Path, kind: str, error: Exception) -> DatasetFactoryError:
+    cause = str(error).partition("\n")[0].rstrip(":")
+    return DatasetFactoryError(
+        f"{path} is not a whole {kind} archive ({cause}). "
+        "Download it again, or give its unpacked folder."
+    )
+
+
+class _Tar:
     """An archive's files, laid end to end in one spool. No name in it is ever a path to write."""
 
     def __init__(self, path: Path, spool: IO[bytes]) -> None:
@@ -102,17 +159,11 @@ class _Archive:
                 for member in archive:
                     self._add(archive, member)
         except (tarfile.TarError, EOFError, zlib.error) as error:
-            raise DatasetFactoryError(
-                f"{path} is not a whole .tgz archive ({str(error).splitlines()[0].rstrip(':')}). "
-                "Download it again, or give its unpacked folder."
-            ) from error
-        lists = [name for name in self._spans if name.name == "images.txt"]
-        self._root = min(lists, key=lambda n: len(n.parts), default=PurePosixPath()).parent
+            raise _broken_archive(path, ".tgz", error) from error
+        self._root = _root_of(self._spans)
 
     def __call__(self, name: str) -> bytes | None:
-        beside = name.startswith("../")
-        span = self._spans.get(self._root.parent / name[3:] if beside else self._root / name)
-        if span is None:
+        if (span := self._spans.get(_within(self._root, name))) is None:
             return None
         with self._lock:
             self._spool.seek(span[0])
@@ -122,11 +173,7 @@ class _Archive:
         if not member.isfile() or (file := archive.extractfile(member)) is None:
             return
         start = self._spool.tell()
-        if member.size > MAX_FILE_BYTES or start + member.size > MAX_ARCHIVE_BYTES:
-            raise DatasetFactoryError(
-                f"{member.name} passes the limit of {MAX_FILE_BYTES >> 30} GB a file or "
-                f"{MAX_ARCHIVE_BYTES >> 30} GB an archive."
-            )
+        _check_size(member.name, member.size, start)
         self._spans[PurePosixPath(member.name)] = (start, self._spool.write(file.read()))
 
 

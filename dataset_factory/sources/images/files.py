@@ -1,8 +1,9 @@
 """Finding a user's image files, and naming all the bad ones at once."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from ...folder.photos import decode as decode
 from ...folder.photos import prepare as prepare
@@ -56,12 +57,12 @@ def read_image(path: Path) -> bytes:
         raise DatasetFactoryError(f"{path} can't be read: {error.strerror}.") from error
 
 
-def check_images(files: Mapping[str, Path]) -> None:
-    """Refuse damaged files now, and not after hours of work."""
+def check_images(files: Mapping[str, Any], read: Callable[[Any], bytes] = read_image) -> None:
+    """Refuse all damaged files at once. `files` has, by name, what `read` takes: a path."""
 
     def problem(name: str) -> str | None:
         try:
-            decode(read_image(files[name]), name)
+            decode(read(files[name]), name)
         except DatasetFactoryError as error:
             return str(error)
         return None

@@ -1,50 +1,127 @@
 """Finding the image that a label file means by a name."""
 
+import re
 import unicodedata
-from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property, partial
 from pathlib import Path
+from typing import Self
+from urllib.parse import unquote
 
-from ...schemas.errors import DatasetFactoryError, listing
-from .files import SUFFIXES, find_images
+import numpy as np
 
-MAX_IMAGES = 2_000_000
+from ...folder import Folder
+from ...folder.photos import upright_size
+from ...parallel.threads import thread_map
+from ...schemas.errors import DatasetFactoryError
+from ...schemas.manifest import DEFAULT
+from .files import check_images, has_image_suffix, images_by_id, read_image
+
+#: What Label Studio puts before the name of an uploaded file, or of a local one.
+_TOOL_PREFIX = re.compile(r"^.*/upload/\d+/[0-9a-f]{8}-|^.*\?d=")
 
 
 class ImageIndex:
-    """A name matches a file if either path ends with the other.
+    """The images that label files may name, by `ids` and by any other `file_names`.
 
-    Case, the kind of slash and a missing extension don't matter, so `C:\\Photos\\a\\1.JPG` and
-    `1` both find `a/1.jpg`, but `b/1.jpg` doesn't.
+    A name matches if either path ends with the other. Case, the kind of slash, a missing
+    extension and a number's leading zeros don't matter, so `C:\\Photos\\a\\01.JPG` and `1` both
+    find `a/01.jpg`, but `b/01.jpg` doesn't. `sizes(rows)` gives (rows, 2) widths and heights.
     """
 
-    def __init__(self, root: Path) -> None:
-        self.root = root
-        self.files = {path.relative_to(root).as_posix() for path in find_images(root)}
-        if not 0 < len(self.files) <= MAX_IMAGES:
-            raise DatasetFactoryError(
-                f"{root} holds {len(self.files):,} images, but 1 to {MAX_IMAGES:,} are needed. "
-                f"Images end in {listing(sorted(SUFFIXES), 20)}."
-            )
-        self._whole: dict[tuple[str, ...], list[str]] = defaultdict(list)
-        self._ends: dict[tuple[str, ...], list[str]] = defaultdict(list)
-        for file in sorted(self.files):
-            for parts in (_parts(file), _parts(file.rpartition(".")[0])):
-                self._whole[parts].append(file)
-                for start in range(1, len(parts)):
-                    self._ends[parts[start:]].append(file)
+    def __init__(
+        self,
+        where: Path,
+        ids: Sequence[str],
+        sizes: Callable[[np.ndarray], np.ndarray],
+        file_names: Sequence[str] = (),
+        files: Mapping[str, Path] | None = None,
+    ) -> None:
+        self.where, self.ids, self.sizes, self.files = where, list(ids), sizes, dict(files or {})
+        self._rows = {name: row for row, name in enumerate(ids)}
+        self._file_names = file_names
 
-    def find(self, name: str) -> list[str]:
-        """The files that `name` may mean, by their path from the root."""
-        if (exact := name.replace("\\", "/")) in self.files:
-            return [exact]
-        parts = _parts(name)
-        if parts in self._whole or parts in self._ends:
-            return self._whole.get(parts) or self._ends[parts]
-        return next(
-            (self._whole[t] for i in range(len(parts)) if (t := parts[i:]) in self._whole), []
-        )
+    @classmethod
+    def of_folder(cls, photos: str | Path, label_files: Iterable[Path] = ()) -> Self:
+        """The image files below a folder. `files` has each one's path."""
+        files = images_by_id(root := Path(photos).expanduser(), label_files)
+        return cls(root, list(files), partial(_file_sizes, files), files=files)
+
+    @classmethod
+    def of_dataset(cls, folder: Folder) -> Self:
+        """A dataset's rows, in the order of `Folder.labels`."""
+        has = folder.manifest.config(DEFAULT).columns
+        columns: dict[str, list[str]] = {name: [] for name in ("id", "file_name") if name in has}
+        for _, table in folder.batches(DEFAULT, columns):
+            for name, values in columns.items():
+                values += table[name].to_pylist()
+        sizes = partial(_stored_sizes, folder)
+        return cls(folder.root, columns["id"], sizes, columns.get("file_name", ()))
+
+    def has(self, name: str) -> bool:
+        """Whether `name` is an id as it stands."""
+        return name in self._rows
+
+    def find(self, name: str) -> list[int]:
+        """The positions in `ids` of the images that `name` may mean."""
+        if (row := self._rows.get(name)) is not None:
+            return [row]
+        return self._find(name) or self._find(_TOOL_PREFIX.sub("", unquote(name)))
+
+    def _find(self, name: str) -> list[int]:
+        whole, ends = self._loose
+        parts = path_parts(name)
+        for key in (parts, _without_zeros(parts)):
+            if found := whole.get(key) or ends.get(key):
+                return found
+        return next((whole[key] for i in range(len(parts)) if (key := parts[i:]) in whole), [])
+
+    @cached_property
+    def _loose(self) -> tuple[dict[tuple[str, ...], list[int]], dict[tuple[str, ...], list[int]]]:
+        """The rows by each spelling of their whole path, and by each end of it."""
+        whole: dict[tuple[str, ...], list[int]] = {}
+        ends: dict[tuple[str, ...], list[int]] = {}
+        for row, name in enumerate(self.ids):
+            names = {name, *self._file_names[row : row + 1]}
+            names |= {name.rpartition(".")[0] for name in names if has_image_suffix(name)}
+            keys = {path_parts(name) for name in names}
+            keys |= {_without_zeros(key) for key in keys}
+            for key in keys:
+                whole.setdefault(key, []).append(row)
+            for end in {key[start:] for key in keys for start in range(1, len(key))}:
+                ends.setdefault(end, []).append(row)
+        return whole, ends
 
 
-def _parts(name: str) -> tuple[str, ...]:
+def path_parts(name: str) -> tuple[str, ...]:
     text = unicodedata.normalize("NFC", name).casefold().replace("\\", "/")
-    return tuple(part for part in text.split("/") if part not in ("", "."))
+    return tuple(part for part in map(str.strip, text.split("/")) if part not in ("", "."))
+
+
+def _without_zeros(parts: tuple[str, ...]) -> tuple[str, ...]:
+    """A key that 000123 and the 123 that a spreadsheet makes of it share, and no file has."""
+    return (*parts[:-1], f"/{parts[-1].lstrip('0')}") if parts and parts[-1].isdecimal() else parts
+
+
+def _file_sizes(files: Mapping[str, Path], rows: np.ndarray) -> np.ndarray:
+    paths = np.array(list(files.values()), object)[rows]
+    try:
+        return np.array(list(thread_map(lambda p: upright_size(read_image(p), p), paths)))
+    except DatasetFactoryError:
+        check_images({str(path): path for path in paths})  # names them all
+        raise
+
+
+def _stored_sizes(folder: Folder, rows: np.ndarray) -> np.ndarray:
+    if "image" not in folder.manifest.config(DEFAULT).columns:
+        raise DatasetFactoryError(
+            f"{folder.root} has no images, so pixels can't be placed. Give x and y from 0 to 1."
+        )
+    images = (image for _, t in folder.batches(DEFAULT, ["image"]) for image in t["image"])
+    wanted = set(rows.tolist())
+    sizes = {
+        row: upright_size(image["bytes"].as_py(), folder.root)
+        for row, image in zip(range(max(wanted) + 1), images, strict=False)
+        if row in wanted
+    }
+    return np.array([sizes[row] for row in rows])

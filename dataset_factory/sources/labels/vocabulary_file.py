@@ -1,122 +1,140 @@
-"""A user's vocabulary: from a small file, or from the names of the labelled attributes."""
+"""A vocabulary file: YAML, JSON or a table."""
 
-import re
-from collections.abc import Iterable, Sequence
-from itertools import product
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import yaml
+from pydantic import ValidationError
 
+from ...parallel.progress import note
 from ...schemas.errors import DatasetFactoryError, listing
+from ...schemas.record import explain
 from ...schemas.vocabulary import Attribute, Vocabulary
-from .table_file import read_rows, read_text, role, tidy
+from ..text_files import read_text
+from .cells import tidy
+from .names import NameIndex, check_count, cross
+from .table import json_object, whole_text
+from .tables import WORKBOOKS, read_table
 
-MAX_ATTRIBUTES = 10_000
-_KEYS = ("adjectives", "parts", "exclude", "seen")
+_LISTS = ("adjectives", "parts", "exclude", "seen")
+_KEYS = (*_LISTS, "attributes", "one_of", "keypoints", "part_keypoints")
+#: The first line of a vocabulary file that this program wrote.
+WRITTEN_BY_US = "# The vocabulary of the label file of this name, written by dataset-factory.\n"
+
+
+class _Loader(yaml.BaseLoader):
+    """Reads every value as text, so that `no` and `1` stay names, and refuses a repeated key."""
+
+    def construct_scalar(self, node: Any) -> str:
+        text = str(super().construct_scalar(node))  # JSON spells an emoji as two surrogates
+        return whole_text(text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass"))
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        return json_object(self.construct_pairs(node, deep))
 
 
 def read_vocabulary(path: str | Path) -> Vocabulary:
-    """Read YAML or JSON with `adjectives`, `parts` and perhaps `exclude` and `seen`, or a table
-    with the columns `adjective`, `part` and perhaps `attribute`."""
-    path = Path(path).expanduser()
-    if path.suffix.lower() in (".csv", ".tsv"):
-        return _checked([_from_cells(row.cells) for row in read_rows(path, ["adjective"])], path)
-    lists = _read_lists(path)
-    grid = _checked(_grid(lists["adjectives"], lists["parts"]), path)
-    excluded, seen = (match(lists[key], grid, path) for key in ("exclude", "seen"))
-    kept = [a for a in grid.attributes if a.name not in excluded]
-    return _checked(kept, path).with_seen(name for name in seen if name not in excluded)
+    """Read a vocabulary file.
 
+    Args:
+        path: YAML or JSON with `adjectives` and `parts`, or `attributes`, and perhaps `exclude`,
+            `seen` and `one_of`. Or a table with the columns `adjective`, `part` and `attribute`.
 
-def infer_vocabulary(names: Sequence[str]) -> Vocabulary:
-    """These attributes, followed by every other pairing of their adjectives and parts."""
-    named = _checked([split_name(name) for name in names], "The labels")
-    taken = {(a.adjective, a.part) for a in named.attributes}
-    others = [a for a in _grid(named.adjectives, named.parts) if (a.adjective, a.part) not in taken]
-    return _checked([*named.attributes, *others], "The labels")
-
-
-def split_name(name: str) -> Attribute:
-    """`red upper tail`, `red_upper_tail` and `upper tail::red` are red × upper tail.
-
-    The adjective ends at the first space or, without one, underscore or, without one, hyphen.
+    Example:
+        >>> read_vocabulary("vocabulary.yaml").names
+        ('red wing', 'red tail', 'blue wing', 'blue tail')
     """
-    if "::" in name:
-        part, _, adjective = name.partition("::")
-    else:
-        adjective, _, part = name.partition(next((s for s in " _" if s in name), "-"))
-    adjective, part = (tidy(word.replace("_", " ")) for word in (adjective, part))
-    if adjective and part:
-        return Attribute(name=name, adjective=adjective, part=part)
-    return Attribute(name=name)
+    path = Path(path).expanduser()
+    try:
+        if path.suffix.lower() in (".csv", ".tsv", *WORKBOOKS):
+            return _checked(_table_attributes(path), path)
+        return _from_keys(_read_keys(path), path)
+    except ValidationError as error:
+        raise DatasetFactoryError(f"{path} is not a valid vocabulary: {explain(error)}") from error
 
 
-def match(names: Iterable[str], vocabulary: Vocabulary, where: object) -> list[str]:
-    """The vocabulary's name for each of `names`, whatever their separators and word order."""
-    index = {
-        _bare(spelling): a.name
-        for a in vocabulary.attributes
-        if a.compound
-        for spelling in (f"{a.part}{a.adjective}", f"{a.adjective}{a.part}")
-    }
-    index |= {_bare(name): name for name in vocabulary.names}
-    index |= {name: name for name in vocabulary.names}
-    found = {name: index.get(name) or index.get(_bare(name), "") for name in names}
-    if unknown := [repr(name) for name, known in found.items() if not known]:
-        raise DatasetFactoryError(
-            f"{where} names attributes that the vocabulary lacks: {listing(unknown)}."
-        )
-    return list(found.values())
+def vocabulary_beside(label_file: Path) -> Path:
+    """Where `export csv` puts the vocabulary of a label file, and where the import looks."""
+    return label_file.with_name(f"{label_file.stem}.vocabulary.yaml")
 
 
-def _bare(name: str) -> str:
-    return re.sub(r"[\s_:-]", "", name)
+def vocabulary_yaml(vocabulary: Vocabulary) -> bytes:
+    """A file that `read_vocabulary` reads as this very vocabulary."""
+    data = vocabulary.model_dump(mode="json", exclude_defaults=True)
+    text = yaml.safe_dump(data, allow_unicode=True, sort_keys=False, default_flow_style=None)
+    return (WRITTEN_BY_US + text).encode()
 
 
-def _grid(adjectives: Sequence[str], parts: Sequence[str]) -> list[Attribute]:
-    if len(adjectives) * len(parts) > MAX_ATTRIBUTES:
-        raise DatasetFactoryError(
-            f"{len(adjectives)} adjectives × {len(parts)} parts pass the limit of "
-            f"{MAX_ATTRIBUTES:,} attributes. List the pairs that exist in a vocabulary table."
-        )
-    return [Attribute(name=f"{a} {p}", adjective=a, part=p) for a, p in product(adjectives, parts)]
-
-
-def _from_cells(cells: dict[str, str]) -> Attribute:
-    found = {role(column): tidy(cell) for column, cell in cells.items()}
-    adjective, part = found.get("adjective"), found.get("part")
-    name = found.get("attribute") or found.get("name") or tidy(f"{adjective or ''} {part or ''}")
-    if adjective and part:
-        return Attribute(name=name, adjective=adjective, part=part)
-    return Attribute(name=name or "?")
-
-
-def _read_lists(path: Path) -> dict[str, list[str]]:
-    try:  # BaseLoader reads every value as text, so that `no` and `1` stay names
-        data = yaml.load(read_text(path), yaml.BaseLoader)
-    except yaml.YAMLError as error:
+def _read_keys(path: Path) -> dict[str, Any]:
+    try:
+        data = yaml.load(read_text(path).replace("\t", "  "), _Loader)
+        pairs = data.items() if isinstance(data, dict) else ()
+        given = json_object([(tidy(key).replace("-", "_"), value) for key, value in pairs])
+    except RecursionError:
+        raise DatasetFactoryError(f"{path} is nested too deeply to be a vocabulary.") from None
+    except (yaml.YAMLError, ValueError, TypeError) as error:
         raise DatasetFactoryError(f"{path} is not valid YAML or JSON: {error}") from error
-    given = {tidy(key): value for key, value in data.items()} if isinstance(data, dict) else {}
-    if set(given) - set(_KEYS) or not (given.get("adjectives") and given.get("parts")):
+    is_grid = bool(given.get("adjectives")), bool(given.get("parts"))
+    if set(given) - set(_KEYS) or not (all(is_grid) if any(is_grid) else given.get("attributes")):
         raise DatasetFactoryError(
-            f"{path} must list `adjectives` and `parts`, and may list `exclude` and `seen`; "
-            f"it has {listing(given) or 'none of them'}."
+            f"{path} must list `adjectives` and `parts`, or `attributes`, and may have `exclude`, "
+            f"`seen` and `one_of`; it has {listing(given) or 'none of them'}."
         )
-    lists = {}
-    for key in _KEYS:
-        value = given.get(key, [])
-        words = value.split(",") if isinstance(value, str) else value
-        if not isinstance(words, list) or not all(isinstance(word, str) for word in words):
-            raise DatasetFactoryError(f"`{key}` in {path} must be a list of names.")
-        lists[key] = list(dict.fromkeys(tidy(word) for word in words if word.strip()))
-    return lists
+    return given
+
+
+def _from_keys(given: dict[str, Any], path: Path) -> Vocabulary:
+    lists = {key: _names(given.get(key, []), key, path) for key in _LISTS}
+    listed = given.get("attributes", [])
+    listed = listed if isinstance(listed, list) else _names(listed, "attributes", path)
+    own = [Attribute.model_validate({"name": tidy(a)} if isinstance(a, str) else a) for a in listed]
+    whole = _checked([*cross(lists["adjectives"], lists["parts"]), *own], path)
+    excluded, seen = (set(NameIndex(whole).match(lists[k], path)) for k in ("exclude", "seen"))
+    kept = _checked([a for a in whole.attributes if a.name not in excluded], path)
+    return kept.with_seen({*kept.seen, *seen} - excluded).replace(
+        one_of=_groups(given.get("one_of", []), kept, path),
+        **{key: given[key] for key in ("keypoints", "part_keypoints") if key in given},
+    )
+
+
+def _groups(one_of: object, vocabulary: Vocabulary, path: Path) -> list[Sequence[str]]:
+    if isinstance(one_of, str) and tidy(one_of) == "all":
+        return [vocabulary.names]
+    if isinstance(one_of, str) and tidy(one_of) == "part":
+        return [names for names in vocabulary.names_by_part.values() if len(names) > 1]
+    if not isinstance(one_of, list) or not all(isinstance(group, list) for group in one_of):
+        raise DatasetFactoryError(
+            f"`one_of` in {path} must be `all`, `part`, or a list of lists of attribute names."
+        )
+    known = NameIndex(vocabulary)
+    return [known.match(_names(group, "one_of", path), path) for group in one_of]
+
+
+def _names(value: object, key: str, path: Path) -> list[str]:
+    words = value.split(",") if isinstance(value, str) else value
+    if not isinstance(words, list) or not all(isinstance(word, str) for word in words):
+        raise DatasetFactoryError(f"`{key}` in {path} must be a list of names.")
+    return list(dict.fromkeys(tidy(word) for word in words if word.strip()))
+
+
+def _table_attributes(path: Path) -> list[Attribute]:
+    table = read_table(path)
+    if others := table.columns.keys() - {"adjective", "part", "attribute", "name"}:
+        note(f"Not used, in {table}: {listing(map(repr, sorted(others)))}.")
+    attributes = []
+    for row in range(len(table)):
+        cells = {column: tidy(cells[row]) for column, cells in table.columns.items()}
+        adjective, part = cells.get("adjective", ""), cells.get("part", "")
+        if not (name := cells.get("attribute") or cells.get("name") or tidy(f"{adjective} {part}")):
+            raise table.error(row, "a row needs an `adjective` and a `part`, or an `attribute`.")
+        sides = {"adjective": adjective, "part": part} if adjective and part else {}
+        attributes.append(Attribute(name=name, **sides))
+    return attributes
 
 
 def _checked(attributes: Sequence[Attribute], where: object) -> Vocabulary:
-    if not 0 < len(attributes) <= MAX_ATTRIBUTES:
-        raise DatasetFactoryError(
-            f"{where}: {len(attributes):,} attributes, but 1 to {MAX_ATTRIBUTES:,} are allowed."
-        )
+    check_count(len(attributes), where)
     first: dict[object, Attribute] = {}
     for a in attributes:
         for key in (a.name, (a.adjective, a.part)) if a.compound else (a.name,):

@@ -12,7 +12,6 @@ import numpy as np
 from ...schemas.errors import DatasetFactoryError, listing
 from ...schemas.manifest import SPLITS
 from ...schemas.record import require_unique
-from ..labels.table_file import read_text
 from .att_splits import AttSplits, read_att_splits, read_mat, strings
 
 FEATURES_FILE = "res101.mat"
@@ -117,15 +116,6 @@ def xlsa_files(data: Xlsa, signatures: np.ndarray) -> dict[str, bytes]:
         **{name: _from_one(np.flatnonzero(mask)) for name, mask in masks.items()},
     }
     return {FEATURES_FILE: _mat_bytes(images), SPLITS_FILE: _mat_bytes(classes)}
-
-
-def read_names(path: Path) -> list[str]:
-    """A name on each line. If every line starts with a number, as in AwA and CUB, that goes."""
-    lines = [
-        line for line in (line.strip(' \t,;"') for line in read_text(path).splitlines()) if line
-    ]
-    numbered = [re.fullmatch(r"\d+[\s,;]+\"?(.+)", line) for line in lines]
-    return [match[1] for match in numbered if match] if all(numbered) else lines
 
 
 def _matrix(splits: AttSplits, path: Path) -> np.ndarray:

@@ -1,0 +1,160 @@
+"""CSV files and workbooks: rows of cells, of which one is the header."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from python_calamine import CalamineError, CalamineWorkbook, CellError
+
+from ...parallel.progress import note
+from ...schemas.errors import DatasetFactoryError, listing
+from ..text_files import read_bytes
+from .cells import is_file_name, is_image_heading, is_number_or_date, label_value, tidy
+from .table import Cells, Table, check_width, repeated
+
+#: How far down the header may stand.
+_TITLE_ROWS = 50
+#: In the order that settles a tie. Spaces separate only where none of these does.
+_SEPARATORS = "\t;,|"
+
+Row = tuple[int, list[Any]]
+
+
+def read_csv(path: Path, text: str) -> Table:
+    lines = io.StringIO(text, newline="")
+    separator = _separator([line for line in islice(lines, 4 * _TITLE_ROWS) if line.strip()])
+    lines.seek(0)
+    reader, cells = _reader(lines, separator), Cells()
+    try:
+        rows = [(reader.line_num, [cells[cell] for cell in row]) for row in reader]
+    except (csv.Error, ValueError) as error:
+        raise DatasetFactoryError(
+            f"{path}, line {reader.line_num}: {error}. Check its quotes."
+        ) from error
+    if (table := _table(path, rows, comma_separated=separator == ",")) is None:
+        raise _no_header(path)
+    return table
+
+
+def read_workbook(path: Path) -> list[Table]:
+    """The sheets that hold a table."""
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path)))
+        sheets = {name: _sheet_rows(book.get_sheet_by_name(name)) for name in book.sheet_names}
+    except (CalamineError, ValueError) as error:
+        raise DatasetFactoryError(f"{path} can't be read as a workbook: {error}") from error
+    tables = {name: _table(path, rows, unit="row", sheet=name) for name, rows in sheets.items()}
+    if not (found := [table for table in tables.values() if table is not None]):
+        raise _no_header(path)
+    for name, table in tables.items():
+        if table is None and sheets[name]:
+            note(f"Sheet {name!r} of {path} is not used: it holds no table.")
+    return found
+
+
+def _sheet_rows(sheet: Any) -> list[Row]:
+    cells = Cells()
+    grid = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    rows = [[cells.of(c.value if isinstance(c, CellError) else c) for c in row] for row in grid]
+    with suppress(CalamineError):  # .ods files don't tell their merged cells
+        for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+            for row in rows[top + 1 : bottom + 1] if left == right else ():
+                row[left : left + 1] = rows[top][left : left + 1]
+    return list(enumerate(rows, 1))
+
+
+def _reader(lines: Iterable[str], separator: str, strict: bool = True) -> Any:
+    if separator == " ":
+        lines = (line.strip() for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _separator(lines: list[str]) -> str:
+    """The separator that gives the most lines one and the same number of cells."""
+
+    def agreeing(separator: str) -> int:
+        widths = Counter[int]()
+        with suppress(csv.Error):
+            widths.update(len(row) for row in _reader(lines, separator, False) if len(row) > 1)
+        return max(widths.values(), default=0)
+
+    best = max(_SEPARATORS, key=agreeing)
+    return best if agreeing(best) > 1 or agreeing(best) >= agreeing(" ") or len(lines) < 4 else " "
+
+
+def _table(path: Path, rows: list[Row], **facts: Any) -> Table | None:
+    rows = [row for row in rows if any(cell != "" for cell in row[1])]
+    check_width(path, max((len(cells) for _, cells in rows[:_TITLE_ROWS]), default=0))
+    if (top := _header_row([cells for _, cells in rows[:_TITLE_ROWS]])) is None:
+        return None
+    line, written = rows[top]
+    body = [row for row in rows[top + 1 :] if row[1] != written]
+    header = [tidy(name) for name in written]
+    if _lacks_a_first_name(header, body):
+        header.insert(0, "")
+    table = Table(path, {}, np.array([line for line, _ in body], np.int64), **facts)
+    if twice := repeated(filter(None, header)):
+        raise DatasetFactoryError(
+            f"{table}, {table.unit} {line}: columns are repeated: {listing(twice)}."
+        )
+    table.columns.update(_columns(table, header, [cells for _, cells in body]))
+    return table
+
+
+def _header_row(rows: list[list[Any]]) -> int | None:
+    """Of the rows above the first file name, the one with the most cells that can be headings."""
+    filled = [[cell for cell in row if cell != ""] for row in rows]
+    data = (i for i, row in enumerate(filled) if len(row) > 1 and any(map(is_file_name, row)))
+    end = next(data, None)
+    texts = [tuple(cell if isinstance(cell, str) else "" for cell in row) for row in rows]
+    uses = Counter(place for row in set(texts) for place in enumerate(row))
+
+    def headings(row: int) -> int:
+        found = [
+            cell
+            for column, cell in enumerate(texts[row])
+            if uses[column, cell] == 1 and label_value(cell) is None and not is_number_or_date(cell)
+        ]
+        return len(found) + any(map(is_image_heading, found))
+
+    above = [row for row in range(len(rows))[:end] if len(filled[row]) > 1 or end is not None]
+    best = max(above if end is None else above[::-1], key=headings, default=None)
+    return None if best is None or not headings(best) else best
+
+
+def _lacks_a_first_name(header: list[str], body: list[Row]) -> bool:
+    """CelebA has no heading for its file names, and R's `write.table` none for its row numbers."""
+    if not body or any(len(cells) != len(header) + 1 for _, cells in body):
+        return False
+    first = [cells[0] for _, cells in body]
+    if first == [str(row + 1) for row in range(len(body))]:
+        return any(cells[-1] for _, cells in body)
+    named = is_image_heading(header[0]) or not any(cells[-1] for _, cells in body)
+    return not named and all(map(is_file_name, first))
+
+
+def _columns(
+    table: Table, header: list[str], body: list[list[Any]]
+) -> Iterator[tuple[str, list[Any]]]:
+    """A full column without a heading is an index. Stray cells show that a row has slipped."""
+    for position in range(max(map(len, [header, *body]))):
+        cells = [row[position] if position < len(row) else "" for row in body]
+        if position < len(header) and header[position]:
+            yield header[position], cells
+        elif position < len(header) and cells and "" not in cells:
+            yield f"unnamed: {position}" + ".1" * (f"unnamed: {position}" in header), cells
+        elif (row := next((r for r, cell in enumerate(cells) if cell != ""), None)) is not None:
+            raise table.error(row, "a cell has no column name. Name its column, or quote the cell.")
+
+
+def _no_header(path: Path) -> DatasetFactoryError:
+    return DatasetFactoryError(
+        f"{path} has no header. A label file starts with a row of column names, and each row "
+        "below names one image: for example `image,red wing`, and then `001.jpg,1`."
+    )

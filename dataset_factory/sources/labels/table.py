@@ -1,0 +1,177 @@
+"""A table of text cells that knows where in its file each row stands."""
+
+import json
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from ...folder.spreadsheet import unguarded
+from ...schemas.errors import DatasetFactoryError, listing
+from .cells import is_blank, number, tidy
+
+MAX_ATTRIBUTES = 10_000
+#: Room for the columns that are no attributes.
+MAX_COLUMNS = MAX_ATTRIBUTES + 100
+_QUOTED = r"'[^']*'|\"[^\"]*\""
+#: A list of names as Python or NumPy prints it, which is what pandas puts into a CSV file.
+_PRINTED_LIST = re.compile(rf"\[\s*(?:(?:{_QUOTED}),?\s*)+\]")
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns by `tidy` name. Cells are stripped text, or JSON's lists and objects.
+
+    `lines` (N,) counts in the `unit` of the file. `tool` and `coordinates` are set where the
+    file is a labelling tool's export.
+    """
+
+    path: Path
+    columns: dict[str, list[Any]]
+    lines: np.ndarray
+    unit: str = "line"
+    sheet: str = ""
+    comma_separated: bool = False
+    tool: str = ""
+    coordinates: str | None = None
+
+    @classmethod
+    def from_records(
+        cls, path: Path, records: Iterable[tuple[int, Mapping[str, Any]]], **facts: Any
+    ) -> Self:
+        """A table from (line, record) pairs. A key that a record lacks is an empty cell."""
+        columns: dict[str, list[Any]] = {}
+        lines: list[int] = []
+        cells, names = Cells(), dict[str, str]()
+        for row, (line, record) in enumerate(records):
+            lines.append(line)
+            try:
+                for key, value in record.items():
+                    name = names.get(key) or names.setdefault(key, tidy(cells[str(key)]))
+                    column = columns.setdefault(name, [])
+                    column += [""] * (row - len(column))
+                    if len(column) > row:
+                        raise ValueError(f"{name!r} is given twice")
+                    column.append(cells.of(value))
+                check_width(path, len(columns))
+            except ValueError as error:
+                unit = facts.get("unit", "line")
+                raise DatasetFactoryError(f"{path}, {unit} {line}: {error}.") from error
+        for column in columns.values():
+            column += [""] * (len(lines) - len(column))
+        return cls(path, columns, np.array(lines, np.int64), **facts)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __str__(self) -> str:
+        return f"{self.path}, sheet {self.sheet}" if self.sheet else str(self.path)
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        return np.arange(len(self), dtype=np.int32)
+
+    def texts(self, column: str) -> list[str]:
+        """A column's different texts, but for blanks, lists and objects."""
+        texts = dict.fromkeys(cell for cell in self.columns[column] if isinstance(cell, str))
+        return [text for text in texts if not is_blank(text)]
+
+    def place(self, row: int) -> str:
+        return f"{self}, {self.unit} {self.lines[row]}"
+
+    def error(self, row: int, problem: str) -> DatasetFactoryError:
+        return DatasetFactoryError(f"{self.place(row)}: {problem}")
+
+    def take(self, rows: np.ndarray) -> Self:
+        """The rows at these positions."""
+        at = rows.tolist()
+        columns = {name: [cells[row] for row in at] for name, cells in self.columns.items()}
+        return replace(self, columns=columns, lines=self.lines[rows])
+
+    def distinct(self, column: str) -> tuple[list[str], np.ndarray]:
+        """A column's different texts in the order of their first rows, and each row's (N,)."""
+        cells, index = self.columns[column], dict[str, int]()
+        try:
+            codes = np.array([index.setdefault(cell, len(index)) for cell in cells], np.int32)
+        except TypeError:
+            row = next(row for row, cell in enumerate(cells) if not isinstance(cell, str))
+            raise self.error(row, f"{column!r} must be a single value.") from None
+        return list(index), codes
+
+    def numbers(self, column: str) -> np.ndarray:
+        """(N,) floats, with NaN for an empty or unknown cell."""
+        texts, codes = self.distinct(column)
+        values = []
+        for code, text in enumerate(texts):
+            if self.comma_separated and re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+                problem = f"{text!r} may hold a decimal comma or thousands. Drop the comma."
+                raise self.error(first(codes == code), problem)
+            if (value := math.nan if is_blank(text) else number(text)) is None:
+                raise self.error(first(codes == code), f"{column} is {text!r}, which is no number.")
+            values.append(value)
+        return np.array(values, float)[codes]
+
+
+class Cells(dict[str, Any]):
+    """Turns what a file holds into cells. Equal texts become one object, which saves memory."""
+
+    def __missing__(self, raw: str) -> Any:
+        text = whole_text(unguarded(raw.strip()).strip())
+        self[raw] = cell = _structure(text) if text[:1] in ("[", "{") else text
+        return cell
+
+    def of(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return self[value]
+        if isinstance(value, list | dict):
+            return value
+        if isinstance(value, float) and value.is_integer():
+            return self[str(int(value))]
+        if isinstance(value, bytes):
+            return {}
+        return "" if value is None or value != value else self[str(value)]
+
+
+def whole_text(text: str) -> str:
+    """Refuse a lone surrogate, which JSON can spell but no UTF-8 file can hold."""
+    if not text.isascii() and re.search("[\ud800-\udfff]", text):
+        raise ValueError(f"{text!r} holds half of a character, as if it was cut short")
+    return text
+
+
+def json_object(pairs: Sequence[tuple[str, Any]]) -> dict[str, Any]:
+    """JSON's `object_pairs_hook`. By itself, `json` keeps the last value of a repeated key."""
+    if len(found := dict(pairs)) < len(pairs):
+        raise ValueError(f"{listing(map(repr, repeated(key for key, _ in pairs)))} is given twice")
+    return found
+
+
+def repeated(names: Iterable[str]) -> list[str]:
+    return [name for name, count in Counter(names).items() if count > 1]
+
+
+def first(mask: np.ndarray) -> int:
+    return int(np.argmax(mask))
+
+
+def check_width(path: Path, columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise DatasetFactoryError(
+            f"{path} has {columns:,} columns, and the limit is {MAX_ATTRIBUTES:,} attributes."
+        )
+
+
+def _structure(text: str) -> Any:
+    """The list or object that a cell spells out, or else its text."""
+    try:
+        return json.loads(text, object_pairs_hook=json_object)
+    except (json.JSONDecodeError, RecursionError):
+        if _PRINTED_LIST.fullmatch(text):
+            return [name[1:-1] for name in re.findall(_QUOTED, text)]
+        return text
