@@ -8,6 +8,7 @@ import numpy as np
 from ..folder import Folder
 from ..schemas.labels import Labels
 from ..schemas.manifest import Config
+from ..schemas.metrics import ATTRIBUTE_MEASURES
 from ..schemas.vocabulary import Attribute, Vocabulary
 from . import results
 from .pictures import data_uri, pixels_uri
@@ -15,14 +16,6 @@ from .results import Table, figure
 
 #: A vocabulary with more pairs of adjective and part is listed, not laid out as a grid.
 _GRID_CELLS = 2500
-_MEASURES = {
-    "auroc": "AUROC",
-    "ap50": "AP@50",
-    "la": "LA",
-    "precision": "precision",
-    "recall": "recall",
-    "f1": "F1",
-}
 
 
 class Cell(NamedTuple):
@@ -64,20 +57,23 @@ def heat_map(folder: Folder, name: str) -> dict[str, Any]:
 
 
 def attribute_table(config: Config) -> Table | None:
+    measured = results.attribute_result(config)
     rows = [
         [
             *(row["name"], "seen" if row.get("seen") else "novel"),
             figure(row.get("positives"), 0),
-            *(figure(row.get(key)) for key in _MEASURES),
+            *(figure(row.get(key)) for key in ATTRIBUTE_MEASURES),
         ]
-        for row in results.result(config, "attributes").get("per_attribute", ())
+        for row in measured.get("per_attribute", ())
     ]
     note = (
-        "Against the source labels, on test images. A dash marks what can't be measured, such as "
-        "an attribute with too few positives. Click a heading to sort."
+        f"Against the source labels, on {' and '.join(measured.get('splits', ())) or 'test images'}"
+        ". A dash marks what can't be measured, such as an attribute with too few positives. "
+        "Click a heading to sort."
     )
-    header = ["attribute", "kind", "positives", *_MEASURES.values()]
-    return Table("Each attribute", note, header, rows) if rows else None
+    header = ["attribute", "kind", "positives", *ATTRIBUTE_MEASURES.values()]
+    table = Table("Each attribute", note, header, rows)
+    return results.without_empty_columns(table) if rows else None
 
 
 def audit_table(config: Config) -> Table | None:
