@@ -4,12 +4,17 @@ from collections.abc import Callable
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ..schemas.columns import IMAGE_COLUMNS
 from ..schemas.manifest import FileRecord
 
 GROUP_ROWS = 100
+#: Xet stores the images that configs share once, but for about 100 kB at each end of a row group.
+#: So a group of small images grows, by `GROUP_ROWS` at a time, until it has this many bytes.
+GROUP_IMAGE_BYTES = 4 << 20
+MOST_GROUP_ROWS = 1000
 #: The Hub's viewer fails on row groups over 300 MB, which 100 large photos can reach.
 GROUP_BYTES = 64 << 20
 #: An edit rewrites whole shards, and one of this size or length takes a fraction of a second.
@@ -36,17 +41,27 @@ class ShardWriter:
 
     def write(self, table: pa.Table) -> None:
         self._waiting = pa.concat_tables([self._waiting, table])
-        while len(self._waiting) >= GROUP_ROWS or self._waiting.nbytes >= GROUP_BYTES:
-            self._write_group()
+        while (rows := self._full_group()) or self._waiting.nbytes >= GROUP_BYTES:
+            self._write_group(rows or len(self._waiting))
 
     def close(self) -> tuple[FileRecord, ...]:
         while len(self._waiting):
-            self._write_group()
+            self._write_group(self._full_group() or len(self._waiting))
         self._finish_shard()
         return tuple(self._files)
 
-    def _write_group(self) -> None:
-        group = self._waiting.slice(0, GROUP_ROWS)
+    def _full_group(self) -> int:
+        """The length of the next group, or 0 if more rows must come. All configs cut alike."""
+        for rows in range(GROUP_ROWS, len(self._waiting) + 1, GROUP_ROWS):
+            if rows >= MOST_GROUP_ROWS or "image" not in self._schema.names:
+                return rows
+            images = pc.struct_field(self._waiting["image"].slice(0, rows), "bytes")
+            if pc.sum(pc.binary_length(images), min_count=0).as_py() >= GROUP_IMAGE_BYTES:
+                return rows
+        return 0
+
+    def _write_group(self, rows: int) -> None:
+        group = self._waiting.slice(0, rows)
         while len(group) > 1 and group.nbytes > GROUP_BYTES:
             group = group.slice(0, len(group) - 1)
         rest = self._waiting.slice(len(group))
