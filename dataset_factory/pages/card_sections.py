@@ -1,15 +1,17 @@
 """The generated sections of a dataset card, as Markdown."""
 
-import json
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 
 import pyarrow as pa
 
+from ..folder.layout import SHEET
 from ..schemas.columns import COLUMNS, IMAGE, in_order
-from ..schemas.manifest import Manifest
+from ..schemas.errors import counted
+from ..schemas.manifest import DEFAULT, Manifest
 from . import results
+from .card_examples import examples
 from .markdown import code, table, text
-from .sheet import SHEET
 
 ZSLA_CITATION = (
     "Li, Chao, Huang, Chen and Chiu. Make an Omelette with Breaking Eggs: Zero-Shot Learning for "
@@ -20,13 +22,14 @@ FOREST_CITATION = (
 )
 #: Longer lists of names are left to the manifest.
 _MOST_NAMES = 1000
+_MOST_EDITS = 20
 
 
 def sections(manifest: Manifest, repo: str | None) -> dict[str, str]:
     """Each section by name, in order. One with nothing to say is empty, and keeps its place."""
     found = {
         "summary": _summary(manifest),
-        "loading": _loading(manifest, repo),
+        "loading": examples(manifest, repo),
         "configs": _configs(manifest),
         "quality": _tables(results.quality_tables(manifest)),
         "evaluators": _tables(results.evaluator_tables(manifest)),
@@ -39,55 +42,87 @@ def sections(manifest: Manifest, repo: str | None) -> dict[str, str]:
 
 
 def _summary(manifest: Manifest) -> Iterator[str]:
-    vocabulary, unseen = manifest.vocabulary, sum(not c.seen for c in manifest.classes)
-    yield f"# {text(manifest.source.title)}"
-    yield text(manifest.source.description)
-    classes = f" of {len(manifest.classes):,} classes ({unseen:,} unseen)"
-    yield (
-        f"An attribute dataset for zero-shot learning, made with dataset-factory: "
-        f"{results.row_count(manifest):,} images{classes * manifest.source.classified}, with "
-        f"{len(vocabulary.attributes):,} attributes ({len(vocabulary.seen):,} seen, "
+    vocabulary, rows = manifest.vocabulary, results.row_count(manifest)
+    images = counted(rows, "image")
+    if manifest.source.classified:
+        unseen = sum(not c.seen for c in manifest.classes)
+        images += f" of {counted(len(manifest.classes), 'class', 'classes')} ({unseen:,} unseen)"
+    summary = (
+        f"An attribute dataset for zero-shot learning, made with dataset-factory: {images}, with "
+        f"{counted(len(vocabulary.attributes), 'attribute')} ({len(vocabulary.seen):,} seen, "
         f"{len(vocabulary.novel):,} novel)."
     )
+    counts = manifest.configs[DEFAULT].counts if DEFAULT in manifest.configs else None
+    if counts and (labelled := sum(counts.labelled_rows.values())) < rows:
+        summary += f" The source labels cover {labelled:,} of the images."
+    yield from (f"# {text(manifest.source.title)}", text(manifest.source.description), summary)
+    if manifest.copies:
+        yield (
+            f"**Copies across splits:** the same photo is in more than one split in "
+            f"{counted(len(manifest.copies), 'case')}, which flatters test results. `copies` in "
+            "`manifest.json` has their ids."
+        )
     if sheet := manifest.assets.get(SHEET):
         yield f"![A sample of the images]({sheet.path})"
 
 
-def _loading(manifest: Manifest, repo: str | None) -> Iterator[str]:
-    if not manifest.configs:
-        return
-    name, config = next(iter(manifest.configs.items()))
-    where, split = repo or "path/to/this/folder", next(iter(config.splits), "train")
-    shown = [f'row["{c}"]' for c in ("id", "image", "label", "attributes") if c in config.columns]
-    yield "## Load it"
-    yield code(
-        "from datasets import load_dataset\n\n"
-        f'data = load_dataset({json.dumps(where)}, "{name}")\n'
-        f'row = data["{split}"][0]\n'
-        f"print({', '.join(shown)})",
-        "python",
-    )
-    yield (
-        "`train` and `test_seen` hold the seen classes, and `test_unseen` the others. In "
-        "`manifest.json`, each config's `attributes` names the entries of its `attributes` "
-        "column, and `class_matrix` is the path of its class-attribute matrix."
-    )
-    if results.lacks_photos(config):
-        yield (
-            "The photos are not included: rows name them by `file_name`. With your own copy of "
-            "them, this makes a dataset folder that has an `image` column:"
-        )
-        yield code(f"dataset-factory join {where} PHOTOS DIR", "sh")
-
-
 def _configs(manifest: Manifest) -> Iterator[str]:
     yield from _tables([results.config_table(manifest)])
-    yield results.WALR
+    if any(config.provenance.kind == "noise" for config in manifest.configs.values()):
+        yield results.WALR
+    stale = manifest.stale_configs
     for name, config in manifest.configs.items():
         yield f"### {text(name)}"
+        if name in stale:
+            yield f"**Stale:** {text(stale[name])}. `dataset-factory refresh DIR` remakes it."
         yield text(config.provenance.description)
+        if reason := config.provenance.settings.get("no_estimate"):
+            yield f"There is no estimate of its quality. {text(reason)}"
         if line := results.command(config):
             yield code(line, "sh")
+    yield from _label_counts(manifest)
+    yield from _history(manifest)
+
+
+def _label_counts(manifest: Manifest) -> Iterator[str]:
+    rows = []
+    for name, config in manifest.configs.items():
+        if counts := config.counts:
+            labelled, cells = (
+                counts.labelled_rows,
+                sum(config.rows.values()) * len(config.attributes),
+            )
+            images = sum(labelled.values()), labelled.get("train", 0)
+            labels = (
+                counts.known - counts.model,
+                counts.model,
+                counts.reviewed,
+                cells - counts.known,
+            )
+            rows.append([name, *(f"{number:,}" for number in (*images, *labels))])
+    if rows:
+        yield "## Label counts"
+        yield (
+            "A label is one attribute of one image. Given labels are all that no model made: they "
+            "came from the source, an edit or a file. Reviewed ones were set or accepted in "
+            "`dataset-factory review`."
+        )
+        header = ["labelled images", "of them in train", "given", "by a model", "reviewed"]
+        yield table(["config", *header, "unknown"], rows)
+
+
+def _history(manifest: Manifest) -> Iterator[str]:
+    if not (history := manifest.history):
+        return
+    kinds = Counter(entry.kind for entry in history)
+    summary = (
+        f"{counted(len(history), 'edit')} since the dataset was made "
+        f"({', '.join(f'{kind}: {count:,}' for kind, count in kinds.items())})."
+    )
+    if len(history) > _MOST_EDITS:
+        summary += f" These are the last {_MOST_EDITS}, and `manifest.json` has all."
+    rows = [[entry.time[:10], entry.summary] for entry in history[-_MOST_EDITS:]]
+    yield from ("## History", summary, table(["date", "edit"], rows))
 
 
 def _tables(tables: Iterable[results.Table]) -> Iterator[str]:
@@ -111,6 +146,9 @@ def _columns(manifest: Manifest) -> Iterator[str]:
         rows.append([name, kind, COLUMNS[name].description, where])
     yield "## Columns"
     yield table(["column", "type", "meaning", "configs"], rows)
+    if files := manifest.source_files:
+        links = ", ".join(f"[{text(role)}]({file.path})" for role, file in files.items())
+        yield f"These files are stored too, so that each scene renders again: {links}."
 
 
 def _kind(kind: pa.DataType) -> str:
@@ -139,10 +177,20 @@ def _vocabulary(manifest: Manifest) -> Iterator[str]:
     )
     for title, names in lists.items():
         if names:
-            more = " … The rest are in `manifest.json`." * (len(names) > _MOST_NAMES)
-            yield f"<details><summary>{title} ({len(names):,})</summary>"
-            yield " · ".join(map(text, names[:_MOST_NAMES])) + more
-            yield "</details>"
+            yield from _folded(title, len(names), _names(names))
+    if groups := vocabulary.one_of:
+        yield "An image has exactly one attribute of each `one_of` group."
+        lines = (f"- {_names(group)}" for group in groups)
+        yield from _folded("Groups", len(groups), "\n".join(lines))
+
+
+def _folded(title: str, count: int, content: str) -> Iterator[str]:
+    yield from (f"<details><summary>{title} ({count:,})</summary>", content, "</details>")
+
+
+def _names(names: Sequence[str]) -> str:
+    shown = " · ".join(map(text, names[:_MOST_NAMES]))
+    return shown if len(names) <= _MOST_NAMES else f"{shown} … The rest are in `manifest.json`."
 
 
 def _citations(manifest: Manifest) -> Iterator[str]:

@@ -21,6 +21,8 @@ _SECTION = re.compile(
 )
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+#: Levels of nesting in the YAML. Our own has 8.
+_DEEPEST = 50
 #: The keys that always follow the manifest.
 GENERATED_KEYS = ("size_categories", "configs", "dataset_info")
 
@@ -40,7 +42,8 @@ class OwnText:
 
     @classmethod
     def of(cls, card: str) -> Self:
-        header, rest = _split_header(card.replace("\r\n", "\n").removeprefix("\ufeff"))
+        """Take a card apart."""
+        header, rest = _split_header(card)
         body: list[str | Slot] = []
         position = 0
         for section in _SECTION.finditer(rest):
@@ -88,13 +91,26 @@ def _split_header(card: str) -> tuple[dict[str, Any], str]:
         return {}, card
     front, rest = found[1] or "", card[found.end() :]
     try:
-        header = yaml.load(front, _LOADER) or {}
+        header = (yaml.load(front, _LOADER) or {}) if _is_shallow(front) else None
     except (yaml.YAMLError, ValueError):
         header = None
     if isinstance(header, dict):
         return header, rest
     note = "This stood at the top of the card, but is not valid YAML:"
     return {}, f"{rest}\n\n{note}\n\n{markdown.code(front.rstrip(), 'text')}"
+
+
+def _is_shallow(front: str) -> bool:
+    """Only PyYAML's parser takes any depth. What builds or writes the values would crash."""
+    depth = 0
+    for event in yaml.parse(front, _LOADER):
+        if isinstance(event, yaml.CollectionStartEvent):
+            depth += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            depth -= 1
+        if depth > _DEEPEST:
+            return False
+    return True
 
 
 def _section(name: str, content: str) -> str:

@@ -4,10 +4,9 @@ from collections.abc import Callable
 from statistics import median
 
 from ..folder import Folder
-from ..schemas.errors import DatasetFactoryError
-from ..schemas.manifest import FileRecord, Manifest
+from ..folder.layout import SHEET
+from ..schemas.manifest import ASSETS, FileRecord, Manifest
 
-SHEET = "sheet"
 _ACROSS, _DOWN, _WIDTH, _GAP = 6, 3, 200, 4
 
 
@@ -16,8 +15,9 @@ def with_contact_sheet(
 ) -> Manifest:
     """The manifest, with a contact sheet among its assets if it may have one.
 
-    Photos that are not the user's to share get one only with `consent`. A dataset's images never
-    change, so the sheet is drawn once.
+    Photos that are not the user's to share get one only with `consent`. It is drawn once, and
+    again after an edit that changes the rows has dropped it. An image in it that doesn't decode
+    is an error.
     """
     manifest = folder.manifest
     pictured = [name for name, config in manifest.configs.items() if "image" in config.columns]
@@ -27,11 +27,7 @@ def with_contact_sheet(
         or not (consent or manifest.source.shareable_images)
     ):
         return manifest
-    try:
-        content = _draw(folder, pictured[0])
-    except DatasetFactoryError:  # `validate` names damaged files; they don't hold up a commit
-        return manifest
-    sheet = add_file("assets", "contact-sheet.jpg", content)
+    sheet = add_file(ASSETS, "contact-sheet.jpg", _draw(folder, pictured[0]))
     return manifest.replace(assets={**manifest.assets, SHEET: sheet})
 
 
@@ -46,8 +42,6 @@ def _draw(folder: Folder, config: str) -> bytes:
         thumbnail(row["image"]["bytes"], _WIDTH, row["id"]).image
         for row in rows_by_id(folder, config, chosen, ["image"])
     ]
-    if not tiles:
-        raise DatasetFactoryError("There are no images.")
     height = round(_WIDTH * min(max(median(t.height / t.width for t in tiles), 0.5), 1))
     across, down = min(len(tiles), _ACROSS), -(-len(tiles) // _ACROSS)
     step_x, step_y = _WIDTH + _GAP, height + _GAP

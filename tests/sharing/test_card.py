@@ -3,6 +3,7 @@ import io
 import re
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from huggingface_hub import DatasetCard
 from hypothesis import given
@@ -13,13 +14,16 @@ from scipy import stats
 
 import dataset_factory as api
 from dataset_factory import Folder
+from dataset_factory.folder.edits.cells import Cell, set_cells
 from dataset_factory.pages import markdown
 from dataset_factory.pages.card import render_card
 from dataset_factory.pages.card_text import OwnText
 from dataset_factory.pages.charts import sweep_png
-from dataset_factory.pages.editing import edit
+from dataset_factory.pages.editing import create, edit
 from dataset_factory.pages.sweep_bands import sweep_bands
+from dataset_factory.schemas.columns import IMAGE
 from support.hub_samples import AWKWARD_NAMES, sweep_runs
+from support.toy import VOCABULARY
 
 GITHUB_MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 TRICKY = st.lists(
@@ -50,11 +54,67 @@ def test_the_text_gives_columns_commands_results_and_pictures(full):
     assert all(Image.open(full / path).width > 600 for path in pictures)
 
 
-def test_the_example_runs(toy, load, capsys):
-    example = re.search(r"```python\n(.*?)```", (toy / "README.md").read_text(), re.DOTALL)[1]
-    _, rest = example.replace("path/to/this/folder", toy.as_posix()).split("\n", 1)
-    exec(rest, {"load_dataset": load})
-    assert "PIL" in capsys.readouterr().out
+@pytest.mark.parametrize("place", ["folder", "hub", "hub without photos"])
+def test_the_examples_run_with_none_of_our_code(hub, full, imported, load, place):
+    path = imported if place == "hub without photos" else full
+    card = (path / "README.md").read_text().replace("path/to/this/folder", path.as_posix())
+    if place != "folder":
+        api.publish(path, "someone/shapes", config=["default", "guessed"])
+        card = hub.repos["someone/shapes"].files["README.md"].decode()
+    code = "\n".join(re.findall(r"```python\n(.*?)```", card, re.DOTALL))
+    assert "dataset_factory" not in code and not re.search("[0-9a-f]{16}", code)
+    exec(code.replace("from datasets import load_dataset", ""), found := {"load_dataset": load})
+    folder = Folder.open(path)
+    labels = folder.labels()
+    train = labels.take(labels.split == "train")
+    batch = {key: values.numpy() for key, values in found["batch"].items()}
+    assert sorted(batch["attributes"].tolist()) == sorted(train.attributes.tolist())
+    assert batch["label"].tolist() != train.label.tolist() == sorted(batch["label"])
+    assert path == imported or batch["image"].shape == (len(train), 3, 224, 224)
+    assert found["labels"].loc[train.ids, list(train.names)].eq(train.attributes).all(axis=None)
+    np.testing.assert_allclose(found["matrix"], folder.class_matrix())
+    assert found["signatures"].shape == (18, 9) and found["signatures"].notna().all(axis=None)
+    assert set(found["used"]["id"]) < set(labels.ids[labels.split == "test_unseen"])
+
+
+def test_the_text_counts_labels_and_tells_of_edits_and_what_they_made_stale(full):
+    with edit(full) as editor:
+        set_cells(editor, [Cell("0-2", name, -1) for name in VOCABULARY.names], reviewed=True)
+    with edit(full) as editor:
+        set_cells(editor, [Cell("0-3", "blue disc", 1)], reviewed=True)
+    text = (full / "README.md").read_text()
+    assert "The source labels cover 71 of the images." in text
+    assert "| default | 71 | 25 | 639 | 0 | 1 | 9 |" in text
+    assert "| guessed | 72 | 26 | 0 | 648 | 0 | 0 |" in text
+    assert "### guessed\n\n**Stale:** default has changed" in text
+    assert "1 edit since" in text and "2 answers changed 10 labels" in text
+
+
+def test_the_text_gives_groups_copies_and_why_there_is_no_estimate(full):
+    manifest = Folder.open(full).manifest
+    guessed = manifest.config("guessed")
+    made = guessed.provenance.replace(settings={"no_estimate": "Too *few* labels."})
+    manifest = manifest.replace(
+        vocabulary=VOCABULARY.replace(one_of=[["red disc", "blue disc"]]),
+        copies=[["0-0", "0-2"]],
+        configs={"guessed": guessed.replace(provenance=made)},
+    )
+    page = GITHUB_MARKDOWN.render(render_card(Folder(full, manifest), ""))
+    assert "<li>red disc · blue disc</li>" in page and "more than one split in 1 case" in page
+    assert "no estimate of its quality. Too *few* labels." in page
+
+
+def test_an_image_that_does_not_decode_is_not_passed_over(toy, tmp_path):
+    folder = Folder.open(toy)
+    split, table = next(folder.batches())
+    table = table.drop_columns("image")
+    table = table.append_column("image", pa.array([{"bytes": b"text"}] * len(table), IMAGE))
+    with (
+        pytest.raises(api.DatasetFactoryError, match="image of row '0-2' can't be decoded"),
+        create(tmp_path / "bad", folder.manifest.replace(configs={}, assets={})) as editor,
+    ):
+        editor.add_config("default", [(split, table)], folder.manifest.config("default").provenance)
+    assert not (tmp_path / "bad").exists()
 
 
 def test_awkward_class_names_stay_text(full):
@@ -99,7 +159,13 @@ def test_what_the_user_wrote_survives_wherever_it_stands(toy, newline):
 
 
 @pytest.mark.parametrize(
-    "previous", ["Just words.", "---\nkey: [unclosed\n---\nJust words.", "---\n---\nJust words."]
+    "previous",
+    [
+        "Just words.",
+        "---\nkey: [unclosed\n---\nJust words.",
+        "---\n---\nJust words.",
+        pytest.param(f"---\nkey: {'[' * 2000}{']' * 2000}\n---\nJust words.", id="deep"),
+    ],
 )
 def test_a_card_that_was_replaced_or_broken_is_kept_and_loads_again(toy, load, previous):
     (toy / "README.md").write_text(previous)
