@@ -12,6 +12,7 @@ from typing import Literal, Self
 from huggingface_hub import constants
 
 from ..folder import Folder
+from ..folder.selection import with_configs
 from ..schemas.files import write_atomically
 from ..schemas.manifest import Config, FileRecord, Manifest
 from ..schemas.record import Record
@@ -21,6 +22,8 @@ _FOLDER = "published"
 
 
 class Baseline(Record):
+    """The configs, the assets and the folder's card, as they were at the last exchange."""
+
     version: Literal[1] = 1
     configs: dict[str, Config] = {}
     assets: dict[str, FileRecord] = {}
@@ -42,14 +45,16 @@ class Baseline(Record):
 
     def save(self, folder: Folder, repo: str) -> None:
         path = _path(folder, repo)
-        with suppress(OSError):  # a read-only folder can be published too
+        # A read-only folder can be published too, and a card that is not UTF-8 pulled.
+        with suppress(OSError, ValueError):
             path.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(path, self.model_dump_json().encode())
 
 
-def inherit(source: Folder, copy: Folder, taken: Manifest, card: str) -> None:
+def inherit(source: Folder, copy: Folder, card: str) -> None:
     """Let a new folder publish updates to wherever its source came from or went."""
     if isinstance(source, HubFolder):
+        taken = with_configs(source.manifest, copy.manifest.configs)
         Baseline().after(taken, card).save(copy, source.repo)
     elif (source.cache / _FOLDER).is_dir():
         shutil.copytree(source.cache / _FOLDER, copy.cache / _FOLDER, dirs_exist_ok=True)

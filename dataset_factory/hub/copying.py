@@ -7,38 +7,32 @@ from pathlib import Path
 import pyarrow as pa
 
 from ..folder import Editor, Folder
-from ..folder.layout import CARD
+from ..folder.layout import CARD, read_card
 from ..folder.transaction import drafts
 from ..pages.card import render_card
 from ..pages.editing import commit
-from ..schemas.errors import DatasetFactoryError
-from ..schemas.files import flush_to_disk, write_atomically
+from ..schemas.files import write_atomically
 from ..schemas.manifest import FileRecord
+from ..schemas.tables import check_table
+from .baseline import inherit
 
 
-def card_of(folder: Folder) -> str:
-    try:
-        return (folder.root / CARD).read_text("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise DatasetFactoryError(f"{CARD} is not UTF-8 text. Save it as UTF-8.") from error
+def commit_copy(source: Folder, editor: Editor) -> None:
+    """Commit a new copy of `source`. It gets the card's own text, and can publish updates.
 
-
-def commit_with_card(editor: Editor, card: str) -> None:
-    """Commit a new dataset, and then hand it a card whose owner's text the next commit keeps.
-
-    In the other order, a kill would leave a folder that seems to hold someone's own README.
+    The card comes after the commit. In the other order, a kill would leave a folder that seems
+    to hold someone's own README.
     """
     commit(editor)
-    text = render_card(editor.folder, card)
-    write_atomically(editor.root / CARD, text.encode(), drafts(editor.root))
+    card = render_card(editor.folder, read_card(source.root))
+    content = card.encode("utf-8", "surrogateescape")
+    write_atomically(editor.root / CARD, content, drafts(editor.root))
+    inherit(source, editor.folder, card)
 
 
-def copy_files(source: Folder, files: Iterable[FileRecord], root: Path) -> None:
+def copy_files(source: Folder, files: Iterable[FileRecord], editor: Editor) -> None:
     for file in files:
-        draft = Path(shutil.copyfile(source.path(file), drafts(root) / "copy"))
-        flush_to_disk(draft)
-        (root / file.path).parent.mkdir(parents=True, exist_ok=True)
-        draft.replace(root / file.path)
+        editor.place(Path(shutil.copyfile(source.path(file), drafts(editor.root) / "copy")), file)
 
 
 def rewrite_config(
@@ -47,32 +41,28 @@ def rewrite_config(
     name: str,
     read: Sequence[str],
     change: Callable[[pa.Table], Iterable[pa.Table]] = lambda table: [table],
+    validated: bool = False,
 ) -> None:
     """Add a config of `source` anew, from the columns `read` after `change`.
 
-    All else about it stays, and splits that shared their files with another config still do.
+    All else about it stays, its revision too, and splits that shared their files with another
+    config still do. The rows are checked on the way, unless `source` has been `validated`.
     """
     config = source.manifest.config(name)
-    done = {
+    copies = {
         files: copy
         for other, copy in editor.manifest.configs.items()
         for files in source.manifest.configs[other].splits.values()
     }
-    shared = {split: done[fs].splits[split] for split, fs in config.splits.items() if fs in done}
-    if todo := [split for split in config.splits if split not in shared]:
-        # An editor without configs takes any name, whichever configs came from this one.
-        scratch = Editor(editor.root, editor.manifest.replace(configs={}))
+    splits = {s: copies[files].splits[s] for s, files in config.splits.items() if files in copies}
+    if todo := [split for split in config.splits if split not in splits]:
         batches = source.batches(name, read, todo)
-        written = scratch.add_config(
-            name,
-            ((split, part) for split, table in batches for part in change(table)),
-            config.provenance,
-            attributes=config.attributes,
-            matrix=source.class_matrix(name),
-            shared=shared,
-        )
-        splits, columns = written.splits, written.columns
+        rows = ((split, part) for split, table in batches for part in change(table))
+        check = (lambda *_: None) if validated else check_table
+        columns, written = editor.write_rows(name, rows, len(config.attributes), check=check)
+        splits |= written
     else:
-        splits, columns = shared, done[next(iter(config.splits.values()))].columns
-    copy_files(source, [config.class_matrix, *config.extras.values()], editor.root)
-    editor.put_config(name, config.replace(splits=splits, columns=columns))
+        columns = copies[next(iter(config.splits.values()))].columns
+    copy_files(source, [config.class_matrix, *config.extras.values()], editor)
+    ordered = {split: splits[split] for split in config.splits}
+    editor.put_config(name, config.replace(splits=ordered, columns=columns))

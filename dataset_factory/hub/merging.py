@@ -1,7 +1,8 @@
 """The manifest that a repository gets when a folder is published over what it holds."""
 
 from collections.abc import Collection, Mapping
-from typing import TypeVar
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 from ..folder.selection import with_configs
 from ..pages.results import row_count
@@ -12,56 +13,78 @@ from .baseline import Baseline
 T = TypeVar("T")
 
 
-def same_dataset(ours: Manifest, theirs: Manifest, base: Baseline) -> bool:
-    """Whether both describe the same rows, so that their configs can stand side by side."""
-    facts = [(m.source, m.vocabulary, m.classes, row_count(m)) for m in (ours, theirs)]
-    mine, published = ours.configs.get(DEFAULT), theirs.configs.get(DEFAULT)
-    if (
-        mine
-        and published
-        and not any(_same(published, c) for c in (mine, base.configs.get(DEFAULT)))
-    ):
-        return False
-    return facts[0] == facts[1]
+@dataclass(frozen=True)
+class Comparison:
+    """All of a folder's manifest, the repository's, and what the two last exchanged."""
+
+    ours: Manifest
+    theirs: Manifest
+    base: Baseline
+
+    @property
+    def edited(self) -> bool:
+        """Whether their rows, source labels or names differ, so that their configs can't mix."""
+        return _edition(self.ours) != _edition(self.theirs)
+
+    @property
+    def continues(self) -> bool:
+        """Whether the folder has the repository's dataset, or has edited it since it did."""
+        published, mine = self.theirs.configs, self.ours.configs.get(DEFAULT)
+        witnesses = [DEFAULT] if DEFAULT in published else published
+        if any(_same(published[name], self.base.configs.get(name)) for name in witnesses):
+            return True
+        return not self.edited and not (
+            mine and DEFAULT in published and not _same(published[DEFAULT], mine)
+        )
+
+    def merge(self, chosen: Manifest, *, overwrite: bool, prune: bool) -> Manifest:
+        """Their manifest with the `chosen` configs. What only they have stays, or is refused."""
+        kept = {n: c for n, c in self.theirs.configs.items() if not prune or n in chosen.configs}
+        configs = kept | {name: self._config(name, overwrite) for name in chosen.configs}
+        _refuse_twins(configs)
+        assets = _newer(chosen.assets, self.theirs.assets, self.base.assets)
+        if self.edited:
+            self._refuse_outdated(configs.keys() - chosen.configs.keys())
+            configs, assets = {name: self.ours.configs[name] for name in configs}, self.ours.assets
+        ordered = dict(sorted(configs.items(), key=lambda item: item[0] != DEFAULT))
+        merged = with_configs(chosen.replace(configs=ordered, assets=assets), None)
+        _refuse_orphans(merged, chosen.configs)
+        return merged
+
+    def _config(self, name: str, overwrite: bool) -> Config:
+        mine, theirs = self.ours.configs[name], self.theirs.configs.get(name)
+        base = self.base.configs.get(name)
+        if theirs is None:
+            return mine
+        if _same(mine, theirs):
+            return mine.replace(**_merged_results(mine, theirs, base))
+        if overwrite or _same(theirs, base):
+            return mine
+        if _same(mine, base) and not self.edited:
+            return theirs
+        raise DatasetFactoryError(
+            f"The repository has a different config {name!r}, which didn't come from this folder. "
+            "Leave yours out with `config`, or replace theirs with `overwrite=True`."
+        )
+
+    def _refuse_outdated(self, others: Collection[str]) -> None:
+        """A config from before an edit has the old labels, and any photo that was removed."""
+        fresh = self.ours.configs.keys() - self.ours.stale_configs.keys()
+        if outdated := sorted(
+            name
+            for name in others
+            if name not in fresh or not _same(self.theirs.configs[name], self.ours.configs[name])
+        ):
+            raise DatasetFactoryError(
+                f"The repository has configs from before this folder's edits: {listing(outdated)}. "
+                "Publish them too, as they are made from the edited rows, or remove them with "
+                "`prune=True`."
+            )
 
 
-def merge(
-    ours: Manifest, theirs: Manifest, base: Baseline, *, overwrite: bool, prune: bool
-) -> Manifest:
-    """`theirs` with our configs. Work that only the Hub has is kept, or the merge is refused."""
-    kept = {name: c for name, c in theirs.configs.items() if not prune or name in ours.configs}
-    configs = dict(kept)
-    for name, mine in ours.configs.items():
-        configs[name] = _config(name, mine, kept.get(name), base.configs.get(name), overwrite)
-    _refuse_twins(configs)
-    _refuse_orphans(configs, kept, ours.configs)
-    ordered = sorted(configs.items(), key=lambda item: item[0] != DEFAULT)
-    merged = ours.replace(
-        configs=dict(ordered), assets=_newer(ours.assets, theirs.assets, base.assets)
-    )
-    return with_configs(merged, merged.configs)
-
-
-def _config(
-    name: str, mine: Config, theirs: Config | None, base: Config | None, overwrite: bool
-) -> Config:
-    if theirs is None:
-        return mine
-    if _same(mine, theirs):
-        before = base.results if base else {}
-        results = {
-            key: _newer(found, theirs.results.get(key, {}), before.get(key, {}))
-            for key, found in mine.results.items()
-        }
-        return mine.replace(results={**theirs.results, **results})
-    if overwrite or _same(theirs, base):
-        return mine
-    if _same(mine, base):
-        return theirs
-    raise DatasetFactoryError(
-        f"The repository has a different config {name!r}, which didn't come from this folder. "
-        "Leave yours out with `config`, or replace theirs with `overwrite=True`."
-    )
+def _edition(manifest: Manifest) -> object:
+    edits = [entry.id for entry in manifest.history if entry.rows or entry.labels]
+    return manifest.source, manifest.vocabulary, manifest.classes, row_count(manifest), edits
 
 
 def _same(config: Config, other: Config | None) -> bool:
@@ -73,7 +96,26 @@ def _labels(config: Config) -> object:
     return config.attributes, config.seen_attributes, [file.sha256 for file in config.files]
 
 
-def _newer(ours: Mapping[str, T], theirs: Mapping[str, T], base: Mapping[str, T]) -> dict[str, T]:
+def _merged_results(mine: Config, theirs: Config, base: Config | None) -> dict[str, Any]:
+    """The `results` of both, each entry with its own origin."""
+    merged: dict[str, Any] = {"results": {}, "result_origins": {}}
+    entries = _newer(_entries(mine), _entries(theirs), _entries(base) if base else {})
+    for (evaluator, key), (value, origin) in entries.items():
+        merged["results"].setdefault(evaluator, {})[key] = value
+        if origin:
+            merged["result_origins"].setdefault(evaluator, {})[key] = origin
+    return merged
+
+
+def _entries(config: Config) -> dict[tuple[str, str], tuple[object, object]]:
+    return {
+        (evaluator, key): (value, config.result_origins.get(evaluator, {}).get(key))
+        for evaluator, result in config.results.items()
+        for key, value in result.items()
+    }
+
+
+def _newer(ours: Mapping[Any, T], theirs: Mapping[Any, T], base: Mapping[Any, T]) -> dict[Any, T]:
     """Their entries, and ours where they lack one or we changed it."""
     return {**theirs, **{k: v for k, v in ours.items() if k not in theirs or v != base.get(k)}}
 
@@ -87,17 +129,11 @@ def _refuse_twins(configs: Collection[str]) -> None:
         )
 
 
-def _refuse_orphans(
-    configs: Mapping[str, Config], theirs: Mapping[str, Config], ours: Collection[str]
-) -> None:
-    for name, config in theirs.items():
-        parent = config.provenance.parent or ""
-        if name in ours or parent not in theirs:
-            continue
-        if theirs[parent].provenance != configs[parent].provenance and not _same(
-            theirs[parent], configs[parent]
-        ):
-            raise DatasetFactoryError(
-                f"Config {parent!r} can't be replaced, since {name!r} on the Hub came from it. "
-                f"Leave it out with `config`, or remove {name!r} with `prune=True`."
-            )
+def _refuse_orphans(merged: Manifest, chosen: Collection[str]) -> None:
+    """A config can't stand beside another form of a config that it was made from."""
+    for name, reason in merged.stale_configs.items():
+        if name in chosen:
+            remedy = "Publish it with what it came from, and `overwrite=True` if theirs is to go"
+        else:
+            remedy = "Leave out what it came from with `config`, or remove it with `prune=True`"
+        raise DatasetFactoryError(f"On the Hub, {name!r} would be stale: {reason}. {remedy}.")

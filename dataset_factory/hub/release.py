@@ -14,7 +14,7 @@ from ..schemas.errors import DatasetFactoryError, listing
 from ..schemas.manifest import FileRecord, Manifest
 from .baseline import Baseline
 from .licenses import require_name, with_license
-from .merging import merge, same_dataset
+from .merging import Comparison
 from .remote import Remote
 
 _TOKEN = re.compile(r"\bhf_[A-Za-z0-9]{30,}")
@@ -22,12 +22,16 @@ _TOKEN = re.compile(r"\bhf_[A-Za-z0-9]{30,}")
 
 @dataclass(frozen=True)
 class Release:
-    """`texts` are the card and the manifest. `changed` names those and the files to be sent."""
+    """`texts` are the card and the manifest. `changed` names those and the files to be sent.
+
+    `withdraws_photos` is set if the repository shows photos that have been removed since.
+    """
 
     manifest: Manifest
     texts: dict[str, bytes]
     changed: frozenset[str]
     removed: dict[str, int]
+    withdraws_photos: bool
 
     @property
     def empty(self) -> bool:
@@ -35,7 +39,7 @@ class Release:
 
 
 @dataclass(frozen=True)
-class Request:
+class PublishRequest:
     """What the user asked for. `chosen` is the part of `staged` to publish.
 
     `license` holds the licence keys for the card's YAML.
@@ -52,29 +56,30 @@ class Request:
     prune: bool
 
     def plan(self, remote: Remote) -> Release:
+        """The release that takes `remote` to what was asked for, unless that is refused."""
         theirs = self._their_manifest(remote)
         replaced = self._replaces(remote, theirs)
         continued = None if replaced else theirs
         self._refuse_exposure(remote, continued)
         manifest = self.chosen
         if continued:
-            manifest = merge(
-                manifest, continued, self.base, overwrite=self.overwrite, prune=self.prune
-            )
-        own = self._own_text(b"" if replaced else remote.card)
+            comparison = Comparison(self.staged.manifest, continued, self.base)
+            manifest = comparison.merge(manifest, overwrite=self.overwrite, prune=self.prune)
+        own = self._own_text("" if replaced else remote.card)
         require_name(own.header)
         license = own.header.get("license", manifest.license)
         manifest = manifest.replace(license=license if isinstance(license, str) else None)
         card = write_card(manifest, own, self.repo)
-        _refuse_tokens(card)
-        texts = {CARD: card.encode(), MANIFEST: manifest.to_json().encode()}
-        present = {CARD: remote.card, MANIFEST: remote.manifest_json}
-        changed = [name for name, content in texts.items() if content != present[name]]
+        texts = {CARD: _checked(card), MANIFEST: manifest.to_json().encode()}
+        present = {CARD: card == remote.card, MANIFEST: texts[MANIFEST] == remote.manifest_json}
+        changed = [name for name in texts if not present[name]]
         changed += [file.path for file in self._lacking(remote, manifest)]
         old = {*remote.dataset_files, *(theirs.files if theirs else ())}
         old.update(remote.other_files if replaced else ())
         gone = sorted(old.intersection(remote.files) - {*manifest.files, *texts})
-        return Release(manifest, texts, frozenset(changed), {p: remote.files[p].size for p in gone})
+        removed = {path: remote.files[path].size for path in gone}
+        withdraws = theirs is not None and _withdraws_photos(manifest, theirs)
+        return Release(manifest, texts, frozenset(changed), removed, withdraws)
 
     def _their_manifest(self, remote: Remote) -> Manifest | None:
         if not remote.manifest_json:
@@ -90,28 +95,32 @@ class Request:
 
     def _replaces(self, remote: Remote, theirs: Manifest | None) -> bool:
         """Whether all that the repository holds must go, which takes the user's word."""
+        if (obstacle := self._obstacle(remote, theirs)) and not self.overwrite:
+            raise DatasetFactoryError(
+                f"{self.repo} {obstacle} under another name, or replace all that it holds with "
+                "`overwrite=True`."
+            )
+        return bool(obstacle)
+
+    def _obstacle(self, remote: Remote, theirs: Manifest | None) -> str | None:
         if theirs is None:
             others = remote.other_files
-            problem = f"holds other files ({listing(others, 3)}). Publish" if others else ""
-        elif self._withdraws_images(theirs):
-            problem = (
+            return f"holds other files ({listing(others, 3)}). Publish" if others else None
+        ours = self.staged.manifest
+        alike = (theirs.source.kind, theirs.source.title) == (ours.source.kind, ours.source.title)
+        if alike and has_images(theirs) and not has_images(self.chosen):
+            return (
                 "holds images, which this upload leaves out and its history would keep. Add "
                 "`with_images=True` to update it. Otherwise publish"
             )
-        elif not same_dataset(self.staged.manifest, theirs, self.base):
-            problem = f"holds another dataset ({theirs.source.title}). Publish"
-        else:
-            problem = ""
-        if problem and not self.overwrite:
-            raise DatasetFactoryError(
-                f"{self.repo} {problem} under another name, or replace all that it holds with "
-                "`overwrite=True`."
+        if Comparison(ours, theirs, self.base).continues:
+            return None
+        if alike and (edits := [e.summary for e in theirs.history if e not in ours.history]):
+            return (
+                f"has edits that this folder lacks, last: {edits[-1].rstrip('.')}. `pull` it, and "
+                "make your changes in that copy. Otherwise publish"
             )
-        return bool(problem)
-
-    def _withdraws_images(self, theirs: Manifest) -> bool:
-        same_source = theirs.source == self.chosen.source
-        return same_source and has_images(theirs) and not has_images(self.chosen)
+        return f"holds another dataset ({theirs.source.title}). Publish"
 
     def _refuse_exposure(self, remote: Remote, continued: Manifest | None) -> None:
         """An update to a public dataset needs no `public`; anything new in a public place does."""
@@ -122,12 +131,12 @@ class Request:
                 "`public=True` if that is meant, or publish under another name."
             )
 
-    def _own_text(self, their_card: bytes) -> OwnText:
+    def _own_text(self, their_card: str) -> OwnText:
         """What users wrote on the Hub, with what was written in the folder since last time."""
         own = OwnText.of(self.card)
         if their_card:
             before = OwnText.of(self.base.card or write_card(self.chosen, OwnText()))
-            own = OwnText.of(their_card.decode("utf-8", "replace")).with_changes(before, own)
+            own = OwnText.of(their_card).with_changes(before, own)
         return OwnText(with_license(own.header, self.license), own.body)
 
     def _lacking(self, remote: Remote, manifest: Manifest) -> list[FileRecord]:
@@ -140,7 +149,20 @@ class Request:
         return lacking
 
 
-def _refuse_tokens(card: str) -> None:
+def _withdraws_photos(ours: Manifest, theirs: Manifest) -> bool:
+    removals = [e for e in ours.history if e.kind == "remove" and e.rows]
+    undone = [e for e in theirs.history if e.kind == "add" and e not in ours.history]
+    gone = undone or not set(removals) <= set(theirs.history)
+    return has_images(theirs) and (bool(gone) or not has_images(ours))
+
+
+def _checked(card: str) -> bytes:
     token = get_token() or ""
     if _TOKEN.search(card) or (len(token) >= 16 and token in card):
         raise DatasetFactoryError(f"{CARD} holds an access token. Remove it, and publish again.")
+    try:
+        return card.encode()
+    except UnicodeEncodeError as error:
+        raise DatasetFactoryError(
+            f"{CARD}, in the folder or on the Hub, is not UTF-8 text. Save it as UTF-8."
+        ) from error

@@ -13,7 +13,7 @@ from huggingface_hub.errors import (
 )
 
 from ..folder import Folder
-from ..folder.layout import CARD, DATA, HASH_DIGITS, MANIFEST, sha256_of
+from ..folder.layout import CARD, DATA, HASH_DIGITS, MANIFEST, read_card, sha256_of
 from ..parallel.progress import bar
 from ..parallel.threads import thread_map
 from ..schemas.errors import DatasetFactoryError
@@ -44,7 +44,7 @@ class Remote:
     public: bool = False
     commit: str | None = None
     files: dict[str, RepoFile] = field(default_factory=dict)
-    card: bytes = b""
+    card: str = ""
     manifest_json: bytes = b""
 
     @property
@@ -83,10 +83,8 @@ def read_remote(repo: str) -> Remote:
         return Remote(exists=True, public=not info.private)
     tree = api.list_repo_tree(repo, recursive=True, revision=info.sha, repo_type="dataset")
     files = {entry.path: entry for entry in tree if isinstance(entry, RepoFile)}
-    card, manifest = (
-        _download(repo, info.sha, name).read_bytes() if name in files else b""
-        for name in (CARD, MANIFEST)
-    )
+    card = read_card(_download(repo, info.sha, CARD).parent) if CARD in files else ""
+    manifest = _download(repo, info.sha, MANIFEST).read_bytes() if MANIFEST in files else b""
     return Remote(True, not info.private, info.sha, files, card, manifest)
 
 

@@ -6,26 +6,41 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import pyarrow as pa
+
 from ..folder import Editor, Folder
+from ..folder.copies import image_files
 from ..folder.layout import CARD
+from ..folder.photos import without_metadata
 from ..folder.selection import SWEEP_ASSETS, has_images
 from ..folder.transaction import drafts
 from ..pages.card import render_card
 from ..pages.sheet import with_contact_sheet
-from ..schemas.columns import COLUMNS, IMAGE
+from ..parallel.progress import note
+from ..schemas.columns import IMAGE, IMAGE_COLUMNS
 from ..schemas.errors import DatasetFactoryError
-from ..schemas.manifest import Manifest
+from ..schemas.manifest import ASSETS, Manifest
 from .copying import copy_files, rewrite_config
+from .fingerprints import FINGERPRINTS, fingerprints_of, to_parquet, without_fingerprints
 
 
 @contextmanager
 def staged(folder: Folder, images: bool) -> Iterator[Folder]:
-    """The dataset with its images, or with every trace of them left out."""
+    """A valid dataset with its images, which hold only pixels, or with their fingerprints."""
+    manifest = folder.manifest
     with tempfile.TemporaryDirectory(prefix="dataset-factory-") as temporary:
-        root = Path(temporary) / "dataset"
-        drafts(root).mkdir(parents=True)
-        stage = _linked if images or not has_images(folder.manifest) else _labels_only
-        yield Folder(root, stage(folder, root))
+        editor = Editor(Path(temporary) / "dataset", without_fingerprints(manifest))
+        drafts(editor.root).mkdir(parents=True)
+        if has_images(manifest) and not images:
+            _leave_images_out(folder, editor)
+        elif not manifest.source.shareable_images and _has_metadata(folder):
+            note("The photos hold metadata, such as a place or an owner. It is left out.")
+            _leave_metadata_out(folder, editor)
+        else:
+            for file in editor.manifest.files.values():
+                _link(folder.path(file).resolve(), editor.root / file.path)
+        _add_pictures(folder, editor)
+        yield editor.folder
 
 
 def check_loads(root: Path, manifest: Manifest) -> None:
@@ -44,13 +59,6 @@ def check_loads(root: Path, manifest: Manifest) -> None:
             raise DatasetFactoryError(f"`datasets` finds other splits or columns in {name!r}.")
 
 
-def _linked(folder: Folder, root: Path) -> Manifest:
-    for file in folder.manifest.files.values():
-        _link(folder.path(file).resolve(), root / file.path)
-    editor = Editor(root, folder.manifest)
-    return with_contact_sheet(editor.folder, editor.add_file, consent=True)
-
-
 def _link(source: Path, target: Path) -> None:
     """A hard link is best, since it outlives a writer that replaces the config meanwhile."""
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -61,13 +69,48 @@ def _link(source: Path, target: Path) -> None:
     return None
 
 
-def _labels_only(folder: Folder, root: Path) -> Manifest:
-    """Of the assets, only those that are known to show no photo stay."""
-    manifest = folder.manifest
+def _leave_images_out(folder: Folder, editor: Editor) -> None:
+    """Of the files that belong to no config, only those that are known to show no photo stay."""
+    manifest = editor.manifest
     assets = {role: file for role, file in manifest.assets.items() if role in SWEEP_ASSETS}
-    copy_files(folder, assets.values(), root)
-    editor = Editor(root, manifest.replace(configs={}, assets=assets))
+    editor.manifest = manifest.replace(configs={}, assets=assets, source_files={})
+    copy_files(folder, editor.manifest.files.values(), editor)
     for name, config in manifest.configs.items():
-        columns = [column for column in config.columns if COLUMNS[column].type != IMAGE]
-        rewrite_config(folder, editor, name, columns)
-    return editor.manifest
+        columns = [column for column in config.columns if column not in IMAGE_COLUMNS]
+        rewrite_config(folder, editor, name, columns, validated=True)
+
+
+def _leave_metadata_out(folder: Folder, editor: Editor) -> None:
+    def cleaned(table: pa.Table) -> Iterator[pa.Table]:
+        if "image" in table.column_names:
+            images = pa.array([{"bytes": content} for content in _cleaned(table)], IMAGE)
+            table = table.drop_columns("image").append_column("image", images)
+        yield table
+
+    editor.manifest = editor.manifest.replace(configs={})
+    copy_files(folder, editor.manifest.files.values(), editor)
+    for name, config in folder.manifest.configs.items():
+        rewrite_config(folder, editor, name, config.columns, cleaned, validated=True)
+
+
+def _has_metadata(folder: Folder) -> bool:
+    """Release 0.1 stored most photos as they came, and no manifest says which release did."""
+    configs = folder.manifest.configs.values()
+    shards = {file for config in configs if "image" in config.columns for file in config.shards}
+    tables = (table for file in shards for table in folder.shard(file, ["id", "image"]))
+    return any(_cleaned(table) != image_files(table) for table in tables)
+
+
+def _cleaned(table: pa.Table) -> list[bytes]:
+    return list(map(without_metadata, image_files(table), table["id"].to_pylist()))
+
+
+def _add_pictures(folder: Folder, editor: Editor) -> None:
+    """A contact sheet of the images that go up, and the fingerprints of those that don't."""
+    editor.manifest = with_contact_sheet(editor.folder, editor.add_file, consent=True)
+    columns = [config.columns for config in editor.manifest.configs.values()]
+    joinable = any("file_name" in names and "image" not in names for names in columns)
+    if joinable and (found := fingerprints_of(folder)):
+        file = editor.add_file(ASSETS, "photo-fingerprints.parquet", to_parquet(found))
+        assets = {**editor.manifest.assets, FINGERPRINTS: file}
+        editor.manifest = editor.manifest.replace(assets=assets)

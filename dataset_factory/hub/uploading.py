@@ -1,6 +1,7 @@
 """Carrying a release out, on top of the head that it was planned against."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 from huggingface_hub import (
     CommitOperation,
@@ -10,11 +11,12 @@ from huggingface_hub import (
     get_session,
 )
 from huggingface_hub.errors import RevisionNotFoundError
-from huggingface_hub.utils import build_hf_headers, hf_raise_for_status
+from huggingface_hub.utils import build_hf_headers, disable_progress_bars, hf_raise_for_status
 
 from ..folder.layout import CARD
+from ..parallel.progress import shows_bars
 from ..schemas.errors import DatasetFactoryError, listing
-from .release import Release, Request
+from .release import PublishRequest, Release
 from .remote import Remote, client, read_remote
 
 #: The Hub advises under 100 files a commit, since it checks each and gives up after 60 s.
@@ -27,7 +29,7 @@ class Upload:
     The Hub keeps the large files of a failed attempt, and the client doesn't send them twice.
     """
 
-    def __init__(self, request: Request, tag: str | None) -> None:
+    def __init__(self, request: PublishRequest, tag: str | None) -> None:
         self._request, self._repo, self._tag = request, request.repo, tag
         self._api = client()
         #: What attempts so far tried to commit. One whose answer was lost may have succeeded.
@@ -97,9 +99,10 @@ class Upload:
     def _send(self, additions: list[CommitOperationAdd]) -> None:
         """Upload the large files, whatever a .gitignore in the repository says of them."""
         try:
-            self._api.preupload_lfs_files(
-                self._repo, additions, repo_type="dataset", gitignore_content="# nothing\n"
-            )
+            with nullcontext() if shows_bars() else disable_progress_bars():
+                self._api.preupload_lfs_files(
+                    self._repo, additions, repo_type="dataset", gitignore_content="# nothing\n"
+                )
         except ConnectionError as error:
             # hf_xet drops the reason why the Hub refused it a token, such as a full quota.
             url = f"{self._api.endpoint}/api/datasets/{self._repo}/xet-write-token/main"

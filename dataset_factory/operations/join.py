@@ -1,73 +1,86 @@
 """`join`: published labels and a local copy of their photos, as one dataset folder."""
 
-from collections.abc import Callable, Iterator
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import IO
 
 import pyarrow as pa
 
 from ..folder import Folder
+from ..folder.layout import absolute
+from ..folder.photos import prepare
 from ..folder.transaction import drafts
 from ..hub.access import open_dataset
-from ..hub.baseline import inherit
-from ..hub.copying import card_of, commit_with_card, copy_files, rewrite_config
+from ..hub.copying import commit_copy, copy_files, rewrite_config
+from ..hub.fingerprints import Fingerprint, stored_fingerprints, without_fingerprints
 from ..pages.editing import create
-from ..parallel.progress import bar
+from ..parallel.progress import bar, note
 from ..parallel.threads import thread_map
 from ..schemas.columns import IMAGE
 from ..schemas.errors import DatasetFactoryError, listing
 from ..sources.cub.files import open_cub
-from ..sources.images.files import prepare
+from ..sources.images.files import read_image, refuse_bad_images
 from .info import Info, info
 
 #: Where the photos may lie below the folder that the user names.
 _PLACES = ("images", "*/images")
+_BATCH_BYTES = 32 << 20
+Reader = Callable[[str], bytes]
+#: By row id, where a photo starts in a spool file, and its length.
+Spans = dict[str, tuple[int, int]]
 
 
 def join(source: str | Path, photos: str | Path, path: str | Path) -> Info:
-    """Write a dataset that was published without its photos to `path`, with an `image` column.
+    """Write a dataset that was published without its photos to a folder, with an `image` column.
 
-    `source` is a Hub id or a folder. `photos` is the folder that the `file_name` column starts
-    from, one that holds it as `images/`, or CUB's archive.
+    Photos are found by name. Those that are not the photos that were labelled are refused.
+
+    Args:
+        source: The labels: a Hub id or a dataset folder.
+        photos: The folder that the `file_name` column starts from, one that holds it as
+            `images/`, or CUB's archive.
+        path: A new or empty folder.
+
+    Example:
+        >>> dataset_factory.join("you/delta-cub", "CUB_200_2011.tgz", "delta-cub")
     """
     labels = open_dataset(source)
-    manifest = labels.manifest
     names = _file_names(labels, source)
     with (
-        create(path, manifest.replace(configs={})) as editor,
-        _reader(Path(photos).expanduser(), names, drafts(editor.root)) as read,
+        create(path, without_fingerprints(labels.manifest).replace(configs={})) as editor,
+        _reader(absolute(photos), set(names.values()), drafts(editor.root)) as read,
+        tempfile.TemporaryFile(dir=drafts(editor.root)) as spool,
     ):
-        copy_files(labels, manifest.assets.values(), editor.root)
-        shards = {f for c in manifest.configs.values() for fs in c.splits.values() for f in fs}
-        with bar("Joining photos", sum(file.rows for file in shards)) as advance:
-            for name, config in manifest.configs.items():
-                columns = [column for column in config.columns if column != "image"]
-                rewrite_config(labels, editor, name, columns, partial(_pictured, read, advance))
-        commit_with_card(editor, card_of(labels))
-        inherit(labels, editor.folder, manifest, card_of(editor.folder))
+        with_photos = partial(_with_photos, spool, _spool_photos(labels, names, read, spool))
+        copy_files(labels, editor.manifest.files.values(), editor)
+        for name, config in labels.manifest.configs.items():
+            columns = [column for column in config.columns if column != "image"]
+            rewrite_config(labels, editor, name, columns, with_photos)
+        commit_copy(labels, editor)
     return info(editor.root)
 
 
-def _file_names(labels: Folder, source: str | Path) -> list[str]:
+def _file_names(labels: Folder, source: str | Path) -> dict[str, str]:
+    """Each row's `file_name`, by id."""
     configs = labels.manifest.configs
     if all("image" in config.columns for config in configs.values()):
         raise DatasetFactoryError(f"{source} has its images already. `pull` makes a folder of it.")
-    found = {
-        file_name: None
-        for name in configs
-        for _, table in labels.batches(name, ["file_name"])
-        for file_name in table["file_name"].to_pylist()
-    }
-    for name in found:
+    found: dict[str, str] = {}
+    for config in configs:
+        for _, table in labels.batches(config, ["id", "file_name"]):
+            found.update(zip(table["id"].to_pylist(), table["file_name"].to_pylist(), strict=True))
+    for name in found.values():
         as_windows = PureWindowsPath(name)
         if as_windows.anchor or ".." in as_windows.parts or not PurePosixPath(name).parts:
             raise DatasetFactoryError(f"{source} names {name!r}, outside the folder of photos.")
-    return list(found)
+    return found
 
 
 @contextmanager
-def _reader(photos: Path, names: list[str], scratch: Path) -> Iterator[Callable[[str], bytes]]:
+def _reader(photos: Path, names: set[str], scratch: Path) -> Iterator[Reader]:
     if not photos.exists():
         raise DatasetFactoryError(f"{photos} does not exist. Give the folder of the photos.")
     if photos.is_file():
@@ -77,20 +90,59 @@ def _reader(photos: Path, names: list[str], scratch: Path) -> Iterator[Callable[
     roots = [photos, *(root for place in _PLACES for root in sorted(photos.glob(place)))]
     lacking = {root: [name for name in names if not (root / name).is_file()] for root in roots}
     root = min(roots, key=lambda root: len(lacking[root]))
-    if missing := lacking[root]:
+    if missing := sorted(lacking[root]):
         raise DatasetFactoryError(
             f"{len(missing):,} of the {len(names):,} photos are not in {root}: "
             f"{listing(missing, 3)}. Give the folder that these paths start from."
         )
-    yield lambda name: (root / name).read_bytes()
+    yield lambda name: read_image(root / name)
 
 
-def _pictured(
-    read: Callable[[str], bytes], advance: Callable[[int], None], table: pa.Table
-) -> Iterator[pa.Table]:
-    """A few rows at a time, since photos may be large."""
-    for batch in table.to_batches(16):
-        names = batch["file_name"].to_pylist()
-        photos = thread_map(lambda name: {"bytes": prepare(read(name), name).content}, names)
-        yield pa.table(batch).append_column("image", pa.array(list(photos), IMAGE))
-        advance(len(batch))
+def _spool_photos(
+    labels: Folder, names: Mapping[str, str], read: Reader, spool: IO[bytes]
+) -> Spans:
+    """Check each photo and write its stored form to `spool`, once for all configs."""
+    expected = stored_fingerprints(labels)
+    in_pixels = any("bbox" in config.columns for config in labels.manifest.configs.values())
+
+    def load(row: str) -> tuple[bytes, bool] | str:
+        """The photo and whether it is the right one, or why it can't be read."""
+        try:
+            content = prepare(read(names[row]), names[row]).content
+        except DatasetFactoryError as error:
+            return str(error)
+        if row not in expected:
+            return content, True
+        return content, expected[row].matches(Fingerprint.of(content, row), not in_pixels)
+
+    spans: Spans = {}
+    unreadable, others = [], []
+    with bar("Checking photos", len(names)) as advance:
+        for row, found in zip(names, thread_map(load, names), strict=True):
+            if isinstance(found, str):
+                unreadable.append(found)
+            elif found[1]:
+                spans[row] = spool.tell(), spool.write(found[0])
+            else:
+                others.append(names[row])
+            advance(1)
+    refuse_bad_images(sorted(unreadable))
+    if others:
+        raise DatasetFactoryError(
+            f"{len(others):,} of the {len(names):,} photos are not those that were labelled, "
+            f"though they have their names: {listing(sorted(others))}. Give the original photos"
+            + (", at their own size, since boxes are in pixels." if in_pixels else ".")
+        )
+    if unchecked := len(names.keys() - expected.keys()):
+        note(f"{unchecked:,} photos are matched by name alone: the labels have no fingerprints.")
+    return spans
+
+
+def _with_photos(spool: IO[bytes], spans: Spans, table: pa.Table) -> Iterator[pa.Table]:
+    largest = max(spans[row][1] for row in table["id"].to_pylist())
+    for batch in table.to_batches(max(_BATCH_BYTES // largest, 1)):
+        photos = []
+        for start, length in (spans[row] for row in batch["id"].to_pylist()):
+            spool.seek(start)
+            photos.append({"bytes": spool.read(length)})
+        yield pa.table(batch).append_column("image", pa.array(photos, IMAGE))

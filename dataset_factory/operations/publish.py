@@ -8,13 +8,14 @@ from pathlib import Path
 
 from huggingface_hub import constants, get_token
 
+from ..folder import Folder
+from ..folder.layout import read_card
 from ..folder.selection import has_images, with_configs
 from ..hub import names
 from ..hub.access import open_dataset
 from ..hub.baseline import Baseline
-from ..hub.copying import card_of
 from ..hub.licenses import license_keys
-from ..hub.release import Release, Request
+from ..hub.release import PublishRequest, Release
 from ..hub.remote import Remote
 from ..hub.retrying import LOGIN, HubError, retrying, stall_limit
 from ..hub.staging import check_loads, staged
@@ -69,25 +70,40 @@ def publish(
     prune: bool = False,
     dry_run: bool = False,
 ) -> Publication:
-    """Validate a dataset, and upload what the repository `USER/REPO` lacks in one commit.
+    """Validate a dataset, and upload what a repository on the Hugging Face Hub lacks of it.
 
-    `config` picks configs. Imported photos stay out unless `with_images` is set. Configs that
-    only the repository has are kept unless `prune` is set, and another dataset or someone else's
-    config is replaced only with `overwrite`.
+    Stale configs and results are refused. Photos go up without their metadata.
+
+    Args:
+        path: A dataset folder, or the Hub id of a dataset to copy.
+        repo: `USER/REPO`. It is created if need be.
+        config: The configs to publish, by default all.
+        public: Let everyone read the repository. A new one is private otherwise.
+        with_images: Include imported photos. Renders are always included.
+        license: One of the Hub's licence ids, such as "cc-by-4.0".
+        license_name: The name of the licence "other".
+        license_link: Where the terms of the licence "other" are.
+        tag: A name for this release, such as "v1.0".
+        overwrite: Replace another dataset, or a config that someone else published.
+        prune: Remove the repository's configs that are not being published.
+        dry_run: Check and list the files, and change nothing on the Hub.
+
+    Example:
+        >>> dataset_factory.publish("alpha", "you/alpha-clevr", license="cc-by-4.0").url
+        'https://huggingface.co/datasets/you/alpha-clevr'
     """
     repo, terms = _check_names(repo, tag), license_keys(license, license_name, license_link)
-    folder = open_dataset(path)
-    with_configs(folder.manifest, config)  # a mistyped name is refused before the long checks
+    _open_fresh(path, config)  # what is mistyped or stale is refused before the long checks
     if not dry_run and get_token() is None:
         raise DatasetFactoryError(f"Publishing needs a token with write access. {LOGIN}.")
     validate(path)
-    folder = open_dataset(path)
+    folder = _open_fresh(path, config)
     images = with_images or folder.manifest.source.shareable_images
     with staged(folder, images) as stage, stall_limit():
         chosen = with_configs(stage.manifest, config)
         check_loads(stage.root, chosen)
-        base, card = Baseline.load(folder, repo), card_of(folder)
-        request = Request(repo, stage, chosen, card, base, terms, public, overwrite, prune)
+        base, card = Baseline.load(folder, repo), read_card(folder.root)
+        request = PublishRequest(repo, stage, chosen, card, base, terms, public, overwrite, prune)
         upload = Upload(request, tag)
         if dry_run:
             release, remote = _dry_run(request, upload)
@@ -125,7 +141,13 @@ def _check_names(repo: str, tag: str | None) -> str:
     return name.repo
 
 
-def _dry_run(request: Request, upload: Upload) -> tuple[Release, Remote]:
+def _open_fresh(path: str | Path, config: str | Sequence[str] | None) -> Folder:
+    folder = open_dataset(path)
+    folder.manifest.require_fresh(with_configs(folder.manifest, config).configs)
+    return folder
+
+
+def _dry_run(request: PublishRequest, upload: Upload) -> tuple[Release, Remote]:
     """A dry run is of use without a network or a login too."""
     try:
         return retrying(upload.plan, f"compare with {request.repo}", patient=False)
@@ -137,6 +159,11 @@ def _dry_run(request: Request, upload: Upload) -> tuple[Release, Remote]:
 def _advise(local: Manifest, chosen: Manifest, release: Release) -> None:
     if has_images(local) and not has_images(chosen):
         note("The photos are left out. If they are yours to share, add `with_images=True`.")
+    if release.withdraws_photos:
+        note(
+            "Photos that this release lacks stay in the repository's earlier commits and tags. "
+            "To erase them, delete the repository on the Hub and publish again."
+        )
     if len(json.dumps(chosen.class_names, ensure_ascii=False).encode()) > _VIEWER_BYTES:
         note(
             f"The Hub's viewer won't show this dataset: its {len(chosen.classes):,} class names "

@@ -5,21 +5,28 @@ from pathlib import Path
 
 from ..folder.selection import with_configs
 from ..hub import names
-from ..hub.baseline import inherit
-from ..hub.copying import card_of, commit_with_card, copy_files
+from ..hub.copying import commit_copy, copy_files
 from ..hub.remote import open_published
 from ..pages.editing import create
 from .info import Info, info
 
 
 def pull(repo: str, path: str | Path, *, config: str | Sequence[str] | None = None) -> Info:
-    """Download `USER/REPO` or `USER/REPO@TAG` into a new folder. `config` picks configs."""
+    """Download a published dataset into a new folder, from which updates can be published.
+
+    Args:
+        repo: `USER/REPO`, or `USER/REPO@TAG` for a release.
+        path: A new or empty folder.
+        config: The configs to take, by default all.
+
+    Example:
+        >>> dataset_factory.pull("you/alpha-clevr@v1.0", "alpha", config="default")
+    """
     published = open_published(names.parse(repo))
     manifest = with_configs(published.manifest, config)
     files = list(manifest.files.values())
     with create(path, manifest) as editor:
         published.fetch(files)
-        copy_files(published, files, editor.root)
-        commit_with_card(editor, card_of(published))
-        inherit(published, editor.folder, manifest, card_of(editor.folder))
+        copy_files(published, files, editor)
+        commit_copy(published, editor)
     return info(editor.root)

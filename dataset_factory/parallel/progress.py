@@ -42,10 +42,14 @@ def note(message: str) -> None:
     log.warning(message)
 
 
+def shows_bars() -> bool:
+    return sys.stderr.isatty() and log.isEnabledFor(logging.INFO)
+
+
 @contextmanager
 def bar(description: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
     """Show progress with the time left. Yields a function that takes the steps just made."""
-    if not (sys.stderr.isatty() and log.isEnabledFor(logging.INFO)):
+    if not shows_bars():
         yield _LogLines(description, total, done)
         return
     from rich import progress

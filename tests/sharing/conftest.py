@@ -1,22 +1,36 @@
 import shutil
 import time
 from importlib.util import find_spec
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from huggingface_hub.utils import _http
 
 import dataset_factory as api
-from dataset_factory.hub import retrying
+from dataset_factory.folder.selection import with_configs
+from dataset_factory.hub import retrying, staging
 from support.hub import pointed_at, serving
 from support.hub_samples import AWKWARD_NAMES, add_annotation, add_results, make_photos
+from support.hub_store import Repo
 from support.toy import make_toy
+
+_LOADED = set()
+
+
+def check_loads_once(root, manifest):
+    """Most tests publish the same files, which `datasets` need open only once."""
+    configs = {name: (*config.shards,) for name, config in manifest.configs.items()}
+    if new := [name for name in configs if (name, configs[name]) not in _LOADED]:
+        staging.check_loads(root, with_configs(manifest, new))
+        _LOADED.update(configs.items())
 
 
 @pytest.fixture(autouse=True)
 def hub(tmp_path, monkeypatch):
     """Every test here runs against its own stand-in. Waits are listed in `hub.waits`, not slept."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("dataset_factory.operations.publish.check_loads", check_loads_once)
     with serving() as server, pointed_at(server, tmp_path / "hf-home"):
         server.waits = []
         clock = SimpleNamespace(**{**vars(time), "sleep": server.waits.append})
@@ -54,6 +68,16 @@ def full(originals, tmp_path):
 def imported(originals, tmp_path):
     """Photos that are not the user's to share, with an annotation."""
     return shutil.copytree(originals / "imported", tmp_path / "imported")
+
+
+@pytest.fixture
+def released(hub):
+    """A repository as the first release published it."""
+    root = Path(__file__).parents[1] / "fixtures" / "format-1" / "dataset"
+    files = (path for path in root.rglob("*") if path.is_file())
+    repo = hub.repos["someone/old"] = Repo("someone/old")
+    repo.commit({path.relative_to(root).as_posix(): path.read_bytes() for path in files})
+    return repo
 
 
 @pytest.fixture

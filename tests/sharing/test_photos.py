@@ -1,18 +1,30 @@
+import io
 import json
 import shutil
 import tarfile
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import ExifTags, Image
 
 import dataset_factory as api
 from dataset_factory import DatasetFactoryError, Folder
+from dataset_factory.hub.fingerprints import Fingerprint
 from dataset_factory.pages.editing import create
-from support.hub_samples import rows_of
+from dataset_factory.schemas.columns import IMAGE
+from support.hub_samples import make_photos, rows_of
 
 REPO = "someone/birds"
 JPEG = b"\xff\xd8\xff"
+
+
+def encoded(pixels, kind):
+    Image.fromarray(pixels).save(file := io.BytesIO(), kind)
+    return file.getvalue()
 
 
 def without_images(splits):
@@ -72,22 +84,93 @@ def test_adding_photos_to_a_public_repository_needs_the_flag(hub, imported):
         api.publish(imported, REPO, with_images=True)
 
 
-@pytest.mark.parametrize("layout", ["photos", "images", "CUB_200_2011/images", "archive"])
-def test_join_restores_the_dataset(hub, imported, originals, tmp_path, loaded, layout):
+def test_photos_that_were_stored_with_metadata_go_up_without(hub, toy, tmp_path, loaded):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Artist] = "SECRET"
+    secrets = {"exif": exif, "xmp": b"<x>SECRET</x>", "comment": "SECRET"}
+    old = make_photos(toy, tmp_path / "old", tmp_path / "photos", **secrets)
+    api.noise(old, 0.3)
+    stored = Folder.open(old).manifest
+    api.publish(old, REPO, with_images=True)
+    files = hub.repos[REPO].files
+    assert any("contact-sheet" in path for path in files)
+    assert not any(b"SECRET" in content for content in files.values())
+    for theirs, ours in zip(loaded(REPO, "walr-0.3")["train"], rows_of(old)["train"], strict=True):
+        photos = [row["image"]["bytes"] for row in (theirs, ours)]
+        assert b"SECRET" in photos[1] and b"SECRET" not in photos[0]
+        assert len({Image.open(io.BytesIO(photo)).tobytes() for photo in photos}) == 1
+    assert Folder.open(old).manifest == stored
+    assert api.publish(old, REPO, with_images=True).upload_bytes == 0
+
+
+def test_a_second_config_of_small_photos_sends_under_a_tenth_of_them(hub, toy, tmp_path):
+    rng, folder, path = np.random.default_rng(0), Folder.open(toy), tmp_path / "many"
+    table = next(folder.batches())[1].take([0] * 1000).drop_columns(["id", "image"])
+    photos = [encoded(rng.integers(0, 256, (45, 45, 3), np.uint8), "PNG") for _ in range(1000)]
+    table = table.append_column("id", pa.array(map(str, range(1000))))
+    table = table.append_column("image", pa.array([{"bytes": photo} for photo in photos], IMAGE))
+    with create(path, folder.manifest.replace(configs={}, assets={})) as editor:
+        editor.add_config(
+            "default", [("train", table)], folder.manifest.config("default").provenance
+        )
+    api.publish(path, REPO)
+    first = hub.uploaded()
+    hub.calls.clear()
+    api.noise(path, 0.3)
+    api.publish(path, REPO)
+    assert hub.uploaded() < 0.1 * sum(map(len, photos)) < 0.1 * first
+
+
+def test_join_restores_the_dataset(hub, imported, originals, tmp_path, loaded):
     api.noise(imported, 0.3)
     api.publish(imported, REPO)
-    photos = originals / "photos" if layout == "photos" else tmp_path / "mine"
-    if layout == "archive":
-        with tarfile.open(photos, "w:gz") as archive:
-            archive.add(originals / "photos", "CUB_200_2011/images")
-            archive.addfile(tarfile.TarInfo("CUB_200_2011/images.txt"))
-    elif layout != "photos":
-        shutil.copytree(originals / "photos", photos / layout)
     joined = tmp_path / "joined"
-    api.join(REPO, photos, joined)
+    api.join(REPO, originals / "photos", joined)
     assert Folder.open(joined).manifest == Folder.open(imported).manifest
     assert loaded(joined, "guessed") == rows_of(imported, "guessed")
     assert api.publish(joined, REPO).upload_bytes == 0
+
+
+def test_join_finds_the_photos_below_a_folder_or_in_an_archive(hub, imported, originals, tmp_path):
+    api.publish(imported, REPO, config="default")
+    with tarfile.open(tmp_path / "cub.tgz", "w:gz") as archive:
+        archive.add(originals / "photos", "CUB_200_2011/images")
+        archive.addfile(tarfile.TarInfo("CUB_200_2011/images.txt"))
+    shutil.copytree(originals / "photos", tmp_path / "mine [1]" / "CUB_200_2011" / "images")
+    for number, photos in enumerate(["cub.tgz", "mine [1]", "mine [1]/CUB_200_2011"]):
+        api.join(REPO, photos, f"joined-{number}")
+        assert rows_of(tmp_path / f"joined-{number}") == rows_of(imported)
+
+
+def test_join_refuses_other_photos_and_takes_copies(hub, imported, originals, tmp_path):
+    api.publish(imported, REPO, config="default")
+    api.pull(REPO, tmp_path / "labels")
+    photos = shutil.copytree(originals / "photos", tmp_path / "mine")
+    first, second, third = (photos / "bird 3" / f"3-{number}.jpg" for number in range(3))
+    Image.open(first).resize((150, 150)).save(first, quality=85)
+    shutil.copyfile(photos / "bird 4" / "4-0.jpg", second)
+    with pytest.raises(DatasetFactoryError, match=r"1 of the 72 .* not those .*: bird 3/3-1\.jpg"):
+        api.join(tmp_path / "labels", photos, tmp_path / "joined")
+    second.write_bytes(b"text")
+    third.write_bytes(third.read_bytes()[:900])
+    with pytest.raises(DatasetFactoryError, match=r"3-1\.jpg is not an image.*\n.*3-2\.jpg can't"):
+        api.join(tmp_path / "labels", photos, tmp_path / "joined")
+    assert not (tmp_path / "joined").exists()
+
+
+@given(st.integers(0, 2**32 - 1), st.integers(40, 300), st.integers(40, 300), st.floats(0.5, 2))
+def test_a_fingerprint_follows_a_copy_and_no_other_picture(seed, width, height, scale):
+    def fingerprint(cells, scale=1, kind="PNG"):
+        size = round(width * scale), round(height * scale)
+        smooth = Image.fromarray(cells).resize(size, Image.Resampling.BILINEAR)
+        return Fingerprint.of(encoded(np.asarray(smooth), kind), "x")
+
+    one, other = np.random.default_rng(seed).integers(0, 256, (2, 5, 5, 3), np.uint8)
+    original, scaled = fingerprint(one), fingerprint(one, scale, "JPEG")
+    assert original.matches(scaled, any_scale=True)
+    assert original.matches(scaled, any_scale=False) == (scaled[:2] == (width, height))
+    assert not original.matches(fingerprint(other), any_scale=True)
+    assert not original.matches(original._replace(width=width + 9), any_scale=True)
 
 
 def test_a_joined_copy_continues_the_repository(hub, imported, originals, tmp_path, loaded):

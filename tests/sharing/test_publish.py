@@ -1,10 +1,14 @@
 import json
+import os
+import tempfile
+from unittest.mock import Mock
 
 import pytest
 from huggingface_hub import DatasetCard, constants
 
 import dataset_factory as api
 from dataset_factory import DatasetFactoryError, Folder
+from dataset_factory.hub import staging
 from support import cli
 from support.hub_routes import TOKEN
 from support.hub_samples import add_annotation, rows_of
@@ -163,7 +167,7 @@ def test_a_config_that_others_build_on_stays(hub, toy, tmp_path):
     add_annotation(tmp_path / "theirs", "second", parent="guessed")
     api.publish(tmp_path / "theirs", REPO)
     add_annotation(toy, seed=2)
-    with pytest.raises(DatasetFactoryError, match="'second' on the Hub came from it"):
+    with pytest.raises(DatasetFactoryError, match="'second' would be stale: guessed has changed"):
         api.publish(toy, REPO)
 
 
@@ -283,8 +287,29 @@ def test_a_token_in_the_card_is_not_published(hub, toy):
     assert not hub.repos
 
 
+def test_a_card_that_is_not_utf8_is_named(hub, toy):
+    with (toy / "README.md").open("ab") as card:
+        card.write("\nCafé\n".encode("latin-1"))
+    with pytest.raises(DatasetFactoryError, match="not UTF-8"):
+        api.publish(toy, REPO)
+    assert not hub.repos
+
+
+def test_awkward_paths_work_and_the_temp_folder_keeps_its_files(hub, toy, tmp_path, monkeypatch):
+    (temp := tmp_path / "temp").mkdir()
+    (temp / "other job").touch()
+    monkeypatch.setattr(tempfile, "tempdir", str(temp))
+    monkeypatch.setattr("dataset_factory.operations.publish.check_loads", staging.check_loads)
+    monkeypatch.setattr(os, "link", Mock(side_effect=OSError("Another disk")))
+    toy.rename(tmp_path / "run:1 [a]")
+    api.publish("run:1 [a]", REPO)
+    api.pull(REPO, "run:2")
+    assert rows_of("run:2") == rows_of("run:1 [a]")
+    assert list(temp.iterdir()) == [temp / "other job"]
+
+
 def test_the_commands(hub, toy, tmp_path):
     done = cli("publish", toy, REPO, "--license", "mit", "--json")
-    assert json.loads(done.stdout)["commit"] == hub.repos[REPO].head
+    assert json.loads(done.stdout)["commit"] == hub.repos[REPO].head and not done.stderr
     assert "default" in cli("pull", REPO, tmp_path / "copy").stdout
     assert rows_of(tmp_path / "copy") == rows_of(toy)

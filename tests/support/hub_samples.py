@@ -9,6 +9,7 @@ from PIL import Image
 from safetensors.numpy import save
 
 from dataset_factory import Folder
+from dataset_factory.hub.access import open_dataset
 from dataset_factory.pages.charts import sweep_png
 from dataset_factory.pages.editing import create, edit
 from dataset_factory.schemas.columns import IMAGE
@@ -26,14 +27,14 @@ AWKWARD_NAMES = (
 
 
 def rows_of(path, config="default"):
-    """A config's rows by split, straight from the folder's files."""
+    """A config's rows by split, straight from the files of a folder or a repository."""
     found = {}
-    for split, table in Folder.open(path).batches(config):
+    for split, table in open_dataset(path).batches(config):
         found.setdefault(split, []).extend(table.to_pylist())
     return found
 
 
-def make_photos(toy, path, photos):
+def make_photos(toy, path, photos, **jpeg):
     """The toy dataset as if it were imported from JPEG files, which are written to `photos`."""
     folder = Folder.open(toy)
 
@@ -44,7 +45,7 @@ def make_photos(toy, path, photos):
         ]
         for name, image in zip(names, table["image"].to_pylist(), strict=True):
             (photos / name).parent.mkdir(parents=True, exist_ok=True)
-            Image.open(io.BytesIO(image["bytes"])).save(photos / name)
+            Image.open(io.BytesIO(image["bytes"])).save(photos / name, **jpeg)
         images = pa.array([{"bytes": (photos / name).read_bytes()} for name in names], IMAGE)
         table = table.drop_columns("image").append_column("image", images)
         return table.append_column("file_name", pa.array(names))
