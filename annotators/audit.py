@@ -1,32 +1,21 @@
-"""Which labels are likely to be wrong, judged by predictions that were made without them.
+"""The probability that each label is wrong, given scores that were made without it.
 
 Labels are (N, A): 1, 0, or -1 for unknown, which is never judged.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ..schemas.errors import DatasetFactoryError
-from ..schemas.labels import Labels
-from ..schemas.vocabulary import Attribute, Vocabulary
-from .contract import Progress, Training, silent
-from .factored.local.blend import posterior
-from .factored.local.fit import OutOfFoldScores
-from .factored.local.rounds import fit_in_rounds
-from .features.cells import Features
+from .one_of import Groups, outside, possible_values
 
-#: The fewest labelled images that leave something to learn from in every fold.
-MIN_IMAGES = 12
-#: A group's rates are drawn to those of all labels as if by this many labels of each kind.
+#: A split's rates are drawn to those of all labels as if by this many labels of each kind.
 PRIOR_LABELS = 10
-#: How close to a label's location, as a share of the image, another attribute must peak.
-NEAR = 0.08
+_STEPS = 300
 
 
 class Noise(NamedTuple):
-    """The errors among a group's `labels` known labels.
+    """The errors among a split's `labels` known labels.
 
     `rate` is the WALR that explains them: the share of true positives that were labelled as
     something else. `missing` and `spurious` are the expected numbers of wrong 0s and wrong 1s.
@@ -38,77 +27,61 @@ class Noise(NamedTuple):
     labels: int
 
 
-def check_auditable(labels: Labels) -> None:
-    images = int((labels.attributes >= 0).any(axis=1).sum())
-    positives, negatives = (int((labels.attributes == value).sum()) for value in (1, 0))
-    if images < MIN_IMAGES or not positives or not negatives:
-        raise DatasetFactoryError(
-            f"There is too little to audit: {images} labelled images, with {positives} positive "
-            f"and {negatives} negative labels. It takes {MIN_IMAGES} images and both kinds."
-        )
-
-
-def out_of_fold(
-    vocabulary: Vocabulary,
-    labels: Labels,
-    features: Features,
-    seed: int = 0,
-    progress: Progress = silent,
-) -> OutOfFoldScores:
-    """Every label's score by a `factored` model that learned from other images."""
-    check_auditable(labels)
-    # Folds are of images, not classes: other images of its class are fair evidence about one.
-    classless = replace(labels, label=np.zeros_like(labels.label))
-    training = Training(classless, features, np.zeros(len(labels), bool))
-    return fit_in_rounds(_all_seen(vocabulary), training, seed, progress, tied=False).fit.seen
-
-
 def wrong_labels(
-    scores: np.ndarray, given: np.ndarray, groups: np.ndarray
+    scores: np.ndarray, given: np.ndarray, groups: np.ndarray, one_of: Groups = ()
 ) -> tuple[np.ndarray, dict[str, Noise]]:
     """The probability (N, A) that each label is wrong, and the noise of each group of rows.
 
-    `scores` are out-of-fold probabilities that the attributes are truly there. Each of `groups`
-    (N,), such as splits, has its own rates of error.
+    Args:
+        scores: (N, A), out-of-fold probabilities that the attributes are truly there.
+        given: (N, A), the labels.
+        groups: (N,), such as splits. Each has its own rates of error.
+        one_of: Lists of columns of which an image has exactly one. There an error is a swap.
+
+    Example:
+        >>> wrong, noise = wrong_labels(scores, labels.attributes, labels.split)
     """
-    known = given >= 0
-    overall = _error_rates(scores[known], given[known], (0.05, 0.01), 1)
-    wrong, noise = np.zeros(given.shape, np.float32), {}
-    for group in dict.fromkeys(groups[known.any(axis=1)]):
-        own = known & (groups == group)[:, None]
-        values, labels = scores[own], given[own]
-        lost, stray = _error_rates(values, labels, overall, PRIOR_LABELS)
-        present = posterior(values.astype(np.float64), labels, lost, stray)
-        wrong[own] = np.where(labels == 1, 1 - present, present)
-        noise[group] = _noise(present, labels)
-    return wrong, noise
+    known, free = given >= 0, outside(one_of, given.shape[1])
+    splits = {name: groups == name for name in dict.fromkeys(groups[known.any(axis=1)])}
+    present = np.zeros(given.shape, np.float32)
+    if (judged := known & free).any():
+        overall = _error_rates(scores[judged], given[judged], (0.05, 0.01), 1)
+        for rows in splits.values():
+            if (own := judged & rows[:, None]).any():
+                rates = _error_rates(scores[own], given[own], overall, PRIOR_LABELS)
+                present[own] = posterior(scores[own].astype(np.float64), given[own], *rates)
+    if one_of:
+        _after_swaps(present, scores, given, one_of, list(splits.values()))
+    noise = {}
+    for name, rows in splits.items():
+        own = known & rows[:, None]
+        noise[name] = _noise(present[own].astype(np.float64), given[own], (own & free)[own])
+    return np.where(known, np.abs((given == 1) - present), np.float32(0)), noise
 
 
-def seen_instead(
-    predicted: OutOfFoldScores, labels: Labels, parts: np.ndarray, row: int, attribute: int
-) -> int | None:
-    """The attribute that is probably at a label's location, unless it is labelled already.
+def posterior(
+    scores: np.ndarray, given: np.ndarray, lost: float | np.ndarray, stray: float | np.ndarray
+) -> np.ndarray:
+    """The probability of each attribute, given its score and its label of 1 or 0.
 
-    Where several are, one with the label's own part wins. `parts` (A,) names each one's part.
+    `lost` is the share of true positives labelled 0, and `stray` that of true negatives labelled 1.
     """
-    at = labels.locations.take(np.array([row]))
-    gaps = np.linalg.norm(predicted.peaks[row, :, None] - at.xy[at.attribute == attribute], axis=2)
-    there = (gaps < NEAR).any(axis=1) & (predicted.scores[row] > 0.5)
-    best = int(np.argmax(there * (predicted.scores[row] + (parts == parts[attribute]))))
-    return best if there[best] and labels.attributes[row, best] != 1 else None
+    present = scores * np.where(given == 1, 1 - lost, lost)
+    absent = (1 - scores) * np.where(given == 1, stray, 1 - stray)
+    return present / np.maximum(present + absent, 1e-30)
 
 
 def _error_rates(
     scores: np.ndarray, given: np.ndarray, prior: tuple[float, float], count: int
 ) -> tuple[float, float]:
-    """The shares of true positives labelled 0 and of true negatives labelled 1, by EM."""
+    """`lost` and `stray`, by expectation-maximisation."""
     # Scores are binned by their logit, so that the steps cost the same for any number of labels.
     level = np.rint(20 * (np.log(scores + 1e-7) - np.log(1 - scores + 1e-7))).astype(np.int64)
     cell = 2 * (level - level.min()) + given
     sizes = np.bincount(cell)
     values = np.bincount(cell, scores) / np.maximum(sizes, 1)
     labels, (lost, stray) = np.arange(len(sizes)) % 2, prior
-    for _ in range(300):
+    for _ in range(_STEPS):
         present = sizes * posterior(values, labels, lost, stray)
         absent = sizes - present
         lost = (present @ (1 - labels) + count * prior[0]) / (present.sum() + count)
@@ -116,25 +89,46 @@ def _error_rates(
     return float(lost), float(stray)
 
 
-def _noise(present: np.ndarray, given: np.ndarray) -> Noise:
-    """A moved label leaves no trace where it lands on a true positive, so the rate exceeds the
-    shares of missing and of spurious labels. It is the larger of the two that they imply."""
+def _after_swaps(
+    present: np.ndarray,
+    scores: np.ndarray,
+    given: np.ndarray,
+    one_of: Groups,
+    splits: list[np.ndarray],
+) -> None:
+    """Fill in the groups' columns of `present`: the probability of each value, given the labels."""
+    kept, swapped = [], []
+    for group in one_of:
+        allowed, shares = possible_values(given[:, group]), scores[:, group] + np.float32(1e-12)
+        kept.append(shares * allowed)
+        swapped.append(
+            shares * (allowed.sum(axis=1, keepdims=True) - allowed) / np.float32(len(group) - 1)
+        )
+    if_kept, if_swapped = (np.stack([x.sum(axis=1) for x in k], axis=1) for k in (kept, swapped))
+    overall = _swap_rate(if_kept, if_swapped, 0.05, 1)
+    for rows in splits:
+        rate = _swap_rate(if_kept[rows], if_swapped[rows], overall, PRIOR_LABELS)
+        for group, stays, moves in zip(one_of, kept, swapped, strict=True):
+            joint = (1 - rate) * stays[rows] + rate * moves[rows]
+            present[np.ix_(rows, group)] = joint / joint.sum(axis=1, keepdims=True)
+
+
+def _swap_rate(if_kept: np.ndarray, if_swapped: np.ndarray, prior: float, count: int) -> float:
+    """By expectation-maximisation, from the labels' likelihood without a swap and with one."""
+    telling, rate = if_kept != if_swapped, prior
+    odds = np.float64(if_kept[telling]) / if_swapped[telling]
+    for _ in range(_STEPS // 5):
+        rate = ((rate / (rate + (1 - rate) * odds)).sum() + count * prior) / (len(odds) + count)
+    return float(rate)
+
+
+def _noise(present: np.ndarray, given: np.ndarray, free: np.ndarray) -> Noise:
+    """Outside groups, a moved label leaves no trace where it lands on a true positive, so the rate
+    exceeds the shares of missing and of spurious labels. It is the larger that they imply."""
     missing, spurious = present[given == 0].sum(), (1 - present[given == 1]).sum()
-    true = max(present.sum(), 1e-9)
-    stray = spurious / max(len(given) - true, 1e-9)
-    by_missing = missing / true / max(1 - stray, 1e-9)
+    stray = (1 - present[free & (given == 1)]).sum() / max((1 - present[free]).sum(), 1e-9)
+    by_missing = missing / max(present.sum(), 1e-9) / max(1 - stray, 1e-9)
     by_spurious = spurious / max((given == 1).sum(), 1)
     return Noise(
         float(min(max(by_missing, by_spurious), 1)), float(missing), float(spurious), len(given)
-    )
-
-
-def _all_seen(vocabulary: Vocabulary) -> Vocabulary:
-    """An attribute that is no compound becomes an adjective of its own, of one unnamed part."""
-
-    def compound(a: Attribute) -> Attribute:
-        return a if a.compound else a.replace(adjective=f"\0{a.name}", part="\0")
-
-    return vocabulary.replace(
-        attributes=[compound(a).replace(seen=True) for a in vocabulary.attributes]
     )

@@ -6,7 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..schemas.vocabulary import Attribute
+from ..schemas.vocabulary import Attribute, Vocabulary
+
+#: The rival of an attribute that has no other.
+NEUTRAL = "a photo."
 
 
 def plain_words(name: str) -> str:
@@ -18,6 +21,23 @@ def attribute_prompt(attribute: Attribute) -> str:
     """The phrase "a photo of ADJECTIVE PART.", or with the name of an attribute that is no pair."""
     name = f"{attribute.adjective} {attribute.part}" if attribute.compound else attribute.name
     return f"a photo of {plain_words(name)}."
+
+
+def attribute_prompts(vocabulary: Vocabulary) -> list[str]:
+    """Each attribute's phrase, and then the neutral one."""
+    return [*map(attribute_prompt, vocabulary.attributes), NEUTRAL]
+
+
+def rivals(vocabulary: Vocabulary) -> list[list[int]]:
+    """Sets of columns that cover the vocabulary, the `one_of` groups first and then each part's
+    other attributes. One that would be alone has the neutral prompt, column -1, beside it."""
+    groups = vocabulary.one_of_columns
+    grouped = {column for group in groups for column in group}
+    others: dict[str | int | None, list[int]] = {}
+    for column, attribute in enumerate(vocabulary.attributes):
+        if column not in grouped:
+            others.setdefault(attribute.part if attribute.compound else column, []).append(column)
+    return [*groups, *(some if len(some) > 1 else [*some, -1] for some in others.values())]
 
 
 @dataclass(frozen=True)

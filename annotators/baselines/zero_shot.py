@@ -12,9 +12,7 @@ from scipy.special import softmax
 from ...schemas.vocabulary import Vocabulary
 from ..contract import Annotator, Progress, Response, Training, silent
 from ..features.cells import Features
-
-#: The rival of an attribute that has no other.
-NEUTRAL = "a photo."
+from ..prompts import attribute_prompts, rivals
 
 
 class ZeroShot(Annotator):
@@ -30,7 +28,7 @@ class ZeroShot(Annotator):
 
     @classmethod
     def prompts(cls, vocabulary: Vocabulary) -> Sequence[str]:
-        return [*super().prompts(vocabulary), NEUTRAL]
+        return attribute_prompts(vocabulary)
 
     def fit(self, training: Training, progress: Progress = silent) -> None:
         assert training.text is not None
@@ -41,7 +39,7 @@ class ZeroShot(Annotator):
     def respond(self, features: Features) -> Response:
         logits = features.embeddings @ self._directions.T
         scores = np.empty_like(logits)
-        for columns in _rivals(self.vocabulary):
+        for columns in rivals(self.vocabulary):
             scores[:, columns] = softmax(logits[:, columns], axis=1)
         return Response(scores[:, :-1])
 
@@ -50,14 +48,3 @@ class ZeroShot(Annotator):
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
         self._directions = state["directions"]
-
-
-def _rivals(vocabulary: Vocabulary) -> list[list[int]]:
-    """Sets of columns that cover the vocabulary. Column -1 is the neutral prompt's."""
-    groups = vocabulary.one_of_columns
-    grouped = {column for group in groups for column in group}
-    others: dict[str | int | None, list[int]] = {}
-    for column, attribute in enumerate(vocabulary.attributes):
-        if column not in grouped:
-            others.setdefault(attribute.part if attribute.compound else column, []).append(column)
-    return [*groups, *(some if len(some) > 1 else [*some, -1] for some in others.values())]

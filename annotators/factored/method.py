@@ -1,45 +1,73 @@
-"""`factored`: learn where each part is and what each adjective looks like, then combine them.
+"""`factored`: learn what each adjective and each part looks like, on top of a text model.
 
 Every label teaches both of its factors, so a wrong one is outvoted, and a novel attribute is just
-another pairing.
+another pairing. The task is that of Li et al., "Make an Omelette with Breaking Eggs: Zero-Shot
+Learning for Novel Attribute Synthesis", NeurIPS 2022.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ..bases import Bases
+from ...schemas.vocabulary import Vocabulary
 from ..contract import Annotator, Progress, Response, Training, silent
 from ..features.cells import Features
-from ..features.colour import THUMBNAIL
+from ..features.colour import COLOUR, THUMBNAIL
+from ..one_of import outside
+from ..prompts import attribute_prompts
 from ..registry import DEFAULT_BACKBONE
-from .local.candidates import COLOUR
-from .local.model import Model
-from .local.rounds import fit_in_rounds
-from .quality import estimate_quality, f1_thresholds
+from .cross_validation import CrossValidation
+from .estimate import estimate_quality
+from .model import Model
+from .stacked_fit import widened
+from .thresholds import choose_thresholds
 
-#: The most training images on which thresholds are set.
+#: The most labelled, and the most unlabelled, images on which thresholds are set.
 THRESHOLD_IMAGES = 1500
 
 
 class Factored(Annotator):
-    """Every choice is made out of fold, so the final model learns from the validation rows too."""
+    """A text model, linear terms on the whole image and a model that finds parts, each weighed by
+    its predictions for held-out images. It works with any number of labels, from none up.
+
+    Args:
+        vocabulary: The attributes to label: pairs or not, in `one_of` groups or not.
+        settings: The seed, and whether to read locations and keypoints.
+
+    Example:
+        >>> annotator = Factored(vocabulary, Factored.Settings(seed=1))
+        >>> annotator.fit(training)
+        >>> annotator.scores(features), annotator.estimate
+    """
 
     backbone = DEFAULT_BACKBONE
     descriptors = {COLOUR: THUMBNAIL}
+    text_model = "optional"
+    pairs_only = False
+
+    @classmethod
+    def prompts(cls, vocabulary: Vocabulary) -> Sequence[str]:
+        return attribute_prompts(vocabulary)
 
     def fit(self, training: Training, progress: Progress = silent) -> None:
-        seed, features = self.settings.seed, training.features
-        fit, rounds, held_out = fit_in_rounds(self.vocabulary, training, seed, progress)
-        self._model, self._twin = fit.model, fit.twin
-        self.chosen = {"view": fit.view, "rounds": rounds}
-        some = features.take(slice(0, None, len(features) // THRESHOLD_IMAGES + 1))
-        self.thresholds = f1_thresholds(self.scores(some), Bases.of(self.vocabulary).seen)
-        if fit.novel is not None:
-            self.estimate = estimate_quality(fit.novel.scores, held_out, fit.novel.blend)
+        fitted = CrossValidation.run(self.vocabulary, training, self.settings.seed, progress)
+        self._twin, self._model = fitted.twin(), fitted.final(training.labels)
+        self.chosen, self.uses_text = fitted.chosen, training.text is not None
+        given, novel = training.labels.attributes, fitted.plan.attribute_folds > 0
+        self.estimate, self.no_estimate = estimate_quality(
+            fitted.novel() if novel else fitted.seen(),
+            given,
+            training.validation,
+            fitted.rates,
+            novel,
+        )
+        cues = fitted.whole[1].cues if fitted.whole else None
+        self.thresholds = choose_thresholds(
+            self.vocabulary, self._typical_scores(training), widened(self.vocabulary, given), cues
+        )
 
     def respond(self, features: Features) -> Response:
-        return self._model.respond(features, Bases.of(self.vocabulary))
+        return self._model.respond(features)
 
     def validation_scores(self, features: Features) -> np.ndarray:
         twin = Factored(self.vocabulary, self.settings)
@@ -50,4 +78,13 @@ class Factored(Annotator):
         return self._model.state()
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
-        self._model = Model.restore(state)
+        self._model = Model.restore(self.vocabulary, state)
+
+    def _typical_scores(self, training: Training) -> np.ndarray:
+        """Of some training images, or of none if groups leave no threshold to set."""
+        width = len(self.vocabulary.names)
+        found = [np.empty((0, width), np.float32)]
+        if outside(self.vocabulary.one_of_columns, width).any():
+            for features in filter(None, (training.features, training.unlabelled)):
+                found.append(self.scores(features.thinned(THRESHOLD_IMAGES)))
+        return np.concatenate(found)

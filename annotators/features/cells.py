@@ -130,6 +130,10 @@ class Features:
     def take(self, rows: np.ndarray | slice) -> Self:
         return type(self)({name: cells.take(rows) for name, cells in self.cells.items()})
 
+    def thinned(self, most: int) -> Self:
+        """At most so many images, evenly spaced."""
+        return self.take(slice(0, None, len(self) // most + 1))
+
     def batches(self, size: int = 64) -> Iterator[Self]:
         for start in range(0, len(self), size):
             yield self.take(slice(start, start + size))

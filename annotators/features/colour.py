@@ -15,6 +15,8 @@ from torch.nn import functional
 
 from .cells import Cells, Descriptor
 
+#: The name of the thumbnails among `Features`.
+COLOUR = "colour"
 #: Cells along a side, and thumbnail pixels along the side of a cell.
 GRID, PIXELS = 16, 4
 SIDE = GRID * PIXELS

@@ -8,7 +8,17 @@ from typer import Option
 import dataset_factory as api
 
 from .app import app
-from .options import ConfigName, Device, Json, Overwrite, Readable, Seed, Weights, without_json
+from .options import (
+    ConfigName,
+    Device,
+    Json,
+    Overwrite,
+    Readable,
+    Seed,
+    TextModel,
+    Weights,
+    without_json,
+)
 from .output import print_json, print_table
 
 if TYPE_CHECKING:
@@ -31,6 +41,7 @@ def audit(
         str | None, Option(help="A timm model, Hub id or weights file. By default DINOv2-small.")
     ] = None,
     weights: Weights = None,
+    text_model: TextModel = "auto",
     device: Device = "auto",
     seed: Seed = 0,
     json: Json = False,
@@ -44,7 +55,7 @@ def audit(
 
 
 def _print_audit(result: "Audit", shown: int) -> None:
-    header = ["id", "split", "attribute", "given", "suggested", "P(wrong)", "seen there instead"]
+    header = ["id", "split", "attribute", "given", "suggested", "P(wrong)", "instead"]
     print_table(header, (list(dict(suspect).values()) for suspect in result.suspects[:shown]))
     if len(result.suspects) > shown:
         print(f"These are the first {shown} of {len(result.suspects):,}. --out FILE.csv has all.")

@@ -1,25 +1,30 @@
 """`audit`: the labels of a config that are most likely to be wrong."""
 
+from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 
 import numpy as np
 from pydantic import Field
 
-from ..annotators.audit import check_auditable, out_of_fold, seen_instead, wrong_labels
-from ..annotators.factored.local.fit import OutOfFoldScores
+from ..annotators.audit import wrong_labels
+from ..annotators.factored.auditing import OutOfFold, check_auditable, out_of_fold, seen_instead
 from ..annotators.factored.method import Factored
 from ..annotators.features.backbone import Backbone
-from ..annotators.features.devices import choose_device
+from ..annotators.features.cache import writable
+from ..annotators.features.devices import check_device
+from ..annotators.features.pretrained import is_local
 from ..folder.spreadsheet import to_csv_bytes
 from ..hub.access import open_dataset, record_result
 from ..parallel.progress import bar
 from ..schemas.errors import DatasetFactoryError, check_seed
-from ..schemas.files import refuse_existing
+from ..schemas.files import refuse_existing, write_atomically
 from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT
 from ..schemas.record import Record
+from ..schemas.remake import remake_command
 from ..schemas.vocabulary import Vocabulary
+from .annotation.choices import choose_text_model
 from .annotation.extraction import dataset_features
 from .annotation.job import extractors_of
 
@@ -30,7 +35,9 @@ RECORDED = 200
 class Suspect(Record):
     """A label that is wrong with this `probability`.
 
-    `instead` is the attribute that seems to be at a positive label's location, if there is one.
+    `suggested` differs from `given` only where the change is more likely right than wrong.
+    `instead` is, for a positive label, the likeliest other value of its `one_of` group, or else
+    the attribute that seems to be at its location, if there is one.
     """
 
     id: str
@@ -69,41 +76,68 @@ def audit(
     overwrite: bool = False,
     backbone: str | Path | None = None,
     weights: str | Path | None = None,
+    text_model: str | Path = "auto",
     device: str = "auto",
     seed: int = 0,
 ) -> Audit:
     """Rank the known labels of a config by how likely they are to be wrong, and estimate the rate.
 
-    The suspects are the `top` labels. By default they are all that are more likely wrong than
-    right, and at least 200. `out` is a CSV file to write them to.
+    Args:
+        path: A dataset folder or a Hub id.
+        config: The labels to audit.
+        top: How many suspects to give. By default they are all that are more likely wrong than
+            right, and at least 200.
+        out: A CSV file to write the suspects to.
+        overwrite: Replace `out` if it exists.
+        backbone: A timm model, a Hub id or a weights file. By default DINOv2-small.
+        weights: A local file with the backbone's weights.
+        text_model: As for `annotate`: "auto", "none", or a SigLIP's Hub id or folder.
+        device: Where features are extracted.
+        seed: Draws the folds.
+
+    Example:
+        >>> [s for s in audit("alpha", "walr-0.3").suspects if s.suggested != s.given]
     """
     target = _check_options(top, out, overwrite, seed)
-    choose_device(device)
+    check_device(device)
     folder = open_dataset(path)
+    folder.manifest.require_fresh([config], results=False)
     labels = folder.labels(config)
     labels = labels.take((labels.attributes >= 0).any(axis=1))
     check_auditable(labels)
-    labels = labels.select(compress(labels.names, (labels.attributes >= 0).any(axis=0)))
-    chosen = Backbone.find(str(backbone or Factored.backbone), weights, device)
-    features = dataset_features(folder, extractors_of("factored", chosen)).of(labels.ids)
-    vocabulary = folder.manifest.vocabulary_of(config).select(labels.names)
-    predicted = out_of_fold(vocabulary, labels, features, seed, bar)
-    wrong, noise = wrong_labels(predicted.scores, labels.attributes, labels.split)
+    vocabulary = _labelled(folder.manifest.vocabulary_of(config), labels)
+    labels = labels.select(vocabulary.names)
+    network = Backbone.find(str(backbone or Factored.backbone), weights, device)
+    text = choose_text_model(folder.manifest, Factored, vocabulary, text_model, device, "auto")
+    text = text and replace(text, prompts=tuple(Factored.prompts(vocabulary)))
+    found = dataset_features(folder, extractors_of(Factored, network, text))
+    predicted = out_of_fold(vocabulary, labels, found.of(labels.ids), seed, bar, found.text)
+    groups = vocabulary.one_of_columns
+    wrong, noise = wrong_labels(predicted.scores, labels.attributes, labels.split, groups)
     count = top or max(int((wrong > 0.5).sum()), RECORDED)
     suspects = _suspects(vocabulary, labels, predicted, wrong, max(count, RECORDED))
     result = Audit(
         config=config,
         estimated_rate=next(iter(noise.values())).rate,
-        splits={split: SplitNoise(**found._asdict()) for split, found in noise.items()},
+        splits={split: SplitNoise(**own._asdict()) for split, own in noise.items()},
         suspects=suspects[:count],
     )
-    recorded = result.replace(suspects=suspects[:RECORDED])
-    record_result(
-        path, folder, config, "audit", recorded.model_dump(mode="json", exclude={"config"})
+    command = remake_command(
+        audit,
+        "DIR",
+        config=config,
+        top=None,
+        out=None,
+        backbone=_as_named(backbone),
+        weights=weights and Path(weights),
+        text_model=_as_named(text_model),
+        seed=seed,
     )
+    kept = result.replace(suspects=suspects[:RECORDED]).model_dump(mode="json", exclude={"config"})
+    record_result(path, folder, config, "audit", kept, command)
     if target:
         rows = (list(dict(suspect).values()) for suspect in result.suspects)
-        target.write_bytes(to_csv_bytes(list(Suspect.model_fields), rows))
+        write_atomically(target, to_csv_bytes(list(Suspect.model_fields), rows))
     return result
 
 
@@ -119,31 +153,49 @@ def _check_options(
     target = Path(out).expanduser()
     if target.suffix.lower() != ".csv" or target.is_dir() or not target.parent.is_dir():
         raise DatasetFactoryError(f"`out` must name a .csv file in an existing folder; got {out}.")
+    if not writable(target.parent):
+        raise DatasetFactoryError(f"{target.parent} can't be written. Give `out` another place.")
     refuse_existing(target, overwrite)
     return target
 
 
+def _as_named(model: str | Path | None) -> str | Path | None:
+    """A model as a remake command names it: a `Path` if it is a local one."""
+    return model and (Path(model) if is_local(str(model)) else str(model))
+
+
+def _labelled(vocabulary: Vocabulary, labels: Labels) -> Vocabulary:
+    """The attributes that have labels, with the rest of their `one_of` groups, all as seen."""
+    known = set(compress(labels.names, (labels.attributes >= 0).any(axis=0)))
+    known.update(*(group for group in vocabulary.one_of if known.intersection(group)))
+    return vocabulary.select(filter(known.__contains__, vocabulary.names)).with_seen(known)
+
+
 def _suspects(
-    vocabulary: Vocabulary,
-    labels: Labels,
-    predicted: OutOfFoldScores,
-    wrong: np.ndarray,
-    count: int,
+    vocabulary: Vocabulary, labels: Labels, predicted: OutOfFold, wrong: np.ndarray, count: int
 ) -> tuple[Suspect, ...]:
     parts = np.array([a.part or "" for a in vocabulary.attributes])
+    groups = {column: group for group in vocabulary.one_of_columns for column in group}
     known = np.flatnonzero(labels.attributes >= 0)
     ranked = known[np.argsort(-wrong.ravel()[known], kind="stable")[:count]]
 
     def suspect(row: int, column: int) -> Suspect:
-        given = int(labels.attributes[row, column])
-        instead = seen_instead(predicted, labels, parts, row, column) if given else None
+        given, probability = int(labels.attributes[row, column]), float(wrong[row, column])
+        instead, belief = None, probability
+        if given and column in groups:
+            # A value goes only if another takes its place, so the group keeps exactly one.
+            others = [other for other in groups[column] if other != column]
+            shares = predicted.scores[row, others] + 1e-12
+            instead, belief = others[shares.argmax()], probability * shares.max() / shares.sum()
+        elif given:
+            instead = seen_instead(predicted, labels, parts, row, column)
         return Suspect(
             id=labels.ids[row],
             split=labels.split[row],
             attribute=labels.names[column],
             given=given,
-            suggested=1 - given,
-            probability=round(float(wrong[row, column]), 7),
+            suggested=1 - given if belief > 0.5 else given,
+            probability=round(probability, 7),
             instead=None if instead is None else labels.names[instead],
         )
 

@@ -8,7 +8,8 @@ from scipy.special import expit
 from sklearn.metrics import average_precision_score
 
 from dataset_factory import DatasetFactoryError, Folder, audit, noise
-from dataset_factory.annotators.audit import out_of_fold, wrong_labels
+from dataset_factory.annotators.audit import wrong_labels
+from dataset_factory.annotators.factored.auditing import out_of_fold
 from dataset_factory.annotators.noise import corrupt
 from dataset_factory.schemas.vocabulary import Attribute, Vocabulary
 from support import cli
@@ -57,7 +58,6 @@ def test_suspects_are_the_wrong_labels_with_what_is_there_instead(toy, audited):
     assert np.mean([(s.id, s.attribute) in wrong for s in first]) > 0.85
     assert np.mean([(s.id, s.instead) in wrong for s in first if s.instead]) > 0.85
     assert sum(s.instead is not None for s in first) > len(wrong) / 4
-    assert all(s.suggested == 1 - s.given for s in first)
     assert (np.diff([s.probability for s in audited.suspects]) <= 0).all()
 
 

@@ -8,14 +8,18 @@ from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import f1_score, roc_auc_score
+from sklearn.metrics import f1_score, log_loss
 
+from dataset_factory.annotators.factored import linear_terms
+from dataset_factory.annotators.factored.folds import CrossValidationPlan
+from dataset_factory.annotators.factored.likelihood import CrossEntropy, ErrorRates, probabilities
 from dataset_factory.annotators.factored.local import blend as factored_blend
-from dataset_factory.annotators.factored.local.heads import CrossValidationPlan
-from dataset_factory.annotators.factored.quality import estimate_quality, f1_thresholds
+from dataset_factory.annotators.factored.stack import fit_stack
+from dataset_factory.annotators.factored.thresholds import f1_thresholds
 from dataset_factory.annotators.features.cells import Cells
 from dataset_factory.annotators.features.colour import Palette, colour_cells, colour_codes, to_lab
 from dataset_factory.annotators.logistic import fit_logistic
+from dataset_factory.schemas.vocabulary import Attribute, Vocabulary
 
 seeds = st.integers(0, 10_000)
 
@@ -34,14 +38,61 @@ def test_logistic_fits_agree_with_scikit_learn(seed):
 
 def test_no_fit_judges_an_image_or_an_attribute_that_it_learned_from():
     plan = CrossValidationPlan(np.array([0, 1, 2, 0]), 2, np.array([1, 0, 2]), 3)
-    numbered = torch.arange(12.0).expand(4, 1, 12)
-    for attribute, group in enumerate(plan.group):
-        seen, novel = plan.out_of_fold(numbered, attribute)[:, :, 0].long()
-        admitted = plan.admits(torch.arange(4), torch.full((4,), group))
+    for fold in plan.attribute_fold:
+        seen, novel = plan.fit(3, plan.fold), plan.fit(fold, plan.fold)
+        admitted = plan.admits(np.arange(4), np.full(4, fold))
         for row in (0, 1, 3):
             assert not admitted[row, seen[row]]
             assert admitted[1 - plan.fold[row], seen[row]]
         assert not admitted[:, novel].any()
+
+
+@given(seeds)
+def test_the_cross_entropys_gradient(seed):
+    rng = np.random.default_rng(seed)
+    loss = CrossEntropy(rng.integers(-1, 2, (6, 7)), [[0, 3, 4], [5, 2]])
+    point = np.r_[rng.normal(size=42), rng.uniform(0, 0.3)]
+
+    def at(point):
+        return loss(point[:-1].reshape(6, 7), ErrorRates(0.2, 0.05, point[-1]))
+
+    _, by_logits, by_swapped = at(point)
+    numeric = approx_fprime(point, lambda p: at(p)[0])
+    np.testing.assert_allclose(np.r_[by_logits.ravel(), by_swapped], numeric, atol=1e-4)
+
+
+def test_a_groups_labels_count_by_the_values_that_they_leave_possible():
+    logits = np.log([[0.5, 0.3, 0.2]] * 4)
+    labels = np.array([[1, -1, -1], [0, -1, -1], [-1, -1, -1], [0, 0, 1]])
+    assert CrossEntropy(labels, [[0, 1, 2]])(logits)[0] == pytest.approx(-np.log(0.5 * 0.5 * 0.2))
+
+
+def test_linear_terms_in_a_group_are_scikit_learns_multinomial_regression(monkeypatch):
+    monkeypatch.setattr(linear_terms, "BIAS_FACTOR", 0)
+    rng, names = np.random.default_rng(0), ["a", "b", "c"]
+    x = rng.normal(0, 0.4, (300, 5)).astype(np.float32)
+    y = (x @ rng.normal(0, 3, (5, 3)) + rng.gumbel(size=(300, 3))).argmax(axis=1)
+    vocabulary = Vocabulary(attributes=[Attribute(name=n) for n in names], one_of=[names])
+    inputs = linear_terms.Inputs(np.ones((1, 300, 3), np.float32), x)
+    terms = linear_terms.fit_terms(vocabulary, inputs, np.eye(3, dtype=np.int8)[y])
+    variance = linear_terms.OWN_SPREAD**2 + 2 * linear_terms.BASE_SPREAD**2
+    expected = LogisticRegression(C=variance, fit_intercept=False).fit(x, y).predict_proba(x)
+    found = probabilities(terms.logits(inputs).sum(axis=0), [[0, 1, 2]])
+    np.testing.assert_allclose(found, expected, atol=0.02)
+    assert log_loss(y, found) == pytest.approx(log_loss(y, expected), abs=0.003)
+
+
+def test_the_stack_recovers_each_sources_weight_and_the_rate_of_swaps():
+    rng = np.random.default_rng(0)
+    runs = rng.normal(0, 3, (1, 4, 6000, 4)).astype(np.float32)
+    true = (0.1 * runs[0, 0] + 1.2 * runs[0, 2] + rng.gumbel(size=(6000, 4))).argmax(axis=1)
+    labels = np.eye(4, dtype=np.int8)[
+        (true + (rng.random(6000) < 0.2) * rng.integers(1, 4, 6000)) % 4
+    ]
+    start = np.array([1, 1, 0, 0], np.float32)
+    found = fit_stack(runs, labels, [[0, 1, 2, 3]], np.full(4, -1), start, ErrorRates())
+    np.testing.assert_allclose(found.grouped, [0.1, 0, 1.2, 0], atol=0.1)
+    assert found.rates.swapped == pytest.approx(0.2, abs=0.03)
 
 
 @given(seeds, st.booleans())
@@ -77,18 +128,6 @@ def test_thresholds_from_scores_alone_give_nearly_the_best_f1(bias):
 def test_an_attribute_that_no_training_image_has_gets_the_common_threshold():
     scores = np.c_[np.arange(1000) % 4 == 0, np.zeros(1000)].clip(0.002, 0.99)
     assert f1_thresholds(scores, [0])[1] > 0.4
-
-
-def test_the_estimate_sees_through_wrong_labels():
-    rng = np.random.default_rng(0)
-    scores = expit(rng.normal(-3, 4, (5000, 3)))
-    truth = rng.random(scores.shape) < scores
-    labels = (rng.random(scores.shape) < np.where(truth, 0.6, 0.1)).astype(np.int8)
-    found = estimate_quality(scores, labels, factored_blend.Blend(np.zeros(7), 0.4, 0.1, 0))
-    chosen = scores >= f1_thresholds(scores, [0, 1, 2])
-    assert found["mauroc_as_labelled"] == pytest.approx(roc_auc_score(labels, scores))
-    assert found["mauroc"] == pytest.approx(roc_auc_score(truth, scores), abs=0.01)
-    assert found["f1"] == pytest.approx(f1_score(truth, chosen, average="macro"), abs=0.02)
 
 
 def test_lab_of_the_primaries():

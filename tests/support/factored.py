@@ -9,6 +9,7 @@ from dataset_factory.annotators.factored.method import Factored
 from dataset_factory.annotators.features.cells import Cells, Features
 from dataset_factory.annotators.features.colour import colour_cells
 from dataset_factory.annotators.grid import centre_of
+from dataset_factory.annotators.prompts import NEUTRAL, TextEmbeddings, attribute_prompt
 from dataset_factory.schemas.labels import Labels, Locations
 from dataset_factory.schemas.vocabulary import Attribute, Vocabulary
 
@@ -33,16 +34,44 @@ class World:
     vocabulary: Vocabulary
     labels: Labels
     features: Features
+    text: TextEmbeddings | None = None
 
     @property
     def novel(self):
         return np.array([not a.seen for a in self.vocabulary.attributes])
 
-    def fit(self, labels=None, seed=0):
+    def fit(self, labels=None, seed=0, labelled=None):
+        """Every fifth image validates. All but the first `labelled` have no labels."""
         seen = (self.labels if labels is None else labels).select(self.vocabulary.seen)
+        rows = np.arange(len(seen)) < (len(seen) if labelled is None else labelled)
+        own, others = self.features.take(rows), self.features.take(~rows)
+        validation = np.arange(len(own)) % 5 == 0
         annotator = Factored(self.vocabulary, Settings(seed=seed))
-        annotator.fit(Training(seen, self.features, np.arange(len(seen)) % 5 == 0))
+        annotator.fit(Training(seen.take(rows), own, validation, None, self.text, others))
         return annotator
+
+    def with_text(self, skill=1.0):
+        """With a text model whose embeddings show each image's words by `skill`, in noise."""
+        words = [*self.vocabulary.adjectives, *self.vocabulary.parts]
+        meaning = dict(zip(words, np.eye(len(words), 24), strict=True))
+        phrases = np.array(
+            [meaning[a.adjective] + meaning[a.part] for a in self.vocabulary.attributes]
+        )
+        noise = np.random.default_rng(len(self.labels)).normal(0, 0.4, (len(self.labels), 24))
+        embeddings = skill * self.labels.attributes @ phrases + noise
+        embeddings /= np.linalg.norm(embeddings, axis=1, keepdims=True)
+        vectors = dict(
+            zip(map(attribute_prompt, self.vocabulary.attributes), phrases / 2**0.5, strict=True)
+        )
+        cells = {**self.features.cells, "embedding": Cells.of(embeddings[:, None, None])}
+        text = TextEmbeddings({**vectors, NEUTRAL: np.eye(24)[-1]}, 20, 0)
+        return replace(self, features=Features(cells), text=text)
+
+    def with_one_of(self, by_part=False):
+        """An image has one attribute in all, or one of each part."""
+        names = self.vocabulary.names
+        groups = [names[part::3] for part in range(3)] if by_part else [names]
+        return replace(self, vocabulary=self.vocabulary.replace(one_of=groups))
 
 
 def make_world(images, seed=0, things=3, textured=False, whole=False):

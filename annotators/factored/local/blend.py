@@ -35,18 +35,6 @@ class Blend(NamedTuple):
     stray: float
     loss: float
 
-    def posterior(self, scores: np.ndarray, given: np.ndarray) -> np.ndarray:
-        return posterior(scores, given, self.rate, self.stray)
-
-
-def posterior(
-    scores: np.ndarray, given: np.ndarray, rate: float | np.ndarray, stray: float | np.ndarray
-) -> np.ndarray:
-    """The probability of each attribute, given its score and its label of 1 or 0."""
-    present = scores * np.where(given == 1, 1 - rate, rate)
-    absent = (1 - scores) * np.where(given == 1, stray, 1 - stray)
-    return present / np.maximum(present + absent, 1e-30)
-
 
 def candidate_scores(cues: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
     """Probabilities (..., K) from cues (7, ..., K) and weights that broadcast to them."""

@@ -11,12 +11,10 @@ from torch.nn import functional
 from ....schemas.labels import Locations
 from ...features import colour
 from ...features.cells import Features
-from ...features.colour import Palette, colour_codes
+from ...features.colour import COLOUR, Palette, colour_codes
 from ...grid import centre_of
 from .part_finder import AXES, PartFinder
 
-#: The name of the thumbnails among `Features`.
-COLOUR = "colour"
 #: Candidates per part.
 PER_PART = 6
 #: The share of any part's heat that every part gets, in case the finder has mixed them up.
@@ -61,6 +59,10 @@ class Candidates:
     def view(self, name: str) -> torch.Tensor:
         """(N, P, K, length), without a copy."""
         return self.views[name].expand(*self.strength.shape, -1)
+
+    def take(self, rows: np.ndarray) -> Self:
+        views = {name: values[rows] for name, values in self.views.items()}
+        return type(self)(self.xy[rows], self.strength[rows], views)
 
     def of_part(self, part: int) -> Self:
         one = slice(part, part + 1)

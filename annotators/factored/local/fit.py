@@ -1,8 +1,7 @@
 """One round of fitting: finders, candidates, heads and blends, each judged out of fold."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,14 +12,14 @@ from ....schemas.vocabulary import Vocabulary
 from ...bases import Bases
 from ...features.cells import Features
 from ...features.colour import Palette
+from ..folds import CrossValidationPlan
 from .blend import Blend, best_candidates, fit_blend
 from .candidates import CandidateExtractor, Candidates
-from .heads import CrossValidationPlan, Heads, HeadTrainer, PriorScales
+from .heads import Heads, HeadTrainer, PriorScales
 from .marks import Marks
-from .model import CueStatistics, Model, Weights
+from .model import CueStatistics, LocalModel, Weights
 from .part_finder import PartTrainingCells
 
-FOLDS, GROUPS = 3, 4
 #: A mark belongs to a candidate at most this many cells away.
 REACH = 1.5
 
@@ -33,45 +32,50 @@ class OutOfFoldScores(NamedTuple):
     blend: Blend
 
 
-class Fit(NamedTuple):
-    """`model` learned from every image, and `twin` from all but the last fold.
+@dataclass(frozen=True)
+class Round:
+    """Every fit of a plan, under the best `view`.
 
-    `novel` judges the seen attributes as if they were novel. It is None if none can be.
+    `candidates` come from finders that left out their image, and `extractor` has the finder that
+    left out none. `novel` judges the seen attributes as if they were novel, where any can be.
     """
 
-    model: Model
-    twin: Model
+    bases: Bases
+    plan: CrossValidationPlan
+    extractor: CandidateExtractor
+    candidates: Candidates
+    statistics: CueStatistics
     view: str
+    adjectives: Heads
+    parts: Heads
     seen: OutOfFoldScores
     novel: OutOfFoldScores | None
 
+    def model(self, attribute_fold: int, fold: int) -> LocalModel:
+        """The model of one of the plan's fits."""
+        kept = self.plan.without(np.zeros(len(self.bases.seen)), attribute_fold) == 0
+        blend = np.tile((self.novel or self.seen).blend.weights, (len(self.bases.pairs), 1))
+        blend[self.bases.seen[kept]] = self.seen.blend.weights
+        fit = int(self.plan.fit(attribute_fold, fold))
+        own = (t[..., fit].contiguous() for t in (*self.adjectives[:2], *self.parts[:2]))
+        weights = Weights._make([*own, torch.tensor(blend.T.copy()).float()])
+        return LocalModel(self.extractor, self.statistics, weights)
 
-def plan_folds(
-    bases: Bases, labels: Labels, validation: np.ndarray, generator: torch.Generator
-) -> CrossValidationPlan:
-    """Folds of whole classes if there are enough, and groups that share few bases.
-
-    The `validation` images, if there are any, make one more fold: the last.
-    """
-    train = np.flatnonzero(~validation)
-    unit = np.unique(labels.label[train], return_inverse=True)[1]
-    if np.bincount(unit).max() > len(train) / (2 * FOLDS):
-        unit = np.arange(len(train))
-    fold = np.full(len(labels), FOLDS)
-    fold[train] = torch.randperm(unit.max() + 1, generator=generator).numpy()[unit] % FOLDS
-    groups = GROUPS if len(bases.seen) < len(bases.pairs) else 0
-    group, used = np.zeros(len(bases.seen), np.int64), np.zeros((len(bases), max(groups, 1)))
-    for attribute, pair in enumerate(bases.pairs[bases.seen]):
-        group[attribute] = used[pair].sum(axis=0).argmin()
-        used[pair, group[attribute]] += 1
-    return CrossValidationPlan(fold, FOLDS + bool(validation.any()), group, groups)
+    def scores(self, attribute_fold: int, columns: np.ndarray) -> np.ndarray:
+        """(N, columns): out-of-fold scores by the fits that left out this fold of attributes."""
+        scores = np.empty((len(self.plan.fold), len(columns)), np.float32)
+        for fold, rows in _batches(self.plan, 128):
+            model, candidates = self.model(attribute_fold, fold), self.candidates.take(rows)
+            scores[rows] = model.candidate_scores(candidates, self.bases, columns).amax(2).numpy()
+        return scores
 
 
 @dataclass(frozen=True)
 class Fitter:
     """What stays the same from round to round.
 
-    `given` (N, S) are the labels as they came, and `tied` is the noise model of `fit_blend`.
+    `given` (N, S) are the labels as they came, unknown in the plan's last fold. `tied` is the noise
+    model of `fit_blend`.
     """
 
     vocabulary: Vocabulary
@@ -84,65 +88,64 @@ class Fitter:
 
     def fit(
         self, labels: Labels, views: Mapping[str, PriorScales], advance: Callable[[int], None]
-    ) -> Fit:
+    ) -> Round:
         """Learn from `labels`, and keep the view that best predicts the given ones."""
         bases, marks = Bases.of(self.vocabulary), Marks.of(labels, self.vocabulary)
-        extractors, candidates = self._extract(marks, advance)
-        reach = REACH / max(self.features.backbone.grid)
-        trainer = HeadTrainer(bases, labels, marks, candidates, self.plan, reach)
+        extractor, candidates = self._extract(marks, advance)
+        trainer = HeadTrainer(bases, labels, marks, candidates, self.plan, self._reach)
         statistics = CueStatistics.fit(
             candidates, trainer.usual, self.palette.named(self.vocabulary.adjectives)
         )
         parts = trainer.parts()
 
-        def attempt(view: str) -> tuple[str, Heads, list[OutOfFoldScores]]:
+        def attempt(view: str) -> Round:
             heads = trainer.adjectives(views[view])
             advance(1)
-            return view, heads, self._score(bases, candidates, statistics, heads, parts)
+            scores = self._score(bases, candidates, statistics, heads, parts)
+            return Round(
+                bases, self.plan, extractor, candidates, statistics, view, heads, parts, *scores
+            )
 
-        view, heads, scored = min(
-            map(attempt, views), key=lambda t: sum(v.blend.loss for v in t[2])
+        return min(
+            map(attempt, views), key=lambda r: r.seen.blend.loss + (r.novel or r.seen).blend.loss
         )
-        blend = np.tile(scored[-1].blend.weights, (len(bases.pairs), 1))
-        blend[bases.seen] = scored[0].blend.weights
 
-        def model(fit: int) -> Model:
-            own = (tensor[..., fit].contiguous() for tensor in (*heads[:2], *parts[:2]))
-            weights = Weights._make([*own, torch.tensor(blend.T.copy()).float()])
-            return Model(extractors[fit], statistics, weights)
+    def refit(self, last: Round, labels: Labels, scales: PriorScales) -> LocalModel:
+        """The model that learns from the labels of all rows, with the choices of a round."""
+        marks, plan = Marks.of(labels, self.vocabulary), self.plan.whole()
+        cells = PartTrainingCells.sample(self.features.backbone, marks, self.generator)
+        finder = cells.finder(np.ones(len(labels), bool), self.generator)
+        trainer = HeadTrainer(last.bases, labels, marks, last.candidates, plan, self._reach)
+        return replace(
+            last,
+            plan=plan,
+            extractor=replace(last.extractor, finder=finder),
+            adjectives=trainer.adjectives(scales),
+            parts=trainer.parts(),
+        ).model(0, 0)
 
-        novel = scored[1] if len(scored) > 1 else None
-        return Fit(model(-1), model(-2), view, scored[0], novel)
-
-    @cached_property
-    def held_out(self) -> np.ndarray:
-        """`given`, but unknown for attributes whose bases have no positives outside their group."""
-        members, group = Bases.of(self.vocabulary).members, self.plan.group
-        taught = (self.given == 1).any(axis=0)
-        others = np.stack([members[taught & (group != g)].any(axis=0) for g in range(GROUPS)])
-        testable = (others[group] | ~members).all(axis=1) & (self.plan.groups > 0)
-        return np.where(testable, self.given, -1)
+    @property
+    def _reach(self) -> float:
+        return REACH / max(self.features.backbone.grid)
 
     def _extract(
         self, marks: Marks, advance: Callable[[int], None]
-    ) -> tuple[list[CandidateExtractor], Candidates]:
-        """An extractor without each fold and one with all, and the out-of-fold candidates."""
-        fold, generator = self.plan.fold, self.generator
-        cells = PartTrainingCells.sample(self.features.backbone, marks, generator)
+    ) -> tuple[CandidateExtractor, Candidates]:
+        """The extractor that learns from every fold, and the out-of-fold candidates."""
+        taught = np.flatnonzero(self.plan.fold < self.plan.folds)
+        backbone, generator = self.features.backbone.take(taught), self.generator
+        cells = PartTrainingCells.sample(backbone, marks.take(taught), generator)
         extractors = []
         for left_out in range(self.plan.folds + 1):
-            finder = cells.finder(fold != left_out, generator)
+            finder = cells.finder(self.plan.fold[taught] != left_out, generator)
             extractors.append(CandidateExtractor(finder, self.palette, cells.axes))
             advance(1)
-
-        def pieces() -> Iterator[tuple[np.ndarray, Candidates]]:
-            for left_out, extractor in enumerate(extractors):
-                own = np.flatnonzero(fold == left_out)
-                for start in range(0, len(own), 32):
-                    rows = own[start : start + 32]
-                    yield rows, extractor(self.features.take(rows))[0]
-
-        return extractors, Candidates.gather(len(fold), pieces())
+        del cells
+        pieces = (
+            (rows, extractors[fold](self.features.take(rows))[0])
+            for fold, rows in _batches(self.plan, 32)
+        )
+        return extractors[-1], Candidates.gather(len(self.plan.fold), pieces)
 
     def _score(
         self,
@@ -151,14 +154,24 @@ class Fitter:
         statistics: CueStatistics,
         adjectives: Heads,
         parts: Heads,
-    ) -> list[OutOfFoldScores]:
-        """The out-of-fold scores of seen attributes, and on held-out ones if there are any."""
+    ) -> tuple[OutOfFoldScores, OutOfFoldScores | None]:
+        """The out-of-fold scores of seen attributes, and of held-out ones if there are any."""
         pairs = bases.pairs[bases.seen] - [0, bases.adjectives]
-        scored = []
-        for kind, given in enumerate([self.given, self.held_out][: 1 + (self.held_out == 1).any()]):
+
+        def score(kind: int, given: np.ndarray) -> OutOfFoldScores:
             cues = statistics.cues(candidates, pairs, adjectives.logits[kind], parts.logits[kind])
             blend = fit_blend(cues, given, self.tied)
             scores, rank = best_candidates(cues, blend.weights)
             peaks = candidates.xy[torch.arange(len(rank))[:, None], pairs[:, 1], rank]
-            scored.append(OutOfFoldScores(scores.numpy(), peaks.numpy(), blend))
-        return scored
+            return OutOfFoldScores(scores.numpy(), peaks.numpy(), blend)
+
+        held_out = np.where(self.plan.derivable(bases, self.given), self.given, -1)
+        return score(0, self.given), score(1, held_out) if (held_out == 1).any() else None
+
+
+def _batches(plan: CrossValidationPlan, size: int) -> Iterator[tuple[int, np.ndarray]]:
+    """Each fold with its rows, a few at a time."""
+    for fold in range(plan.folds + 1):
+        own = np.flatnonzero(plan.fold == fold)
+        for start in range(0, len(own), size):
+            yield fold, own[start : start + size]

@@ -7,9 +7,9 @@ import torch
 from torch.nn import functional
 
 from ...features.cells import Features, joined
-from ...features.colour import BINS, GRID, Palette, colour_codes
+from ...features.colour import BINS, COLOUR, GRID, Palette, colour_codes
 from ...grid import centre_of
-from .candidates import COLOUR
+from ..salience import salience_of, standardised
 
 ROUNDS = 3
 #: The cells' covariance is shrunk by this share of its mean variance.
@@ -52,20 +52,7 @@ def guess_peaks(
 def _best_cells(
     cells: torch.Tensor, salience: torch.Tensor, directions: torch.Tensor
 ) -> torch.Tensor:
-    return (_standardised(cells @ directions) + SALIENCE * salience).argmax(1)
-
-
-def _salience(cells: torch.Tensor, grid: tuple[int, int]) -> torch.Tensor:
-    """(n, cells, 1): how unlike its image's border a cell is. Borders are mostly background."""
-    border = torch.ones(grid, dtype=torch.bool)
-    border[1:-1, 1:-1] = False
-    unit = functional.normalize(cells, dim=2)
-    likeness = unit @ unit[:, border.flatten()].mT
-    return -_standardised(likeness.topk(likeness.shape[2] // 8 + 1).values.mean(2, keepdim=True))
-
-
-def _standardised(maps: torch.Tensor) -> torch.Tensor:
-    return (maps - maps.mean(1, keepdim=True)) / (maps.std(1, keepdim=True, correction=0) + 1e-9)
+    return (standardised(cells @ directions) + SALIENCE * salience).argmax(1)
 
 
 class _CellFeatures:
@@ -76,7 +63,7 @@ class _CellFeatures:
         self._palette, self._scale, self._mean = palette, torch.ones(1), torch.zeros(1)
         wide = channels > CHANNELS
         self._shorten = torch.randn(channels, CHANNELS, generator=generator) if wide else None
-        some = features.take(slice(0, None, len(features) // 64 + 1))
+        some = features.thinned(64)
         cells = torch.cat([batch.flatten(0, 1) for batch, _ in self(some)])
         kinds = cells.var(0).split([cells.shape[1] - BINS, BINS])
         self._scale = torch.cat([(v.sum() + 1e-6).rsqrt().expand(len(v)) for v in kinds])
@@ -96,4 +83,4 @@ class _CellFeatures:
             )
             colours = functional.adaptive_avg_pool2d(colours, batch.backbone.grid).flatten(2).mT
             both = torch.cat([cells, colours.sqrt()], dim=2).sub_(self._mean).mul_(self._scale)
-            yield both, _salience(cells, batch.backbone.grid)
+            yield both, salience_of(cells, batch.backbone.grid)

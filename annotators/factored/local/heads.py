@@ -1,11 +1,11 @@
 """One logistic head per adjective and per part, which reads candidates.
 
 An adjective's head is shared by all parts, which is what carries it to novel attributes. Each
-head is fitted many times at once, leaving out a fold of images and a group of attributes.
+head is fitted many times at once, leaving out a fold of images and a fold of attributes.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from torch.nn import functional
 from ....schemas.labels import Labels
 from ...bases import Bases
 from ...logistic import fit_logistic
+from ..folds import CrossValidationPlan
 from .candidates import VIEWS, Candidates
 from .marks import Marks, located
 
@@ -27,38 +28,11 @@ FAINT = 0.03
 NEGATIVES = 3000
 
 
-@dataclass(frozen=True)
-class CrossValidationPlan:
-    """The fits that cross-validation needs: each of `folds` + 1 by each of `groups` + 1.
-
-    `fold` (N,) is the fold of each image, and `group` (S,) the group of each seen attribute. Fit
-    (g, f) leaves out group g and fold f. So the last fit leaves out nothing, and the one before it
-    only the last fold.
-    """
-
-    fold: np.ndarray
-    folds: int
-    group: np.ndarray
-    groups: int
-
-    def admits(self, row: torch.Tensor, group: torch.Tensor) -> torch.Tensor:
-        """(M, fits): which fits may learn from labels of these images and groups."""
-        by_fold = torch.from_numpy(self.fold)[row, None] != torch.arange(self.folds + 1)
-        by_group = group[:, None] != torch.arange(self.groups + 1)
-        by_group[:, -1] = True
-        return (by_group[:, :, None] & by_fold[:, None]).flatten(1)
-
-    def out_of_fold(self, logits: torch.Tensor, attribute: int) -> torch.Tensor:
-        """From (N, K, fits) to (2, N, K): with the attribute's labels, and without them."""
-        logits = logits.unflatten(2, (self.groups + 1, self.folds + 1))
-        own = logits[np.arange(len(self.fold)), :, :, self.fold]
-        return own[:, :, [-1, self.group[attribute]]].permute(2, 0, 1)
-
-
 class Heads(NamedTuple):
-    """The last two fits' `weights` (D, H, 2) on the views end to end, and `bias` (P, H, 2) by part.
+    """Every fit's `weights` (D, H, fits) on the views end to end, and `bias` (P, H, fits) by part.
 
-    `logits` (2, N, S, K) are those of the seen attributes, from the plan's `out_of_fold`.
+    `logits` (2, N, S, K) are those of the seen attributes by fits that left out the image: one that
+    learned from the attribute's labels, and one that didn't.
     """
 
     weights: torch.Tensor
@@ -75,7 +49,7 @@ class Examples(NamedTuple):
     own: torch.Tensor
     target: torch.Tensor
     weight: torch.Tensor
-    group: torch.Tensor
+    attribute_fold: torch.Tensor
 
 
 class HeadTrainer:
@@ -118,9 +92,10 @@ class HeadTrainer:
         weight = belief * (given == 0) + belief.clamp(min=0.3) * target
         weight = weight / weight.sum(2, keepdim=True).clamp(min=1).sqrt()
         row, column, rank = (weight > FAINT).nonzero().T
-        part, group = (torch.from_numpy(x[own])[column] for x in (self._part, self._plan.group))
+        part = torch.from_numpy(self._part[own])[column]
+        fold = torch.from_numpy(self._plan.attribute_fold[own])[column]
         at = row, column, rank
-        return Examples(row, part, rank, column, target[at].float(), weight[at], group)
+        return Examples(row, part, rank, column, target[at].float(), weight[at], fold)
 
     def _part_examples(self, part: int, own: np.ndarray) -> Examples:
         """A candidate is true if it is at a keypoint or, lacking those, at a positive label.
@@ -128,7 +103,7 @@ class HeadTrainer:
         A strong one at no label at all may be a novel attribute, so it is no negative.
         """
         assigned = self._assigned[:, own]
-        group = torch.full(self._belief[:, part].shape, -1)
+        fold = torch.full(self._belief[:, part].shape, -1)
         if self._marks.keyed[part]:
             target = self._marked[:, part]
             weight = torch.from_numpy(self._marks.trust[:, part, None]).expand(target.shape)
@@ -139,11 +114,12 @@ class HeadTrainer:
             taken = self._candidates.near(anywhere, np.array([part]), self._reach)[:, 0]
             weight = (1 - self._belief[:, part]).square().maximum(taken | target)
             weight *= (self._given[:, own, None] >= 0).any(1)
-            groups = torch.from_numpy(self._plan.group[own])
-            group = torch.where(target, groups[assigned.byte().argmax(1)], -1)
-        row, rank = (self._belief[:, part] > FAINT**2).nonzero().T
+            if len(own):
+                folds = torch.from_numpy(self._plan.attribute_fold[own])
+                fold = torch.where(target, folds[assigned.byte().argmax(1)], -1)
+        row, rank = ((self._belief[:, part] > FAINT**2) & (weight > 0)).nonzero().T
         at, zeros = (row, rank), torch.zeros_like(row)
-        return Examples(row, zeros + part, rank, zeros, target[at].float(), weight[at], group[at])
+        return Examples(row, zeros + part, rank, zeros, target[at].float(), weight[at], fold[at])
 
     def _fit(
         self,
@@ -152,8 +128,9 @@ class HeadTrainer:
         scales: PriorScales,
         offsets: bool = True,
     ) -> Heads:
-        rows, parts, most = self._belief.shape
-        weights, bias = (torch.zeros(n, len(owners), 2) for n in (sum(VIEWS.values()), parts))
+        (rows, parts, most), plan = self._belief.shape, self._plan
+        weights = torch.zeros(sum(VIEWS.values()), len(owners), plan.fits)
+        bias = torch.zeros(parts, len(owners), plan.fits)
         logits = torch.zeros(2, rows, len(self._part), most)
         for head, (some, own) in enumerate(zip(examples, owners, strict=True)):
             slopes, own_bias, shared = self._solve(
@@ -162,10 +139,13 @@ class HeadTrainer:
             by_part = shared - self._means @ slopes
             if offsets:
                 by_part[self._part[own]] += own_bias
-            weights[:, head], bias[:, head] = slopes[:, -2:], by_part[:, -2:]
+            weights[:, head], bias[:, head] = slopes, by_part
             for attribute, part in zip(own, self._part[own], strict=True):
                 found = self._candidates.of_part(part).dot(slopes)[:, 0] + by_part[part]
-                logits[:, :, attribute] = self._plan.out_of_fold(found, attribute)
+                for kind, fold in enumerate([plan.attribute_folds, plan.attribute_fold[attribute]]):
+                    logits[kind, :, attribute] = found[
+                        np.arange(rows), :, plan.fit(fold, plan.fold)
+                    ]
         return Heads(weights, bias, logits)
 
     def _solve(
@@ -181,7 +161,8 @@ class HeadTrainer:
         views.sub_(self._means[:, used][examples.part]).mul_(scale[used])
         own = 0.5 * (examples.own[:, None] == torch.arange(offsets))
         design = functional.pad(torch.cat([views, own], dim=1), (0, 1), value=1)
-        weights = examples.weight[:, None] * self._plan.admits(examples.row, examples.group)
+        admitted = self._plan.admits(examples.row.numpy(), examples.attribute_fold.numpy())
+        weights = examples.weight[:, None] * torch.from_numpy(admitted)
         penalty = functional.pad(torch.ones(design.shape[1] - 1), (0, 1), value=0.05)
         solved = fit_logistic(design, examples.target, weights, penalty)
         slopes = torch.zeros(len(scale), solved.shape[1])

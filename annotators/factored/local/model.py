@@ -1,4 +1,4 @@
-"""The fitted `factored` model: from a batch of images to scores, peaks and maps."""
+"""The fitted local model: from a batch of images to scores, peaks and maps."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -61,24 +61,31 @@ class Weights(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Model:
+class LocalModel:
     extractor: CandidateExtractor
     statistics: CueStatistics
     weights: Weights
 
     def respond(self, features: Features, bases: Bases) -> Response:
         candidates, around = self.extractor(features)
-        pairs, weights = bases.pairs - [0, bases.adjectives], self.weights
+        each = self.candidate_scores(candidates, bases, np.arange(len(bases.pairs)))
+        place = bases.pairs[:, 1] - bases.adjectives
+        scores, rank = each.max(dim=2)
+        peaks = candidates.xy[torch.arange(len(rank))[:, None], place, rank].clamp(0, 1)
+        maps = _maps(each, around, place).unflatten(2, features.backbone.grid)
+        return Response(scores.numpy(), peaks.numpy(), maps.numpy())
+
+    def candidate_scores(
+        self, candidates: Candidates, bases: Bases, columns: np.ndarray
+    ) -> torch.Tensor:
+        """(N, A, K): the probability that each candidate shows each attribute in `columns`."""
+        pairs, weights = bases.pairs[columns] - [0, bases.adjectives], self.weights
         word, place = pairs.T
         adjective = candidates.dot(weights.adjective_slopes) + weights.adjective_bias[:, None]
         part = candidates.dot(weights.part_slopes) + weights.part_bias[:, None]
         logits = adjective.transpose(2, 3)[:, place, word], part.transpose(2, 3)[:, place, place]
         cues = self.statistics.cues(candidates, pairs, *logits)
-        each = candidate_scores(cues, weights.blend[:, None, :, None])
-        scores, rank = each.max(dim=2)
-        peaks = candidates.xy[torch.arange(len(rank))[:, None], place, rank].clamp(0, 1)
-        maps = _maps(each, around, place).unflatten(2, features.backbone.grid)
-        return Response(scores.numpy(), peaks.numpy(), maps.numpy())
+        return candidate_scores(cues, weights.blend[:, None, columns, None])
 
     def state(self) -> dict[str, np.ndarray]:
         tensors = {

@@ -1,22 +1,24 @@
 """Fitting in rounds, each of which corrects the labels and locations that the next learns from."""
 
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 
 from ....schemas.labels import Labels
 from ....schemas.vocabulary import Vocabulary
+from ...audit import posterior
 from ...bases import Bases
-from ...contract import Progress, Training
-from ...features.colour import SIDE, Palette, colour_codes
+from ...contract import Progress
+from ...features.cells import Features
+from ...features.colour import COLOUR, SIDE, Palette, colour_codes
 from ...grid import cell_of
-from .candidates import COLOUR
-from .fit import Fit, Fitter, OutOfFoldScores, plan_folds
+from ..folds import CrossValidationPlan
+from .fit import Fitter, OutOfFoldScores, Round
 from .guess import guess_peaks
 from .heads import PriorScales
 from .marks import Marks, located, merged, placed
+from .model import LocalModel
 
 #: The ways to read an adjective, among which validation chooses.
 VIEWS: dict[str, PriorScales] = {
@@ -37,58 +39,75 @@ FEW_MARKS = 10
 NOISY = 0.08
 
 
-class Outcome(NamedTuple):
-    """The last of `rounds` fits, and the labels (N, S) by which its `novel` scores are judged."""
+@dataclass(frozen=True)
+class LocalFit:
+    """The `last` of `rounds` rounds, none of which read a label of the plan's last fold."""
 
-    fit: Fit
+    fitter: Fitter
+    last: Round
     rounds: int
-    held_out: np.ndarray
+
+    @property
+    def twin(self) -> LocalModel:
+        return self.last.model(self.last.plan.attribute_folds, self.last.plan.folds)
+
+    def final(self, labels: Labels) -> LocalModel:
+        """The model that learns from the last fold's labels too."""
+        revised = _revised(labels, self.last.seen) if self.rounds > 1 else labels
+        return self.fitter.refit(self.last, revised, VIEWS[self.last.view])
 
 
 def fit_in_rounds(
-    vocabulary: Vocabulary, training: Training, seed: int, progress: Progress, tied: bool = True
-) -> Outcome:
-    """One round is enough unless locations are missing or many labels are wrong."""
-    generator, given = torch.Generator().manual_seed(seed), training.labels
-    plan = plan_folds(Bases.of(vocabulary), given, training.validation, generator)
-    palette = _palette(training, generator)
-    fitter = Fitter(vocabulary, given.attributes, training.features, plan, palette, generator, tied)
+    vocabulary: Vocabulary,
+    given: Labels,
+    features: Features,
+    plan: CrossValidationPlan,
+    seed: int,
+    progress: Progress,
+    tied: bool,
+) -> LocalFit:
+    """One round is enough unless locations are missing or many labels are wrong.
 
-    def one_round(title: str, labels: Labels) -> Fit:
+    `given` has no label, location or keypoint in the plan's last fold.
+    """
+    generator, taught = torch.Generator().manual_seed(seed), plan.fold < plan.folds
+    palette = _palette(given, features, np.flatnonzero(taught), generator)
+    fitter = Fitter(vocabulary, given.attributes, features, plan, palette, generator, tied)
+
+    def one_round(title: str, labels: Labels) -> Round:
         with progress(title, plan.folds + 1 + len(VIEWS)) as advance:
             return fitter.fit(labels, VIEWS, advance)
 
-    guessed = _with_guesses(vocabulary, training, palette, generator)
-    fit = one_round("Fitting", guessed or given)
-    rounds = 1 + (guessed is not None) + (fit.seen.blend.rate > NOISY)
+    labels = given
+    if (lacking := unlocated(vocabulary, given)).any():
+        peaks = guess_peaks(features, given.attributes, palette, generator)
+        labels = replace(given, locations=merged(given.locations, placed(lacking, peaks)))
+    last = one_round("Fitting", labels)
+    rounds = 1 + int(lacking.any()) + int(last.seen.blend.rate > NOISY)
     for number in range(2, rounds + 1):
-        fit = one_round(f"Fitting, round {number} of {rounds}", _revised(given, fit.seen))
-    return Outcome(fit, rounds, fitter.held_out)
+        labels = _revised(given, last.seen)
+        del last
+        last = one_round(f"Fitting, round {number} of {rounds}", labels)
+    return LocalFit(fitter, last, rounds)
 
 
-def _with_guesses(
-    vocabulary: Vocabulary, training: Training, palette: Palette, generator: torch.Generator
-) -> Labels | None:
-    """The labels with guessed locations for the parts that have next to none, if there are any."""
-    bases, labels = Bases.of(vocabulary), training.labels
+def unlocated(vocabulary: Vocabulary, labels: Labels) -> np.ndarray:
+    """(N, S): the positive labels without a location, of parts that have next to none."""
+    bases, marks = Bases.of(vocabulary), Marks.of(labels, vocabulary)
     part = bases.pairs[bases.seen, 1] - bases.adjectives
-    taught = np.where(training.validation[:, None], -1, labels.attributes)
-    marks = Marks.of(labels, vocabulary).take(np.flatnonzero(~training.validation))
     marked = np.bincount(marks.points.attribute, minlength=len(marks.keyed))
-    lacking = (taught == 1) & ~located(labels)
+    lacking = (labels.attributes == 1) & ~located(labels)
     lost = (marked < FEW_MARKS) & (np.bincount(part, lacking.sum(axis=0), len(marked)) > marked)
-    if not lost.any():
-        return None
-    peaks = guess_peaks(training.features, taught, palette, generator)
-    return replace(labels, locations=merged(labels.locations, placed(lacking & lost[part], peaks)))
+    return lacking & lost[part]
 
 
-def _palette(training: Training, generator: torch.Generator) -> Palette:
-    """Bins for the colours at the training images' locations, or anywhere if those are few."""
-    train = np.flatnonzero(~training.validation)
-    rows = train[:: len(train) // 1000 + 1]
-    codes = colour_codes(training.features[COLOUR].take(rows)).flatten(1)
-    at = training.labels.locations.take(rows)
+def _palette(
+    labels: Labels, features: Features, rows: np.ndarray, generator: torch.Generator
+) -> Palette:
+    """Bins for the colours at the locations of these rows, or anywhere if those are few."""
+    rows = rows[:: len(rows) // 1000 + 1]
+    codes = colour_codes(features[COLOUR].take(rows)).flatten(1)
+    at = labels.locations.take(rows)
     if len(at.row) < 500:
         return Palette.fit(codes, generator)
     pixels = cell_of(at.xy, (SIDE, SIDE))[:, None] + [0, -1, 1, -SIDE, SIDE]
@@ -97,7 +116,8 @@ def _palette(training: Training, generator: torch.Generator) -> Palette:
 
 def _revised(given: Labels, predicted: OutOfFoldScores) -> Labels:
     """The most probable labels. Those without a location of their own go to their peaks."""
-    likely = predicted.blend.posterior(predicted.scores, given.attributes) > 0.5
+    blend = predicted.blend
+    likely = posterior(predicted.scores, given.attributes, blend.rate, blend.stray) > 0.5
     likely &= given.attributes >= 0
     kept = given.locations.where(likely[given.locations.row, given.locations.attribute])
     return replace(

@@ -1,0 +1,110 @@
+"""Learning from whole images: the text model's cues, plus linear terms on an image's summary.
+
+An attribute's logit has a term for its adjective, one for its part and, if it has labels, one of
+its own. All start at 0 and the cues at their default weights, and a Gaussian prior holds them
+there as far as the labels allow. So without labels the model is the text model.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ...schemas.vocabulary import Vocabulary
+from ..one_of import outside
+from .likelihood import CrossEntropy, minimum
+from .prior import DEFAULT_WEIGHTS, kinds, sharing
+
+#: The prior's standard deviations, set on training rows: of the logits of an adjective's or a
+#: part's term and of an attribute's own, and of a cue's weight for a kind and for a family.
+BASE_SPREAD, OWN_SPREAD, KIND_SPREAD, FAMILY_SPREAD = 3.0, 2.0, 0.4, 0.15
+#: The same for the last cue, which is 1.
+BIAS_FACTOR = 5.0
+
+
+class Inputs(NamedTuple):
+    """`cues` (C, N, A) and `summaries` (N, D) of N images. Without a text model the one cue is 1."""
+
+    cues: np.ndarray
+    summaries: np.ndarray
+
+    def take(self, rows: np.ndarray) -> Self:
+        return type(self)(self.cues[:, rows], self.summaries[rows])
+
+
+class LinearTerms(NamedTuple):
+    """Each attribute's `cue_weights` (C, A) and `slopes` (D, A)."""
+
+    cue_weights: np.ndarray
+    slopes: np.ndarray
+
+    def logits(self, inputs: Inputs) -> np.ndarray:
+        """(2, N, A): the cues' share of the logits, and the learned terms'."""
+        prior = np.einsum("cna,ca->na", inputs.cues, self.cue_weights)
+        return np.stack([prior, inputs.summaries @ self.slopes])
+
+
+def fit_terms(vocabulary: Vocabulary, inputs: Inputs, given: np.ndarray) -> LinearTerms:
+    """The most probable terms for labels (N, A) of all attributes, with -1 for unknown."""
+    kind, count = kinds(vocabulary), len(inputs.cues)
+    default = DEFAULT_WEIGHTS[kind].T if count > 1 else np.zeros((1, len(kind)), np.float32)
+    known = given >= 0
+    if not known.any():
+        return LinearTerms(default, np.zeros((inputs.summaries.shape[1], len(kind)), np.float32))
+    groups, rows = vocabulary.one_of_columns, known.any(axis=1)
+    used = known.any(axis=0) | ~outside(groups, len(kind))
+    cues, summaries = inputs.cues[:, rows][:, :, used], inputs.summaries[rows]
+    renumbered = np.cumsum(used) - 1
+    loss = CrossEntropy(given[rows][:, used], [renumbered[group].tolist() for group in groups])
+    by_cue = _axes(_families(vocabulary, kind), used)
+    by_slope = _axes(_terms(vocabulary, known.any(axis=0)), used)
+    spreads = np.r_[np.ones(count - 1), BIAS_FACTOR].astype(np.float32)[:, None]
+    # L-BFGS needs far fewer steps in units in which each weight has about the same curvature.
+    bend = 0.3 * ((given == 1).sum() + 1) / used.sum()
+    cue_unit = _units(
+        bend * np.square(cues).mean(axis=(1, 2))[:, None] * spreads**2, by_cue[:, used]
+    )
+    slope_unit = _units(bend * np.square(summaries).mean(axis=0)[:, None], by_slope[:, used])
+    unit = np.r_[cue_unit.ravel(), slope_unit.ravel()]
+
+    def terms(point: np.ndarray, columns: np.ndarray) -> LinearTerms:
+        shifts, slopes = np.split(point * unit, [cue_unit.size])
+        return LinearTerms(
+            default[:, columns] + spreads * shifts.reshape(cue_unit.shape) @ by_cue[:, columns],
+            slopes.reshape(slope_unit.shape) @ by_slope[:, columns],
+        )
+
+    def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
+        value, slope, _ = loss(terms(point, used).logits(Inputs(cues, summaries)).sum(axis=0))
+        of_cues = spreads * np.einsum("cna,na->ca", cues, slope) @ by_cue[:, used].T
+        of_slopes = summaries.T @ (slope @ by_slope[:, used].T)
+        weights = point * unit
+        gradient = np.r_[of_cues.ravel(), of_slopes.ravel()] + weights
+        return value + float(weights @ weights) / 2, gradient * unit
+
+    return terms(minimum(objective, np.zeros(len(unit))), np.ones_like(used))
+
+
+def _families(vocabulary: Vocabulary, kind: np.ndarray) -> np.ndarray:
+    """(F, A): attributes whose cues are weighed alike: those of a kind, a group or a part."""
+    group = {name: names[0] for names in vocabulary.one_of for name in names}
+    family = [group.get(a.name, a.part or a.name) for a in vocabulary.attributes]
+    return np.r_[KIND_SPREAD * sharing(list(map(str, kind))), FAMILY_SPREAD * sharing([*family])]
+
+
+def _terms(vocabulary: Vocabulary, labelled: np.ndarray) -> np.ndarray:
+    """(T, A): how much of each term an attribute has. One that is no pair has a larger own term."""
+    attributes = vocabulary.attributes
+    bases = [sharing([getattr(a, base) for a in attributes]) for base in ("adjective", "part")]
+    lacking = 2 - sum(base.sum(axis=0) for base in bases)
+    own = np.diag(np.sqrt(OWN_SPREAD**2 + lacking * BASE_SPREAD**2))[labelled]
+    return np.concatenate([*(BASE_SPREAD * base for base in bases), own])
+
+
+def _axes(loadings: np.ndarray, used: np.ndarray) -> np.ndarray:
+    """The same prior in the fewest rows, which are orthogonal over the `used` columns."""
+    turn, lengths, _ = np.linalg.svd(loadings[:, used], full_matrices=False)
+    return (turn[:, lengths > 1e-3].T @ loadings).astype(np.float32)
+
+
+def _units(curvature: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    return (1 + curvature * np.square(axes).sum(axis=1)).astype(np.float32) ** -0.5

@@ -1,0 +1,113 @@
+"""Cross-validating the whole-image model, and stacking it with the local model."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ...schemas.vocabulary import Vocabulary
+from ..bases import Bases, has_evidence
+from ..one_of import Groups
+from .folds import CrossValidationPlan
+from .likelihood import CLEAN, ErrorRates
+from .linear_terms import Inputs, LinearTerms, fit_terms
+from .local.fit import Round
+from .model import ImageReader, WholeImageModel, as_pairs
+from .stack import Stack, StackWeights, StandIn, fit_stack
+
+#: The stack's weights before any evidence: without the local model, with it and a text model, and
+#: with it alone. With few labels it is weaker than a text model.
+ALONE, WITH_TEXT, WITHOUT_TEXT = np.array(
+    [[1, 1, 0, 0], [0.8, 0.8, 0.2, 0], [0.5, 0.5, 0.5, 0]], np.float32
+)
+
+
+@dataclass(frozen=True)
+class StackedFit:
+    """What cross-validation found for C `columns`, which hold the seen attributes and all groups.
+
+    `runs` (R, 4, N, C) are out-of-fold logits: a run without each fold of attributes, and then one
+    with all. `terms` learned from every label that the plan doesn't hide.
+    """
+
+    vocabulary: Vocabulary
+    plan: CrossValidationPlan
+    given: np.ndarray
+    columns: np.ndarray
+    runs: np.ndarray
+    terms: LinearTerms
+    weights: StackWeights
+    stand_in: StandIn
+
+    @classmethod
+    def of(
+        cls,
+        vocabulary: Vocabulary,
+        inputs: Inputs,
+        given: np.ndarray,
+        plan: CrossValidationPlan,
+        columns: np.ndarray,
+        local: Round | None = None,
+    ) -> Self:
+        """From the seen attributes' labels (N, S), which are unknown in the plan's last fold."""
+        runs = np.empty((plan.attribute_folds + 1, 4, len(given), len(columns)), np.float32)
+        stand_in, paired = StandIn(), as_pairs(vocabulary)
+        for run in reversed(range(len(runs))):
+            taught = plan.without(given, run)
+            whole, fitted = _out_of_fold(vocabulary, inputs, widened(vocabulary, taught), plan)
+            whole, known = whole[..., columns], has_evidence(paired, taught)[columns]
+            parts = local and local.scores(run, columns)
+            if run == plan.attribute_folds:
+                terms = fitted
+                stand_in = stand_in if parts is None else StandIn.fit(whole, parts, known)
+            runs[run] = stand_in.sources(whole, parts, known)
+        folds = np.where(plan.attribute_folds > 0, plan.attribute_fold, -1)
+        start, rates = ALONE, CLEAN
+        if local is not None:
+            start = WITH_TEXT if len(inputs.cues) > 1 else WITHOUT_TEXT
+            rates = ErrorRates(local.seen.blend.rate, local.seen.blend.stray)
+        labels, left_out = (widened(vocabulary, x)[:, columns] for x in (given, folds[None]))
+        weights = fit_stack(runs, labels, _among(vocabulary, columns), left_out[0], start, rates)
+        return cls(vocabulary, plan, given, columns, runs, terms, weights, stand_in)
+
+    @property
+    def groups(self) -> Groups:
+        """The `one_of` groups, by their places in `columns`."""
+        return _among(self.vocabulary, self.columns)
+
+    def scores(self, run: int) -> np.ndarray:
+        """(N, C): the out-of-fold probabilities of one run."""
+        weights = self._stack(self.plan.without(self.given, run)).weights[:, self.columns]
+        return Stack(weights).scores(self.runs[run], self.groups)
+
+    def model(self, reader: ImageReader, terms: LinearTerms, given: np.ndarray) -> WholeImageModel:
+        """With `terms` that were fitted to the seen labels `given`."""
+        taught = has_evidence(as_pairs(self.vocabulary), given)
+        return WholeImageModel(reader, terms, self._stack(given), self.stand_in, taught)
+
+    def _stack(self, given: np.ndarray) -> Stack:
+        labelled = (widened(self.vocabulary, given) >= 0).any(axis=0)
+        return self.weights.of(self.vocabulary.one_of_columns, labelled)
+
+
+def widened(vocabulary: Vocabulary, seen: np.ndarray) -> np.ndarray:
+    """(N, A) from the seen attributes' (N, S), with -1 for the others."""
+    wide = np.full((len(seen), len(vocabulary.names)), -1, np.int8)
+    wide[:, Bases.of(as_pairs(vocabulary)).seen] = seen
+    return wide
+
+
+def _out_of_fold(
+    vocabulary: Vocabulary, inputs: Inputs, given: np.ndarray, plan: CrossValidationPlan
+) -> tuple[np.ndarray, LinearTerms]:
+    """The logits (2, N, A), and the terms that scored the last fold."""
+    logits = np.empty((2, *given.shape), np.float32)
+    for fold in range(plan.folds + 1):
+        own = plan.fold == fold
+        terms = fit_terms(vocabulary, inputs, np.where(own[:, None], np.int8(-1), given))
+        logits[:, own] = terms.logits(inputs.take(own))
+    return logits, terms
+
+
+def _among(vocabulary: Vocabulary, columns: np.ndarray) -> Groups:
+    return [np.searchsorted(columns, group).tolist() for group in vocabulary.one_of_columns]
