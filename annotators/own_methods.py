@@ -27,6 +27,16 @@ def remember(kind: type[Annotator], annotator: bytes) -> None:
             record.touch()
 
 
+def pass_on(annotator: bytes, edited: bytes) -> None:
+    """If this user fitted the file `annotator`, so they did its `edited` copy."""
+    old, new = _record(annotator), _record(edited)
+    if old in _fitted:
+        _fitted[new] = _fitted[old]
+    with suppress(OSError):
+        if old.exists():
+            new.touch()
+
+
 def trusted_class(name: str, annotator: bytes) -> type[Annotator]:
     """The class that the file `annotator` names, if it is in the table or was fitted here."""
     if ":" in (name := method_name(name)):

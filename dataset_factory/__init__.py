@@ -6,15 +6,19 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .folder import Folder as Folder
+    from .operations.add import add as add
     from .operations.annotate import annotate as annotate
     from .operations.audit import audit as audit
+    from .operations.diff import diff as diff
     from .operations.doctor import doctor as doctor
+    from .operations.duplicates import duplicates as duplicates
     from .operations.evaluate_attributes import evaluate_attributes as evaluate_attributes
     from .operations.evaluate_forest import evaluate_forest as evaluate_forest
     from .operations.evaluate_gzsl import evaluate_gzsl as evaluate_gzsl
     from .operations.export_clevr import export_clevr as export_clevr
     from .operations.export_coco import export_coco as export_coco
     from .operations.export_xlsa import export_xlsa as export_xlsa
+    from .operations.fill import fill as fill
     from .operations.generate import generate as generate
     from .operations.import_cub import import_cub as import_cub
     from .operations.import_folder import import_folder as import_folder
@@ -26,8 +30,14 @@ if TYPE_CHECKING:
     from .operations.plan import plan as plan
     from .operations.publish import publish as publish
     from .operations.pull import pull as pull
+    from .operations.purge import purge as purge
+    from .operations.refresh import refresh as refresh
+    from .operations.relabel import relabel as relabel
+    from .operations.remove import remove as remove
+    from .operations.rename import rename as rename
     from .operations.report import report as report
     from .operations.sweep import sweep as sweep
+    from .operations.undo import undo as undo
     from .operations.validate import validate as validate
     from .parallel.progress import set_verbosity as set_verbosity
     from .schemas.errors import DatasetFactoryError as DatasetFactoryError

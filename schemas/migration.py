@@ -24,6 +24,8 @@ def from_format_1(data: dict[str, Any]) -> dict[str, Any]:
         made["description"] = _MISCOUNTED_TRAIN.sub(
             r"from the train labels of \1", made["description"]
         )
+        if made["kind"] == "annotation":  # format 1 had no text model
+            made["command"] = [*made["command"], "--text-model", "none"]
         config["inputs"] = {parent: _FIRST_REVISION} if parent else {}
         config["own_matrix"] = parent is None and source["kind"] in _WITH_MATRIX
         inputs = dict.fromkeys(("default", name), _FIRST_REVISION)

@@ -11,7 +11,7 @@ import mmap
 import os
 import re
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -117,6 +117,24 @@ class FeatureCache:
         slots = np.array([self._slots[key] for key in keys], np.int64)
         large = len(mapped) > MAPPED_BYTES and hasattr(mmap, "MADV_DONTNEED")
         return Cells(store, slots, _Releaser(mapped, store[0].nbytes) if large else None)
+
+    def erase_others(self, keys: Container[bytes]) -> int:
+        """Overwrite with zeros the features of all images but these. Gives their number."""
+        with FileLock(self._folder / "lock"):
+            self._catch_up()
+            slots = [
+                slot
+                for slot, entry in enumerate(self._entries)
+                if any(entry) and entry[:KEY_BYTES] not in keys
+            ]
+            sizes = {self._cells: 2 * math.prod(self._shape), self._index: _ENTRY_BYTES}
+            for path, size in sizes.items() if slots else ():
+                with path.open("rb+") as file:
+                    for slot in slots:
+                        file.seek(slot * size)
+                        file.write(bytes(size))
+            self._forget()
+        return len(slots)
 
     def _forget(self) -> None:
         self._shape: tuple[int, ...] = ()

@@ -1,5 +1,11 @@
 """Finding what an annotator left in a dataset."""
 
+import json
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError, safe_open
+
 from ..schemas.errors import DatasetFactoryError, listing
 from ..schemas.manifest import Manifest
 
@@ -20,3 +26,13 @@ def scored_config(manifest: Manifest, config: str | None) -> str:
         if scored
         else "No annotator has labelled this dataset yet. Run `annotate` first."
     )
+
+
+def annotator_header(path: Path) -> tuple[str, dict[str, Any]]:
+    """The key and the JSON of a saved annotator's one metadata entry. No method is imported."""
+    try:
+        with safe_open(path, "numpy") as file:
+            ((key, text),) = (file.metadata() or {}).items()
+        return key, dict(json.loads(text))
+    except (SafetensorError, ValueError, TypeError, RecursionError) as error:
+        raise DatasetFactoryError(f"{path} is not a whole annotator: {error}") from error

@@ -69,6 +69,12 @@ class Copies:
 
 
 def across_splits(groups: Iterable[Sequence[str]], splits: Mapping[str, str]) -> Groups:
-    """The groups, cut to the ids in `splits`, that lie in more than one split."""
+    """The groups, cut to the ids in `splits`, that lie in more than one split.
+
+    A group that is a part of another is left out.
+    """
     present = ([row for row in group if row in splits] for group in groups)
-    return tuple(sorted({tuple(sorted(g)) for g in present if len({splits[r] for r in g}) > 1}))
+    found = {frozenset(group) for group in present if len({splits[row] for row in group}) > 1}
+    largest = {row: group for group in sorted(found, key=len) for row in group}
+    whole = (g for g in found if not any(g < largest[row] for row in g))
+    return tuple(sorted(tuple(sorted(group)) for group in whole))

@@ -30,9 +30,12 @@ def drop_unreachable(root: Path, history: Sequence[HistoryEntry]) -> None:
             path.unlink()
 
 
-def drop_all(root: Path) -> None:
-    for path in _records(root):
+def drop_all(root: Path) -> int:
+    """Gives the number of records that there were."""
+    records = _records(root)
+    for path in records:
         path.unlink()
+    return len(records)
 
 
 def _steps(history: Sequence[HistoryEntry]) -> int:

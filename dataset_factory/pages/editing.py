@@ -23,13 +23,20 @@ def claimed(root: Path) -> AbstractContextManager[None]:
 
 
 @contextmanager
-def edit(path: str | Path) -> Iterator[Editor]:
-    """Change an existing dataset. The change is committed if the block ends without an error."""
+def locked(path: str | Path) -> Iterator[Folder]:
+    """An existing dataset, which no other writer changes during the block."""
     root = absolute(path)
     if not transaction.is_dataset(root):
         Folder.open(path)  # says what the folder is instead
     with transaction.locked(root, render_card):
-        editor = Editor(root, Folder.open(root).manifest)
+        yield Folder.open(root)
+
+
+@contextmanager
+def edit(path: str | Path) -> Iterator[Editor]:
+    """Change an existing dataset. The change is committed if the block ends without an error."""
+    with locked(path) as folder:
+        editor = Editor(folder.root, folder.manifest)
         yield editor
         commit(editor)
 

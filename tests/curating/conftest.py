@@ -5,6 +5,8 @@ import pytest
 
 import dataset_factory as df
 from dataset_factory.folder import shards
+from support.mini_cub import make_cub
+from support.own_photos import make_own
 from support.toy import make_toy
 
 RELEASED = Path(__file__).parents[1] / "fixtures/format-1/dataset"
@@ -37,3 +39,23 @@ def toy(original_toy, tmp_path):
 def released(tmp_path):
     """Renders of format 1, with `walr-0.3` and `factored`."""
     return shutil.copytree(RELEASED, tmp_path / "released")
+
+
+@pytest.fixture(scope="package")
+def original_own(tmp_path_factory, small_shards):
+    root = make_own(tmp_path_factory.mktemp("own"))
+    df.noise(root, 0.3)
+    return root
+
+
+@pytest.fixture
+def own(original_own, tmp_path):
+    """The photos of `make_own`, with `walr-0.3`."""
+    return shutil.copytree(original_own, tmp_path / "own")
+
+
+@pytest.fixture
+def cub(tmp_path):
+    make_cub(tmp_path / "source")
+    df.import_cub(tmp_path / "source", tmp_path / "cub")
+    return tmp_path / "cub"

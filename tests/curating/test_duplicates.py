@@ -1,5 +1,3 @@
-import io
-
 import numpy as np
 import pytest
 from PIL import Image
@@ -8,22 +6,8 @@ import dataset_factory as df
 from dataset_factory.operations.curation import neighbours
 from dataset_factory.operations.curation.near_copies import group_copies
 from dataset_factory.operations.curation.thumbnails import Thumbnails, shrink
-from support.folders import visible
-
-
-def photo(seed):
-    """Smooth blotches with some finer grain, as a stand-in for a photo."""
-    rng = np.random.default_rng(seed)
-    coarse, fine = (
-        Image.fromarray(rng.integers(0, 256, (n, n, 3), np.uint8)).resize((200, 150), 3)
-        for n in (5, 20)
-    )
-    return Image.blend(coarse, fine, 0.3)
-
-
-def jpeg(image, quality=90):
-    image.save(file := io.BytesIO(), "JPEG", quality=quality)
-    return file.getvalue()
+from support.folders import rows, visible
+from support.own_photos import jpeg, photo, write_csv
 
 
 def groups_of(files):
@@ -69,3 +53,32 @@ def test_a_damaged_cache_is_made_again(toy):
         cache.write_bytes(content[:middle] + bytes(40 * (number % 2)) + content[middle + 40 :])
     assert df.duplicates(toy) == first
     assert visible(toy) == files
+
+
+def test_copies_are_marked_recorded_and_removed(own, tmp_path):
+    more = tmp_path / "more"
+    more.mkdir()
+    (more / "near.jpg").write_bytes(jpeg(photo(0).crop((8, 6, 192, 144))))
+    (more / "same.jpg").write_bytes(rows(own)["1.jpg"]["image"]["bytes"])
+    labels = [["image", "split", "striped"], ["near.jpg", "test", 1]]
+    df.add(own, more, labels=write_csv(tmp_path / "more.csv", *labels))
+    found = df.duplicates(own, out=tmp_path / "copies.csv")
+    facts = dict(zip(found.groups, found.facts, strict=True))
+    near, same = facts.pop(("0.jpg", "near.jpg")), facts.pop(("1.jpg", "same.jpg"))
+    assert not facts
+    assert (near.identical, near.across_splits, near.disagree) == (False, True, ("striped",))
+    assert (same.identical, same.across_splits, same.disagree) == (True, False, ())
+    assert "0.jpg = near.jpg" in df.validate(own).notes[0]
+    assert df.remove(own, list_file=tmp_path / "copies.csv").rows == 2
+    assert df.validate(own).notes == ()
+    assert df.duplicates(own, out=tmp_path / "copies.csv", overwrite=True).groups == ()
+    assert df.remove(own, list_file=tmp_path / "copies.csv").id is None
+
+
+def test_reading_leaves_an_old_folder_as_it_is(released):
+    files = visible(released)
+    assert df.duplicates(released).groups == ()
+    assert df.diff(released, released).changed == 0
+    assert df.validate(released).valid
+    assert df.info(released).format_version == 1
+    assert visible(released) == files

@@ -50,14 +50,15 @@ def change_labels(step: Step, changes: LabelChanges, reviewed: bool = False) -> 
     if rows.any():
         values = _table_of(new, table, cells).filter(rows)
         check_rules(values, editor.manifest, len(new.names), "The new labels")
-        see_attributes(editor, new.attributes[rows & (split == "train")])
+        see_attributes(editor, editor.folder, new.attributes[rows & (split == "train")])
         train_on_classes(editor, new.label[reclassed & (split == "train")])
         step.save_table(OLD_LABELS, table.filter(rows))
         patch(editor, [DEFAULT], values)
         renew(editor, DEFAULT)
     if reclassed.any():
         step.save_table(OLD_CLASSES, table.select(["id", "label"]).filter(reclassed))
-        set_classes(editor, pa.table({"id": new.ids, "label": new.label}).filter(reclassed))
+        classes = pa.table({"id": new.ids, "label": new.label}).filter(reclassed)
+        set_classes(editor, classes, editor.manifest.configs.keys() - {DEFAULT})
     marked = (changes.values != KEEP) & (new.attributes >= 0) & reviewed
     edited = editor.folder.edited_rows()
     for row in np.flatnonzero(rows | marked.any(axis=1)):
@@ -88,11 +89,27 @@ def rows_of(folder: Folder, ids: Iterable[str]) -> tuple[pa.Table, np.ndarray]:
     return table.take(order), np.array(splits, object)[order]
 
 
-def set_classes(editor: Editor, classes: pa.Table) -> None:
-    """Give the configs that were made from `default` the `label` that it has for each `id`."""
-    for name in patch(editor, [n for n in editor.manifest.configs if n != DEFAULT], classes):
+def set_classes(editor: Editor, classes: pa.Table, configs: Iterable[str]) -> None:
+    """In these configs, give each `id` its `label`."""
+    for name in patch(editor, sorted(configs), classes):
         renew(editor, name)
         follow_rows(editor, name)
+
+
+def forget_classes(step: Step) -> None:
+    """Make every row's class unknown, in a dataset that is getting its first classes."""
+    editor = step.editor
+    old = pa.concat_tables(table for _, table in editor.folder.batches(DEFAULT, ["id", "label"]))
+    step.save_table(OLD_CLASSES, old)
+    unknown = pa.table({"id": old["id"], "label": np.full(len(old), -1)})
+    set_classes(editor, unknown, editor.manifest.configs)
+
+
+def follow_classes(step: Step) -> None:
+    """Give every config's class matrix a row for each class that the step has added."""
+    if step.editor.manifest.class_names != step.before.class_names:
+        for name in step.editor.manifest.configs:
+            follow_rows(step.editor, name)
 
 
 def put_edited_rows(editor: Editor, edited: Mapping[str, list[int]]) -> None:

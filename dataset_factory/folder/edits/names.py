@@ -8,7 +8,7 @@ import safetensors.numpy
 
 from ...schemas.manifest import Config, Renaming
 from ...schemas.vocabulary import Vocabulary
-from ..annotated import ANNOTATOR_FILE
+from ..annotated import ANNOTATOR_FILE, annotator_header
 from ..editor import Editor
 from .rewriting import follow_rows, rewrite
 
@@ -79,13 +79,14 @@ class _Renamer:
 
 
 def _rename_in_annotator(editor: Editor, config: str, renamer: _Renamer) -> None:
-    """Its one metadata entry is JSON, with the vocabulary."""
     path = editor.folder.path(editor.manifest.config(config).extras[ANNOTATOR_FILE])
-    with safetensors.safe_open(path, "numpy") as file:
-        ((key, text),) = file.metadata().items()
-    header = json.loads(text)
+    key, header = annotator_header(path)
     vocabulary = renamer.vocabulary(Vocabulary.model_validate(header["vocabulary"]))
     header["vocabulary"] = vocabulary.model_dump(mode="json")
     text = json.dumps(header, ensure_ascii=False, separators=(",", ":"))
     content = safetensors.numpy.save(safetensors.numpy.load_file(path), {key: text})
+    if ":" in header["method"]:
+        from ...annotators.own_methods import pass_on
+
+        pass_on(path.read_bytes(), content)
     editor.put_extras(config, {ANNOTATOR_FILE: content})

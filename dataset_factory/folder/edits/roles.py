@@ -5,19 +5,23 @@ import numpy as np
 from ...schemas.labels import to_matrix
 from ...schemas.manifest import DEFAULT
 from ..editor import Editor
+from ..reader import Folder
 
 
-def see_attributes(editor: Editor, coming: np.ndarray) -> None:
-    """Call it before the `train` labels `coming` (N, A) are written.
+def see_attributes(editor: Editor, earlier: Folder, coming: np.ndarray) -> None:
+    """An attribute becomes seen if the `train` labels `coming` (N, A) are its first.
 
-    An attribute that gets its first becomes seen. One whose labels were held back stays novel.
+    One whose labels were held back stays novel. In a `one_of` group only a 1 counts, since the 0s
+    follow from it.
     """
     manifest = editor.manifest
     config = manifest.config(DEFAULT)
-    first = (coming >= 0).any(axis=0) & ~np.isin(config.attributes, config.seen_attributes)
-    batches = editor.folder.batches(DEFAULT, ["attributes"], ["train"])
+    grouped = [name for group in manifest.vocabulary.one_of for name in group]
+    least = np.isin(config.attributes, grouped).astype(np.int8)
+    first = (coming >= least).any(axis=0) & ~np.isin(config.attributes, config.seen_attributes)
+    batches = earlier.batches(DEFAULT, ["attributes"], ["train"])
     while first.any() and (batch := next(batches, None)):
-        first &= (to_matrix(batch[1]["attributes"]) < 0).all(axis=0)
+        first &= (to_matrix(batch[1]["attributes"]) < least).all(axis=0)
     if first.any():
         new = set(np.array(config.attributes, object)[first])
         vocabulary = manifest.vocabulary.with_seen(new.union(manifest.vocabulary.seen))

@@ -1,17 +1,19 @@
 """Adding rows to `default`, taking rows out of every config, and putting them back."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import chain
+from pathlib import PurePosixPath
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 from pydantic import JsonValue
 from safetensors import safe_open
 
 from ...schemas.errors import DatasetFactoryError
-from ...schemas.manifest import DEFAULT, Config, FileRecord
+from ...schemas.manifest import ASSETS, DEFAULT, Config, FileRecord
 from ...schemas.tables import check_rules
 from ..copies import across_splits
 from ..editor import Editor, Rows
@@ -74,7 +76,11 @@ def drop_rows(editor: Editor, ids: Collection[str]) -> None:
             for name, config in manifest.configs.items()
             if config.splits
         },
-        assets={role: file for role, file in manifest.assets.items() if role != SHEET},
+        assets={
+            role: _filtered(editor, file, others)
+            for role, file in manifest.assets.items()
+            if role != SHEET
+        },
         copies=across_splits(manifest.copies, splits_of(editor.folder) if manifest.copies else {}),
     )
     edited = editor.folder.edited_rows()
@@ -135,6 +141,18 @@ def _merged(kept: Iterable[pa.Table], saved: pa.Table) -> Iterator[pa.Table]:
 
 def _saved(shard: FileRecord) -> str:
     return f"{REMOVED_ROWS}{shard.sha256}.parquet"
+
+
+def _filtered(
+    editor: Editor, asset: FileRecord, keep: Callable[[pa.Table], pa.Table]
+) -> FileRecord:
+    """An asset that is a table of rows, such as the photos' fingerprints, loses rows too."""
+    if not asset.path.endswith(".parquet"):
+        return asset
+    sink, table = pa.BufferOutputStream(), pa.concat_tables(editor.folder.shard(asset))
+    pq.write_table(keep(table), sink, compression="zstd")
+    name = PurePosixPath(asset.path).name.rpartition("-")[0]
+    return editor.add_file(ASSETS, f"{name}.parquet", sink.getvalue().to_pybytes())
 
 
 def _ids_in(folder: Folder, file: FileRecord) -> set[str]:

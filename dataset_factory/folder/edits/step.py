@@ -15,7 +15,7 @@ from ...schemas.manifest import EditKind, FileRecord, HistoryEntry, Manifest, Re
 from ...schemas.record import Record
 from .. import transaction
 from ..editor import Editor
-from ..layout import sha256_of
+from ..layout import SHEET, sha256_of
 from ..reader import Folder
 from ..undo_records import DEPTH, last_record
 
@@ -46,7 +46,10 @@ class Step:
         self._draft.unlink(missing_ok=True)
 
     def save_table(self, name: str, table: pa.Table) -> None:
+        """Of two tables with one name, the first holds the older state, and is kept."""
         with zipfile.ZipFile(self._draft, "a") as record:
+            if name in record.namelist():
+                return
             sink = pa.BufferOutputStream()
             pq.write_table(table, sink, compression="zstd")
             record.writestr(name, memoryview(sink.getvalue()))
@@ -63,6 +66,7 @@ class Step:
         small = [
             f for c in self.before.configs.values() for f in [c.class_matrix, *c.extras.values()]
         ]
+        small += [file for role, file in self.before.assets.items() if role != SHEET]
         self.save_files([file for file in small if file.path not in kept])
         facts = Facts(
             before=self.before, after=editor.manifest, added=self.added, renamed=self.renamed

@@ -30,6 +30,7 @@ def undo_last(editor: Editor, entry: str | None = None) -> HistoryEntry:
         before, after = saved.facts.before, saved.facts.after
         alone = [n for n in before.configs if _same(now.configs.get(n), after.configs.get(n))]
         _reverse(editor, saved)
+        assets = _assets(editor, saved, now)
         done: dict[FileRecord, Shards] = {}
         configs = dict(editor.manifest.configs)
         for name in alone:
@@ -42,10 +43,9 @@ def undo_last(editor: Editor, entry: str | None = None) -> HistoryEntry:
         del configs[name]
     for name in configs.keys() & before.configs.keys() - after.configs.keys() - set(alone):
         note(f"Config {name!r} was made again since it was removed, and stays as it is.")
-    assets = {role: file for role, file in before.assets.items() if role not in after.assets}
     editor.manifest = editor.manifest.replace(
         configs={name: configs[name] for name in (*before.configs, *configs) if name in configs},
-        assets={r: f for r, f in assets.items() if r != SHEET} | _pictures(editor, now.history[-1]),
+        assets=assets,
         **{key: getattr(before, key) for key in ("vocabulary", "copies", "history")},
     )
     if before.classes != now.classes:
@@ -64,10 +64,10 @@ def _reverse(editor: Editor, saved: SavedStep) -> None:
     editor.manifest = editor.manifest.replace(
         classes=facts.before.classes, source=facts.before.source
     )
-    if (classes := saved.table(OLD_CLASSES)) is not None:
-        set_classes(editor, classes)
     if (labels := saved.table(OLD_LABELS)) is not None:
         patch(editor, [DEFAULT], labels)
+    if (classes := saved.table(OLD_CLASSES)) is not None:
+        set_classes(editor, classes, editor.manifest.configs)
     if len(facts.before.vocabulary.names) < len(facts.after.vocabulary.names):
         resize(editor, len(facts.before.config(DEFAULT).attributes))
 
@@ -78,7 +78,7 @@ def _restored(
     """A config as it was before the step, though its rows may now be cut into other shards."""
     facts = saved.facts
     old = facts.before.configs[name]
-    for file in (*old.files, *facts.before.assets.values()):
+    for file in old.files:
         saved.put_back(editor, file)
     if saved.removed_rows:
         return old.replace(splits=restore_rows(editor, saved, old, now, done))
@@ -115,7 +115,11 @@ def _with_later_results(
     return old.replace(results=merged("results"), result_origins=merged("result_origins"))
 
 
-def _pictures(editor: Editor, undone: HistoryEntry) -> dict[str, FileRecord]:
-    """The assets. The contact sheet is drawn again when rows come back."""
-    redrawn = undone.kind == "remove" and undone.rows > 0
-    return {r: f for r, f in editor.manifest.assets.items() if not (redrawn and r == SHEET)}
+def _assets(editor: Editor, saved: SavedStep, now: Manifest) -> dict[str, FileRecord]:
+    """Those that the step changed come back. The contact sheet is drawn anew for other rows."""
+    assets, after = dict(editor.manifest.assets), saved.facts.after
+    for role, file in saved.facts.before.assets.items():
+        if role != SHEET and now.assets.get(role) == after.assets.get(role):
+            saved.put_back(editor, file)
+            assets[role] = file
+    return {r: file for r, file in assets.items() if not (saved.removed_rows and r == SHEET)}

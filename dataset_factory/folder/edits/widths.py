@@ -7,7 +7,7 @@ from ...schemas.labels import from_matrix, to_matrix
 from ...schemas.manifest import DEFAULT
 from ...schemas.vocabulary import Vocabulary
 from ..editor import Editor
-from .rewriting import renew, rewrite, with_column
+from .rewriting import follow_rows, renew, rewrite, with_column
 
 #: What a row has in a new attribute's place.
 _UNKNOWN = {"attributes": -1, "certainties": 0}
@@ -21,6 +21,7 @@ def widen(editor: Editor, vocabulary: Vocabulary) -> None:
     editor.put_config(DEFAULT, config.replace(attributes=(*config.attributes, *new)))
     resize(editor, len(config.attributes) + len(new))
     renew(editor, DEFAULT)
+    follow_rows(editor, DEFAULT)
 
 
 def resize(editor: Editor, width: int) -> None:

@@ -40,6 +40,8 @@ def read_long(parsed: ParsedTable, known: NameIndex) -> bool:
         note(f"{half.sum():,} rows of {table} have only an adjective or a part, so no label.")
     if attribute or adjective:
         _read_labels(parsed, names, values, value, xy)
+        if value == "suggested":
+            _read_replacements(parsed, known, names, values)
         parsed.one_each = bool(adjective) and not value
         parsed.layouts.append("`adjective` and `part` columns" if adjective else "a row per label")
     if is_keypoint.any():
@@ -139,6 +141,21 @@ def _read_labels(
     if (at := (values[rows] == 1) & ~np.isnan(xy[rows, 0])).any():
         located = [listed.names[code] for code in listed.codes[at]]
         parsed.attribute_points = Points(rows[at], located, xy[rows[at]])
+
+
+def _read_replacements(
+    parsed: ParsedTable, known: NameIndex, names: list[list[str]], values: np.ndarray
+) -> None:
+    """Where `audit` rejects the value of a `one_of` group, its column `instead` has the new one."""
+    if column := parsed.take(parsed.find("instead")):
+        rows = enumerate(zip(names, map(str, parsed.table.columns[column]), strict=True))
+        parsed.statements.append(
+            Statements.of(
+                (row, instead, 1)
+                for row, (some, instead) in rows
+                if values[row] == 0 and any(known.are_rivals(name, instead) for name in some)
+            )
+        )
 
 
 def _holds_categories(texts: list[str]) -> bool:

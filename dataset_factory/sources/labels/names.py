@@ -14,6 +14,10 @@ from .table import MAX_ATTRIBUTES
 _GRID_SHARE = 0.75
 
 
+class UnknownAttributes(DatasetFactoryError):
+    """A file names attributes that the vocabulary lacks."""
+
+
 class NameIndex:
     """A vocabulary's attributes by name, whatever its case, separators and word order."""
 
@@ -27,6 +31,17 @@ class NameIndex:
             pair = (f"{a.part}{a.adjective}", f"{a.adjective}{a.part}") if a.compound else ()
             for spelling in (a.name, *pair):
                 self._loose.setdefault(bare(spelling), set()).add(a.name)
+        groups = enumerate(vocabulary.one_of if vocabulary else ())
+        self._group = {name: number for number, group in groups for name in group}
+        self._headings = {bare(a.name.partition("::")[0]) for a in attributes if "::" in a.name}
+
+    def has_categories(self, heading: str) -> bool:
+        """Whether a column with this heading gave some of the attributes."""
+        return bare(heading) in self._headings
+
+    def are_rivals(self, one: str, other: str) -> bool:
+        """Whether both are in the same `one_of` group."""
+        return self._group.get(self.get(one) or "", -1) == self._group.get(self.get(other) or "")
 
     def __bool__(self) -> bool:
         return bool(self._exact)
@@ -42,7 +57,7 @@ class NameIndex:
         """The vocabulary's name for each of `names`, which `where` holds."""
         found = [(name, self.get(name)) for name in names]
         if unknown := dict.fromkeys(repr(name) for name, known in found if not known):
-            raise DatasetFactoryError(
+            raise UnknownAttributes(
                 f"{where} names attributes that the vocabulary lacks: {listing(unknown)}. "
                 f"{remedy}".strip()
             )

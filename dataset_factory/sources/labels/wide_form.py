@@ -109,6 +109,8 @@ def _kind(column: _Column, known: NameIndex) -> Kind:
         return "labels"
     if any(known.get(f"{name}::{_category(column, text, known)}") for text in texts):
         return "categories"
+    if column.others and known.has_categories(name):
+        return "categories"
     if is_bookkeeping(name, bool(column.others)) or (
         not texts and (known or column.has_tags_heading)
     ):

@@ -1,0 +1,180 @@
+"""Turning a user's further photos into rows of a dataset."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from ...folder import Folder
+from ...folder.copies import Copies, across_splits, digest_of, image_files
+from ...folder.edits.changes import KEEP
+from ...folder.edits.roles import see_attributes, train_on_classes
+from ...folder.edits.rows import append_rows, splits_of
+from ...folder.edits.step import Step
+from ...folder.photos import prepare, upright_size
+from ...hub.fingerprints import FINGERPRINTS, Fingerprint, stored_fingerprints, to_parquet
+from ...pages.pictures import rows_by_id
+from ...parallel.progress import note
+from ...parallel.threads import thread_map
+from ...schemas.columns import COLUMNS
+from ...schemas.errors import DatasetFactoryError, counted, listing
+from ...schemas.labels import from_matrix
+from ...schemas.manifest import ASSETS, DEFAULT, SPLITS, Manifest
+from ...sources.images.files import read_image
+from ...sources.labels.reading import GivenLabels
+from ...sources.own_images import photo_digests, photo_tables
+from ...sources.splitting import draw_splits, settle_tests
+from ...sources.writing import Batch
+from .new_names import class_numbers
+
+#: The columns that a photo and its labels can fill.
+_FILLED = {"id", "image", "label", "attributes", "locations", "file_name", "keypoints"}
+_FILLED |= {"bbox", "certainties"}
+
+
+def check_takes_photos(manifest: Manifest) -> None:
+    if lacking := [name for name in manifest.config(DEFAULT).columns if name not in _FILLED]:
+        raise DatasetFactoryError(
+            f"This dataset's rows have {listing(lacking)}, which a photo doesn't bring. "
+            "`import folder` makes a dataset of photos."
+        )
+
+
+def new_photos(
+    folder: Folder, given: GivenLabels, files: Mapping[str, Path], prefix: str
+) -> tuple[GivenLabels, dict[str, Path]]:
+    """The labels and files, by their new ids, of the photos that the dataset lacks."""
+    paths = {prefix + name: files[name] for name in given.ids}
+    columns = [c for c in ("file_name", "id") if c in folder.manifest.config(DEFAULT).columns]
+    row_of: dict[str, str] = {}
+    for _, table in folder.batches(DEFAULT, columns):
+        for column in columns:
+            row_of.update(zip(table[column].to_pylist(), table["id"].to_pylist(), strict=True))
+    namesakes = {row_of[name]: name for name in paths if name in row_of}
+    if others := _other_photos(folder, {row: paths[name] for row, name in namesakes.items()}):
+        names = listing(map(namesakes.get, others), 3)
+        raise DatasetFactoryError(
+            f"The dataset has other photos with the names {names}. "
+            'Give the new ones a `prefix`, such as `prefix="batch-2/"`.'
+        )
+    new = np.array([name not in row_of for name in paths])
+    if namesakes:
+        labelled = " `relabel` changes their labels." if given.stated[~new].any() else ""
+        names = listing(namesakes.values(), 3)
+        note(f"Skipped {counted(len(namesakes), 'photo')} that the dataset has: {names}.{labelled}")
+    given = replace(given, ids=np.array(list(paths), object))
+    arrays = {
+        key: value[new] for key, value in vars(given).items() if isinstance(value, np.ndarray)
+    }
+    return replace(given, locations=given.locations.take(np.flatnonzero(new)), **arrays), paths
+
+
+def _other_photos(folder: Folder, files: Mapping[str, Path]) -> list[str]:
+    """Those of these rows that show another photo than their file, as far as can be told."""
+    pictured = "image" in folder.manifest.config(DEFAULT).columns
+    stored = rows_by_id(folder, DEFAULT, files, ["image"]) if pictured and files else ()
+    fingerprints = stored_fingerprints(folder) if files and not pictured else {}
+
+    def differs(row: str, old: bytes | Fingerprint) -> bool:
+        if (new := prepare(read_image(files[row]), files[row]).content) == old:
+            return False
+        old = old if isinstance(old, Fingerprint) else Fingerprint.of(old, row)
+        return not old.matches(Fingerprint.of(new, row), any_scale=False)
+
+    known = ((row["id"], row["image"]["bytes"]) for row in stored)
+    kept = [(row, fingerprints[row]) for row in files if row in fingerprints]
+    return list(filter(None, thread_map(lambda pair: differs(*pair) and pair[0], kept or known)))
+
+
+def add_rows(
+    step: Step, given: GivenLabels, files: Mapping[str, Path], split: str | None, new_names: bool
+) -> None:
+    editor = step.editor
+    asked = np.where(given.splits == "", split or "", given.splits)
+    trained = set(given.classes[~np.isin(given.splits, ["test", "test_unseen"])])
+    allow_new = new_names or editor.manifest.source.classified
+    label = class_numbers(step, given.classes, allow_new, set(given.classes) - trained)
+    label[label == KEEP] = -1 if editor.manifest.source.classified else 0
+    rows = _NewRows(editor.folder, given, files, label, asked)
+    earlier = editor.folder
+    append_rows(editor, rows.tables())
+    step.added = tuple(given.ids)
+    see_attributes(editor, earlier, given.attributes[rows.split == "train"])
+    train_on_classes(editor, label[rows.split == "train"])
+    groups = [*editor.manifest.copies, *rows.copies.across_splits]
+    splits = splits_of(editor.folder) if groups else {}
+    editor.manifest = editor.manifest.replace(copies=across_splits(groups, splits))
+    if rows.repeated:
+        note(
+            f"{counted(len(rows.repeated), 'new photo')} had an identical copy already: "
+            f"{listing(rows.repeated, 3)}. `dataset-factory duplicates DIR` lists all copies."
+        )
+    if rows.fingerprints:
+        content = to_parquet(stored_fingerprints(editor.folder) | rows.fingerprints)
+        file = editor.add_file(ASSETS, "photo-fingerprints.parquet", content)
+        assets = editor.manifest.assets | {FINGERPRINTS: file}
+        editor.manifest = editor.manifest.replace(assets=assets)
+
+
+class _NewRows:
+    """`split`, `copies`, `repeated` and `fingerprints` are complete once `tables` has ended."""
+
+    def __init__(
+        self,
+        folder: Folder,
+        given: GivenLabels,
+        files: Mapping[str, Path],
+        label: np.ndarray,
+        asked: np.ndarray,
+    ) -> None:
+        self._manifest, self._given, self._files, self._label = folder.manifest, given, files, label
+        unseen = np.array([not record.seen for record in folder.manifest.classes] + [False])[label]
+        seed = folder.manifest.source.settings.get("seed")
+        drawn = draw_splits(
+            photo_digests(files, given.ids), unseen, seed if isinstance(seed, int) else 0
+        )
+        self.split = np.where(asked == "", drawn, settle_tests(asked, unseen)).astype(object)
+        if (wrong := (label >= 0) & ((self.split == "test_unseen") != unseen)).any():
+            raise DatasetFactoryError(
+                "All photos of unseen classes are in test_unseen, and no others, so these can't "
+                f"have the split that they are given: {listing(given.ids[wrong], 3)}."
+            )
+        self._free = (asked == "") & ~unseen
+        self.copies = Copies.of(folder)
+        self.repeated: list[str] = []
+        self.fingerprints: dict[str, Fingerprint] = {}
+
+    def tables(self) -> Iterator[Batch]:
+        row_of = {name: row for row, name in enumerate(self._given.ids)}
+        for _, table in photo_tables(self._files, self._given, self._label, self.split.copy()):
+            ids, photos = table["id"].to_pylist(), image_files(table)
+            for name, content in zip(ids, photos, strict=True):
+                self._place(row_of[name], name, content)
+            table, split = self._completed(table, photos), self.split[[row_of[i] for i in ids]]
+            yield from ((name, table.filter(split == name)) for name in SPLITS if name in split)
+
+    def _place(self, row: int, name: str, content: bytes) -> None:
+        """A copy goes to the side, training or testing, on which its photo is."""
+        digest = digest_of(content)
+        if twins := self.copies.ids.get(digest):
+            self.repeated.append(name)
+            if self._free[row]:
+                self.split[row] = (
+                    "train" if self.copies.splits[twins[0]] == "train" else "test_seen"
+                )
+        self.copies.add(self.split[row], [name], [digest])
+        if FINGERPRINTS in self._manifest.assets:
+            self.fingerprints[name] = Fingerprint.of(content, name)
+
+    def _completed(self, table: pa.Table, photos: list[bytes]) -> pa.Table:
+        """CUB's columns: the box is the whole photo, and no certainty is given."""
+        config = self._manifest.config(DEFAULT)
+        if "bbox" in config.columns:
+            boxes = [(0, 0, *upright_size(content, "A new photo")) for content in photos]
+            table = table.append_column("bbox", pa.array(boxes, COLUMNS["bbox"].type))
+        if "certainties" in config.columns:
+            none = np.zeros((len(table), len(config.attributes)), np.int8)
+            table = table.append_column("certainties", from_matrix("certainties", none))
+        return table

@@ -1,0 +1,58 @@
+"""`purge`: erase what a folder still holds of removed photos."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..annotators.features.cache import KEY_BYTES, FeatureCache
+from ..folder import Folder
+from ..folder.copies import Copies
+from ..folder.undo_records import drop_all
+from ..pages.editing import locked
+from ..parallel.progress import note
+from ..schemas.manifest import DEFAULT
+
+
+@dataclass(frozen=True)
+class Purged:
+    """So many undo `records` were deleted, and so many cached `features` of photos erased."""
+
+    records: int
+    features: int
+
+
+def purge(path: str | Path) -> Purged:
+    """Delete the undo records, and erase the cached features of photos that the dataset lacks.
+
+    No edit so far can be undone afterwards. Copies outside the folder stay: in the history of a
+    Hub or git repository, in exports and reports, and in the cache of `datasets`.
+
+    Args:
+        path: The dataset folder.
+
+    Example:
+        >>> purge("shoes").records
+        3
+    """
+    with locked(path) as folder:
+        result = Purged(drop_all(folder.root), _erase_features(folder))
+    if folder.manifest.stale_configs:
+        note("Stale annotators may have learned from removed photos. `refresh` fits them again.")
+    return result
+
+
+def _erase_features(folder: Folder) -> int:
+    features, erased = folder.cache / "features", 0
+    if features.is_symlink():
+        note(f"{features} is a link to a cache that other datasets may use, and stays as it is.")
+        return 0
+    present = Copies.of(folder).ids if DEFAULT in folder.manifest.configs else {}
+    keep = {digest[:KEY_BYTES] for digest in present}
+    for place in features.glob("*/"):
+        if not (place.is_symlink() or place.name.endswith("-prompts")):
+            erased += FeatureCache(place).erase_others(keep)
+            outdated = list(place.glob("pooled-*.safetensors"))
+            if (place / "keys.bin").exists() and not (place / "index.bin").exists():
+                outdated += [place / "cells.f16", place / "keys.bin"]  # written by release 0.1
+            for file in outdated:
+                file.unlink(missing_ok=True)
+    return erased

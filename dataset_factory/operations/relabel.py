@@ -1,0 +1,105 @@
+"""`relabel`: change the labels that some files name."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ..folder import Folder
+from ..folder.edits.cells import summary_of
+from ..folder.edits.changes import KEEP, LabelChanges
+from ..folder.edits.labels import change_labels, follow_classes
+from ..folder.edits.rows import splits_of
+from ..folder.edits.step import Step
+from ..pages.editing import edit
+from ..parallel.progress import note
+from ..schemas.errors import DatasetFactoryError, counted, listing
+from ..sources.images.index import ImageIndex
+from ..sources.labels.options import Coordinates, LabelOptions, Meaning
+from ..sources.labels.reading import Files, GivenLabels, as_paths
+from .curation.new_names import class_numbers, read_for
+from .curation.outcome import Edit, outcome
+
+
+def relabel(
+    path: str | Path,
+    files: Files = None,
+    *,
+    locations: Files = None,
+    new_names: bool = False,
+    skip_missing: bool = False,
+    image_column: str | None = None,
+    class_column: str | None = None,
+    ignore: Sequence[str] = (),
+    categorical: Sequence[str] = (),
+    tag_separator: str | None = None,
+    unlisted: Meaning | None = None,
+    minus_one: Meaning | None = None,
+    coordinates: Coordinates | None = None,
+    encoding: str | None = None,
+) -> Edit:
+    """Give `default` the labels, locations and classes that files name. All else stays.
+
+    An empty cell changes nothing, and `?` makes a label unknown. Rows keep their splits.
+
+    Args:
+        path: The dataset folder.
+        files: Label files in any layout that `import_folder` reads, or `audit`'s suspects.
+        locations: Files with the columns `image`, `x`, `y`, and `attribute` or `part`.
+        new_names: Take attributes and classes that the dataset lacks as new, and not as slips.
+        unlisted: With "absent", a label that is left out of a labelled row becomes 0.
+        skip_missing, image_column, class_column, ignore, categorical, tag_separator, minus_one,
+            coordinates, encoding: As in `import_folder`.
+
+    Example:
+        >>> relabel("shoes", "suspects.csv").summary
+        'Changed 12 labels in 9 rows'
+    """
+    options = replace(LabelOptions.among(locals()), unlisted=unlisted or "unknown")
+    if not (as_paths(files) or as_paths(locations)):
+        raise DatasetFactoryError("Give a file of labels, or one of `locations`.")
+    with edit(path) as editor:
+        step, entry = Step(editor), None
+        index = ImageIndex.of_dataset(editor.folder)
+        given = read_for(step, as_paths(files), as_paths(locations), index, options, new_names)
+        _note_other_splits(editor.folder, given)
+        changed = change_labels(
+            step, _changes(given, class_numbers(step, given.classes, new_names))
+        )
+        follow_classes(step)
+        if editor.manifest != step.before:
+            summary = summary_of(changed) if changed.rows else "Changed no label"
+            if new := len(given.vocabulary.names) - len(step.before.vocabulary.names):
+                summary += f", with {counted(new, 'new attribute')}"
+            entry = step.finish("relabel", summary, changed.rows, changed.labels)
+    return outcome(editor.manifest, entry)
+
+
+def _changes(given: GivenLabels, label: np.ndarray) -> LabelChanges:
+    """A suspect whose suggestion is its given label says nothing, and so implies nothing."""
+    named, upheld = given.named.copy(), given.expected == given.attributes
+    for columns in given.vocabulary.one_of_columns:
+        named[np.ix_((upheld & (given.expected == 1))[:, columns].any(axis=1), columns)] = False
+    named &= ~(upheld & (given.expected >= 0))
+    placed = np.zeros_like(named)
+    placed[given.locations.row, given.locations.attribute] = True
+    return LabelChanges(
+        ids=given.ids,
+        values=np.where(named, given.attributes, KEEP).astype(np.int8),
+        expected=np.where(named & (given.expected >= 0), given.expected, KEEP).astype(np.int8),
+        placed=placed,
+        locations=given.locations,
+        label=label,
+        keypoints=given.keypoints,
+    )
+
+
+def _note_other_splits(folder: Folder, given: GivenLabels) -> None:
+    now = splits_of(folder) if any(given.splits) else {}
+    asked = zip(given.ids, given.splits, strict=True)
+    if moved := [row for row, split in asked if split and not now[row].startswith(split)]:
+        note(
+            f"Rows keep their splits, though the labels give another to "
+            f"{counted(len(moved), 'row')}: {listing(moved, 3)}."
+        )

@@ -1,0 +1,97 @@
+import pyarrow.parquet as pq
+import pytest
+
+import dataset_factory as df
+from support.folders import rows, visible
+
+
+def test_removed_rows_leave_every_config_and_come_back_in_place(toy):
+    files, before = visible(toy), rows(toy)
+    gone = [
+        row for n, row in enumerate(before) if n % 7 == 0 or before[row]["split"] == "test_seen"
+    ]
+    assert df.remove(toy, gone).rows == len(gone)
+    for config in ("default", "walr-0.3"):
+        assert list(rows(toy, config)) == [row for row in before if row not in gone]
+    configs = df.Folder.open(toy).manifest.configs
+    assert configs["default"].splits["test_unseen"] == configs["walr-0.3"].splits["test_unseen"]
+    assert df.validate(toy).valid
+    df.undo(toy)
+    assert visible(toy) == files
+
+
+def test_a_removed_row_is_in_no_file_and_no_picture(released):
+    files, before = visible(released), rows(released, "factored")
+    row = next(iter(before))
+    df.remove(released, row)
+    after = visible(released)
+    assert not [name for name, content in after.items() if before[row]["image"]["bytes"] in content]
+    assert [name for name, content in files.items() if f'"{row}\\"'.encode() in content]
+    assert not [name for name, content in after.items() if f'"{row}\\"'.encode() in content]
+    assert not [name for name in after.keys() & files if "contact-sheet" in name]
+    assert df.validate(released).rows == 63
+    df.undo(released)
+    assert rows(released, "factored") == before
+    assert df.validate(released).notes == ()
+
+
+def test_a_config_goes_only_with_those_that_came_from_it(released):
+    before = rows(released, "factored")
+    with pytest.raises(df.DatasetFactoryError, match="factored came from walr"):
+        df.remove(released, config="walr-0.3")
+    with pytest.raises(df.DatasetFactoryError, match="must stay"):
+        df.remove(released, config="default")
+    df.remove(released, config=["walr-0.3", "factored"])
+    assert [path.name for path in sorted(released.glob("data/*"))] == ["assets", "default"]
+    df.undo(released)
+    assert rows(released, "factored") == before
+    assert df.validate(released).configs == 3
+
+
+def test_the_last_row_stays(toy):
+    with pytest.raises(df.DatasetFactoryError, match="every row"):
+        df.remove(toy, rows(toy))
+
+
+def test_an_attribute_is_renamed_everywhere_and_nothing_goes_stale(released):
+    df.evaluate_attributes(released, "factored")
+    files = visible(released)
+    assert df.rename(released, "red cube", "crimson block").stale_results == ()
+    assert not df.Folder.open(released).manifest.stale_configs
+    after = visible(released)
+    telling = {name for name, content in after.items() if b"red cube" in content}
+    assert telling <= {"README.md", "manifest.json"}
+    assert "red cube" not in df.Folder.open(released).manifest.replace(history=()).to_json()
+    assert {n for n in files if n.endswith(".parquet")} <= after.keys()
+    assert df.validate(released).valid
+    df.undo(released)
+    assert visible(released) == files
+
+
+def test_a_renamed_class_loads_under_its_new_name(toy, load):
+    df.rename(toy, "class-3", "=three")
+    assert load(toy, "walr-0.3")["train"].features["label"].names[3] == "=three"
+    for shard in toy.glob("data/*/*.parquet"):
+        assert b"=three" in pq.read_schema(shard).metadata[b"huggingface"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("red sqare", "x", "Some names: 'red square'"),
+        ("red square", "Red Disc", "exists already"),
+        ("red square", "a\nb", "can't be a name"),
+        ("red square", "", "can't be a name"),
+    ],
+)
+def test_a_bad_name_is_refused(toy, old, new, message):
+    with pytest.raises(df.DatasetFactoryError, match=message):
+        df.rename(toy, old, new)
+
+
+def test_a_name_of_both_kinds_needs_its_kind(toy):
+    df.rename(toy, "class-3", "red square")
+    with pytest.raises(df.DatasetFactoryError, match="both"):
+        df.rename(toy, "red square", "x")
+    df.rename(toy, "red square", "x", kind="class")
+    assert df.info(toy).classes[3] == "x"
