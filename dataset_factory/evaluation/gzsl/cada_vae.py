@@ -18,15 +18,7 @@ from torch import Tensor, nn
 
 from .classifier import Positive
 from .generative import Examples, GenerativeClassifier, SoftmaxRecipe, rows_per_class
-from .networks import (
-    InputScaler,
-    TorchRng,
-    adam,
-    decay_rate,
-    gradient_step,
-    in_chunks,
-    kl_divergence,
-)
+from .networks import Adam, InputScaler, TorchRng, decay, gradient_step, in_chunks, kl_divergence
 from .scaling import fit_scaler
 from .task import Task
 
@@ -165,13 +157,12 @@ class CadaVae(GenerativeClassifier):
         rng: TorchRng,
     ) -> list[Vae]:
         vaes = [Vae(features, 0, recipe, rng), Vae(signatures[labels], 1, recipe, rng)]
-        optimiser = adam(nn.ModuleList(vaes).parameters(), recipe.rate, amsgrad=True)
+        optimiser = Adam(nn.ModuleList(vaes).parameters(), recipe.rate, amsgrad=True)
         steps = recipe.steps or recipe.epochs * max(len(features) // recipe.batch, 1)
         classes = rng.tensor(labels)
         for step, rows in enumerate(islice(rng.batches(len(features), recipe.batch), steps)):
-            if recipe.steps:
-                decay_rate(optimiser, step / steps)
             batch = [features[rows], signatures[classes[rows]]]
-            gradient_step(optimiser, aligned_loss(vaes, batch, 100 * step / steps, rng))
+            loss = aligned_loss(vaes, batch, 100 * step / steps, rng)
+            gradient_step(loss, [optimiser], decay(step, recipe.steps))
             self.progress(0.5 / steps)
         return vaes

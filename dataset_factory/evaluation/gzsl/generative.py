@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from ...annotators.features.devices import choose_device
 from ..accuracy import harmonic_mean, seen_unseen
 from .classifier import Positive, Positives, Scorer, Settings, ZeroShotClassifier
-from .networks import TorchRng, adam, decay_rate, gradient_step, in_chunks
+from .networks import Adam, TorchRng, decay, gradient_step, in_chunks
 from .scaling import Scale
 from .task import Task, ValidationTask
 
@@ -74,14 +74,11 @@ def _softmax(examples: Examples, seen: np.ndarray, unseen_weight: float, rng: To
     inputs, labels, recipe = examples.inputs, rng.tensor(examples.labels), examples.recipe
     weights = rng.tensor(np.where(seen, 1, unseen_weight).astype(np.float32))
     layer = rng.linear(inputs.shape[1], len(seen))
-    optimiser = adam(layer.parameters(), recipe.rate, beta=0.5)
+    optimiser = Adam(layer.parameters(), recipe.rate, beta=0.5)
     steps = recipe.steps or recipe.epochs * max(len(inputs) // recipe.batch, 1)
     for step, rows in enumerate(islice(rng.batches(len(inputs), recipe.batch), steps)):
-        if recipe.steps:
-            decay_rate(optimiser, step / steps)
-        gradient_step(
-            optimiser, nn.functional.cross_entropy(layer(inputs[rows]), labels[rows], weights)
-        )
+        loss = nn.functional.cross_entropy(layer(inputs[rows]), labels[rows], weights)
+        gradient_step(loss, [optimiser], decay(step, recipe.steps))
     scale, embed = examples.scale, examples.embed
     return lambda x: in_chunks(lambda x: layer(embed(x)), rng.tensor(scale(x))).cpu().numpy()
 

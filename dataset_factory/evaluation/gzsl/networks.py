@@ -1,13 +1,23 @@
 """The PyTorch parts that the generative methods share: randomness, layers and optimisers."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim.adam import adam
 
 #: Rows that pass through a network at once outside training.
 CHUNK = 2048
+#: The defaults of `torch.optim.Adam`.
+_ADAM: dict[str, Any] = {
+    "beta2": 0.999,
+    "eps": 1e-8,
+    "weight_decay": 0,
+    "maximize": False,
+    "fused": True,
+}
 
 
 class TorchRng:
@@ -68,23 +78,45 @@ def kl_divergence(mean: Tensor, log_variance: Tensor) -> Tensor:
     return (mean.square() + log_variance.exp() - log_variance - 1).sum() / 2
 
 
-def gradient_step(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
-    """One step, with gradients for the optimiser's own parameters only."""
-    optimiser.zero_grad()
-    loss.backward(inputs=[p for group in optimiser.param_groups for p in group["params"]])
-    optimiser.step()
+class Adam:
+    """PyTorch's fused Adam through its functional form.
+
+    `torch.optim.Adam` would import PyTorch's compiler, which takes longer than a small run.
+    """
+
+    def __init__(
+        self, parameters: Iterable[Tensor], rate: float, beta: float = 0.9, amsgrad: bool = False
+    ) -> None:
+        self.parameters = list(parameters)
+        self._rate, self._beta, self._amsgrad = rate, beta, amsgrad
+        self._states = [
+            (*(torch.zeros_like(p) for _ in range(3)), torch.zeros((), device=p.device))
+            for p in self.parameters
+        ]
+
+    @torch.no_grad()
+    def update(self, rate_factor: float) -> None:
+        """Use up the gradients. A parameter without one stays as it is."""
+        pairs = zip(self.parameters, self._states, strict=True)
+        if used := [(p, p.grad, *state) for p, state in pairs if p.grad is not None]:
+            values, gradients, means, squares, maxima, steps = map(list, zip(*used, strict=True))
+            maxima = maxima if self._amsgrad else []
+            options = _ADAM | {"lr": self._rate * rate_factor, "beta1": self._beta}
+            adam(values, gradients, means, squares, maxima, steps, amsgrad=self._amsgrad, **options)
+        for parameter in self.parameters:
+            parameter.grad = None
 
 
-def decay_rate(optimiser: torch.optim.Optimizer, share_done: float) -> None:
-    """Lower the rates to 0 over the last half of a short schedule, so that it ends at rest."""
-    for group in optimiser.param_groups:
-        group["lr"] = group.setdefault("initial_lr", group["lr"]) * min(1, 2 - 2 * share_done)
+def gradient_step(loss: Tensor, optimisers: Sequence[Adam], rate_factor: float = 1) -> None:
+    """One step, with gradients for the optimisers' own parameters only."""
+    loss.backward(inputs=[p for optimiser in optimisers for p in optimiser.parameters])
+    for optimiser in optimisers:
+        optimiser.update(rate_factor)
 
 
-def adam(
-    groups: Iterable, rate: float, beta: float = 0.9, amsgrad: bool = False
-) -> torch.optim.Adam:
-    return torch.optim.Adam(groups, rate, (beta, 0.999), amsgrad=amsgrad, fused=True)
+def decay(step: int, steps: int) -> float:
+    """A short schedule's rate falls to 0 over its last half. With no `steps`, it stays."""
+    return min(1, 2 - 2 * (step / steps)) if steps else 1
 
 
 @torch.no_grad()

@@ -16,15 +16,7 @@ from torch.nn import functional
 
 from .classifier import Positive
 from .generative import Examples, GenerativeClassifier, SoftmaxRecipe, rows_per_class
-from .networks import (
-    InputScaler,
-    TorchRng,
-    adam,
-    decay_rate,
-    gradient_step,
-    in_chunks,
-    kl_divergence,
-)
+from .networks import Adam, InputScaler, TorchRng, decay, gradient_step, in_chunks, kl_divergence
 from .scaling import fit_scaler
 from .task import Task
 
@@ -217,17 +209,13 @@ class TfVaegan(GenerativeClassifier):
     def _train_networks(self, nets: Networks, features: Tensor, signatures: Tensor) -> None:
         """Train on each row's features and signature. Every other epoch has feedback."""
         recipe = nets.recipe
-        critic_optimiser = adam(
-            [*nets.critic.parameters(), *nets.decoder.parameters()], recipe.rate, 0.5
-        )
-        generator_optimiser = adam(
-            [
-                {"params": [*nets.encoder.parameters(), *nets.generator.parameters()]},
-                {"params": nets.feedback.parameters(), "lr": recipe.feedback_rate},
-            ],
-            recipe.rate,
-            0.5,
-        )
+        for_critic = [
+            Adam([*nets.critic.parameters(), *nets.decoder.parameters()], recipe.rate, 0.5)
+        ]
+        for_generator = [
+            Adam([*nets.encoder.parameters(), *nets.generator.parameters()], recipe.rate, 0.5),
+            Adam(nets.feedback.parameters(), recipe.feedback_rate, 0.5),
+        ]
         batches: Iterator[tuple[Tensor, Tensor]] = (
             (features[rows], signatures[rows])
             for rows in nets.rng.batches(len(features), recipe.batch)
@@ -235,11 +223,8 @@ class TfVaegan(GenerativeClassifier):
         epoch = 1 if recipe.steps else max(len(features) // recipe.batch, 1)
         steps = recipe.steps or 2 * recipe.epochs * epoch
         for step in range(steps):
-            if recipe.steps:
-                decay_rate(critic_optimiser, step / steps)
-                decay_rate(generator_optimiser, step / steps)
-            feedback = step // epoch % 2 == 1
+            feedback, factor = step // epoch % 2 == 1, decay(step, recipe.steps)
             for _ in range(recipe.critic_steps):
-                gradient_step(critic_optimiser, nets.critic_loss(*next(batches), feedback))
-            gradient_step(generator_optimiser, nets.generator_loss(*next(batches), feedback))
+                gradient_step(nets.critic_loss(*next(batches), feedback), for_critic, factor)
+            gradient_step(nets.generator_loss(*next(batches), feedback), for_generator, factor)
             self.progress(0.5 / steps)
