@@ -35,10 +35,10 @@ def attributes(
     if json:
         print_json(result)
     else:
-        _print_scores(result, per_attribute)
+        print_scores(result, per_attribute)
 
 
-def _print_scores(result: "AttributeEvaluation", per_attribute: bool) -> None:
+def print_scores(result: "AttributeEvaluation", per_attribute: bool = False) -> None:
     if per_attribute:
         header = ["attribute", "seen", "positives", *ATTRIBUTE_MEASURES.values()]
         print_table(header, (list(dict(row).values()) for row in result.per_attribute))

@@ -1,6 +1,7 @@
 """`evaluate attributes`: an annotator's labels against the source's."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -61,6 +62,9 @@ def evaluate_attributes(
             f"Give `splits` among: {listing(present)}."
         )
     truth = folder.labels(DEFAULT).align(predicted.ids[np.isin(predicted.split, chosen)])
+    if predicted.scores is None:  # A labeller is judged on the cells that it filled.
+        truth, given = truth.select(predicted.names), predicted.align(truth.ids).attributes
+        truth = replace(truth, attributes=np.where(given < 0, -1, truth.attributes))
     vocabulary = folder.manifest.vocabulary_of(config)
     scores = score_attributes(predicted, truth, vocabulary.seen, min_positives, vocabulary.one_of)
     result = AttributeEvaluation(

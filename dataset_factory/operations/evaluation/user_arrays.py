@@ -1,7 +1,7 @@
 """A user's own scores, features and signatures, joined to a dataset's rows and classes."""
 
-import re
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +10,14 @@ from ...folder import Folder
 from ...schemas.errors import DatasetFactoryError, listing
 from ...schemas.vocabulary import Vocabulary, positions
 from ...sources.images.index import ImageIndex
-from ...sources.labels.cells import bare, tidy
 from ...sources.labels.image_column import match_images
+from ...sources.labels.names import NameIndex
 from ...sources.labels.table import Table, first, repeated
 from ...sources.number_files import NumberFile, read_numbers
+from ...sources.text_files import loose_class_name
+
+#: The column of class names is looked for among so many.
+_NAME_COLUMNS = 20
 
 
 def read_features(folder: Folder, path: Path, ids: Sequence[str] | np.ndarray) -> np.ndarray:
@@ -103,21 +107,13 @@ def _image_ids(folder: Folder, file: NumberFile, column: str | None) -> tuple[st
 
 
 def _attribute_columns(file: NumberFile, key: str, vocabulary: Vocabulary) -> dict[str, str]:
-    """Each attribute's column. One is named as the attribute is, or by its adjective and part."""
-    spellings: dict[str, set[str]] = {}
-    for a in vocabulary.attributes:
-        for text in (a.name, *[f"{a.adjective} {a.part}"] * a.compound):
-            spellings.setdefault(bare(text), set()).add(a.name)
-    known = {text: min(names) for text, names in spellings.items() if len(names) == 1}
-    exact = {tidy(name): name for name in vocabulary.names}
-    given = [c for c in (*file.parsed, *file.text.columns) if c in exact and c != key]
-    found = {c: exact.get(c) or known.get(bare(c)) for c in (*given, *file.value_columns(key))}
-    if unknown := [column for column, name in found.items() if name is None]:
-        raise DatasetFactoryError(
-            f"{file.text} has columns that are no attributes of the dataset: {listing(unknown)}. "
-            f"Each needs an attribute's name, such as {listing(vocabulary.names, 3)}."
-        )
-    if twice := repeated(map(str, found.values())):
+    """Each attribute's column, in the vocabulary's order."""
+    known, values = NameIndex(vocabulary), file.value_columns(key)
+    columns = [c for c in (*file.parsed, *file.text.columns) if c != key and known.get(c)]
+    columns = list(dict.fromkeys([*columns, *values]))
+    remedy = f"Each column needs an attribute's name, such as {listing(vocabulary.names, 3)}."
+    found = dict(zip(columns, known.match(columns, file.text, remedy), strict=True))
+    if twice := repeated(found.values()):
         raise DatasetFactoryError(f"{file.text} has several columns for {listing(twice)}.")
     column_of = {name: column for column, name in found.items()}
     return {name: column_of[name] for name in vocabulary.names if name in column_of}
@@ -127,20 +123,15 @@ def _class_of_each_row(table: Table, names: Sequence[str]) -> tuple[str | None, 
     """The column that names the classes, and each row's index, or -1 for another class."""
     if not table.columns and len(table) == len(names):  # A bare matrix is indexed by `label`.
         return None, np.arange(len(names))
-    index: dict[str, int] = {}
-    for spell in (_loose_name, bare):
-        spelt = [spell(name) for name in names]
-        ambiguous = set(repeated(spelt))
-        index |= {text: i for i, text in enumerate(spelt) if text not in ambiguous}
+    loose = [loose_class_name(name) for name in names]
+    alike = set(repeated(loose))
+    index = {text: i for i, text in enumerate(loose) if text not in alike}
     exact = {name: i for i, name in enumerate(names)}
     found = {
         column: np.array(
-            [
-                exact.get(c, index.get(bare(c), index.get(_loose_name(c), -1)))
-                for c in map(str, cells)
-            ]
+            [exact.get(c, index.get(loose_class_name(c), -1)) for c in map(str, cells)]
         )
-        for column, cells in list(table.columns.items())[:20]
+        for column, cells in islice(table.columns.items(), _NAME_COLUMNS)
     }
     key = max(found, key=lambda column: len(set(found[column]) - {-1}), default=None)
     if key is None or (found[key] < 0).all():
@@ -149,8 +140,3 @@ def _class_of_each_row(table: Table, names: Sequence[str]) -> tuple[str | None, 
             f"`classes`, with names such as {listing(names, 3)}."
         )
     return key, found[key]
-
-
-def _loose_name(name: str) -> str:
-    """Without CUB's number or AwA's plus, as in 001.Black_footed_Albatross and killer+whale."""
-    return bare(re.sub(r"^\d+\.(?=\D)|\+", "", name))

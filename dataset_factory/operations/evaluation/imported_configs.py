@@ -1,0 +1,66 @@
+"""Storing a user's own scores or labels as a config."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ...folder import Editor, Folder
+from ...pages.editing import edit
+from ...schemas.errors import DatasetFactoryError
+from ...schemas.labels import Labels
+from ...schemas.manifest import DEFAULT, SPLITS, Provenance
+from ...schemas.versions import versions
+from ..evaluate_attributes import AttributeEvaluation, evaluate_attributes
+
+
+@dataclass(frozen=True)
+class ImportedConfig:
+    """The file gave `attributes` of `rows` images. `quality` is measured against `default`."""
+
+    config: str
+    rows: int
+    attributes: int
+    splits: tuple[str, ...]
+    quality: AttributeEvaluation | None
+
+
+def open_for(path: str | Path, name: str, overwrite: bool) -> Folder:
+    """The dataset, if `name` is free. An earlier import can't be made again, so it is kept."""
+    folder = Folder.open(path)
+    Editor(folder.root, folder.manifest).check_name(name)
+    if (earlier := folder.manifest.configs.get(name)) is not None:
+        if earlier.provenance.kind != "imported":
+            raise DatasetFactoryError(f"Config {name!r} was not imported. Give another `name`.")
+        if not overwrite:
+            raise DatasetFactoryError(
+                f"Config {name!r} exists. Give another `name`, or `overwrite=True`."
+            )
+    return folder
+
+
+def add_imported(
+    folder: Folder, name: str, labels: Labels, description: str, command: Sequence[str]
+) -> ImportedConfig:
+    """Store `labels`, which cover whole splits, and measure them."""
+    splits = tuple(split for split in SPLITS if split in labels.split)
+    row_of = {key: row for row, key in enumerate(labels.ids)}
+    provenance = Provenance(
+        kind="imported",
+        description=description,
+        command=tuple(command),
+        parent=DEFAULT,
+        versions=versions(),
+    )
+    with edit(folder.root) as editor:
+        if editor.manifest.revisions([DEFAULT, name]) != folder.manifest.revisions([DEFAULT, name]):
+            raise DatasetFactoryError("The dataset changed meanwhile. Run this again.")
+        tables = editor.relabelled(
+            DEFAULT, lambda some: labels.take(np.array([row_of[key] for key in some.ids])), splits
+        )
+        editor.add_config(name, tables, provenance, attributes=labels.names, uses=())
+    quality = evaluate_attributes(folder.root, name)
+    scored = quality.seen.attributes + quality.novel.attributes
+    rows, columns = (int((labels.attributes >= 0).any(axis=axis).sum()) for axis in (1, 0))
+    return ImportedConfig(name, rows, columns, splits, quality if scored else None)

@@ -1,0 +1,57 @@
+"""`import scores`: a config from the predictions of a user's own model."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ..annotators.one_of import decide
+from ..schemas.errors import check_range
+from ..schemas.labels import Locations
+from ..schemas.remake import remake_command
+from .evaluation.imported_configs import ImportedConfig, add_imported, open_for
+from .evaluation.user_arrays import read_scores, require_rows
+
+
+def import_scores(
+    path: str | Path,
+    file: str | Path,
+    name: str,
+    *,
+    threshold: float = 0.5,
+    image_column: str | None = None,
+    overwrite: bool = False,
+) -> ImportedConfig:
+    """Add a model's probabilities as a config, and score them against `default`.
+
+    Rows and columns may stand in any order. Attributes and whole splits may be left out.
+
+    Args:
+        path: The dataset folder.
+        file: CSV, Parquet, a workbook or .npz, with `id` or an image column, and a column of
+            probabilities for each attribute.
+        name: The new config.
+        threshold: A label is 1 from this score up. In a `one_of` group the best value is 1.
+        image_column: The column that names the images, where that is not clear.
+        overwrite: Replace an imported config of that name.
+
+    Example:
+        >>> import_scores("cub", "predictions.csv", "mine").quality.novel.map
+    """
+    check_range(threshold, 0, 1, "`threshold`")
+    folder = open_for(path, name, overwrite)
+    ids, names, scores = read_scores(folder, Path(file), image_column)
+    everything = folder.labels().select(names)
+    rows = everything.align(ids)
+    needed = everything.ids[np.isin(everything.split, list(set(rows.split)))]
+    require_rows(file, set(needed) - set(ids), needed)
+    groups = folder.manifest.vocabulary.select(names).one_of_columns
+    labels = decide(scores, np.full(len(names), threshold, np.float32), groups)
+    rows = replace(rows, attributes=labels, scores=scores, locations=Locations.empty())
+    description = (
+        f"Model-labelled: the scores of an outside model, imported from a file. A label is 1 from "
+        f"a score of {threshold:g} up{', or for the best value of a group' if groups else ''}."
+    )
+    options = {"name": name, "threshold": threshold, "image_column": image_column}
+    command = remake_command(import_scores, "DIR", "FILE", **options)
+    return add_imported(folder, name, rows, description, command)
