@@ -13,7 +13,8 @@ import numpy as np
 from dataset_factory import Folder
 from dataset_factory.annotators.bases import Bases
 from dataset_factory.evaluation.gzsl import METHODS, score_gzsl
-from dataset_factory.operations.evaluation.gzsl_inputs import attribute_signatures, image_features
+from dataset_factory.operations.evaluation.class_signatures import attribute_signatures
+from dataset_factory.operations.evaluation.gzsl_inputs import image_features
 
 
 def neighbours(matrix: np.ndarray, bases: Bases) -> np.ndarray:
@@ -35,7 +36,7 @@ def main(path: str, confused: str, config: str, seeds: int, backbone: str | None
     print(
         "{}: {:.2f} × true + {:.2f} × same adjective + {:.2f} × same part".format(confused, *blur)
     )
-    features, _ = image_features(folder, labels.ids, backbone)
+    features = image_features(folder, labels.ids, backbone).matrix
     print(f"| H with | {' | '.join(METHODS)} | Mean |\n" + "|---" * (len(METHODS) + 2) + "|")
     for title, matrix in {
         "true labels": true,

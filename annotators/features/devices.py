@@ -41,6 +41,16 @@ def check_device(name: str) -> str:
     return name
 
 
+def on_cpu(name: str) -> bool:
+    """Whether the device of this name is the CPU."""
+    return _surely_cpu(name) or choose_device(name).type == "cpu"
+
+
+def _surely_cpu(name: str) -> bool:
+    no_gpu = sys.platform == "linux" and not any(Path(file).exists() for file in _GPU_DRIVERS)
+    return name == "cpu" or (name == "auto" and no_gpu)
+
+
 def cluster_device(name: str) -> str:
     """The device of a Ray worker. It has a GPU only if it asks for one, and Ray chooses which."""
     if name not in ("auto", "cpu", "cuda"):
@@ -54,8 +64,7 @@ def cluster_device(name: str) -> str:
 @cache
 def fast_precision(device: str) -> str:
     """bfloat16 where the device of this name has instructions for it, else float32."""
-    no_gpu = sys.platform == "linux" and not any(Path(file).exists() for file in _GPU_DRIVERS)
-    if device == "cpu" or (device == "auto" and no_gpu):
+    if _surely_cpu(device):
         return "bfloat16" if _cpu_has_bfloat16() else "float32"
     import torch
 

@@ -16,7 +16,13 @@ from ..schemas.record import Record
 from ..schemas.remake import remake_command
 from .evaluation.class_signatures import check_signatures
 from .evaluation.forest_inputs import forest_task
-from .evaluation.gzsl_inputs import Attributes, as_file, attribute_names, describe_attributes
+from .evaluation.gzsl_inputs import (
+    Attributes,
+    as_file,
+    as_list,
+    attribute_names,
+    describe_attributes,
+)
 from .evaluation.outputs import require_writable
 from .evaluation.progress import percent_bar
 
@@ -78,7 +84,7 @@ def evaluate_forest(
         >>> evaluate_forest("awa", "linear").results["propagated"].zsl
     """
     arguments = {**locals(), "attributes": as_file(attributes), "save": None}
-    methods = [methods] if isinstance(methods, str) else list(methods or METHODS)
+    methods = as_list(methods or METHODS)
     files = _forest_files(save, methods, overwrite)
     folder = open_dataset(path)
     config = scored_config(folder.manifest, config)

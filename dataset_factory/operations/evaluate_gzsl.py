@@ -7,16 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..evaluation.gzsl import METHODS, GzslScores, check_splits, load_methods, score_gzsl
+from ..annotators.features.devices import check_device
+from ..evaluation.gzsl import METHODS, GzslScores, load_methods, score_gzsl
 from ..evaluation.gzsl.classifier import SCHEDULES
-from ..evaluation.signatures import protocol_rows
 from ..evaluation.summary import seed_range
 from ..folder import Folder
 from ..folder.stored_results import by_setup, describe_seeds, short_hash
 from ..hub.access import open_dataset, record_result
 from ..parallel.machine import check_workers
 from ..schemas.errors import DatasetFactoryError, check_choice
-from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT
 from ..schemas.method_settings import setting_text, settings_text
 from ..schemas.record import Record
@@ -30,11 +29,11 @@ from .evaluation.class_signatures import (
 from .evaluation.gzsl_inputs import (
     Attributes,
     as_file,
+    as_list,
     attribute_names,
     describe_attributes,
-    describe_backbone,
+    gzsl_rows,
     image_features,
-    with_classes,
 )
 from .evaluation.progress import percent_bar
 
@@ -120,14 +119,14 @@ def evaluate_gzsl(
     if signatures is not None and signatures not in SOURCES:
         signatures = Path(signatures)
     arguments = dict(locals())
-    methods = [methods] if isinstance(methods, str | type) else list(methods or METHODS)
+    methods = as_list(methods or METHODS)
     loaded = load_methods(methods, settings)
     _check(arguments)
     if baseline is None and baseline_attributes != "all":
         baseline = config
     folder = open_dataset(path)
     folder.manifest.require_fresh([config, baseline or config], results=False)
-    rows = _rows(folder, protocol)
+    rows = gzsl_rows(folder.labels(DEFAULT), folder.manifest.class_names, protocol)
     classes = np.unique(rows.label)
     sets = [_signatures(folder, config, signatures, attributes, vectors, protocol, classes)]
     if baseline is not None:
@@ -137,8 +136,7 @@ def evaluate_gzsl(
         )
     twins = [check_signatures(folder, found.matrix, classes) for found in sets]
     if features is None:
-        matrix, origin = image_features(folder, rows.ids, backbone, weights, device)
-        described = describe_backbone(origin, backbone, weights)
+        matrix, origin, described = image_features(folder, rows.ids, backbone, weights, device)
     else:
         from .evaluation.user_arrays import read_features
 
@@ -185,6 +183,7 @@ def evaluate_gzsl(
 def _check(given: Mapping[str, Any]) -> None:
     """Before features are extracted, which may take minutes."""
     check_choice(given["schedule"], SCHEDULES, "schedule")
+    check_device(given["device"])
     check_workers(given["workers"])
     seed_range(given["seeds"], given["seed"])
     used = {name for name, value in given.items() if value is not None and value != "all"}
@@ -195,20 +194,6 @@ def _check(given: Mapping[str, Any]) -> None:
     for first, second in clashes:
         if {first, second} <= used:
             raise DatasetFactoryError(f"Give `{first}` or `{second}`, not both.")
-
-
-def _rows(folder: Folder, protocol: str) -> Labels:
-    """The train rows and the tested ones."""
-    rows = with_classes(folder.labels(DEFAULT))
-    check_splits(rows.label, rows.split, folder.manifest.class_names)
-    _, tested = protocol_rows(rows.ids, rows.label, rows.split, protocol)
-    rows = rows.take(tested | (rows.split == "train"))
-    if "test_unseen" not in rows.split:
-        raise DatasetFactoryError(
-            "Each unseen class has one image, which can't both describe it and be tested. "
-            'Add images, or give `protocol="paper"`.'
-        )
-    return rows
 
 
 def _signatures(

@@ -69,7 +69,7 @@ def export_xlsa(
     labels = with_classes(labels)
     matrix = attribute_signatures(folder, config, labels.names)
     check_signatures(folder, matrix, np.unique(labels.label))
-    features, source = image_features(folder, labels.ids, backbone, weights, device)
+    features, source, _ = image_features(folder, labels.ids, backbone, weights, device)
     validates = np.array([record.detector == "validation" for record in folder.manifest.classes])
     data = Xlsa(
         ids=labels.ids,

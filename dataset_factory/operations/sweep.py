@@ -1,20 +1,21 @@
-"""`sweep`: annotators × WALR × noise seeds, on shared features and without writing configs."""
+"""`sweep`: annotators × noise × seeds, on shared features and without writing configs."""
 
-import hashlib
-import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pydantic import JsonValue
 
 from ..annotators.features.backbone import Backbone
-from ..annotators.noise import check_rate
-from ..annotators.registry import DEFAULT_BACKBONE, method_class
+from ..annotators.features.devices import on_cpu
+from ..annotators.noise import Corrupter, check_rate
+from ..annotators.registry import DEFAULT_BACKBONE, method_class, method_name
 from ..evaluation import gzsl as gzsl_protocol
+from ..evaluation.signatures import PROTOCOLS
 from ..folder import Folder
 from ..folder.spreadsheet import to_csv_bytes
 from ..pages.charts import sweep_png
@@ -23,15 +24,17 @@ from ..parallel.cluster import spread
 from ..parallel.machine import affordable_workers, check_workers
 from ..parallel.processes import spread_locally
 from ..parallel.progress import bar
-from ..schemas.errors import DatasetFactoryError, listing
-from ..schemas.files import write_atomically
+from ..schemas.errors import DatasetFactoryError, check_choice, listing
 from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT
-from ..schemas.versions import versions
-from .annotation.extraction import dataset_features
+from ..schemas.method_settings import names_method, settings_by_method, settings_text
 from .annotation.job import Annotation
 from .annotation.pooled import pooled_features
-from .evaluation.sweep_run import Experiment, Point, Run
+from .evaluation.class_signatures import SOURCES
+from .evaluation.gzsl_inputs import as_list, describe_backbone, gzsl_rows
+from .evaluation.outputs import require_writable
+from .evaluation.sweep_run import Experiment, GzslPlan, Point, Run
+from .evaluation.sweep_store import RunStore
 
 MAX_RUNS = 10_000
 _GZSL = "gzsl"
@@ -53,62 +56,148 @@ class Sweep:
 def sweep(
     path: str | Path,
     *,
-    walr: Sequence[float] = (0, 0.1, 0.3, 0.5),
+    walr: float | Iterable[float] = (0, 0.1, 0.3, 0.5),
+    kinds: str | Iterable[str] = ("uniform",),
     seeds: int = 5,
-    methods: Sequence[str] = ("factored", "zsla"),
+    methods: str | type | Iterable[str | type] = ("factored", "zsla"),
+    settings: Mapping[str, Any] | None = None,
     backbone: str | Mapping[str, str] | None = None,
+    text_model: str = "auto",
     vectors: str | Path | None = None,
-    gzsl: Sequence[str] = tuple(gzsl_protocol.METHODS),
+    gzsl: str | type | Iterable[str | type] = tuple(gzsl_protocol.METHODS),
+    signatures: str = "scores",
+    protocol: str = "strict",
     device: str = "auto",
     workers: int | None = None,
     ray: str | None = None,
 ) -> Sweep:
-    """Train each method at each rate with seeds 0 to `seeds` - 1, and score its novel labels.
+    """Train each annotator under each kind and rate of noise, and score its novel labels.
 
-    `backbone` is one for everything, or a mapping to backbones from methods and from "gzsl".
-    H is the mean over the `gzsl` methods, and is left out if the dataset has no unseen classes.
     Finished runs are kept, so a second call computes only what is new.
-    """
-    rates, methods = sorted({check_rate(rate) for rate in walr}), list(dict.fromkeys(methods))
-    if not 0 < len(methods) * len(rates) * seeds <= MAX_RUNS:
-        raise DatasetFactoryError(f"Methods × rates × seeds must make 1 to {MAX_RUNS:,} runs.")
-    check_workers(workers, ray)
-    points = [Point(*point) for point in product(methods, rates, range(seeds))]
-    folder = Folder.open(path)
-    backbones = _backbones(methods, backbone, device)
-    jobs = {name: _job(folder, name, backbones[name], vectors) for name in methods}
-    gzsl_protocol.load_methods(gzsl)
-    clean = _scorable_labels(folder)
-    gzsl = tuple(gzsl) if set(clean.split) >= {"test_seen", "test_unseen"} else ()
 
-    store = _Store(folder, jobs, [*gzsl, backbones[_GZSL].key] if gzsl else [])
-    missing = [point for point in points if not store.path(point).exists()]
-    if missing:
-        start = partial(_experiment, folder, clean, jobs, gzsl, backbones[_GZSL], ray)
+    Args:
+        path: The dataset folder.
+        walr: The rates.
+        kinds: Among "uniform", "similar", "missing" and "spurious".
+        seeds: Each of 0 to `seeds` - 1 draws the noise and seeds the methods.
+        methods: Annotators, as names, "package.module:Class" or classes.
+        settings: By KEY for every annotator that declares it, or by METHOD.KEY for one annotator
+            or GZSL method.
+        backbone: One for everything, or a mapping to backbones from methods and from "gzsl".
+        text_model: "auto", "none" or a Hub id, for the annotators that take one.
+        vectors: A word2vec or GloVe file, for the annotators that need one.
+        gzsl: H is the mean over these methods. It is left out if there are no unseen classes.
+        signatures: H takes its class signatures from the annotator's "scores" or "labels".
+        protocol: "strict" tests no image that went into a signature, and "paper" tests all.
+        device: Where features are extracted and the GZSL networks run.
+        workers: Processes. By default one per core, or one if the GZSL networks run on a GPU.
+        ray: The address of a Ray cluster, or "local".
+
+    Example:
+        >>> sweep("alpha", walr=0.3, kinds=["uniform", "similar"], methods="factored").runs[0].f1
+    """
+    rates = sorted({check_rate(rate) for rate in as_list(walr)})
+    annotators = {method_name(method): method_class(method) for method in as_list(methods)}
+    axes = annotators, dict.fromkeys(as_list(kinds)), rates
+    if not 0 < len(axes[0]) * len(axes[1]) * len(rates) * seeds <= MAX_RUNS:
+        raise DatasetFactoryError(
+            f"Methods × kinds × rates × seeds must make 1 to {MAX_RUNS:,} runs."
+        )
+    check_workers(workers, ray)
+    check_choice(signatures, SOURCES, "source of `signatures` called")
+    check_choice(protocol, PROTOCOLS, "protocol")
+    points = [Point(*point) for point in product(*axes, range(seeds))]
+    classifiers = gzsl_protocol.load_methods(gzsl := tuple(as_list(gzsl)))
+    given = dict(settings or {})
+    theirs = {k: given.pop(k) for k in list(given) if any(names_method(k, m) for m in classifiers)}
+    classifiers = gzsl_protocol.load_methods(gzsl, theirs)
+
+    folder = Folder.open(path)
+    for kind in axes[1]:
+        Corrupter(0, 0, kind, folder.manifest.vocabulary_of(DEFAULT))  # Refuses what can't be made.
+    chosen = _chosen_backbones(annotators, backbone)
+    jobs = _jobs(folder, annotators, given, chosen, text_model, vectors, device)
+    clean, plan = _scorable_labels(folder), None
+    require_writable(folder.root)
+    if gzsl and set(clean.split) >= {"test_seen", "test_unseen"}:
+        rows = gzsl_rows(clean, folder.manifest.class_names, protocol)
+        plan = GzslPlan(gzsl, theirs, signatures, protocol, "cpu" if ray else device, rows)
+    for_gzsl = Backbone.find(chosen.get(_GZSL, DEFAULT_BACKBONE), device=device)
+
+    store = RunStore(folder, jobs, plan, for_gzsl.key)
+    done = {point: store.load(point) for point in dict.fromkeys(p.plain for p in points)}
+    reused = sum(done[point.plain] is not None for point in points)
+    if missing := [point for point, run in done.items() if run is None]:
+        on_gpu = plan and any(m.kind.slow for m in classifiers.values()) and not ray
+        if not workers and on_gpu and not on_cpu(device):
+            workers = 1
+        start = partial(_experiment, folder, clean, jobs, plan, for_gzsl, ray)
         finished = _run(start, missing, workers, ray)
-        with bar("Sweeping", len(points), len(points) - len(missing)) as advance:
+        with bar("Sweeping", len(done), len(done) - len(missing)) as advance:
             for point, run in finished:
                 store.save(point, run)
+                done[point] = run
                 advance(1)
-    runs = tuple(store.load(point) for point in points)
-    names = {user: found.name for user, found in backbones.items()}
-    table, plot = _record(folder, runs, {"backbones": dict(names), "gzsl": list(gzsl)})
-    return Sweep(runs, len(points) - len(missing), names, gzsl, table, plot)
+    runs = tuple(run.replace(kind=p.kind) for p in points if (run := done[p.plain]))
+    names = {name: job.backbone.name for name, job in jobs.items() if job.backbone}
+    names[_GZSL], used = for_gzsl.name, tuple(classifiers) if plan else ()
+    setup = {name: _describe(job) for name, job in jobs.items()}
+    if plan:
+        setup["H"] = (
+            f"mean of {', '.join(used)} on {describe_backbone(for_gzsl)}, with signatures from "
+            f"{signatures}, under the {protocol} protocol {settings_text(theirs)}"
+        ).strip()
+    facts: dict[str, Any] = {"backbones": names, "gzsl": list(used), "setup": setup}
+    return Sweep(runs, reused, names, used, *_record(folder, runs, facts))
 
 
-def _backbones(
-    methods: Sequence[str], given: str | Mapping[str, str] | None, device: str
-) -> dict[str, Backbone]:
-    usual = {name: method_class(name).backbone for name in methods} | {_GZSL: DEFAULT_BACKBONE}
-    chosen = dict.fromkeys(usual, given) if isinstance(given, str) else given or {}
-    if stray := set(chosen) - set(usual):
-        raise DatasetFactoryError(f"--backbone names methods not swept: {listing(sorted(stray))}.")
-    return {user: Backbone.find(name, device=device) for user, name in {**usual, **chosen}.items()}
+def _chosen_backbones(
+    annotators: Mapping[str, Any], given: str | Mapping[str, str] | None
+) -> Mapping[str, str]:
+    if isinstance(given, str):
+        return {name: given for name, kind in annotators.items() if kind.backbone} | {_GZSL: given}
+    if stray := set(given or ()) - {*annotators, _GZSL}:
+        raise DatasetFactoryError(f"`backbone` names methods not swept: {listing(sorted(stray))}.")
+    return given or {}
 
 
-def _job(folder: Folder, method: str, backbone: Backbone, vectors: str | Path | None) -> Annotation:
-    vectors = vectors if method_class(method).needs_vectors else None
-    return Annotation.prepare(folder.manifest, method, backbone=backbone, vectors=vectors)
+def _jobs(
+    folder: Folder,
+    annotators: Mapping[str, Any],
+    settings: Mapping[str, Any],
+    backbones: Mapping[str, str],
+    text_model: str,
+    vectors: str | Path | None,
+    device: str,
+) -> dict[str, Annotation]:
+    declared = {
+        name: [key for key in kind.Settings.model_fields if key != "seed"]
+        for name, kind in annotators.items()
+    }
+    own = settings_by_method(settings, declared)
+    return {
+        name: Annotation.prepare(
+            folder.manifest,
+            kind,
+            backbone=backbones.get(name),
+            text_model=text_model if _takes(kind.text_model, text_model) else "auto",
+            vectors=vectors if kind.needs_vectors else None,
+            device=device,
+            settings=own[name],
+        )
+        for name, kind in annotators.items()
+    }
+
+
+def _takes(need: str, text_model: str) -> bool:
+    """With "none", a method that requires a text model still gets the default one."""
+    return need == "optional" or (need == "required" and text_model != "none")
+
+
+def _describe(job: Annotation) -> str:
+    models = [describe_backbone(model) for model in (job.backbone, job.text_model) if model]
+    settings = settings_text(job.recipe.settings.model_dump(exclude_defaults=True))
+    return f"{' and '.join(models)} {settings}".strip()
 
 
 def _scorable_labels(folder: Folder) -> Labels:
@@ -126,13 +215,13 @@ def _experiment(
     folder: Folder,
     clean: Labels,
     jobs: Mapping[str, Annotation],
-    gzsl: tuple[str, ...],
+    plan: GzslPlan | None,
     backbone: Backbone,
     ray: str | None,
 ) -> Experiment:
-    features = {name: dataset_features(folder, job.extractors, ray) for name, job in jobs.items()}
-    pooled = pooled_features(folder, backbone, clean.ids, ray) if gzsl else None
-    return Experiment(clean, folder.manifest.source.scored_splits, jobs, features, gzsl, pooled)
+    features = {name: job.features(folder, ray) for name, job in jobs.items()}
+    pooled = pooled_features(folder, backbone, plan.rows.ids, ray) if plan else None
+    return Experiment(clean, folder.manifest.source.scored_splits, jobs, features, plan, pooled)
 
 
 def _run(
@@ -142,38 +231,11 @@ def _run(
     experiment = start()
     if ray:
         return spread(ray, lambda: experiment, points)
-    return spread_locally(start, points, workers or affordable_workers(_WORKER_BYTES))
+    workers = min(workers or affordable_workers(_WORKER_BYTES), len(points))
+    return spread_locally(start if workers > 1 else lambda: experiment, points, workers)
 
 
-class _Store:
-    """Finished runs, each in a file named by everything that its result depends on."""
-
-    def __init__(self, folder: Folder, jobs: Mapping[str, Annotation], gzsl: Sequence[str]) -> None:
-        manifest = folder.manifest
-        data = manifest.config(DEFAULT).model_dump_json(include={"splits"})
-        data += manifest.model_dump_json(include={"classes", "source"})
-        shared = [data, versions(), gzsl]
-        self._folder = folder.cache / "sweep"
-        self._keys = {
-            name: json.dumps(
-                [shared, job.recipe.model_dump(), job.vectors], default=np.ndarray.tolist
-            )
-            for name, job in jobs.items()
-        }
-
-    def path(self, point: Point) -> Path:
-        key = hashlib.sha256(f"{self._keys[point.method]}{point}".encode()).hexdigest()
-        return self._folder / f"{key[:32]}.json"
-
-    def save(self, point: Point, run: Run) -> None:
-        self._folder.mkdir(parents=True, exist_ok=True)
-        write_atomically(self.path(point), run.model_dump_json().encode())
-
-    def load(self, point: Point) -> Run:
-        return Run.model_validate_json(self.path(point).read_bytes())
-
-
-def _record(folder: Folder, runs: Sequence[Run], settings: dict[str, JsonValue]) -> list[Path]:
+def _record(folder: Folder, runs: Sequence[Run], facts: dict[str, JsonValue]) -> tuple[Path, Path]:
     """Put the runs, their table and their plot in the dataset, in place of an earlier sweep's."""
     rows = [run.model_dump() for run in runs]
     table = to_csv_bytes(list(Run.model_fields), (list(row.values()) for row in rows))
@@ -184,5 +246,5 @@ def _record(folder: Folder, runs: Sequence[Run], settings: dict[str, JsonValue])
             "sweep": editor.add_file("assets", "sweep.png", plot),
         }
         editor.manifest = editor.manifest.replace(assets=editor.manifest.assets | added)
-        editor.put_result(DEFAULT, "sweep", {"runs": list(rows), **settings})
-    return [folder.root / file.path for file in added.values()]
+        editor.put_result(DEFAULT, "sweep", {"runs": list(rows), **facts}, measured=folder.manifest)
+    return folder.root / added["sweep_table"].path, folder.root / added["sweep"].path

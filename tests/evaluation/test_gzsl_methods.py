@@ -115,6 +115,22 @@ def test_the_latents_distance_and_divergence_are_the_textbook_ones():
     assert networks.kl_divergence(*first) == pytest.approx(divergence.sum())
 
 
+@pytest.mark.parametrize("amsgrad", [False, True])
+def test_adam_takes_pytorchs_steps(amsgrad):
+    ours, theirs = ([torch.ones(3, requires_grad=True) for _ in range(2)] for _ in range(2))
+    adam = networks.Adam(ours, 0.1, 0.5, amsgrad)
+    peer = torch.optim.Adam(theirs, 0.05, (0.5, 0.999), amsgrad=amsgrad)
+    for step in range(9):
+        losses = [
+            sum((p - 0.7).square().sum() for p in ps[: 1 + step % 2]) for ps in (ours, theirs)
+        ]
+        networks.gradient_step(losses[0], [adam], 0.5)
+        peer.zero_grad()
+        losses[1].backward()
+        peer.step()
+    torch.testing.assert_close(ours, theirs)
+
+
 def test_the_critics_closed_form_penalty_trains_as_autograds_does():
     rng = networks.TorchRng(0, CPU)
     x, s = rng.uniform(9, 6), rng.uniform(9, 4)

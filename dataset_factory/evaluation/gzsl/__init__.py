@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, SupportsFloat
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...annotators.features.devices import on_cpu
 from ...parallel.machine import affordable_workers, check_workers
 from ...parallel.processes import spread_locally
 from ...schemas.errors import DatasetFactoryError, check_choice, listing
@@ -163,9 +164,7 @@ def _workers(features: np.ndarray, schedule: str, device: str) -> int:
     The paper's schedule stays in this process too: its wide layers use every core, and its long
     runs must show their progress.
     """
-    from ...annotators.features.devices import choose_device
-
-    if schedule == "paper" or choose_device(device).type != "cpu":
+    if schedule == "paper" or not on_cpu(device):
         return 1
     return affordable_workers(_WORKER_BYTES + 4 * features.nbytes)
 

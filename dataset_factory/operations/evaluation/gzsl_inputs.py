@@ -1,11 +1,16 @@
 """What the evaluators read from a dataset folder: features and attribute names."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...annotators.features.backbone import Backbone
+from ...annotators.features.pretrained import Pretrained
 from ...annotators.registry import DEFAULT_BACKBONE
+from ...evaluation.gzsl import check_splits
+from ...evaluation.signatures import protocol_rows
 from ...folder import Folder
 from ...folder.stored_results import short_hash
 from ...parallel.progress import note
@@ -20,30 +25,52 @@ from ..annotation.pooled import pooled_features, stored_features
 Attributes = str | Path | Sequence[str]
 
 
+class ImageFeatures(NamedTuple):
+    """`described` adds to their `name` all else that tells them from other features."""
+
+    matrix: np.ndarray
+    name: str
+    described: str
+
+
 def image_features(
     folder: Folder,
     ids: np.ndarray,
     backbone: str | Path | None = None,
     weights: str | Path | None = None,
     device: str = "auto",
-) -> tuple[np.ndarray, str]:
-    """These rows' (N, D) features and their name: the dataset's own, or a backbone's mean cell."""
+) -> ImageFeatures:
+    """These rows' (N, D) features: the dataset's own, or a backbone's mean cell."""
     if "features" in folder.manifest.config(DEFAULT).columns and not (backbone or weights):
-        return stored_features(folder, ids), "imported"
-    from ...annotators.features.backbone import Backbone
-
+        return ImageFeatures(stored_features(folder, ids), "imported", "imported")
     found = Backbone.find(str(backbone or DEFAULT_BACKBONE), weights, device)
-    return pooled_features(folder, found, ids), found.name
+    return ImageFeatures(pooled_features(folder, found, ids), found.name, describe_backbone(found))
 
 
-def describe_backbone(name: str, backbone: str | Path | None, weights: str | Path | None) -> str:
-    """The features' `name`, and the hash of any weights that came from a file."""
-    if not (backbone or weights):
-        return name
-    from ...annotators.features.backbone import Backbone
+def describe_backbone(model: Pretrained) -> str:
+    """Its name, the hash of any weights that came from a file, and any lower precision."""
+    name = f"{model.name} #{model.digest[:8]}" if model.digest else model.name
+    return name if model.dtype == "float32" else f"{name} in {model.dtype}"
 
-    digest = Backbone.find(str(backbone or name), weights).digest
-    return f"{name} #{digest[:8]}" if digest else name
+
+def gzsl_rows(labels: Labels, class_names: Sequence[str], protocol: str) -> Labels:
+    """The train rows and the tested ones."""
+    rows = with_classes(labels)
+    check_splits(rows.label, rows.split, class_names)
+    _, tested = protocol_rows(rows.ids, rows.label, rows.split, protocol)
+    rows = rows.take(tested | (rows.split == "train"))
+    if "test_unseen" not in rows.split:
+        raise DatasetFactoryError(
+            "Each unseen class has one image, which can't both describe it and be tested. "
+            'Add images, or give `protocol="paper"`.'
+        )
+    return rows
+
+
+def as_list(given: Any) -> list[Any]:
+    """Several values, or one that stands alone."""
+    several = isinstance(given, Iterable) and not isinstance(given, str | type)
+    return list(given) if several else [given]
 
 
 def with_classes(labels: Labels) -> Labels:
