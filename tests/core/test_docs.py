@@ -1,11 +1,8 @@
 """The docs' examples. All commands are parsed, and the guides are run at a small size."""
 
 import re
-import shlex
 import sys
 from functools import partial
-from pathlib import Path
-from textwrap import dedent
 
 import numpy as np
 import pytest
@@ -15,32 +12,12 @@ import dataset_factory as df
 from dataset_factory import cli
 from dataset_factory.annotators.registry import method_class
 from support.annotating import BACKBONE, image_files
+from support.docs import ROOT, blocks, commands, run, run_python
 from support.hub import pointed_at, serving
 from support.toy import VOCABULARY, make_toy
 
-ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SMALL = {"classes": 32, "images_per_class": 3, "size": "96x72", "quality": "draft"}
-
-
-def blocks(page, kind=r"\w*"):
-    found = re.findall(r"^ *```(\w*)\n(.*?)^ *```$", (ROOT / page).read_text(), re.M | re.S)
-    return [dedent(text) for language, text in found if re.fullmatch(kind, language)]
-
-
-def commands(page):
-    lines = "".join(blocks(page, "sh|")).replace("\\\n", " ").splitlines()
-    return [shlex.split(x, comments=True)[1:] for x in lines if x.startswith("dataset-factory ")]
-
-
-def run(words):
-    assert not typer.main.get_command(cli.full_app()).main(words, standalone_mode=False)
-
-
-def run_python(page, **names):
-    for block in blocks(page, "python"):
-        exec(block, names)
-    return names
 
 
 @pytest.fixture
