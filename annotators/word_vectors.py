@@ -1,16 +1,26 @@
-"""Vectors for names and phrases, from a word2vec or GloVe text file."""
+"""Vectors for names and phrases, from a word2vec or GloVe file."""
 
+import codecs
+import gzip
 import re
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from ..schemas.errors import DatasetFactoryError, listing
 
-_FORMAT = "Give a word2vec or GloVe text file in UTF-8: on each line a word, then its numbers."
+_FORMAT = (
+    "Give a UTF-8 text file with a word and its numbers on each line, or word2vec's binary "
+    "format. Either may be gzipped."
+)
+_GZIP = b"\x1f\x8b"
+_BLOCK = 1 << 20
+_CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 
 
 def words_of(phrase: str) -> list[str]:
@@ -35,16 +45,15 @@ class WordVectors:
         path = Path(path).expanduser()
         if not path.is_file():
             raise DatasetFactoryError(f"{path} does not exist. {_FORMAT}")
-        wanted = {s for p in phrases for term in _terms(p) for s in _spellings(term)}
+        wanted = {s.encode() for p in phrases for term in _terms(p) for s in _spellings(term)}
         entries: dict[str, np.ndarray] = {}
         try:
-            with path.open(encoding="utf-8-sig") as file:
+            with path.open("rb") as raw:
+                file = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP) else raw
                 for word, vector in _entries(file, wanted, path):
-                    entries.setdefault(word, vector)
-        except UnicodeDecodeError as error:
-            raise DatasetFactoryError(
-                f"{path} is binary, compressed or not UTF-8. {_FORMAT}"
-            ) from error
+                    entries.setdefault(word.decode(), vector)
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise DatasetFactoryError(f"{path} is a damaged gzip file: {error}.") from error
         return cls(path.name, entries)
 
     def embed(self, phrases: Sequence[str]) -> np.ndarray:
@@ -88,32 +97,61 @@ def _unit(vector: np.ndarray) -> np.ndarray:
     return (vector / (np.linalg.norm(vector) or 1)).astype(np.float32)
 
 
-def _entries(
-    lines: Iterable[str], wanted: set[str], path: Path
-) -> Iterator[tuple[str, np.ndarray]]:
+def _entries(file: Any, wanted: set[bytes], path: Path) -> Iterator[tuple[bytes, np.ndarray]]:
+    """word2vec's files start with the number of entries and their width. GloVe's don't."""
+    first = file.readline(_BLOCK).removeprefix(codecs.BOM_UTF8)
+    if not (header := re.fullmatch(rb"\s*(\d+)\s+([1-9]\d{0,4})\s*", first)):
+        return _text_entries(enumerate(chain([first], file), 1), 0, wanted, path)
+    start, width = file.read(_BLOCK), int(header[2])
+    if _CONTROL_BYTE.search(start, 0, 4096):
+        return _binary_entries(file, start, int(header[1]), width, wanted, path)
+    lines = chain((start + file.readline()).split(b"\n"), file)
+    return _text_entries(enumerate(lines, 2), width, wanted, path)
+
+
+def _binary_entries(
+    file: Any, block: bytes, count: int, width: int, wanted: set[bytes], path: Path
+) -> Iterator[tuple[bytes, np.ndarray]]:
+    """Each entry is a word, a space and `width` float32 values."""
+    at = 0
+    for number in range(1, count + 1):
+        if len(block) - at < _BLOCK // 2:
+            block, at = block[at:] + file.read(_BLOCK), 0
+        space = block.find(b" ", at)
+        word, at = block[at:space].lstrip(), space + 1 + 4 * width
+        if space < 0 or at > len(block):
+            raise DatasetFactoryError(f"{path} ends in entry {number:,} of {count:,}. {_FORMAT}")
+        if word in wanted:
+            vector = np.frombuffer(block, "<f4", width, space + 1).astype(np.float64)
+            if not np.isfinite(vector).all():
+                raise DatasetFactoryError(f"Entry {number:,} of {path} is not finite. {_FORMAT}")
+            yield word, vector
+
+
+def _text_entries(
+    lines: Iterable[tuple[int, bytes]], width: int, wanted: set[bytes], path: Path
+) -> Iterator[tuple[bytes, np.ndarray]]:
     """Only the first entry and the wanted ones are parsed, so large files read quickly."""
-    width = 0
-    for number, line in enumerate(lines, 1):
+    for number, line in lines:
         head = line.split(maxsplit=1)
         if not head or (width and head[0] not in wanted):
             continue
         word, *cells = line.split()
-        if not width and len(cells) == 1 and word.isdecimal() and cells[0].isdecimal():
-            width = int(cells[0])  # word2vec's header: entries and width
-        elif not (width and len(cells) > width and _numbers(cells[:-width]) is None):
-            # The test above passes over GloVe's few entries with spaces, such as "at home".
-            vector, width = _numbers(cells), width or len(cells)
-            if vector is None or not len(vector) == width > 0:
-                raise DatasetFactoryError(
-                    f"Line {number} of {path} is not a word and {width or 'some'} finite numbers. "
-                    + _FORMAT
-                )
+        if width and len(cells) > width and _numbers(cells[:-width]) is None:
+            continue  # one of GloVe's few entries with spaces, such as "at home"
+        vector, width = _numbers(cells), width or len(cells)
+        if vector is None or not len(vector) == width > 0:
+            raise DatasetFactoryError(
+                f"Line {number} of {path} is not a word and {width or 'some'} finite numbers. "
+                + _FORMAT
+            )
+        if word in wanted:
             yield word, vector
     if not width:
         raise DatasetFactoryError(f"{path} is empty. {_FORMAT}")
 
 
-def _numbers(cells: list[str]) -> np.ndarray | None:
+def _numbers(cells: list[bytes]) -> np.ndarray | None:
     try:
         vector = np.array(cells, np.float64)
     except ValueError:

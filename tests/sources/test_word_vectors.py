@@ -7,6 +7,8 @@ from dataset_factory import DatasetFactoryError
 from dataset_factory.annotators.word_vectors import WordVectors, phrase_vectors, words_of
 
 GLOVE = "the 1 1\nred 2 0\nred hot 5 5\nCube 0 3\nkiller_whale -4 3\nkiller 1 0\nred 9 9\n"
+ENTRIES = {b"\xff": (1, 1), b"red": (2, 0), b"Cube": (0, 3), b"killer_whale": (-4, 3), b"x": (1, 0)}
+BINARY = b"5 2" + b"".join(b"\n%s %s" % (w, np.array(v, "<f4").data) for w, v in ENTRIES.items())
 
 
 @pytest.fixture
@@ -26,9 +28,13 @@ def test_names_are_cut_into_words():
         f"7 2\n{GLOVE}".replace("\n", " \n").encode(),
         f"7 2\n{GLOVE}\n\n".replace("\n", "\r\n").encode("utf-8-sig"),
         GLOVE.replace(" ", "\t").encode(),
+        GLOVE.encode().replace(b"the", b"th\xe9"),
+        gzip.compress(f"7 2\n{GLOVE}".encode(), mtime=0),
+        BINARY,
+        gzip.compress(BINARY, mtime=0),
     ],
 )
-def test_both_formats_give_the_same_vectors(file, content):
+def test_all_formats_give_the_same_vectors(file, content):
     file.write_bytes(content)
     found = phrase_vectors(file, ["Red", "red cube", "killer+whale", "red blob"])
     np.testing.assert_allclose(found, [[1, 0], [0.5**0.5] * 2, [-0.8, 0.6], [1, 0]], atol=1e-6)
@@ -44,7 +50,8 @@ def test_both_formats_give_the_same_vectors(file, content):
         (b"the 1 1\nred 1\n", "Line 2"),
         (b"the 1 1\nred 1 nan\n", "Line 2"),
         (b"the 1,5 1,5\n", "Line 1"),
-        (gzip.compress(GLOVE.encode()), "binary, compressed"),
+        (gzip.compress(GLOVE.encode(), mtime=0)[:-12], "damaged gzip"),
+        (BINARY[:-3], "ends in entry 5 of 5"),
     ],
 )
 def test_a_bad_file_is_named(file, content, message):
