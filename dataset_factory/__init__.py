@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .operations.evaluate_gzsl import evaluate_gzsl as evaluate_gzsl
     from .operations.export_clevr import export_clevr as export_clevr
     from .operations.export_coco import export_coco as export_coco
+    from .operations.export_csv import export_csv as export_csv
     from .operations.export_xlsa import export_xlsa as export_xlsa
     from .operations.fill import fill as fill
     from .operations.generate import generate as generate
