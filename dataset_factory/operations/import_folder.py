@@ -8,7 +8,7 @@ import numpy as np
 
 from ..folder.transaction import require_vacant
 from ..parallel.progress import note
-from ..schemas.errors import DatasetFactoryError, check_seed, listing
+from ..schemas.errors import DatasetFactoryError, check_seed, counted, listing
 from ..schemas.manifest import Provenance, Source
 from ..schemas.remake import remake_command
 from ..schemas.versions import versions
@@ -106,7 +106,7 @@ def import_folder(
     )
     if left_out := sorted(set(index.ids) - set(given.ids)):
         note(
-            f"Left out {len(left_out):,} images that have no row: {listing(left_out, 3)}. "
+            f"Left out {counted(len(left_out), 'image')} with no row: {listing(left_out, 3)}. "
             "`all_images=True` keeps them."
         )
     class_names, label = _classes(given)
@@ -159,7 +159,7 @@ def _classes(given: GivenLabels) -> tuple[list[str], np.ndarray]:
     if not (names := sorted(set(given.classes) - {""}, key=str.lower)):
         return ["all"], np.zeros(len(given.ids), np.int64)
     if len(lacking := given.ids[given.classes == ""]):
-        note(f"The class of {len(lacking):,} images is unknown: {listing(lacking, 3)}.")
+        note(f"The class of {counted(len(lacking), 'image')} is unknown: {listing(lacking, 3)}.")
     number = {name: i for i, name in enumerate(names)}
     return names, np.array([number.get(name, -1) for name in given.classes], np.int64)
 
@@ -193,7 +193,10 @@ def _given_splits(index: ImageIndex, given: GivenLabels, label: np.ndarray) -> n
     """A photo without labels or split trains, unless it or its class is being tested."""
     split, lacking = given.splits.copy(), given.splits == ""
     if len(labelled := given.ids[lacking & given.stated.any(axis=1)]):
-        raise DatasetFactoryError(f"Some images have a split, but not {listing(labelled)}.")
+        raise DatasetFactoryError(
+            f"Some images have a split, but not {listing(labelled)}. Give each labelled image "
+            "one in a column `split`."
+        )
     if "train" not in split:
         raise DatasetFactoryError(
             "No image is in the split train. To have splits drawn, leave the column out with "

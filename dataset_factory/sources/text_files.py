@@ -1,18 +1,22 @@
 """Users' text files as text, and as lists of names."""
 
+import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from charset_normalizer import from_bytes
+from charset_normalizer.utils import iana_name
 
 from ..parallel.progress import note
 from ..schemas.errors import DatasetFactoryError, listing
 
 MAX_BYTES = 2 << 30
-#: What Excel writes in Western Europe and America, Russia, Japan and China. Among more code
-#: pages, a few accented names are too little to choose by.
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251", "cp932", "gbk"]
+#: What Excel writes, in the order of trust. A file that is valid UTF-8 is UTF-8. A few names are
+#: too little to tell Windows' code pages apart, so only the Western one is taken unasked.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+#: What another script, damaged UTF-8 or Mac Roman looks like in that code page.
+_GARBLED = re.compile(r"[^\0-\x7f]{4}|Ã[^\0-\x7f]|[a-z][ŠŽŸ]|\0")
 
 
 def optional_path(path: str | Path | None) -> Path | None:
@@ -28,14 +32,22 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:
-    """A file's text, in UTF-8, UTF-16 or a Windows code page, or in `encoding`."""
-    among = [encoding] if encoding else _ENCODINGS
-    found = from_bytes(read_bytes(path), cp_isolation=among, threshold=100).best()
-    if found is None:
-        raise DatasetFactoryError(f"{path} is not {encoding or 'plain'} text. Save it as UTF-8.")
-    if not encoding and not found.encoding.startswith(("utf", "ascii")):
-        note(f"{path} is read as {found.encoding}. If its names look wrong, save it as UTF-8.")
-    return str(found)
+    """A file's text, in UTF-8, UTF-16 or Windows-1252, or in `encoding`."""
+    among = [iana_name(encoding.removesuffix("-sig"), strict=False)] if encoding else _ENCODINGS
+    matches = from_bytes(
+        read_bytes(path), cp_isolation=among, threshold=math.inf, preemptive_behaviour=False
+    )
+    readings = ((name, m) for name in among for m in matches if name in m.could_be_from_charset)
+    name, text = next(((name, str(match)) for name, match in readings), ("", ""))
+    guessed = name == "cp1252" and not encoding
+    if not name or (guessed and _GARBLED.search(text)):
+        raise DatasetFactoryError(
+            f"{path} is not {encoding or 'UTF-8, UTF-16 or Western'} text. Save it as UTF-8. "
+            'A label file can also be read with an encoding such as `encoding="cp1251"`.'
+        )
+    if guessed:
+        note(f"{path} is read as Windows-1252. If its names look wrong, save it as UTF-8.")
+    return text
 
 
 def read_names(path: Path) -> list[str]:

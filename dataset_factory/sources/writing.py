@@ -18,7 +18,7 @@ from ..pages.editing import create
 from ..parallel.progress import bar, note
 from ..parallel.threads import thread_map
 from ..schemas.columns import COLUMNS, arrow_schema
-from ..schemas.errors import DatasetFactoryError, check_choice, check_seed, listing
+from ..schemas.errors import DatasetFactoryError, check_choice, check_seed, counted, listing
 from ..schemas.manifest import DEFAULT, SPLITS, ClassRecord, Manifest, Provenance, Source
 from ..schemas.record import explain
 from ..schemas.versions import versions
@@ -88,7 +88,7 @@ def write_dataset(
         editor.add_config(DEFAULT, _batches(rows, manifest, seed), provenance, matrix=class_matrix)
     if copies := editor.manifest.copies:
         groups = listing((" = ".join(group[:3]) for group in copies), 3)
-        note(f"{len(copies):,} photos have identical copies in another split: {groups}.")
+        note(f"Identical copies of {counted(len(copies), 'photo')} lie in two splits: {groups}.")
     return editor.folder
 
 

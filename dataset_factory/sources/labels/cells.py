@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
 
@@ -31,7 +33,8 @@ _SPLITS = {
     "testunseen": "test_unseen",
 }
 _IMAGE_HEADING = re.compile(r"(image|img|photo|picture|file|path)+(id|name)?")
-_BOOKKEEPING = re.compile(r"id|index|unnamed: [\d.]+|notes?|comments?")
+_BOOKKEEPING = re.compile(r"(.*[_ ])?id|index|unnamed: [\d.]+|notes?|comments?")
+_WORD_BREAK = re.compile(r"_|(?<=[^\W\d])-(?=\w)|(?<=\w)-(?=[^\W\d])")
 _DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}\b.*|\d{4}-\d\d-\d\dT.*")
 
 
@@ -42,12 +45,30 @@ def tidy(name: object) -> str:
 
 def bare(name: str) -> str:
     """A name without case or separators, so that `File Name` and `file_name` are one."""
-    return re.sub(r"[\s_:-]", "", unicodedata.normalize("NFKC", name).lower()).rstrip(".")
+    return re.sub(r"[ :]", "", spelling(name))
+
+
+def spelling(name: str) -> str:
+    """What `Light-blue`, `light_blue` and `light blue.` share. `a-` and `1-2` keep their dash."""
+    text = unicodedata.normalize("NFKC", name).lower().rstrip(". ")
+    return " ".join(_WORD_BREAK.sub(" ", text).split())
+
+
+class Spellings(dict[str, str]):
+    """Gives a name, whatever its `spelling`, in the form that is commonest among `cells`."""
+
+    def __init__(self, cells: Iterable[str]) -> None:
+        for text, _ in Counter(cells).most_common():
+            self(tidy(text))
+
+    def __call__(self, name: str) -> str:
+        return self.setdefault(spelling(name), name)
 
 
 def number(text: str) -> float | None:
+    plain = unicodedata.normalize("NFKC", text)
     with suppress(ValueError):
-        return None if "_" in text else float(text.replace(",", ".").replace("−", "-"))
+        return None if "_" in text else float(plain.replace(",", ".").replace("−", "-"))
     return None
 
 
@@ -78,9 +99,9 @@ def is_image_heading(name: str) -> bool:
     return bool(_IMAGE_HEADING.fullmatch(bare(name)))
 
 
-def is_bookkeeping(heading: str, any_id: bool = False) -> bool:
-    """Whether a heading is that of row numbers or remarks or, with `any_id`, like `class_id`."""
-    return bool(_BOOKKEEPING.fullmatch(heading)) or (any_id and heading.endswith(("_id", " id")))
+def is_bookkeeping(heading: str) -> bool:
+    """Whether a heading is that of ids, row numbers or remarks."""
+    return bool(_BOOKKEEPING.fullmatch(heading))
 
 
 def split_named(text: str) -> str:

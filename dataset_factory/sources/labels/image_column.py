@@ -7,9 +7,17 @@ from pathlib import Path
 import numpy as np
 
 from ...parallel.progress import note
-from ...schemas.errors import DatasetFactoryError, listing
+from ...schemas.errors import DatasetFactoryError, counted, listing
 from ..images.index import ImageIndex, path_parts
-from .cells import bare, is_file_name, is_image_heading, label_value, split_named, tidy
+from .cells import (
+    bare,
+    is_file_name,
+    is_image_heading,
+    label_value,
+    split_named,
+    split_within,
+    tidy,
+)
 from .table import Table, first
 
 #: How many of a column's cells show what kind it is.
@@ -108,6 +116,8 @@ def _rank(column: str, cells: list[object], index: ImageIndex) -> int:
     is_id = bare(column) in ("id", "name")
     if (is_id or is_image_heading(column)) and all(map(index.has, texts)):
         return 4
+    if len(cells) > 2 and all(label_value(text) is not None for text in texts):
+        return 0
     if is_image_heading(column):
         return 3
     if not any(map(index.find, texts)):
@@ -136,7 +146,7 @@ def _find_all(table: Table, names: list[str], index: ImageIndex) -> list[list[in
     sample = list(islice(names, _SAMPLE))
     for folder in _folders(table, index):
         within = [index.find(f"{folder}/{name}") for name in sample]
-        inside = [r for r in within if r and index.ids[r[0]].startswith(f"{folder}/")]
+        inside = [r for r in within if r and f"/{folder}/".lower() in f"/{index.ids[r[0]]}".lower()]
         if 2 * len(inside) > sum(bool(index.find(name)) for name in sample):
             return [index.find(f"{folder}/{name}") for name in names]
     return [index.find(name) for name in names]
@@ -145,7 +155,8 @@ def _find_all(table: Table, names: list[str], index: ImageIndex) -> list[list[in
 def _folders(table: Table, index: ImageIndex) -> list[str]:
     folder, root = table.path.absolute().parent, Path(index.where).absolute()
     own = [folder.relative_to(root).as_posix()] if root in folder.parents else []
-    return own + [name for name in (table.sheet, table.path.stem, folder.name) if split_named(name)]
+    splits = [split_within(table.sheet), split_within(table.path.stem), folder.name]
+    return own + list(filter(split_named, splits))
 
 
 def _missing(table: Table, column: str, index: ImageIndex, rows: np.ndarray, skip: bool) -> None:
@@ -160,7 +171,7 @@ def _missing(table: Table, column: str, index: ImageIndex, rows: np.ndarray, ski
         f"{name} ({table.unit} {lines[name]})" for name in sorted(lines, key=lines.__getitem__)
     )
     if skip and not rows.all():
-        note(f"Skipped {len(lines):,} images of {table} that are not in {index.where}: {names}.")
+        note(f"Skipped {counted(len(lines), 'image')} of {table}, not in {index.where}: {names}.")
         return
     remedy = "To import the others, give `skip_missing=True`."
     if rows.all():

@@ -1,6 +1,7 @@
 """The class and the split that label files give each image."""
 
 from collections.abc import Callable, Sequence
+from unicodedata import normalize
 
 import numpy as np
 
@@ -17,7 +18,7 @@ def read_classes(matrix: LabelMatrix) -> np.ndarray:
     spellings: dict[str, str] = {}
 
     def named(text: str) -> str:
-        return spellings.setdefault(tidy(text), " ".join(text.split()))
+        return spellings.setdefault(tidy(text), " ".join(normalize("NFC", text).split()))
 
     return _one_each(matrix, "class", [parsed.class_column for parsed in matrix.tables], named)
 
@@ -29,10 +30,12 @@ def read_splits(matrix: LabelMatrix, index: ImageIndex) -> np.ndarray:
     or else from the images' folders.
     """
     splits = _one_each(matrix, "split", [p.split_column for p in matrix.tables], split_named)
-    words = [_file_split(parsed) for parsed in matrix.tables]
-    given = splits != ""
-    for parsed, word in zip(matrix.tables, words, strict=True):
-        if word and len(set(filter(None, words))) > 1:
+    tables = [parsed for parsed in matrix.tables if not parsed.locates]
+    words, given = list(map(_file_split, tables)), splits != ""
+    named = set(words) - {""}
+    per_split = len(named) > 1 or ("" in words and any(w.startswith("test") for w in named))
+    for parsed, word in zip(tables, words, strict=True):
+        if word and per_split:
             rows = matrix.rows_of(parsed)
             if (twice := ~given[rows] & ~np.isin(splits[rows], ["", split_named(word)])).any():
                 raise parsed.table.error(first(twice), "its image is in two splits' files.")

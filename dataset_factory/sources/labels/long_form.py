@@ -8,7 +8,7 @@ import numpy as np
 
 from ...parallel.progress import note
 from ...schemas.errors import DatasetFactoryError, listing
-from .cells import EMPTY, is_blank, is_bookkeeping, label_value, number, tidy
+from .cells import EMPTY, Spellings, is_blank, is_bookkeeping, label_value, number, tidy
 from .names import NameIndex, pair
 from .statements import ParsedTable, Points, Statements, label_values
 from .table import Table, first
@@ -116,7 +116,7 @@ def _names(
 
     @cache
     def paired(adjectives: str, parts: str) -> list[str]:
-        pairs = [pair(one, other) for one in split(adjectives) for other in split(parts)]
+        pairs = [pair(same(a), same(p)) for a in split(adjectives) for p in split(parts)]
         parsed.pairs.update((attribute.name, attribute) for attribute in pairs)
         return [attribute.name for attribute in pairs]
 
@@ -126,7 +126,10 @@ def _names(
             for cell in table.columns.get(column) or [""] * len(table)
         ]
 
-    return map(paired, cells(adjective), cells(part)) if adjective else map(named, cells(attribute))
+    if not adjective:
+        return map(named, cells(attribute))
+    same = Spellings([*cells(adjective), *cells(part)])
+    return map(paired, cells(adjective), cells(part))
 
 
 def _read_labels(
@@ -166,7 +169,10 @@ def _holds_categories(texts: list[str]) -> bool:
 def _read_categories(parsed: ParsedTable, names: list[list[str]], value: str) -> None:
     """Rows such as `colour,red`: a categorical column, melted."""
     rows = enumerate(zip(names, parsed.table.columns[value], strict=True))
-    labels = [(row, n, tidy(v)) for row, (some, v) in rows for n in some if not is_blank(tidy(v))]
+    same = Spellings(parsed.table.texts(value))
+    labels = [
+        (row, n, same(tidy(v))) for row, (some, v) in rows for n in some if not is_blank(tidy(v))
+    ]
     parsed.statements.append(Statements.of((row, f"{n}::{v}", 1) for row, n, v in labels))
     for name, category in dict.fromkeys((name, category) for _, name, category in labels):
         parsed.groups[name] = [*parsed.groups.get(name, ()), f"{name}::{category}"]

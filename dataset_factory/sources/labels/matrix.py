@@ -85,7 +85,7 @@ class LabelMatrix:
         self.values[gaps] = 0
         if meaning and tables and not labelled.all():
             names = listing((self._ids[row] for row in self.rows[~labelled]), 3)
-            note(f"{(~labelled).sum():,} images have no label at all, and stay unknown: {names}.")
+            note(f"Images with no label at all stay unknown ({(~labelled).sum():,}): {names}.")
 
     def _enter(self, of_row: np.ndarray, statements: Statements) -> None:
         rows, columns, values = self._cells(of_row, statements)

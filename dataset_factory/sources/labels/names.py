@@ -7,7 +7,7 @@ from itertools import product
 
 from ...schemas.errors import DatasetFactoryError, listing
 from ...schemas.vocabulary import Attribute, Vocabulary
-from .cells import bare, tidy
+from .cells import bare, spelling, tidy
 from .table import MAX_ATTRIBUTES
 
 #: The share of all pairs that must hang together, by adjectives and parts, to count as a grid.
@@ -29,8 +29,8 @@ class NameIndex:
         self._loose: dict[str, set[str]] = {}
         for a in attributes:
             pair = (f"{a.part}{a.adjective}", f"{a.adjective}{a.part}") if a.compound else ()
-            for spelling in (a.name, *pair):
-                self._loose.setdefault(bare(spelling), set()).add(a.name)
+            for name in (a.name, *pair):
+                self._loose.setdefault(bare(name), set()).add(a.name)
         groups = enumerate(vocabulary.one_of if vocabulary else ())
         self._group = {name: number for number, group in groups for name in group}
         self._headings = {bare(a.name.partition("::")[0]) for a in attributes if "::" in a.name}
@@ -76,14 +76,12 @@ def infer_vocabulary(
     split = {**dict(zip(names, split_names(names), strict=True)), **pairs}
     distinct: dict[object, Attribute] = {}
     for a in (split[name] for name in names):
-        distinct.setdefault((bare(a.adjective or ""), bare(a.part or a.name)), a)
+        distinct.setdefault(_identity(a), a)
     alone = set(uncrossed)
     adjectives, parts = grid_of([a for a in distinct.values() if a.name not in alone])
     taken = {a.name for a in distinct.values()}
     added = [
-        a
-        for a in cross(adjectives, parts)
-        if (bare(a.adjective or ""), bare(a.part or "")) not in distinct and a.name not in taken
+        a for a in cross(adjectives, parts) if _identity(a) not in distinct and a.name not in taken
     ]
     kept = [split[name] for name in names if name in taken or name in alone]
     check_count(len(kept) + len(added), "The labels")
@@ -104,7 +102,13 @@ def split_names(names: Sequence[str]) -> list[Attribute]:
         uses = adjectives[cut[0]], parts[cut[1]]
         return uses[0] * uses[1] if min(uses) > 1 else 0
 
-    best = [max(options, key=shared, default=(None, None)) for options in cuts]
+    sure = [max(options, key=shared) for options in cuts if any(map(shared, options))]
+    sure_adjectives, sure_parts = ({cut[side] for cut in sure} for side in (0, 1))
+
+    def fit(cut: tuple[str, str]) -> tuple[int, bool]:
+        return shared(cut), cut[0] in sure_adjectives or cut[1] in sure_parts
+
+    best = [max(options, key=fit, default=(None, None)) for options in cuts]
     return [Attribute(name=n, adjective=a, part=p) for n, (a, p) in zip(names, best, strict=True)]
 
 
@@ -143,6 +147,10 @@ def check_count(attributes: int, where: object) -> None:
         raise DatasetFactoryError(
             f"{where}: {attributes:,} attributes, but 1 to {MAX_ATTRIBUTES:,} are allowed."
         )
+
+
+def _identity(attribute: Attribute) -> tuple[str, str]:
+    return spelling(attribute.adjective or ""), spelling(attribute.part or attribute.name)
 
 
 def _cuts(name: str) -> list[tuple[str, str]]:

@@ -125,7 +125,7 @@ def _unit(parsed: ParsedTable) -> str:
     rows, xy = np.concatenate([p.rows for p in both]), np.concatenate([p.xy for p in both])
     if not (above := (xy > 1).any(axis=1)).any():
         return "fractions"
-    fractional = ~above & (xy % 1 != 0).any(axis=1)
+    fractional = ~above & (xy != xy.round()).any(axis=1)
     if xy.max() < 2 or fractional.mean() > 0.01:
         x, y = xy[first(above)]
         place = parsed.table.place(rows[first(above)])

@@ -5,6 +5,7 @@ import io
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -46,7 +47,8 @@ def read_workbook(path: Path) -> list[Table]:
     """The sheets that hold a table."""
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path)))
-        sheets = {name: _sheet_rows(book.get_sheet_by_name(name)) for name in book.sheet_names}
+        sheet = partial(book.get_sheet_by_name, load_merged_cells=True)
+        sheets = {name: _sheet_rows(sheet(name)) for name in book.sheet_names}
     except (CalamineError, ValueError) as error:
         raise DatasetFactoryError(f"{path} can't be read as a workbook: {error}") from error
     tables = {name: _table(path, rows, unit="row", sheet=name) for name, rows in sheets.items()}
@@ -76,16 +78,17 @@ def _reader(lines: Iterable[str], separator: str, strict: bool = True) -> Any:
 
 
 def _separator(lines: list[str]) -> str:
-    """The separator that gives the most lines one and the same number of cells."""
+    """The separator that gives the most lines one number of cells, and then the most cells."""
 
-    def agreeing(separator: str) -> int:
+    def agreeing(separator: str) -> tuple[int, int]:
         widths = Counter[int]()
         with suppress(csv.Error):
             widths.update(len(row) for row in _reader(lines, separator, False) if len(row) > 1)
-        return max(widths.values(), default=0)
+        return max(((count, width) for width, count in widths.items()), default=(0, 0))
 
     best = max(_SEPARATORS, key=agreeing)
-    return best if agreeing(best) > 1 or agreeing(best) >= agreeing(" ") or len(lines) < 4 else " "
+    count = agreeing(best)[0]
+    return best if count > 1 or count >= agreeing(" ")[0] or (count and len(lines) < 4) else " "
 
 
 def _table(path: Path, rows: list[Row], **facts: Any) -> Table | None:
@@ -156,5 +159,5 @@ def _columns(
 def _no_header(path: Path) -> DatasetFactoryError:
     return DatasetFactoryError(
         f"{path} has no header. A label file starts with a row of column names, and each row "
-        "below names one image: for example `image,red wing`, and then `001.jpg,1`."
+        "below names one image, not a class: for example `image,red wing`, and then `001.jpg,1`."
     )

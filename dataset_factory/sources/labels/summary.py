@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ...schemas.errors import listing
+from ...schemas.errors import counted, listing
 from .statements import ParsedTable
 
 
@@ -58,19 +58,23 @@ class LabelSummary:
                 "split": file.split_column,
             }
             columns = "".join(f"; {role} column {name!r}" for role, name in roles.items() if name)
-            yield f"{file.file}: {file.rows:,} rows; layout: {file.layout}{columns}"
-        yield f"{len(self.attributes):,} attributes: {listing(self.attributes, 12)}"
+            yield f"{file.file}: {counted(file.rows, 'row')}; layout: {file.layout}{columns}"
+        yield f"{counted(len(self.attributes), 'attribute')}: {listing(self.attributes, 12)}"
         if added := self.added_pairs:
             yield (
-                f"Added {len(added):,} unlabelled {'pairs' if added[1:] else 'pair'} to complete "
-                f"the grid: {listing(added, 5)}. A vocabulary file sets the attributes exactly."
+                f"Added {counted(len(added), 'unlabelled pair')} to complete the grid: "
+                f"{listing(added, 5)}. A vocabulary file sets the attributes exactly."
             )
         if self.groups:
-            sizes = listing((f"{len(g)} ({g[0]}, …)" for g in self.groups), 4)
-            groups = "groups" if self.groups[1:] else "group"
-            yield f"{len(self.groups):,} one_of {groups}, with exactly one of {sizes}"
-        located = f", {self.locations:,} locations" if self.locations else ""
+            groups = listing((f"{_topic(group)} ({len(group)})" for group in self.groups), 12)
+            yield f"{counted(len(self.groups), 'one_of group')}: {groups}"
+        located = f", {counted(self.locations, 'location')}" if self.locations else ""
         yield (
-            f"{self.images:,} images: {self.positive:,} positive, {self.negative:,} negative and "
-            f"{self.unknown:,} unknown labels{located}"
+            f"{counted(self.images, 'image')}: {self.positive:,} positive, {self.negative:,} "
+            f"negative and {self.unknown:,} unknown labels{located}"
         )
+
+
+def _topic(group: tuple[str, ...]) -> str:
+    topics = {name.partition("::")[0] for name in group}
+    return topics.pop() if len(topics) == 1 else f"{group[0]}, …"

@@ -20,7 +20,8 @@ def splitter(known: NameIndex, separator: str | re.Pattern[str] = SEPARATORS) ->
 
     @cache
     def split(text: str) -> list[str]:
-        pieces = [text] if known.get(text) else re.split(pattern, text)
+        whole = known.get(text) or tidy(text) == NONE_OF_THESE
+        pieces = [text] if whole else re.split(pattern, text)
         return [name for name in map(tidy, pieces) if not is_blank(name)]
 
     return split

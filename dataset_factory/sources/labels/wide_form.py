@@ -9,12 +9,15 @@ from typing import Literal
 
 import numpy as np
 
+from ...parallel.progress import note
 from ...schemas.errors import DatasetFactoryError
 from .cells import (
+    Spellings,
     bare,
     is_blank,
     is_bookkeeping,
     is_file_name,
+    is_image_heading,
     is_number_or_date,
     label_value,
     number,
@@ -89,6 +92,11 @@ def read_wide(
     if not known:
         _settle_yes_and_no(columns, kinds, chosen)
     used = [name for name, kind in kinds.items() if kind != "unused"]
+    if [kinds[name] for name in used] == ["categories"] * 2 and not known:
+        note(
+            f"{used[0]!r} and {used[1]!r} are read as two groups of attributes. To read them as "
+            "pairs, such as `red shirt`, call the columns `adjective` and `part`."
+        )
     for name in used:
         if kinds[name] == "categories":
             _read_categories(columns[name], known)
@@ -111,9 +119,8 @@ def _kind(column: _Column, known: NameIndex) -> Kind:
         return "categories"
     if column.others and known.has_categories(name):
         return "categories"
-    if is_bookkeeping(name, bool(column.others)) or (
-        not texts and (known or column.has_tags_heading)
-    ):
+    no_attribute = known or column.has_tags_heading or is_image_heading(name)
+    if is_bookkeeping(name) or (not texts and no_attribute):
         return "unused"
     if not column.others:
         return "labels"
@@ -184,7 +191,8 @@ def _category(column: _Column, text: str, known: NameIndex) -> str:
 
 
 def _read_categories(column: _Column, known: NameIndex) -> None:
-    name_of = {text: f"{column.name}::{_category(column, text, known)}" for text in column.counts}
+    same, texts = Spellings(column.counts), column.counts
+    name_of = {text: f"{column.name}::{same(_category(column, text, known))}" for text in texts}
     names = sorted(set(name_of.values()))
     code_of = {name: code for code, name in enumerate(names)}
     for parsed in column.tables:

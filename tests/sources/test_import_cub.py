@@ -1,4 +1,5 @@
 import io
+import shutil
 import tarfile
 
 import numpy as np
@@ -75,6 +76,18 @@ def test_an_archive_reads_like_its_folder_and_writes_nothing_else(source, tmp_pa
     (tmp_path / "cut.tgz").write_bytes((tmp_path / "cub.tgz").read_bytes()[:30_000])
     with pytest.raises(df.DatasetFactoryError, match="not a whole"):
         df.import_cub(tmp_path / "cut.tgz", tmp_path / "c")
+
+
+def test_a_zip_and_a_nested_or_linked_folder_are_found(source, tmp_path):
+    clean = imported(source, tmp_path / "clean")
+    archive = shutil.make_archive(tmp_path / "archive", "zip", tmp_path, "cub")
+    assert imported(archive, tmp_path / "zip") == clean
+    (tmp_path / "outer/inner").mkdir(parents=True)
+    (tmp_path / "outer/inner/CUB").symlink_to(source / "CUB_200_2011")
+    (source / "attributes.txt").rename(tmp_path / "outer/inner/attributes.txt")
+    assert imported(tmp_path / "outer", tmp_path / "linked") == clean
+    with pytest.raises(df.DatasetFactoryError, match="beside the folder CUB_200_2011"):
+        df.import_cub(source, tmp_path / "x")
 
 
 def replace(old, new):
