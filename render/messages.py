@@ -1,41 +1,56 @@
 """What a Blender worker is asked and what it answers, each as one line of JSON."""
 
+from collections.abc import Iterator
+
 from pydantic import ConfigDict
 
 from ..schemas.record import Record
 from .qualities import Quality
 from .scene.description import Scene
-from .scene.masks import Box
+from .scene.masks import Box, Pass
 from .scene.recipe import Recipe
-from .scene.sampling import Frame
-from .scene.shapes import Shape
+from .scene.sampling import Frame, Subject
 
 #: In the order in which `auto` prefers them.
 GPUS = ("optix", "cuda", "hip", "metal", "oneapi")
 DEVICES = ("auto", "cpu", *GPUS)
 
 
-class Shot(Record):
+class _WithFiles(Record):
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+
+class SampleTask(Record):
     """Sample the scene with this (seed, class, index), and render it."""
 
     recipe: Recipe
-    kinds: tuple[tuple[str, Shape], ...]
+    subjects: tuple[Subject, ...]
     frame: Frame
     key: tuple[int, int, int]
+    passes: tuple[Pass, ...] = ()
+
+    def files(self) -> Iterator[str]:
+        return self.recipe.files()
 
 
-class Retake(Record):
+class SceneTask(Record):
     """Render a given scene, by default at its own quality."""
 
     scene: Scene
     quality: Quality | None = None
 
+    def files(self) -> Iterator[str]:
+        return self.scene.files()
 
-class Request(Record):
-    task: Shot | Retake
+
+class Request(_WithFiles):
+    """`files` are the meshes and pictures that the task needs and this worker lacks."""
+
+    task: SampleTask | SceneTask
+    files: dict[str, bytes] = {}
 
 
-class Blender(Record):
+class BlenderInfo(Record):
     """A worker's bpy version, the device it uses, and the names of all devices of each kind."""
 
     version: str
@@ -43,23 +58,25 @@ class Blender(Record):
     devices: dict[str, tuple[str, ...]]
 
 
-class Sighting(Record):
-    """Where a brick is in the image. `point` runs from 0 to 1 and lies on the brick."""
+class Region(Record):
+    """Where a brick is in the image. `point` runs from 0 to 1 and lies on the brick.
 
-    bbox: Box
-    visible_pixels: int
-    point: tuple[float, float]
+    All are 0 for a brick that is hidden.
+    """
+
+    bbox: Box = (0, 0, 0, 0)
+    visible_pixels: int = 0
+    point: tuple[float, float] = (0, 0)
 
 
-class Picture(Record):
-    """A rendered scene. `image` and `mask` are PNG files. A hidden brick has no sighting."""
-
-    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+class Rendered(_WithFiles):
+    """A rendered scene, with a region for each brick. `image`, `mask` and `passes` are PNG."""
 
     scene: Scene
     image: bytes
     mask: bytes
-    sightings: tuple[Sighting, ...]
+    passes: dict[Pass, bytes] = {}
+    regions: tuple[Region, ...]
     version: str
     device: str
 
@@ -70,7 +87,5 @@ class Failure(Record):
     message: str
 
 
-class Reply(Record):
-    model_config = Picture.model_config
-
-    answer: Picture | Blender | Failure
+class Reply(_WithFiles):
+    answer: Rendered | BlenderInfo | Failure

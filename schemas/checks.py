@@ -62,8 +62,9 @@ class ObjectCheck:
         yield from _rows(labels, unlocated, "`attributes` disagree with `locations`")
         wrong = at.attribute != true_attribute
         counted = (labels.split[at.row] == "train") & self.noisy
-        self.objects += int(counted.sum())
-        self.wrong += int((wrong & counted).sum())
+        label = true_row * len(labels.names) + true_attribute  # objects may share one
+        self.objects += len(np.unique(label[counted]))
+        self.wrong += len(np.unique(label[wrong & counted]))
         yield from _rows(
             labels, np.unique(at.row[wrong & ~counted]), "labels disagree with `objects`"
         )

@@ -15,6 +15,7 @@ _FLAGS = {
     "settings": "set",
     "methods": "method",
     "kinds": "kind",
+    "passes": "pass",
     "signature_weight": "lambda",
 }
 #: Parameters that say where the work runs or where it goes, and not what comes of it.

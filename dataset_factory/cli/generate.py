@@ -1,6 +1,5 @@
 """The `generate` command."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -19,7 +18,8 @@ def generate(
         str | None,
         typer.Option(
             metavar="N|FILE",
-            help="How many classes to design, or the ZSLA authors' att_splits.mat.  [default: 160]",
+            help="How many classes to design, or the ZSLA authors' att_splits.mat.  "
+            "[default: the recipe's]",
         ),
     ] = None,
     images_per_class: Annotated[int, typer.Option(help="Images of each class.")] = 30,
@@ -33,9 +33,21 @@ def generate(
     quality: Annotated[str, typer.Option(help="draft, standard, high or clevr.")] = "standard",
     size: Annotated[str, typer.Option(metavar="WxH", help="The image size in pixels.")] = "320x240",
     recipe: Annotated[
-        Path | None,
+        str | None,
         typer.Option(
-            metavar="FILE", help="YAML with your own colours, shapes, materials and more."
+            metavar="NAME|FILE",
+            help="alpha-clevr, patterns, toys, a YAML file with your own shapes, meshes, colours "
+            "and floors, or a rendered dataset's folder.  [default: alpha-clevr]",
+        ),
+    ] = None,
+    passes: Annotated[
+        list[str] | None,
+        typer.Option("--pass", metavar="NAME", help="Add the column depth or normal. Repeatable."),
+    ] = None,
+    grown_from: Annotated[
+        list[int] | None,
+        typer.Option(
+            metavar="N", help="Split as a folder that grew from N images per class. Repeatable."
         ),
     ] = None,
     workers: Workers = None,
@@ -43,11 +55,18 @@ def generate(
         str, typer.Option(help="auto, cpu, cuda, optix, metal, hip or oneapi.")
     ] = "auto",
     ray: Ray = None,
+    python: Annotated[
+        str | None,
+        typer.Option(
+            metavar="PATH",
+            help="The interpreter for Blender.  [default: this one, or one that is set up for it]",
+        ),
+    ] = None,
     json: Json = False,
 ) -> None:
-    """Render α-CLEVR. The same command resumes a run that was stopped."""
+    """Render α-CLEVR or another recipe. The same command resumes a run that was stopped."""
     options = without_json(locals())
-    options["walr"] = walr or ()
+    options |= {"walr": walr or (), "passes": passes or (), "grown_from": grown_from or ()}
     result = api.generate(**options)
     if json:
         print_json(result)

@@ -27,7 +27,11 @@ class Diagnosis:
 
 
 def doctor() -> Diagnosis:
-    """Start Blender and import the libraries for real. Nothing is downloaded or written."""
+    """Start Blender and import the libraries for real. Nothing is downloaded or written.
+
+    Example:
+        >>> [check.detail for check in doctor().checks if not check.ok]
+    """
     checks = (
         _check("Machine", _machine),
         _check("Datasets", _datasets),
@@ -66,8 +70,11 @@ def _datasets() -> str:
 
 
 def _rendering() -> str:
+    from ..render.worker.environment import DOWNLOAD, ready_python
     from ..render.worker.probe import probe
 
+    if ready_python() is None:
+        return f"not tried: this Python has no bpy, so the first `generate` downloads {DOWNLOAD}"
     blender = probe()
     found = [f"{kind} ({', '.join(names)})" for kind, names in blender.devices.items() if names]
     return f"Blender {blender.version}; devices: {', '.join(found) or 'cpu'}"

@@ -11,6 +11,7 @@ import numpy as np
 from ..exports.output_folder import Export, ExportedRow, export_splits
 from ..hub.access import open_dataset
 from ..render.scene.description import Brick, Scene
+from ..render.scene.files import restore
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.manifest import DEFAULT, Manifest
 
@@ -22,10 +23,21 @@ def export_clevr(path: str | Path, out: str | Path, config: str = DEFAULT) -> Ex
     """Write `images/SPLIT/` and `scenes/CLEVR_SPLIT_scenes.json` into the new folder `out`.
 
     The objects are the true ones. Each scene also carries the config's `attributes`.
+
+    Args:
+        path: A rendered dataset's folder or Hub id.
+        out: A new or empty folder.
+        config: The labels to export.
+
+    Example:
+        >>> export_clevr("alpha", "clevr").splits["train"].file
+        'scenes/CLEVR_train_scenes.json'
     """
     folder = open_dataset(path)
+    folder.manifest.require_fresh([config], results=False)
     if "scene" not in folder.manifest.config(config).columns:
         raise DatasetFactoryError(f"{path} has no scenes. Only `generate` makes those.")
+    restore({name: folder.path(f).read_bytes() for name, f in folder.manifest.source_files.items()})
     return export_splits(
         folder,
         config,
@@ -89,6 +101,7 @@ def _object(brick: Brick, projected: list[float]) -> dict[str, Any]:
         "shape": brick.shape,
         "material": brick.material,
         "size": brick.size,
+        **({"pattern": brick.pattern} if brick.marks else {}),
         "3d_coords": brick.centre,
         "rotation": math.degrees(brick.rotation) % 360,
         "pixel_coords": [round(x), round(y), depth],

@@ -22,15 +22,26 @@ def export_coco(path: str | Path, out: str | Path, config: str = DEFAULT) -> Exp
 
     Rendered objects become instances of attributes, with masks. A photo's one box becomes an
     instance of its class, with keypoints.
+
+    Args:
+        path: A dataset folder or a Hub id.
+        out: A new or empty folder.
+        config: The labels to export.
+
+    Example:
+        >>> export_coco("alpha", "coco", "walr-0.3").splits["train"].file
+        'annotations/instances_train.json'
     """
     folder = open_dataset(path)
+    folder.manifest.require_fresh([config], results=False)
     has = folder.manifest.config(config).columns
     if "image" not in has or not {"objects", "bbox"} & set(has):
         raise DatasetFactoryError(
             f"COCO's format needs images with boxes, as `generate` and `import cub` make them, "
             f"and {path} has no {'boxes' if 'image' in has else 'images. `join` adds photos'}."
         )
-    wanted = ("objects", "locations", "mask") if "objects" in has else ("bbox", "keypoints")
+    rendered = "objects", "object_details", "locations", "mask"
+    wanted = rendered if "objects" in has else ("bbox", "keypoints")
     return export_splits(
         folder,
         config,
@@ -90,17 +101,28 @@ class _Coco:
 
     def _objects(self, row: ExportedRow) -> Iterator[Json]:
         objects, mask = row.values["objects"], np.asarray(open_image(row.values, "mask"))
-        names = self._labels(objects, [found["attribute"] for found in row.values["locations"]])
+        located = [found["attribute"] for found in row.values["locations"]]
+        details = row.values.get("object_details")
+        names = self._labels.lists(objects, located, details)
         for number, (found, (given, true)) in enumerate(zip(objects, names, strict=True), 1):
+            if not true:  # a hidden part
+                continue
             own = mask == number
-            yield {
-                "category_id": self._category[given],
-                "true_category_id": self._category[true],
+            annotation = {
+                "category_id": self._category[given[0]],
+                "true_category_id": self._category[true[0]],
                 "bbox": found["bbox"],
                 "area": int(np.count_nonzero(own)),
                 "segmentation": encode_mask(own),
                 "attributes": {key: found[key] for key in ("color", "shape", "material", "size")},
             }
+            if details:
+                annotation["attributes"] |= {
+                    k: details[number - 1][k] for k in ("pattern", "instance")
+                }
+                annotation["category_ids"] = [self._category[name] for name in given]
+                annotation["true_category_ids"] = [self._category[name] for name in true]
+            yield annotation
 
     def _subject(self, row: ExportedRow) -> Iterator[Json]:
         box, points = row.values["bbox"], row.values.get("keypoints", ())

@@ -54,7 +54,8 @@ class Tiles:
         self._objects = ObjectLabels(folder.manifest, name)
 
     def gallery(self, ids: Sequence[str]) -> list[Tile]:
-        columns = [column for column in ("objects", "bbox") if column in self._config.columns]
+        wanted = "objects", "object_details", "bbox"
+        columns = [column for column in wanted if column in self._config.columns]
         found = {row["id"]: row for row in rows_by_id(self._folder, self._name, ids, columns)}
         return [self._marked(found[row_id]) for row_id in ids if row_id in found]
 
@@ -133,7 +134,10 @@ class Tiles:
             yield [*(round(side) for side in found["bbox"]), "", "right"]
         if objects := found.get("objects"):
             located = self.labels.locations.attribute[self._located(row)].tolist()
-            for item, (given, true) in zip(objects, self._objects(objects, located), strict=True):
+            names = self._objects(objects, located, found.get("object_details"))
+            for item, (given, true) in zip(objects, names, strict=True):
+                if not true:  # a hidden part
+                    continue
                 if given == true:
                     yield [*item["bbox"], true, "right"]
                 else:

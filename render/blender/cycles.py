@@ -60,7 +60,7 @@ class Cycles:
         return Denoiser(Path(bpy.utils.resource_path("LOCAL")).parent, self._threads)
 
     def _configure(self, quality: Quality) -> None:
-        """With four lamps and a black world, a light tree and world samples only cost time."""
+        """With a few lamps and a black world, a light tree and world samples only cost time."""
         blender, tuned = self._stage.blender, isinstance(quality, Layered)
         blender.cycles.use_adaptive_sampling = isinstance(quality, Uniform) and quality.adaptive
         blender.cycles.use_denoising = isinstance(quality, Uniform) and quality.denoise
@@ -82,10 +82,14 @@ class Cycles:
         layer: int,
         size: tuple[int, int],
         window: Window | None = None,
+        first: int = 0,
     ) -> np.ndarray:
         blender = self._stage.blender
-        blender.cycles.samples, blender.cycles.seed = samples, (seed + layer) % 2**31
-        self._most_samples = max(self._most_samples, samples)
+        cycles = blender.cycles
+        cycles.samples, cycles.seed = first + samples, (seed + layer) % 2**31
+        cycles.use_sample_subset = first > 0
+        cycles.sample_offset, cycles.sample_subset_length = first, samples
+        self._most_samples = max(self._most_samples, cycles.samples)
         _frame(blender.render, size, window)
         blender.update_tag()  # or Cycles would keep the samples and seed of the last call
         self._passes = []

@@ -11,7 +11,9 @@ from PIL import Image
 
 from ..qualities import Effort, Layered
 from ..scene.description import Scene
-from ..scene.regions import Window, cover, glints, grown, islands
+from ..scene.floor import GREY, floor_albedo
+from ..scene.glints import glints, is_glossy
+from ..scene.regions import Window, cover, grown, islands
 
 #: One more call of the renderer costs as much as this many samples.
 CALL_SAMPLES = 900
@@ -20,18 +22,30 @@ _GLINT_PIXELS = 250
 #: Past this multiple of 320 × 240, more pixels show nothing new of the floor.
 _FINEST_FLOOR = 2.5
 _LEAST_MARGIN = 5
+#: Light is colour over albedo, which a black floor would make infinite.
+_DARKEST = 1e-3
+#: The denoiser cuts off at 1, so the floor's light reaches it dimmed by this.
+_DIMMED = 0.5
 
 #: The channels of a trace: linear colour, albedo, normal, and direct light on matte surfaces.
-COLOUR, ALBEDO, DIRECT = np.s_[..., :3], np.s_[..., 3:6], np.s_[..., 9:]
+COLOUR, ALBEDO, NORMAL, DIRECT = (np.s_[..., start : start + 3] for start in range(0, 12, 3))
 #: Colour with the two guides that the denoiser takes.
 GUIDED = np.s_[..., :9]
 
 
 class Trace(Protocol):
     def __call__(
-        self, samples: int, layer: int, size: tuple[int, int], window: Window | None = None
+        self,
+        samples: int,
+        layer: int,
+        size: tuple[int, int],
+        window: Window | None = None,
+        first: int = 0,
     ) -> np.ndarray:
-        """(rows, columns, 12) of a frame of this (width, height). Each layer has its own noise."""
+        """(rows, columns, 12) of a frame of this (width, height).
+
+        Each layer has its own sequence of samples, of which this call skips the `first`.
+        """
 
 
 Denoise = Callable[[np.ndarray, Effort], np.ndarray]
@@ -45,9 +59,16 @@ def render_layered(
     near, shining = weight > 0, glints(scene, mask)
     frame = _floor(scene, mask, quality, trace, denoise)
     image = frame[COLOUR].copy()
-    _refine(
-        frame, [(near, quality.near), (shining, _glint_samples(scene, shining, quality))], trace
+    detailed = np.array(
+        [False, *(is_glossy(scene, b) or b.marks is not None for b in scene.bricks)]
     )
+    layers = [
+        (near, quality.near),
+        (grown(mask > 0, 1), quality.bricks),
+        (grown(detailed[mask], 1), quality.detail),
+        (shining, _glint_samples(scene, shining, quality)),
+    ]
+    _refine(frame, layers, trace)
     for window in islands(near):
         change = denoise(frame[window], quality.denoiser) - image[window]
         image[window] += change * weight[window][..., None]
@@ -56,14 +77,21 @@ def render_layered(
 
 
 def _refine(frame: np.ndarray, layers: list[tuple[np.ndarray, int]], trace: Trace) -> None:
-    """Replace each layer's (pixels, samples) by the mean of all samples that they get."""
+    """Bring each layer's (pixels, samples) up to that many samples, and keep their mean.
+
+    A layer goes on with the sequence of the one before, which spreads samples more evenly.
+    """
     height, width = frame.shape[:2]
     spent = np.zeros((height, width, 1), np.float32)
-    for layer, (pixels, samples) in enumerate(layers, 1):
+    done = 0
+    for pixels, total in layers:
+        if (samples := total - done) <= 0:
+            continue
         for window in cover(pixels, CALL_SAMPLES / samples):
             spent[window] += samples
-            more = trace(samples, layer, (width, height), window)[GUIDED]
+            more = trace(samples, 1, (width, height), window, done)[GUIDED]
             frame[window] += (more - frame[window]) * (samples / spent[window])
+        done = total
 
 
 def _glint_samples(scene: Scene, shining: np.ndarray, quality: Layered) -> int:
@@ -94,7 +122,11 @@ def _fade(bricks: np.ndarray, margin: int) -> np.ndarray:
 def _floor(
     scene: Scene, mask: np.ndarray, quality: Layered, trace: Trace, denoise: Denoise
 ) -> np.ndarray:
-    """The frame without its bricks: rendered small, denoised and enlarged."""
+    """The frame without its bricks, as colour, albedo and normal.
+
+    The light on the floor is smooth, so it is rendered small, denoised and enlarged. The floor's
+    picture is put in at full size.
+    """
     shrink = max(quality.shrink * np.clip(1, scene.scale / _FINEST_FLOOR, scene.scale), 1)
     width = round(scene.width / shrink)
     exact_height = scene.height * width / scene.width
@@ -106,16 +138,21 @@ def _floor(
     box = 0, (height - exact_height) / 2, width, (height + exact_height) / 2
     channels = (Image.fromarray(small[..., i]) for i in range(small.shape[2]))
     size = scene.width, scene.height
-    return np.dstack([np.asarray(c.resize(size, Image.Resampling.BICUBIC, box)) for c in channels])
+    large = np.dstack([np.asarray(c.resize(size, Image.Resampling.BICUBIC, box)) for c in channels])
+    albedo = floor_albedo(scene)
+    return np.dstack([large[..., :3] * albedo, albedo, large[..., 3:]])
 
 
 def _denoised_apart(traced: np.ndarray, denoise: Denoise) -> np.ndarray:
-    """Direct light holds the faint shadows, and bounced light the noise that would drown them."""
-    direct, bounced = traced[GUIDED].copy(), traced[GUIDED].copy()
-    direct[COLOUR] = traced[ALBEDO] * traced[DIRECT]
-    bounced[COLOUR] -= direct[COLOUR]
-    direct[COLOUR] = denoise(direct, "fast") + denoise(bounced, "fast")
-    return direct
+    """(rows, columns, 6): the light that falls on the floor, and its normal.
+
+    Direct light holds the faint shadows, and bounced light the noise that would drown them.
+    """
+    guides = np.dstack([np.full_like(traced[ALBEDO], GREY), traced[NORMAL]])
+    direct = traced[DIRECT]
+    bounced = traced[COLOUR] / np.maximum(traced[ALBEDO], _DARKEST) - direct
+    clean = [denoise(np.dstack([light * _DIMMED, guides]), "fast") for light in (direct, bounced)]
+    return np.dstack([(clean[0] + clean[1]) / _DIMMED, traced[NORMAL]])
 
 
 def _paint_over(image: np.ndarray, holes: np.ndarray) -> None:

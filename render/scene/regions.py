@@ -1,18 +1,8 @@
-"""Where in the frame samples are needed, as pixel maps and as rectangles to render."""
+"""From the pixels that need samples to the rectangles that are rendered."""
 
 from typing import NamedTuple
 
 import numpy as np
-
-from .description import Brick, Scene
-from .shapes import mesh
-
-#: Reflections rougher than this have no glints.
-SHARP = 0.3
-#: How far, in radians, a normal may be from mirroring a lamp's centre and still glint.
-_GLINT_ANGLE = 0.07
-#: No mesh has a triangle whose normals differ by more than this.
-_FACET_ANGLE = 0.65
 
 
 class Window(NamedTuple):
@@ -60,51 +50,6 @@ def grown(pixels: np.ndarray, steps: int) -> np.ndarray:
             view[1:] |= view[:-1]
             view[:-1] |= view[1:]
     return pixels
-
-
-def _is_glossy(scene: Scene, brick: Brick) -> bool:
-    return any(g.weight and g.roughness < SHARP for g in scene.materials[brick.material].gloss)
-
-
-def glints(scene: Scene, mask: np.ndarray) -> np.ndarray:
-    """The pixels in which a glossy brick mirrors a lamp.
-
-    They are about 1% of the bricks' pixels, and at equal samples hold most of the error.
-    """
-    found = np.zeros(mask.shape, bool)
-    for number, brick in enumerate(scene.bricks, 1):
-        if _is_glossy(scene, brick):
-            x, y = scene.project(_mirror_points(scene, brick))[:, :2].astype(int).T
-            mirrored = np.zeros_like(found)
-            mirrored[y.clip(0, scene.height - 1), x.clip(0, scene.width - 1)] = True
-            found |= mirrored & grown(mask == number, 1)
-    return grown(found, 1)
-
-
-def _mirror_points(scene: Scene, brick: Brick) -> np.ndarray:
-    """Points of the brick whose normal is about halfway between the camera and a lamp."""
-    shape, matrix = mesh(brick.shape), brick.matrix()
-    points = shape.vertices @ matrix[:3, :3].T + matrix[:3, 3]
-    normals = _unit(shape.normals @ matrix[:3, :3].T)
-    within = _triangle_grid(max(12, round(16 * scene.scale)))
-    found = []
-    for lamp in (scene.key_light, scene.fill_light, scene.back_light):
-        miss = _unit(_unit(scene.camera - points) + _unit(lamp - points)) - normals
-        close = np.linalg.norm(miss, axis=1) < _FACET_ANGLE
-        faces = shape.triangles[close[shape.triangles].all(axis=1)]
-        mirrors = np.linalg.norm(within @ miss[faces], axis=2) < _GLINT_ANGLE
-        found.append((within @ points[faces])[mirrors])
-    return np.concatenate(found)
-
-
-def _triangle_grid(steps: int) -> np.ndarray:
-    """Evenly spread barycentric coordinates."""
-    i, j = np.triu_indices(steps + 1)
-    return np.stack([i, j - i, steps - j], axis=1) / steps
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
 def _runs(used: np.ndarray, offset: int) -> list[slice]:

@@ -1,16 +1,19 @@
-"""The bricks' meshes. Each fills x and y from -1 to 1 and stands on z = 0."""
+"""The bricks' meshes. Each lies within x and y from -1 to 1, and stands on z = 0."""
 
-from collections.abc import Callable
-from functools import cache
-from typing import Literal, NamedTuple
+import io
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
-Shape = Literal["cube", "cylinder", "sphere", "cone", "torus"]
+from .files import content_of, store
 
 BEVEL, CUBE_BEVEL = 0.06, 0.14
 _SEGMENTS = 48
 _BEVEL_STEPS = 4
+#: Of a mesh with more vertices, only the outermost are used to place it.
+_HULL_VERTICES = 2000
 
 
 class Mesh(NamedTuple):
@@ -21,12 +24,39 @@ class Mesh(NamedTuple):
     triangles: np.ndarray
 
 
-@cache
-def mesh(shape: Shape) -> Mesh:
-    return _BUILDERS[shape]()
+@lru_cache(maxsize=256)
+def mesh(name: str) -> Mesh:
+    """A built-in shape, or with "FILE#N" piece N of a stored file."""
+    if name in BUILT_IN:
+        return BUILT_IN[name]()
+    file, _, piece = name.partition("#")
+    with np.load(io.BytesIO(content_of(file))) as arrays:
+        return Mesh(*(arrays[f"{field}{piece}"] for field in Mesh._fields))
 
 
-def footprint(shape: Shape) -> float:
+def store_meshes(pieces: Sequence[Mesh]) -> str:
+    """Keep the pieces of one object as a file from which `mesh` reads, and return its name."""
+    file = io.BytesIO()
+    arrays = {
+        f"{field}{number}": array.astype("<i4" if field == "triangles" else "<f4")
+        for number, piece in enumerate(pieces)
+        for field, array in piece._asdict().items()
+    }
+    np.savez(file, **arrays)
+    return store("mesh.npz", file.getvalue())
+
+
+@lru_cache(maxsize=256)
+def hull(name: str) -> np.ndarray:
+    """(V, 3) vertices that reach as far as the mesh does, in any direction."""
+    vertices = mesh(name).vertices
+    if len(vertices) <= _HULL_VERTICES:
+        return vertices
+    directions = mesh("sphere").normals[::2].astype(vertices.dtype)
+    return vertices[np.unique([np.argmax(vertices @ direction) for direction in directions])]
+
+
+def footprint(shape: str) -> float:
     """The radius of the circle that holds the shape at any turn."""
     return 2**0.5 if shape == "cube" else 1.0
 
@@ -95,7 +125,7 @@ def _cone() -> Mesh:
     )
 
 
-_BUILDERS: dict[str, Callable[[], Mesh]] = {
+BUILT_IN: dict[str, Callable[[], Mesh]] = {
     "cube": _cube,
     "cylinder": lambda: _lathe(*_drum(BEVEL)),
     "sphere": lambda: _lathe(_arc(0, 1, 1, -90, 90, _SEGMENTS // 2)),

@@ -1,6 +1,7 @@
-"""The worker: `python -m dataset_factory.render.worker.child DEVICE THREADS SLOT TEMP`.
+"""The worker, which `process` starts with the arguments DEVICE THREADS SLOT TEMP.
 
-It answers each line of its input with one line, and ends when its input does.
+It answers each line of its input with one line, and ends when its input does. Of other libraries,
+it may import only those in `environment.LIBRARIES`.
 """
 
 import os
@@ -11,13 +12,13 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from importlib.util import find_spec
 from pathlib import Path
 from queue import SimpleQueue
 from typing import BinaryIO, NoReturn
 
 from ...schemas.errors import DatasetFactoryError
-from ..messages import Blender, Failure, Picture, Reply, Request
+from ..messages import BlenderInfo, Failure, Rendered, Reply, Request
+from ..scene.files import restore
 
 _APT = "libx11-6 libxrender1 libxfixes3 libxi6 libxkbcommon0 libsm6 libgl1"
 _DNF = "libX11 libXrender libXfixes libXi libxkbcommon libSM mesa-libGL"
@@ -28,12 +29,14 @@ def serve(device: str, threads: int, slot: int, scratch: str, replies: BinaryIO)
     threading.Thread(target=_listen, args=(requests, scratch), daemon=True).start()
     with _seeing_one_core(slot, threads == 1):
         with _explaining_import_errors():
-            from ..blender.studio import Studio
+            from ..blender.session import Session
 
-        studio = Studio(device, threads, slot)
-    _send(studio.blender, replies)
+        session = Session(device, threads, slot)
+    _send(session.info, replies)
     while True:
-        _send(studio.shoot(Request.model_validate_json(requests.get()).task), replies)
+        request = Request.model_validate_json(requests.get())
+        restore(request.files)
+        _send(session.render(request.task), replies)
 
 
 def _listen(requests: SimpleQueue[bytes], scratch: str) -> None:
@@ -49,20 +52,13 @@ def _leave(scratch: str) -> NoReturn:
     os._exit(0)  # bpy can crash while the interpreter shuts down
 
 
-def _send(answer: Picture | Blender | Failure, replies: BinaryIO) -> None:
+def _send(answer: Rendered | BlenderInfo | Failure, replies: BinaryIO) -> None:
     replies.write(Reply(answer=answer).model_dump_json().encode() + b"\n")
     replies.flush()
 
 
 @contextmanager
 def _explaining_import_errors() -> Iterator[None]:
-    if find_spec("bpy") is None:
-        python = "{}.{}".format(*sys.version_info)
-        raise DatasetFactoryError(
-            f"Rendering needs bpy (Blender as a module), and this Python {python} has none. bpy "
-            "exists for Python 3.11 and 3.13 only, on x86-64 Linux, Windows and Apple silicon. "
-            "Install dataset-factory under one of those. All other commands work here."
-        )
     try:
         yield
     except ImportError as error:
@@ -73,7 +69,8 @@ def _explaining_import_errors() -> Iterator[None]:
                 f"  Fedora, RHEL:   sudo dnf install {_DNF}"
             ) from error
         raise DatasetFactoryError(
-            f"bpy can't be loaded: {error}. Try `pip install --force-reinstall bpy`."
+            f"bpy can't be loaded: {error}. Install it again in {sys.prefix}, or delete that "
+            "folder if it is in dataset-factory's cache."
         ) from error
 
 
@@ -106,7 +103,3 @@ def main() -> None:
         except DatasetFactoryError as error:
             _send(Failure(message=str(error)), replies)
     _leave(scratch)
-
-
-if __name__ == "__main__":
-    main()

@@ -2,24 +2,38 @@
 
 import os
 import subprocess
-import sys
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import IO, cast
 
 from ...parallel.machine import thread_limits
 from ...schemas.errors import DatasetFactoryError
-from ..messages import Blender, Failure, Picture, Reply, Request, Retake, Shot
+from ..messages import BlenderInfo, Failure, Rendered, Reply, Request, SampleTask, SceneTask
+from ..scene.files import content_of
 
 #: Like a new session elsewhere, this keeps Ctrl-C from a worker on Windows. Its parent ends it.
 _NEW_GROUP = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
+_SERVE = "import dataset_factory.render.worker.child as child; child.main()"
+
+
+def package_loader() -> str:
+    """Code that lets any Python import this package's `render` and `schemas`.
+
+    It leaves out the libraries that lie beside them, which may be built for another Python.
+    """
+    return (
+        "import sys, types\n"
+        "sys.modules['dataset_factory'] = package = types.ModuleType('dataset_factory')\n"
+        f"package.__path__ = [{str(Path(__file__).parents[2])!a}]\n"
+    )
 
 
 class WorkerProcess:
     """The process has a temp folder of its own, since Blender may take a whole one for its own."""
 
-    def __init__(self, arguments: Sequence[str]) -> None:
+    def __init__(self, python: Sequence[str], arguments: Sequence[str]) -> None:
         try:
             self._log = tempfile.TemporaryFile()  # noqa: SIM115
             self._scratch = tempfile.TemporaryDirectory("", "blender-", ignore_cleanup_errors=True)
@@ -30,7 +44,7 @@ class WorkerProcess:
             ) from error
         scratch = self._scratch.name
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", f"{__package__}.child", *arguments, scratch],
+            [*python, "-c", package_loader() + _SERVE, *arguments, scratch],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
@@ -40,17 +54,20 @@ class WorkerProcess:
         )
         self._input = cast(IO[bytes], self._process.stdin)
         self._output = cast(IO[bytes], self._process.stdout)
-        self._greeting: Picture | Blender | Failure | None = None
+        self._greeting: Rendered | BlenderInfo | Failure | None = None
+        self._sent: set[str] = set()
         self.stopped, self.asked = False, 0
 
-    def ask(self, task: Shot | Retake | None) -> Picture | Blender | Failure | None:
+    def ask(self, task: SampleTask | SceneTask | None) -> Rendered | BlenderInfo | Failure | None:
         """The answer, or the greeting if there is no task. None if the process is dead."""
         try:
             self._greeting = self._greeting or self._read()
-            if task is None or not isinstance(self._greeting, Blender):
+            if task is None or not isinstance(self._greeting, BlenderInfo):
                 return self._greeting
             self.asked += 1
-            self._input.write(Request(task=task).model_dump_json().encode() + b"\n")
+            files = {name: content_of(name) for name in set(task.files()) - self._sent}
+            self._sent.update(files)
+            self._input.write(Request(task=task, files=files).model_dump_json().encode() + b"\n")
             self._input.flush()
             return self._read()
         except OSError:
@@ -74,7 +91,7 @@ class WorkerProcess:
         self._scratch.cleanup()
         return ", ".join([status, *lines[-1:]])
 
-    def _read(self) -> Picture | Blender | Failure | None:
+    def _read(self) -> Rendered | BlenderInfo | Failure | None:
         for line in self._output:
             if line.startswith(b'{"answer":') and line.endswith(b"\n"):
                 return Reply.model_validate_json(line).answer

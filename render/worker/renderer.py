@@ -1,13 +1,17 @@
 """Blender in a child interpreter. bpy breaks process pools and can crash, so it stays there."""
 
 import io
+from pathlib import Path
 from typing import Self, cast
 
 from PIL import Image
 
 from ...schemas.errors import DatasetFactoryError, check_choice
-from ..messages import DEVICES, Blender, Failure, Picture, Retake, Shot
+from ...schemas.manifest import Manifest
+from ..messages import DEVICES, BlenderInfo, Failure, Rendered, SampleTask, SceneTask
 from ..scene.description import QualityName, Scene
+from ..scene.files import is_stored, restore
+from .environment import blender_python
 from .process import WorkerProcess
 
 #: A task that kills this many workers in a row is given up.
@@ -17,12 +21,34 @@ LIFETIME = 5000
 
 
 class Renderer:
-    """One worker, which is replaced if it dies. `threads=0` uses every core."""
+    """Renders scenes in one Blender process, which is replaced if it dies.
 
-    def __init__(self, device: str = "auto", threads: int = 0, slot: int = 0) -> None:
+    Args:
+        device: "auto", "cpu", "optix", "cuda", "hip", "metal" or "oneapi".
+        threads: How many cores it uses, or 0 for all.
+        slot: Which of several GPUs it takes.
+        dataset: The folder that the scenes come from, if they have the user's meshes or floors.
+        python: The interpreter for Blender. By default this one, or one that is set up for it.
+
+    Example:
+        >>> with Renderer(dataset="out") as renderer:
+        ...     image = renderer.render(row["scene"], quality="high")
+    """
+
+    def __init__(
+        self,
+        device: str = "auto",
+        threads: int = 0,
+        slot: int = 0,
+        *,
+        dataset: str | Path | None = None,
+        python: str | Path | None = None,
+    ) -> None:
         self._arguments = check_device(device), str(threads), str(slot)
-        self._closed = False
-        self._child = WorkerProcess(self._arguments)
+        if dataset is not None:
+            restore_from(Path(dataset).expanduser())
+        self._python, self._closed = blender_python(python), False
+        self._child = WorkerProcess(self._python, self._arguments)
 
     def __enter__(self) -> Self:
         return self
@@ -31,34 +57,42 @@ class Renderer:
         self.close()
 
     @property
-    def blender(self) -> Blender:
+    def blender(self) -> BlenderInfo:
         """Waits until the worker has started."""
-        return cast(Blender, self._ask(None))
+        return cast(BlenderInfo, self._ask(None))
 
-    def __call__(self, task: Shot | Retake) -> Picture:
-        return cast(Picture, self._ask(task))
+    def __call__(self, task: SampleTask | SceneTask) -> Rendered:
+        return cast(Rendered, self._ask(task))
 
     def render(self, scene: Scene | str, quality: QualityName | None = None) -> Image.Image:
-        """Render a scene, or a cell of the `scene` column, by default at its own quality."""
+        """Render one image.
+
+        Args:
+            scene: A scene, or a cell of the `scene` column.
+            quality: "draft", "standard", "high" or "clevr". By default the scene's own.
+
+        Example:
+            >>> renderer.render(row["scene"]).save("again.png")
+        """
         scene = Scene.from_json(scene) if isinstance(scene, str) else scene
-        picture = self(Retake(scene=scene.replace(quality=quality or scene.quality)))
-        return Image.open(io.BytesIO(picture.image))
+        rendered = self(SceneTask(scene=scene.replace(quality=quality or scene.quality)))
+        return Image.open(io.BytesIO(rendered.image))
 
     def close(self) -> None:
         """Stop at once. Another thread's call ends with an error."""
         self._closed = True
         self._child.stop()
 
-    def _ask(self, task: Shot | Retake | None) -> Picture | Blender:
+    def _ask(self, task: SampleTask | SceneTask | None) -> Rendered | BlenderInfo:
         last_words = "it was closed"
         for _ in range(ATTEMPTS):
             if self._closed:
                 break
             if self._child.stopped or self._child.asked >= LIFETIME:
                 self._child.stop()
-                self._child = WorkerProcess(self._arguments)
+                self._child = WorkerProcess(self._python, self._arguments)
             answer = self._child.ask(task)
-            if isinstance(answer, Picture | Blender):
+            if isinstance(answer, Rendered | BlenderInfo):
                 return answer
             last_words = self._child.stop()
             if isinstance(answer, Failure):
@@ -72,3 +106,14 @@ class Renderer:
 def check_device(device: str) -> str:
     check_choice(device, DEVICES, "device")
     return device
+
+
+def restore_from(root: Path) -> Manifest:
+    """Let scenes use the meshes and floors that a dataset folder stores. Returns its manifest."""
+    try:
+        manifest = Manifest.from_json((root / "manifest.json").read_bytes())
+        stored = {name: file for name, file in manifest.source_files.items() if is_stored(name)}
+        restore({name: (root / file.path).read_bytes() for name, file in stored.items()})
+    except OSError as error:
+        raise DatasetFactoryError(f"{root} is not a whole dataset folder: {error}.") from error
+    return manifest

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from dataset_factory.render.worker.environment import blender_python
 from support.annotating import BACKBONE
 
 #: The folder is full once it holds two files, or once Blender's parent has made its own there.
@@ -44,6 +45,7 @@ if sys.argv[1] == "all":
 @pytest.mark.parametrize(("commands", "room"), [("all", 0), ("generate", 2)])
 def test_other_files_in_a_full_temp_folder_stay(tmp_path, commands, room):
     """The folder is a tiny file system that only this test's processes see."""
+    blender_python()  # where that takes a download, it needs room
     for name in ("full", "spare"):
         (tmp_path / name).mkdir()
     (tmp_path / "photos.csv").write_text("image,red cube\ntrain/000000.png,1\ntrain/000001.png,0\n")

@@ -1,12 +1,15 @@
 import io
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 
-from dataset_factory import DatasetFactoryError, Folder, generate, validate
+from dataset_factory import DatasetFactoryError, Folder, generate, undo, validate
 from dataset_factory.render import Recipe
 from dataset_factory.render.scene.classes import design_classes
 from dataset_factory.render.scene.sampling import Frame
@@ -49,9 +52,51 @@ def test_the_splits(each, sizes):
     design = Design(
         Recipe(), design_classes(Recipe(), 160, 0), False, each, 0, Frame(32, 32, "high")
     )
-    numbers = [list(design.numbers(split)) for split in SPLITS]
-    assert [len(found) for found in numbers] == sizes
-    assert sorted(n for found in numbers for n in found) == list(range(160 * each))
+    assert [len(list(design.keys(split))) for split in SPLITS] == sizes
+
+
+@given(st.lists(st.integers(1, 40), min_size=2, max_size=4, unique=True).map(sorted))
+def test_growth_keeps_old_splits_and_the_test_share(sizes):
+    def splits(*sizes):
+        classes, frame = design_classes(Recipe(), 4, 0), Frame(32, 32, "high")
+        design = Design(Recipe(), classes, False, sizes[-1], 0, frame, grown_from=sizes[:-1])
+        return [(key, split) for split in SPLITS for key in design.keys(split)]
+
+    grown, direct = splits(*sizes), splits(sizes[-1])
+    assert set(splits(*sizes[:-1])) < set(grown)
+    assert sorted(key for key, _ in grown) == sorted(key for key, _ in direct)
+    assert [split for _, split in grown] == [split for _, split in direct]
+
+
+def test_a_finished_folder_grows_and_its_command_remakes_it(rendered, tmp_path, monkeypatch):
+    root = shutil.copytree(rendered, tmp_path / "out")
+    result = generate(root, **SMALL | {"images_per_class": 8}, walr=0.3, workers=1)
+    assert result.rendered == 24 and result.splits == {
+        "train": 24,
+        "test_seen": 8,
+        "test_unseen": 32,
+    }
+    old, new = (Folder.open(folder).manifest for folder in (rendered, root))
+    for split, files in old.config("default").splits.items():
+        assert new.config("default").splits[split][: len(files)] == files
+    assert not new.stale_configs and validate(root).rows == 64
+    monkeypatch.chdir(tmp_path)
+    cli(*new.config("default").provenance.command, "--workers", 1)
+    assert rows("DIR") == rows(root)
+    undo(root)
+    assert rows(root) == rows(rendered) and generate(root, **SMALL).rendered == 0
+
+
+def test_a_folder_of_a_release_with_fewer_recipe_fields_grows(tmp_path):
+    released = Path(__file__).parents[1] / "fixtures/format-1/dataset"
+    root = shutil.copytree(released, tmp_path / "out")
+    settings = dict(Folder.open(root).manifest.source.settings)
+    assert "floors" not in settings.pop("recipe")
+    assert generate(root, **settings).rendered == 0
+    settings["images_per_class"] += 1
+    assert generate(root, **settings, workers=1).rendered == settings["classes"]
+    assert set(Folder.open(root).manifest.stale_configs) == {"walr-0.3", "factored"}
+    assert not validate(root).problems
 
 
 def test_a_new_rate_needs_no_rendering(rendered, tmp_path):
@@ -71,8 +116,10 @@ def test_a_damaged_folder_does_not_pass_for_finished(rendered, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"seed": 1}, "--seed is 0 there and 1 here"),
-        ({"quality": "high", "classes": 9}, "--classes is 8 there.*--quality is draft there"),
+        ({"seed": 1}, "`seed` is 0 there and 1 here"),
+        ({"quality": "high", "classes": 9}, "`classes` is 8 there.*`quality` is draft there"),
+        ({"images_per_class": 4}, "`images_per_class` is 5 there and 4 here"),
+        ({"passes": "depth"}, "`passes` is none there and depth here"),
         ({"recipe": Recipe(gap=0.5)}, "recipe gap is 0.25 there and 0.5 here"),
         ({"recipe": Recipe(sizes={"large": 0.7, "small": 0.35})}, "recipe sizes"),
     ],
@@ -98,6 +145,10 @@ def test_other_settings_are_refused_with_what_differs(rendered, change, message)
         ({"size": "32x320"}, "4 times"),
         ({"quality": "best"}, "draft, standard"),
         ({"device": "tpu"}, "auto, cpu"),
+        ({"passes": ["flow"]}, "depth, normal"),
+        ({"grown_from": [5]}, "must rise"),
+        ({"recipe": Recipe(floors=["lava"])}, "floor lava does not exist.*wood"),
+        ({"python": "absent/python"}, "can't be run"),
         ({"seed": -1}, "from 0"),
         ({"workers": 0}, "`workers`"),
         ({"workers": 2, "ray": "local"}, "Leave out `workers`"),
@@ -120,7 +171,7 @@ def test_other_files_and_datasets_are_left_alone(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["toy"]
 
 
-def test_a_regenerated_folder_never_loads_old_rows(needs_bpy, tmp_path, load):
+def test_a_regenerated_folder_never_loads_old_rows(tmp_path, load):
     scenes = []
     for seed in (0, 1):
         shutil.rmtree(tmp_path / "out", ignore_errors=True)
@@ -130,8 +181,8 @@ def test_a_regenerated_folder_never_loads_old_rows(needs_bpy, tmp_path, load):
     assert scenes[0] != scenes[1]
 
 
-def test_a_recipe_makes_another_dataset_beside_a_users_own_modules(
-    needs_bpy, tmp_path, monkeypatch
+def test_a_recipe_makes_another_dataset_beside_a_users_modules_and_under_a_colon(
+    tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
     for name in ("render", "schemas", "bpy"):
@@ -140,10 +191,10 @@ def test_a_recipe_makes_another_dataset_beside_a_users_own_modules(
         "colors: {pink: [255, 90, 160], navy: [5, 5, 90]}\nshapes: [cone, torus]\nclasses: 2\n"
         "bricks: {2: 1}\nmaterials: {mirror: {gloss: [{weight: 1, roughness: 0}]}}\n"
     )
-    generate("out", recipe="recipe.yaml", images_per_class=1, size="32x32", quality="clevr")
-    bricks = [brick for row in rows("out") for brick in row["objects"]]
+    generate("run-10:56", recipe="recipe.yaml", images_per_class=1, size="32x32", quality="clevr")
+    bricks = [brick for row in rows("run-10:56") for brick in row["objects"]]
     assert len({(b["color"], b["shape"]) for b in bricks}) == 4
     assert {b["material"] for b in bricks} == {"mirror"}
-    stored = Folder.open("out").manifest.source.settings["recipe"]
+    stored = Folder.open("run-10:56").manifest.source.settings["recipe"]
     assert Recipe(**stored) == Recipe.from_file("recipe.yaml")
-    assert not validate("out").problems
+    assert not validate("run-10:56").problems

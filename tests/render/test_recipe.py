@@ -26,20 +26,34 @@ def test_a_stored_recipe_is_a_recipe_file(tmp_path):
     assert read(tmp_path, Recipe(gap=1e-5).model_dump_json().encode()) == Recipe(gap=1e-5)
 
 
-def test_the_documented_recipe_is_valid(tmp_path):
-    page = (Path(__file__).parents[2] / "docs/rendering.md").read_text("utf-8")
-    assert "torus" in read(tmp_path, re.search(r"```yaml\n(.*?)```", page, re.S)[1].encode()).shapes
+def test_the_documented_recipes_are_valid(tmp_path):
+    page = (Path(__file__).parents[2] / "docs/recipes.md").read_text("utf-8")
+    recipes = [
+        read(tmp_path, text.encode()) for text in re.findall(r"```yaml\n(.*?)```", page, re.S)
+    ]
+    assert "torus" in recipes[0].shapes
+    assert Path(recipes[-1].meshes["bird"].file).parent == tmp_path
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
         (b"", "must hold settings"),
-        (b"colours: {}", "colours"),
+        (b"colours: {}", r"no field colours \(valid: adjectives, colors, patterns"),
+        (b"jitter: {lamp: 1}", r"no field jitter.lamp \(valid: camera, lights"),
+        (b"extends: birds", "alpha-clevr, patterns, toys"),
+        (b"adjectives: [pattern]", "patterns has one value"),
+        (b"adjectives: [color, size]\nsizes: {red: 1, big: 2}", "repeated adjectives: red"),
+        (b"extends: toys\nbricks: {2: 1}", "stands alone"),
+        (b"extends: toys\nadjectives: [size]", "size can't be an adjective"),
+        (b"variation: 0.1", "needs a shape with parts"),
+        (b"lights: [{position: [0, 0, -1], energy: 1}]", "above the floor"),
+        (b"shapes: [cube]\nmeshes: {cup: cup.obj}", "lacks cup"),
+        pytest.param(b"- " * 2000, "can't be read", id="deep"),
         (b"colors: {red: [300, 0, 0]}", "colors.red.0"),
         (b"colors: {red: [1, 0, 0], red: [2, 0, 0]}", "repeated keys: red"),
         (b"colors: {red: [1, 0, 0], rose: [1, 0, 0]}", "repeated color values"),
-        (b"shapes: [teapot]", "'cone' or 'torus'"),
+        (b"shapes: [teapot]", "no shape 'teapot'.*cone, torus"),
         (b"sizes: {big: .nan}", "sizes.big"),
         (b"bricks: {40: 1}", "less than or equal to 12"),
         (b"materials: {lamp: {matte: 1, gloss: [{weight: 1, roughness: 0}]}}", "at most 1"),

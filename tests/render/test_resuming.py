@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 from contextlib import suppress
+from unittest.mock import Mock
 
 import psutil
 import pytest
@@ -14,8 +15,8 @@ from support.ray_cluster import two_nodes
 from support.rendered import (
     OPTIONS,
     SMALL,
-    has_a_picture,
     has_ended,
+    journal,
     launch,
     rows,
     saved_renders,
@@ -42,9 +43,36 @@ def test_a_stopped_run_resumes(rendered, tmp_path, stop):
     _, errors = process.communicate()
     assert process.returncode and "Traceback" not in errors
     assert workers and all(map(has_ended, workers))
-    with pytest.raises(DatasetFactoryError, match=r"unfinished.*--seed is 0 there"):
+    with pytest.raises(DatasetFactoryError, match=r"unfinished.*`seed` is 0 there"):
         generate(root, **SMALL, seed=1)
     assert_resumes(root, rendered)
+
+
+def test_damaged_renders_are_made_again(rendered, tmp_path, monkeypatch):
+    root = tmp_path / "out"
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(
+            "dataset_factory.operations.generate._write", Mock(side_effect=KeyboardInterrupt)
+        )
+        generate(root, **SMALL, workers=1)
+    lines = journal(root).read_bytes().splitlines(keepends=True)
+    start = lines[3].index(b'"image":"') + 200
+    lines[3] = lines[3][:start] + b"AAAAAAAA" + lines[3][start + 8 :]  # still JSON and base64
+    lines[5] = lines[5].replace(b'"color":"', b'"color":"x', 1)
+    lines[7] = lines[7].replace(b" 1-1 ", b" 1-2 ")
+    lines[9] = bytes(len(lines[9]))  # which also spoils the next
+    lines[-1] = lines[-1][:-9]
+    journal(root).write_bytes(b"".join(lines))
+    assert generate(root, **SMALL, workers=1).rendered == 6
+    assert rows(root) == rows(rendered)
+
+
+def test_a_journal_of_nothing_but_damage_is_replaced(tmp_path):
+    journal(tmp_path).parent.mkdir(parents=True)
+    journal(tmp_path).write_bytes(bytes(range(256)) * 9)
+    (mine := journal(tmp_path).with_name("notes.txt")).write_text("mine")
+    assert generate(tmp_path, **SMALL | {"classes": 1, "images_per_class": 1}).rendered == 1
+    assert list(mine.parent.iterdir()) == [mine]
 
 
 def test_a_crashed_worker_is_replaced(rendered, tmp_path):
@@ -83,7 +111,7 @@ def test_two_ray_nodes_make_the_same_rows_though_one_is_killed(rendered, tmp_pat
         try:
             wait_until(both_hold_a_task, process)
             paused[0].resume()
-            wait_until(lambda: has_a_picture(root), process)
+            wait_until(lambda: saved_renders(root), process)
             cluster.kill_second()
             _, errors = process.communicate()
         finally:

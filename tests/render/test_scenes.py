@@ -1,5 +1,6 @@
+import json
 from itertools import combinations
-from typing import get_args
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,21 +10,24 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from scipy import ndimage
 from scipy.spatial.distance import cdist
 
-from dataset_factory import DatasetFactoryError
+from dataset_factory import DatasetFactoryError, Folder
 from dataset_factory.render import Recipe, Scene
+from dataset_factory.render.scene.classes import design_classes
 from dataset_factory.render.scene.masks import point_on
 from dataset_factory.render.scene.regions import cover, grown, islands
 from dataset_factory.render.scene.sampling import Frame, sample_scene
-from dataset_factory.render.scene.shapes import Shape, footprint, mesh
+from dataset_factory.render.scene.shapes import BUILT_IN, footprint, mesh
+from dataset_factory.sources.alpha_clevr.design import Design
+from support.rendered import bricks, pixels, rows
 
-SHAPES = get_args(Shape)
-KINDS = [("red", "cube"), ("blue", "cube"), ("gray", "sphere"), ("cyan", "cylinder")]
+SHAPES = list(BUILT_IN)
+KINDS = bricks(("red", "cube"), ("blue", "cube"), ("gray", "sphere"), ("cyan", "cylinder"))
 USUAL = Frame(320, 240, "draft")
 pixel_maps = arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=24))
 
 
 def world(brick):
-    return mesh(brick.shape).vertices @ brick.matrix()[:3, :3].T + (brick.x, brick.y, 0)
+    return brick.solids()[0].vertices()
 
 
 @pytest.mark.parametrize(
@@ -52,7 +56,7 @@ def test_meshes_are_solids_that_stand_on_the_floor(shape, volume):
 )
 def test_bricks_are_apart_in_frame_and_visible(shapes, size, seed):
     kinds = [("red", shape) for shape in shapes]
-    scene, mask = sample_scene(Recipe(), kinds, Frame(*size, "draft"), (seed, 0, 0))
+    scene, mask = sample_scene(Recipe(), bricks(*kinds), Frame(*size, "draft"), (seed, 0, 0))
     assert [(b.color, b.shape) for b in scene.bricks] == kinds
     for number, brick in enumerate(scene.bricks, 1):
         assert (mask == number).sum() >= 200 * min(size[0] / 320, size[1] / 240) ** 2
@@ -66,7 +70,7 @@ def test_bricks_are_apart_in_frame_and_visible(shapes, size, seed):
 
 @given(st.integers(0, 10**6))
 def test_masks_agree_with_rays_cast_at_true_spheres(seed):
-    scene, mask = sample_scene(Recipe(), [("red", "sphere")] * 5, USUAL, (seed, 0, 0))
+    scene, mask = sample_scene(Recipe(), bricks(("red", "sphere")) * 5, USUAL, (seed, 0, 0))
     eye = np.array(scene.camera)
     forward = -eye / np.linalg.norm(eye)
     right = np.cross(forward, (0, 0, 1)) / np.linalg.norm(forward[:2])
@@ -91,11 +95,27 @@ def test_a_scene_follows_from_its_key_and_not_from_the_quality():
         assert other.seed != scene.seed and other.camera != scene.camera
 
 
+def test_the_default_recipe_gives_the_first_releases_scenes():
+    root = Path(__file__).parents[1] / "fixtures/format-1/dataset"
+    manifest = Folder.open(root).manifest
+    seed, quality = (manifest.source.settings[name] for name in ("seed", "quality"))
+    assert design_classes(Recipe(), len(manifest.classes), seed) == manifest.classes
+    design = Design(Recipe(), manifest.classes, False, 1, seed, Frame(64, 48, quality))
+    for row in rows(root)[::2]:
+        task = design.task(*map(int, row["id"].split("-")))
+        scene, mask = sample_scene(task.recipe, task.subjects, task.frame, task.key)
+        assert scene == Scene.from_json(row["scene"])
+        assert list(scene.lights[1].position) == json.loads(row["scene"])["fill_light"]
+        assert (mask == pixels(row["mask"]["bytes"])).all()
+        centres = [found["position"] for found in row["objects"]]
+        np.testing.assert_allclose([brick.centre for brick in scene.bricks], centres, atol=1e-6)
+
+
 def test_sizes_and_materials_are_equally_likely():
     scenes = [sample_scene(Recipe(), KINDS, USUAL, (0, 0, i))[0] for i in range(100)]
-    bricks = [brick for scene in scenes for brick in scene.bricks]
-    assert 0.42 < np.mean([b.size == "small" for b in bricks]) < 0.58
-    assert 0.42 < np.mean([b.material == "metal" for b in bricks]) < 0.58
+    drawn = [brick for scene in scenes for brick in scene.bricks]
+    assert 0.42 < np.mean([b.size == "small" for b in drawn]) < 0.58
+    assert 0.42 < np.mean([b.material == "metal" for b in drawn]) < 0.58
 
 
 @pytest.mark.parametrize(
@@ -108,35 +128,35 @@ def test_an_impossible_scene_names_its_constraint(recipe, constraint):
 
 
 @pytest.mark.parametrize(
-    ("text", "message"), [('{"version": 2}', "Upgrade"), ("{}", "width"), ("{", "not a scene")]
+    ("text", "message"), [('{"version": 3}', "Upgrade"), ("{}", "width"), ("{", "not a scene")]
 )
 def test_other_text_is_no_scene(text, message):
     with pytest.raises(DatasetFactoryError, match=message):
         Scene.from_json(text)
 
 
-def times_covered(pixels, windows):
-    count = np.zeros(pixels.shape, int)
+def times_covered(wanted, windows):
+    count = np.zeros(wanted.shape, int)
     for window in windows:
         count[window] += 1
     return count
 
 
 @given(pixel_maps, st.floats(0.1, 50))
-def test_windows_cover_each_pixel_once(pixels, overhead):
-    count = times_covered(pixels, cover(pixels, overhead))
-    assert (count[pixels] == 1).all() and count.max() <= 1
-    assert overhead >= 1 or count.sum() <= pixels.sum() * (1 + overhead)
+def test_windows_cover_each_pixel_once(wanted, overhead):
+    count = times_covered(wanted, cover(wanted, overhead))
+    assert (count[wanted] == 1).all() and count.max() <= 1
+    assert overhead >= 1 or count.sum() <= wanted.sum() * (1 + overhead)
 
 
 @given(pixel_maps)
-def test_islands_cut_no_patch(pixels):
-    patches, _ = ndimage.label(pixels, np.ones((3, 3)))
-    windows = islands(pixels)
-    assert (times_covered(pixels, windows)[pixels] == 1).all()
+def test_islands_cut_no_patch(wanted):
+    patches, _ = ndimage.label(wanted, np.ones((3, 3)))
+    windows = islands(wanted)
+    assert (times_covered(wanted, windows)[wanted] == 1).all()
     assert sum(len(set(patches[w].ravel()) - {0}) for w in windows) == patches.max()
 
 
 @given(pixel_maps, st.integers(1, 4))
-def test_growing_is_dilation(pixels, steps):
-    assert (grown(pixels, steps) == ndimage.binary_dilation(pixels, np.ones((3, 3)), steps)).all()
+def test_growing_is_dilation(wanted, steps):
+    assert (grown(wanted, steps) == ndimage.binary_dilation(wanted, np.ones((3, 3)), steps)).all()

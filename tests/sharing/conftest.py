@@ -1,6 +1,5 @@
 import shutil
 import time
-from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -97,8 +96,6 @@ def loaded(load):
 @pytest.fixture(scope="session")
 def rendered(tmp_path_factory):
     """A few real renders, with a noisy config. Tests must not change it."""
-    if find_spec("bpy") is None:
-        pytest.skip("bpy is not installed")
     path = tmp_path_factory.mktemp("rendered") / "alpha"
     api.generate(path, classes=8, images_per_class=2, quality="draft", size="160x120", workers=1)
     api.noise(path, 0.5)

@@ -1,14 +1,17 @@
 """The small α-CLEVR that the tests of `generate` share."""
 
-import sqlite3
+import io
 import subprocess
 import sys
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 
+import numpy as np
 import psutil
+from PIL import Image
 
 from dataset_factory import Folder
+from dataset_factory.render.scene.sampling import Subject
 
 SMALL = {"classes": 8, "images_per_class": 5, "quality": "draft", "size": "64x48"}
 OPTIONS = [word for k, v in SMALL.items() for word in (f"--{k.replace('_', '-')}", str(v))]
@@ -19,12 +22,21 @@ def rows(root):
 
 
 def journal(root):
-    return root / ".dataset-factory/renders/journal.sqlite"
+    return root / ".dataset-factory/renders/journal"
 
 
 def saved_renders(root):
-    with closing(sqlite3.connect(journal(root))) as database:
-        return database.execute("SELECT count(*) FROM pictures").fetchone()[0]
+    lines = journal(root).read_bytes().split(b"\n")[:-1] if journal(root).exists() else []
+    return sum(b'{"scene"' in line for line in lines)
+
+
+def pixels(png):
+    return np.asarray(Image.open(io.BytesIO(png))).astype(float)
+
+
+def bricks(*pairs):
+    """The subjects of a scene, from (colour, shape)."""
+    return [Subject(shape, ({"color": color},)) for color, shape in pairs]
 
 
 def launch(root, *options, **popen):
@@ -53,15 +65,5 @@ def has_ended(process):
 def start_generating(root, *options, **popen):
     """The real command, once its first picture is safe on disk."""
     process = launch(root, *options, **popen)
-    wait_until(lambda: has_a_picture(root), process)
+    wait_until(lambda: saved_renders(root), process)
     return process
-
-
-def has_a_picture(root):
-    """The writer locks the database. Its rollback file has no header between transactions."""
-    path = journal(root)
-    rollback = path.with_name(f"{path.name}-journal")
-    try:
-        return b'{"scene"' in path.read_bytes() and not any(rollback.read_bytes()[:8])
-    except FileNotFoundError:
-        return False

@@ -1,17 +1,20 @@
-"""α-CLEVR as a source of rows: which images there are, and what each row holds."""
+"""What decides a rendered dataset: which images there are, and in which splits."""
 
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from pydantic import JsonValue
 
-from ...render.messages import Picture, Shot
-from ...render.scene.classes import class_records
+from ...render.messages import SampleTask
+from ...render.scene.built_in import RECIPES
+from ...render.scene.classes import class_records, subjects_of
+from ...render.scene.masks import Pass
 from ...render.scene.recipe import MAX_BRICKS, MAX_CLASSES, Recipe
 from ...render.scene.sampling import Frame
 from ...schemas.errors import DatasetFactoryError
@@ -29,7 +32,11 @@ CITATIONS = (
 
 @dataclass(frozen=True)
 class Design:
-    """All that decides a dataset's rows. `from_file` says that the classes were given."""
+    """All that decides a dataset's rows.
+
+    `from_file` says that the classes were given, and `grown_from` has the numbers of images per
+    class at which the dataset was finished before.
+    """
 
     recipe: Recipe
     classes: tuple[ClassRecord, ...]
@@ -37,115 +44,137 @@ class Design:
     images_per_class: int
     seed: int
     frame: Frame
-
-    @property
-    def images(self) -> int:
-        return len(self.classes) * self.images_per_class
+    passes: tuple[Pass, ...] = ()
+    grown_from: tuple[int, ...] = ()
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
         return self.recipe.vocabulary()
 
-    @property
-    def options(self) -> dict[str, JsonValue]:
-        return {
+    @cached_property
+    def recipe_name(self) -> str | None:
+        """That of the built-in recipe, if it is one."""
+        own = _recipe_fields(self.recipe)
+        same = (n for n in RECIPES if _recipe_fields(Recipe.checked({"extends": n})) == own)
+        return next(same, None)
+
+    def manifest(self) -> Manifest:
+        """The dataset's manifest, without configs."""
+        settings: dict[str, JsonValue] = {
             "classes": "att_splits.mat" if self.from_file else len(self.classes),
             "images_per_class": self.images_per_class,
             "seed": self.seed,
             "quality": self.frame.quality,
             "size": f"{self.frame.width}x{self.frame.height}",
+            "passes": list(self.passes),
+            "grown_from": list(self.grown_from),
+            "recipe": self.recipe.model_dump(mode="json"),
         }
-
-    @property
-    def command(self) -> tuple[str, ...]:
-        words = [w for k, v in self.options.items() for w in (f"--{k.replace('_', '-')}", str(v))]
-        usual = Recipe(classes=self.recipe.classes).model_dump_json()
-        recipe = () if self.recipe.model_dump_json() == usual else ("--recipe", "RECIPE")
-        return "generate", "DIR", *words, *recipe
-
-    def manifest(self) -> Manifest:
+        variant = self.recipe_name not in (None, "alpha-clevr")
         source = Source(
             kind=KIND,
-            title="α-CLEVR",
-            description=(
-                "Toy bricks rendered with Blender in the style of CLEVR. An attribute is a colour "
-                "with a shape, and a class is a set of attributes with one brick for each. "
-                "Material, size, place, turn, lights and camera vary within a class."
-            ),
+            title=f"α-CLEVR {self.recipe_name}" if variant else "α-CLEVR",
+            description=_description(self.recipe),
             citations=CITATIONS,
-            settings={**self.options, "recipe": self.recipe.model_dump(mode="json")},
+            settings=settings,
             shareable_images=True,
         )
-        return Manifest(source=source, vocabulary=self.vocabulary, classes=self.classes)
+        classes = self.classes
+        if self.recipe.variation:  # then no attribute is sure to be in every image of a class
+            classes = tuple(record.replace(attributes=None) for record in classes)
+        return Manifest(source=source, vocabulary=self.vocabulary, classes=classes)
 
-    def numbers(self, split: str) -> Iterator[int]:
-        """The images of a split. Image `index` of class `label` is label × per class + index."""
-        each = self.images_per_class
-        training = each - max(round(each * TEST_SHARE), each > 1)
-        indices = {"train": range(training), "test_seen": range(training, each)}
-        for label, record in enumerate(self.classes):
-            if record.seen == (split in indices):
-                yield from (label * each + index for index in indices.get(split, range(each)))
+    def keys(self, split: str, first: int = 0) -> Iterator[tuple[int, int]]:
+        """The (class, index) of a split's images, from the index `first` on.
 
-    def shot(self, number: int) -> Shot:
-        label, index = divmod(number, self.images_per_class)
+        Each growth adds its images after the others. In a seen class, its last ones go to
+        `test_seen`, as many as bring that split up to its share.
+        """
+        sizes = [0, *self.grown_from, self.images_per_class]
+        for start, end in (pair for pair in pairwise(sizes) if pair[0] >= first):
+            cut = end - (_tested(end) - _tested(start))
+            indices = {"train": range(start, cut), "test_seen": range(cut, end)}
+            for label, record in enumerate(self.classes):
+                if record.seen == (split in indices):
+                    yield from ((label, index) for index in indices.get(split, range(start, end)))
+
+    def task(self, label: int, index: int) -> SampleTask:
+        """What a worker needs to render this image of this class."""
+        key = self.seed, label, index
         attributes = [self.vocabulary.attributes[a] for a in self.classes[label].attributes or ()]
-        kinds: Any = [(a.adjective, a.part) for a in attributes]
-        return Shot(
-            recipe=self.recipe, kinds=kinds, frame=self.frame, key=(self.seed, label, index)
+        subjects = subjects_of(self.recipe, attributes, key)
+        return SampleTask(
+            recipe=self.recipe, subjects=subjects, frame=self.frame, key=key, passes=self.passes
         )
 
-    def number(self, shot: Shot) -> int:
-        _, label, index = shot.key
-        return label * self.images_per_class + index
 
-    def row(self, number: int, picture: Picture) -> dict[str, Any]:
-        label, index = divmod(number, self.images_per_class)
-        present = self.classes[label].attributes or ()
-        return {
-            "id": f"{label:04}-{index:04}",
-            "image": {"bytes": picture.image},
-            "label": label,
-            "attributes": [int(a in present) for a in range(len(self.vocabulary.attributes))],
-            "locations": [
-                {"attribute": attribute, "x": seen.point[0], "y": seen.point[1]}
-                for attribute, seen in zip(present, picture.sightings, strict=True)
-            ],
-            "objects": [
-                brick.model_dump(include={"color", "shape", "material", "size", "rotation"})
-                | seen.model_dump(include={"bbox", "visible_pixels"})
-                | {"position": brick.centre}
-                for brick, seen in zip(picture.scene.bricks, picture.sightings, strict=True)
-            ],
-            "mask": {"bytes": picture.mask},
-            "scene": picture.scene.model_dump_json(),
-        }
+def _tested(images: int) -> int:
+    return max(round(images * TEST_SHARE), int(images > 1))
 
 
-def differences(old: Manifest, new: Manifest) -> list[str]:
-    """The settings in which a folder's dataset is not the one asked for."""
-    before, after = _flat(old.source.settings), _flat(new.source.settings)
+def _description(recipe: Recipe) -> str:
+    adjective = " or ".join(recipe.adjectives).replace("color", "colour")
+    if recipe.has_figures:
+        return (
+            f"Figures rendered with Blender, one in each image. An attribute is a {adjective} with "
+            "a part, and a class gives each part its usual look. In an image, a part departs from "
+            f"that with probability {recipe.variation:g}. The labels of a hidden part are unknown."
+        )
+    varied = [p for p in ("material", "size") if p not in recipe.adjectives]
+    return (
+        f"Toy bricks rendered with Blender in the style of CLEVR. An attribute is a {adjective} "
+        "with a shape, and a class is a set of attributes that its bricks have. "
+        f"{', '.join([*varied, 'place']).capitalize()}, turn, lights and camera vary within a "
+        "class."
+    )
+
+
+def stored_recipe(manifest: Manifest, where: object) -> Recipe:
+    """The recipe of a rendered dataset. Fields that were added since have their defaults."""
+    if manifest.source.kind != KIND:
+        raise DatasetFactoryError(f"{where} holds a dataset that was not rendered.")
+    return Recipe.checked(manifest.source.settings.get("recipe", {}), f"The recipe of {where}")
+
+
+def differences(old: Manifest, new: Manifest, where: object) -> list[str]:
+    """The settings in which a folder's dataset is not the one asked for, apart from its size."""
+    before, after = _settings(old, where), _settings(new, where)
     found = [
-        f"{name} is {before.get(name)} there and {value} here"
+        f"{name} is {before[name]} there and {value} here"
         for name, value in after.items()
-        if before.get(name) != value
+        if before[name] != value
     ]
-    return found or (["the classes are other ones"] if old.classes != new.classes else [])
+    # Edits may have renamed the classes, and added some.
+    made, asked = ([(c.seen, c.attributes) for c in m.classes] for m in (old, new))
+    return found or (["the classes are other ones"] if made[: len(asked)] != asked else [])
 
 
-def _flat(settings: dict[str, Any]) -> dict[str, str]:
+def _settings(manifest: Manifest, where: object) -> dict[str, str]:
+    recipe = _recipe_fields(stored_recipe(manifest, where))
+    given: dict[str, Any] = manifest.source.settings
+    options = {f"`{name}`": str(given.get(name)) for name in ("classes", "seed", "quality", "size")}
+    options["`passes`"] = " and ".join(given.get("passes", ())) or "none"
+    return options | {f"recipe {name}": text for name, text in recipe.items()}
+
+
+def _recipe_fields(recipe: Recipe) -> dict[str, str]:
     """Values as JSON, in which the order of a recipe's colours and sizes counts."""
-    options = {f"--{k.replace('_', '-')}": str(v) for k, v in settings.items() if k != "recipe"}
-    recipe = settings.get("recipe", {})
-    return options | {f"recipe {k}": json.dumps(v) for k, v in recipe.items() if k != "classes"}
+    fields = Recipe.checked(recipe.model_dump(mode="json")).model_dump(mode="json")
+    return {name: json.dumps(value) for name, value in fields.items() if name != "classes"}
 
 
-def read_classes(path: Path, vocabulary: Vocabulary) -> tuple[ClassRecord, ...]:
+def read_classes(path: Path, recipe: Recipe) -> tuple[ClassRecord, ...]:
     """The classes of the ZSLA authors' att_splits.mat, or of a file laid out like it."""
     if not path.is_file():
         raise DatasetFactoryError(
-            f"--classes takes a whole number or an att_splits.mat, and {path} does not exist."
+            f"`classes` takes a whole number or an att_splits.mat, and {path} does not exist."
         )
+    if recipe.has_figures or len(recipe.adjectives) > 1:
+        raise DatasetFactoryError(
+            "Classes from a file need a recipe in which each attribute is one brick. Give "
+            "`classes` a number."
+        )
+    vocabulary = recipe.vocabulary()
     fields, width = read_mat(path, "att"), len(vocabulary.attributes)
     att, seen = np.asarray(fields["att"]), np.ravel(fields.get("SeenClass", []))
     if att.dtype.kind not in "buif" or att.ndim != 2 or len(att) != width:

@@ -1,105 +1,123 @@
-"""Finished renders of an unfinished dataset, kept in SQLite so that a kill loses none by halves."""
+"""Finished renders of an unfinished dataset, kept so that a stop loses none.
 
-import shutil
-import sqlite3
+The journal is a file that only grows. Each line has a checksum, so damage costs the renders that
+it touches, which are made again, and never reaches the dataset. If no line is left that says what
+the renders belong to, all are made again.
+"""
+
+import hashlib
+import os
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
+
+from pydantic import ValidationError
 
 from ...folder.layout import HIDDEN
-from ...render.messages import Picture
-from ...schemas.errors import DatasetFactoryError
+from ...parallel.progress import note
+from ...render.messages import Rendered
+from ...schemas.errors import DatasetFactoryError, counted
 from ...schemas.manifest import Manifest
 
-#: Seconds between commits, and so the most finished work that a kill can lose.
-COMMIT_EVERY = 2
-_VERSION = 1
+#: Seconds between flushes to the disk, and so the most finished work that a power cut can lose.
+FLUSH_EVERY = 2
+_NAME = "journal"
+#: Release 0.1 kept its renders in these, without checksums.
+_EARLIER_NAMES = ("journal.sqlite", "journal.sqlite-journal")
+_DESIGN = b"design"
 
 
 class Journal:
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self._database = database
-        self._committed = -float("inf")
-        database.executescript(
-            """
-            PRAGMA locking_mode = EXCLUSIVE;
-            CREATE TABLE IF NOT EXISTS design (version INTEGER PRIMARY KEY, manifest TEXT);
-            CREATE TABLE IF NOT EXISTS pictures (number INTEGER PRIMARY KEY, picture TEXT);
-            """
-        )
+    """Lines of "CHECKSUM KEY JSON", which hold a manifest or the render of one (class, index)."""
 
-    def saved(self, images: int) -> bytearray:
-        """For each image's number, 1 if its picture is here."""
-        found = bytearray(images)
-        for (number,) in self._database.execute("SELECT number FROM pictures"):
-            found[number] = 1
-        return found
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self._flushed = file, -float("inf")
+        #: The manifest with which the renders were begun, if there are any.
+        self.begun: Manifest | None = None
+        #: Where the line of each (class, index) starts.
+        self.places: dict[tuple[int, int], int] = {}
+        self.damaged = 0
+        file.seek(0)
+        end = 0
+        for line in file:
+            if not line.endswith(b"\n"):  # a stop cut it short
+                break
+            self._enter(line, end)
+            end += len(line)
+        file.truncate(end)
+        self.damaged += len(self.places) if self.begun is None else 0
+        if self.begun is None or not self.places:
+            self.begun, self.places = None, {}
+            file.truncate(0)
 
-    def is_empty(self) -> bool:
-        return self._database.execute("SELECT 1 FROM pictures LIMIT 1").fetchone() is None
+    def begin(self, manifest: Manifest) -> None:
+        """Say what the renders that follow belong to."""
+        self._append(_DESIGN, manifest.model_dump_json())
 
-    def begin(self, manifest: Manifest) -> Manifest:
-        """The manifest that the pictures belong to. An empty journal takes this one."""
-        if self.is_empty():
-            self._database.execute("DELETE FROM design")
-            self._database.execute(
-                "INSERT INTO design VALUES (?, ?)", (_VERSION, manifest.to_json())
-            )
-            self._database.commit()
-        version, text = self._database.execute("SELECT * FROM design").fetchone()
-        if version > _VERSION:
+    def add(self, key: tuple[int, int], rendered: Rendered) -> None:
+        self.places[key] = self._append(b"%d-%d" % key, rendered.model_dump_json())
+        if time.monotonic() - self._flushed >= FLUSH_EVERY:
+            os.fsync(self._file.fileno())
+            self._flushed = time.monotonic()
+
+    def get(self, key: tuple[int, int]) -> Rendered:
+        self._file.seek(self.places[key])
+        if (found := _checked(self._file.readline())) is None or found[0] != b"%d-%d" % key:
             raise DatasetFactoryError(
-                "A later release began this dataset. Upgrade dataset-factory."
+                "A saved render was damaged while this command ran. Run it again to repair that."
             )
-        return Manifest.from_json(text)
+        return Rendered.model_validate_json(found[1])
 
-    def add(self, number: int, picture: Picture) -> None:
-        row = number, picture.model_dump_json()
-        self._database.execute("INSERT OR IGNORE INTO pictures VALUES (?, ?)", row)
-        if time.monotonic() - self._committed >= COMMIT_EVERY:
-            self.commit()
+    def _enter(self, line: bytes, place: int) -> None:
+        if (found := _checked(line)) is None:
+            self.damaged += 1
+        elif found[0] == _DESIGN:
+            self.begun = Manifest.from_json(found[1], "The journal of renders")
+        else:
+            with suppress(ValidationError):  # another release's, which is rendered again
+                Rendered.model_validate_json(found[1])
+                label, index = map(int, found[0].split(b"-"))
+                self.places[label, index] = place
 
-    def commit(self) -> None:
-        self._database.commit()
-        self._committed = time.monotonic()
+    def _append(self, key: bytes, text: str) -> int:
+        place, content = self._file.seek(0, os.SEEK_END), key + b" " + text.encode()
+        self._file.write(_checksum(content) + b" " + content + b"\n")
+        self._file.flush()
+        return place
 
-    def picture(self, number: int) -> Picture:
-        found = self._database.execute("SELECT picture FROM pictures WHERE number = ?", (number,))
-        return Picture.model_validate_json(found.fetchone()[0])
+
+def _checksum(content: bytes) -> bytes:
+    return hashlib.sha256(content).hexdigest().encode()
+
+
+def _checked(line: bytes) -> tuple[bytes, bytes] | None:
+    """A line's key and JSON, unless it is damaged."""
+    checksum, _, content = line.removesuffix(b"\n").partition(b" ")
+    key, _, text = content.partition(b" ")
+    return (key, text) if _checksum(content) == checksum else None
 
 
 @contextmanager
 def open_journal(root: Path) -> Iterator[Journal]:
-    """The journal of a folder whose lock the caller holds. It is dropped if it stays empty."""
-    folder, empty = _folder(root), False
-    folder.mkdir(exist_ok=True)
+    """The journal of a folder whose lock the caller holds. It is removed if it is left empty."""
+    folder, journal = root / HIDDEN / "renders", None
     try:
-        with closing(sqlite3.connect(folder / "journal.sqlite")) as database:
-            journal = Journal(database)
-            try:
-                yield journal
-            finally:
-                with suppress(sqlite3.Error):
-                    journal.commit()
-                    empty = journal.is_empty()
-    except sqlite3.OperationalError as error:
+        folder.mkdir(exist_ok=True)
+        with (folder / _NAME).open("a+b") as file:
+            journal = Journal(file)
+            if journal.damaged:
+                note(f"The saved renders are damaged in {counted(journal.damaged, 'place')}.")
+            yield journal
+    except OSError as error:
         raise DatasetFactoryError(
             f"Renders can't be saved in {root}: {error}. If the disk is full, free some space. "
             "The same command resumes where this one stopped."
         ) from error
-    except sqlite3.DatabaseError as error:
-        raise DatasetFactoryError(
-            f"The unfinished renders are damaged: {error}. Delete {folder} to start again."
-        ) from error
     finally:
-        if empty:
-            drop_journal(root)
-
-
-def drop_journal(root: Path) -> None:
-    shutil.rmtree(_folder(root), ignore_errors=True)
-
-
-def _folder(root: Path) -> Path:
-    return root / HIDDEN / "renders"
+        if journal is not None and not journal.places:
+            with suppress(OSError):
+                for name in (_NAME, *_EARLIER_NAMES):
+                    (folder / name).unlink(missing_ok=True)
+                folder.rmdir()

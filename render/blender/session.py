@@ -1,50 +1,55 @@
-"""From a task to a finished picture, on the chosen device."""
+"""From a task to a finished image, on the chosen device."""
 
 from typing import Any
 
 import bpy
+import numpy as np
 
 from ...schemas.errors import DatasetFactoryError, listing
-from ..messages import GPUS, Blender, Picture, Retake, Shot, Sighting
+from ..messages import GPUS, BlenderInfo, Region, Rendered, SampleTask, SceneTask
 from ..qualities import QUALITIES
-from ..scene.masks import box_of, instance_mask, point_on
+from ..scene.masks import box_of, encoded_passes, instance_mask, point_on
+from ..scene.png import to_png, to_srgb
 from ..scene.sampling import sample_scene
 from .cycles import Cycles
-from .png import to_png, to_srgb
 from .stage import Stage
 
 
-class Studio:
-    """Workers are numbered by `slot`, and take turns over the GPUs."""
+class Session:
+    """A process's Blender. Workers are numbered by `slot`, and take turns over the GPUs."""
 
     def __init__(self, device: str, threads: int, slot: int) -> None:
         stage = Stage()
         self._cycles = Cycles(stage, threads)
-        self.blender = _use_device(stage.blender, device, slot)
+        self.info = _use_device(stage.blender, device, slot)
 
-    def shoot(self, task: Shot | Retake) -> Picture:
-        if isinstance(task, Shot):
-            scene, mask = sample_scene(task.recipe, task.kinds, task.frame, task.key)
-            quality = QUALITIES[scene.quality]
+    def render(self, task: SampleTask | SceneTask) -> Rendered:
+        """The image, with what is known exactly from the scene's geometry."""
+        if isinstance(task, SampleTask):
+            scene, mask = sample_scene(task.recipe, task.subjects, task.frame, task.key)
+            quality, wanted = QUALITIES[scene.quality], task.passes
         else:
             scene, mask = task.scene, instance_mask(task.scene)
-            quality = task.quality or QUALITIES[scene.quality]
-        bricks = (mask == number for number in range(1, len(scene.bricks) + 1))
-        return Picture(
+            quality, wanted = task.quality or QUALITIES[scene.quality], ()
+        passes = encoded_passes(scene) if wanted else {}
+        return Rendered(
             scene=scene,
             image=to_png(to_srgb(self._cycles.render(scene, mask, quality))),
             mask=to_png(mask),
-            sightings=tuple(
-                Sighting(bbox=box_of(p), visible_pixels=int(p.sum()), point=point_on(p))
-                for p in bricks
-                if p.any()
-            ),
-            version=self.blender.version,
-            device=self.blender.device,
+            passes={name: to_png(passes[name]) for name in wanted},
+            regions=tuple(_region(mask == n) for n in range(1, len(scene.bricks) + 1)),
+            version=self.info.version,
+            device=self.info.device,
         )
 
 
-def _use_device(scene: Any, wanted: str, slot: int) -> Blender:
+def _region(pixels: np.ndarray) -> Region:
+    if not pixels.any():
+        return Region()
+    return Region(bbox=box_of(pixels), visible_pixels=int(pixels.sum()), point=point_on(pixels))
+
+
+def _use_device(scene: Any, wanted: str, slot: int) -> BlenderInfo:
     preferences = bpy.context.preferences.addons["cycles"].preferences
     gpus = {} if wanted == "cpu" else _find_gpus(preferences)
     device = next(iter(gpus), "cpu") if wanted == "auto" else wanted
@@ -61,7 +66,7 @@ def _use_device(scene: Any, wanted: str, slot: int) -> Blender:
         scene.cycles.device = "GPU"
     names = {kind: tuple(name for _, name in found) for kind, found in gpus.items()}
     version = ".".join(map(str, bpy.app.version))
-    return Blender(version=version, device=device, devices={"cpu": ("CPU",), **names})
+    return BlenderInfo(version=version, device=device, devices={"cpu": ("CPU",), **names})
 
 
 def _find_gpus(preferences: Any) -> dict[str, list[tuple[str, str]]]:

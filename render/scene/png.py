@@ -1,4 +1,4 @@
-"""From linear light to PNG files."""
+"""Between linear light, sRGB and PNG files."""
 
 import io
 
@@ -13,7 +13,14 @@ def to_srgb(linear: np.ndarray) -> np.ndarray:
     return (encoded * 255 + 0.5).astype(np.uint8)
 
 
+def to_linear(srgb: np.ndarray) -> np.ndarray:
+    """The inverse of `to_srgb`, for an array of bytes."""
+    level = np.arange(256, dtype=np.float32) / 255
+    return np.where(level < 0.04045, level / 12.92, ((level + 0.055) / 1.055) ** 2.4)[srgb]
+
+
 def to_png(pixels: np.ndarray) -> bytes:
+    """A PNG file of RGB bytes, or of grey values of 8 or 16 bits."""
     file = io.BytesIO()
     Image.fromarray(pixels).save(file, "PNG")
     return file.getvalue()
