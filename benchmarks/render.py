@@ -1,9 +1,9 @@
-"""Each quality's speed, and its error against converged renders of the same scenes.
+"""Each quality's speed beside `clevr`, and its error against converged renders of the same scenes.
 
-python benchmarks/render.py WORK [--size 320x240] [--slow-scenes 8] [--qualities high ...]
+python benchmarks/render.py WORK [--recipe toys] [--scenes 8] [--qualities standard draft]
 
-Speed is the wall time of a whole `generate` command, start-up included, over its images. Error is
-measured on the first image of each of 8 classes. References are kept in WORK and reused.
+Speed is the wall time of a whole `generate` command, start-up included, over its images. `clevr`
+is timed without start-up, on the first scenes. References are kept in WORK and reused.
 """
 
 import argparse
@@ -16,99 +16,78 @@ import time
 from pathlib import Path
 
 import numpy as np
+from measuring import measure
 from PIL import Image, ImageDraw
-from scipy.ndimage import gaussian_filter
-from skimage.metrics import structural_similarity
 
 from dataset_factory import Folder
-from dataset_factory.render import Recipe, Renderer, Scene
-from dataset_factory.render.blender.png import to_srgb
-from dataset_factory.render.messages import Retake
-from dataset_factory.render.qualities import Uniform
+from dataset_factory.render import Renderer, Scene
 from dataset_factory.render.scene.classes import design_classes
 from dataset_factory.render.scene.masks import box_of, instance_mask
-from dataset_factory.render.scene.regions import grown
+from dataset_factory.render.scene.png import to_srgb
 from dataset_factory.render.scene.sampling import Frame, sample_scene
 from dataset_factory.sources.alpha_clevr.design import Design
+from dataset_factory.sources.alpha_clevr.recipes import load_recipe
 
 #: No scene of this seed was used in tuning.
-SEED, CLASSES = 2027, 8
-IMAGES_PER_CLASS = {"draft": 24, "standard": 16, "high": 1}
-USUAL = Uniform(samples=128, adaptive=True, denoise=True)
+SEED = 2027
+MOST_SCENES = 8
+IMAGES_PER_CLASS = {"draft": 6, "standard": 6, "high": 1}
 
 
-def benchmark_scenes(size: str) -> list[Scene]:
-    recipe, (width, height) = Recipe(), map(int, size.split("x"))
-    classes = design_classes(recipe, CLASSES, SEED)
-    design = Design(recipe, classes, False, 1, SEED, Frame(width, height, "clevr"))
-    shots = map(design.shot, range(CLASSES))
-    return [sample_scene(s.recipe, s.kinds, s.frame, s.key)[0] for s in shots]
+def benchmark_scenes(name: str, size: str, count: int, seed: int = SEED) -> list[Scene]:
+    """The first scene of each of the first classes."""
+    recipe, (width, height) = load_recipe(name), map(int, size.split("x"))
+    classes = design_classes(recipe, count, seed)
+    design = Design(recipe, classes, False, 1, seed, Frame(width, height, "clevr"))
+    tasks = (design.task(label, 0) for label in range(min(count, MOST_SCENES)))
+    return [sample_scene(t.recipe, t.subjects, t.frame, t.key)[0] for t in tasks]
 
 
-def references(work: Path, scenes: list[Scene]) -> list[np.ndarray]:
+def references(work: Path, scenes: list[Scene], samples: int) -> list[np.ndarray]:
     """Each scene's two halves, in linear colour."""
     texts = [scene.model_dump_json() for scene in scenes]
-    files = [work / f"{hashlib.sha256(text.encode()).hexdigest()[:16]}.json" for text in texts]
+    files = [work / f"{hashlib.sha256(t.encode()).hexdigest()[:16]}-{samples}.json" for t in texts]
     for file, text in zip(files, texts, strict=True):
         file.write_text(text)
     if lacking := [file for file in files if not file.with_suffix(".npy").exists()]:
         script = Path(__file__).with_name("render_reference.py")
-        subprocess.run([sys.executable, script, *lacking], check=True)
+        subprocess.run([sys.executable, script, str(samples), *lacking], check=True)
     return [np.load(file.with_suffix(".npy")) for file in files]
 
 
-def smooth_floor(linear: np.ndarray, scene: Scene) -> np.ndarray:
-    """The floor away from the bricks, under a Gaussian of one pixel.
-
-    Its noise of about one grey level would otherwise hold even a perfect image to an SSIM of 0.98.
-    """
-    near = grown(instance_mask(scene) > 0, 4)
-    return np.where(near[..., None], linear, gaussian_filter(linear, (1, 1, 0)))
-
-
-def ssim(images: list[np.ndarray], truths: list[np.ndarray]) -> float:
-    pairs = zip(images, truths, strict=False)
-    return np.mean([structural_similarity(a, b, channel_axis=2) for a, b in pairs])
-
-
-def generated(work: Path, scenes: list[Scene], quality: str) -> tuple[float, list[np.ndarray]]:
-    """Seconds an image, and the images of the scenes."""
-    size, each = f"{scenes[0].width}x{scenes[0].height}", IMAGES_PER_CLASS.get(quality, 1)
-    root = work / f"{quality}-{size}"
+def generated(
+    work: Path, recipe: str, size: str, classes: int, quality: str
+) -> tuple[float, list[np.ndarray]]:
+    """Seconds an image, and the images of `benchmark_scenes`."""
+    root, each = work / f"{recipe}-{quality}-{size}", IMAGES_PER_CLASS[quality]
     shutil.rmtree(root, ignore_errors=True)
-    options = f"--classes {CLASSES} --images-per-class {each} --seed {SEED} --size {size}".split()
-    command = [sys.executable, "-m", "dataset_factory", "generate", root, "--quality", quality]
-    began = time.perf_counter()
-    subprocess.run([*command, *options], check=True, capture_output=True)
-    seconds = (time.perf_counter() - began) / (CLASSES * each)
-    batches = Folder.open(root).batches(columns=["scene", "image"])
-    rows = (row for _, table in batches for row in table.to_pylist())
-    found = {Scene.from_json(row["scene"]).bricks: row["image"]["bytes"] for row in rows}
-    return seconds, [pixels(found[scene.bricks]) for scene in scenes]
+    options = f"--classes {classes} --images-per-class {each} --seed {SEED} --size {size}".split()
+    cost = measure("generate", root, "--recipe", recipe, "--quality", quality, *options)
+    batches = Folder.open(root).batches(columns=["id", "image"])
+    found = {row["id"]: row["image"]["bytes"] for _, table in batches for row in table.to_pylist()}
+    files = (io.BytesIO(found[f"{label:04}-0000"]) for label in range(min(classes, MOST_SCENES)))
+    return cost.seconds / (classes * each), [np.asarray(Image.open(file)) for file in files]
 
 
-def retaken(scenes: list[Scene], quality: Uniform | None) -> tuple[float, list[np.ndarray]]:
-    """The same for one worker on all cores, without its start-up."""
+def baseline(scenes: list[Scene]) -> tuple[float, list[np.ndarray]]:
+    """The same for `clevr`, in one worker on all cores."""
     with Renderer() as renderer:
         assert renderer.blender
         began = time.perf_counter()
-        images = [pixels(renderer(Retake(scene=s, quality=quality)).image) for s in scenes]
+        images = [np.asarray(renderer.render(scene, "clevr")) for scene in scenes]
         return (time.perf_counter() - began) / len(scenes), images
 
 
-def pixels(png: bytes) -> np.ndarray:
-    return np.asarray(Image.open(io.BytesIO(png)))
+def decibels(one: np.ndarray, other: np.ndarray, pixels: np.ndarray) -> float:
+    """PSNR from two differences in bytes, whose mean product on `pixels` is the squared error."""
+    return -10 * np.log10(np.mean((one * other)[pixels]) / 255**2)
 
 
-def psnr(a: np.ndarray, b: np.ndarray, scene: Scene) -> float:
-    return -10 * np.log10(np.mean((a / 255 - b / 255)[instance_mask(scene) > 0] ** 2))
-
-
-def repeating_error(images: list[np.ndarray], truths: list[np.ndarray]) -> float:
-    """The mean correlation between the errors of two images. A recurring blotch raises it."""
-    errors = [(a / 255 - b / 255).ravel() for a, b in zip(images, truths, strict=False)]
-    pairs = np.triu_indices(len(errors), 1)
-    return np.corrcoef(errors)[pairs].mean() if len(errors) > 1 else np.nan
+def object_errors(image: np.ndarray, halves: np.ndarray, scene: Scene) -> tuple[float, float]:
+    """PSNR against the reference, and against its two halves, whose own noise then cancels."""
+    objects, image = instance_mask(scene) > 0, image.astype(float)
+    whole, (one, other) = image - to_srgb(halves.mean(axis=0)), image - to_srgb(halves)
+    return decibels(whole, whole, objects), decibels(one, other, objects)
 
 
 def save_crops(path: Path, rows: dict[str, list[np.ndarray]], scenes: list[Scene]) -> None:
@@ -125,41 +104,44 @@ def save_crops(path: Path, rows: dict[str, list[np.ndarray]], scenes: list[Scene
     sheet.save(path)
 
 
-def main(
-    work: Path, size: str, slow_scenes: int, qualities: list[str], references_only: bool
-) -> None:
+def main(options: argparse.Namespace) -> None:
+    work, recipe, size = options.work, options.recipe, options.size
     work.mkdir(parents=True, exist_ok=True)
-    scenes = benchmark_scenes(size)
-    halves = references(work, scenes)
-    means = [pair.mean(axis=0) for pair in halves]
-    raw, truths = list(map(to_srgb, means)), list(map(to_srgb, map(smooth_floor, means, scenes)))
-    # The mean of two halves has a quarter of the variance of their difference.
-    own = [psnr(*to_srgb(pair), s) + 6.02 for pair, s in zip(halves, scenes, strict=True)]
-    print(f"{size}: the references' own noise on brick pixels is {np.mean(own):.1f} dB")
-    if references_only:
+    scenes = benchmark_scenes(recipe, size, options.classes)[: options.scenes]
+    halves = references(work, scenes, options.reference_samples)
+    if options.references_only:
         return
-    slow = scenes[:slow_scenes]
-    runs = {"clevr": generated(work, scenes, "clevr") if slow == scenes else retaken(slow, None)}
-    runs["128 adaptive"] = retaken(slow, USUAL)
-    runs |= {name: generated(work, scenes, name) for name in qualities}
-    print("quality        s/image  speed-up    SSIM  to raw  brick dB  repeats  brick dB by scene")
+    runs = {"clevr": baseline(scenes[: options.slow_scenes])}
+    runs |= {
+        name: generated(work, recipe, size, options.classes, name) for name in options.qualities
+    }
+    print(
+        "quality   s/image  speed-up  object dB  without the reference's noise  floor dB  by scene"
+    )
     for name, (seconds, images) in runs.items():
-        bricks = list(map(psnr, images, truths, scenes))
+        errors = np.array(list(map(object_errors, images, halves, scenes)))
+        apart = images[0].astype(float) - runs["clevr"][1][0]
+        floor = np.nan if name == "clevr" else decibels(apart, apart, instance_mask(scenes[0]) == 0)
         print(
-            f"{name:13} {seconds:8.3f} {runs['clevr'][0] / seconds:8.1f}x "
-            f"{ssim(images, truths):7.4f} {ssim(images, raw):7.4f} "
-            f"{np.mean(bricks):9.1f} {repeating_error(images, truths):8.3f}  "
-            + " ".join(f"{value:.1f}" for value in bricks)
+            f"{name:8} {seconds:8.3f} {runs['clevr'][0] / seconds:8.1f}x {errors[:, 0].mean():10.1f} "
+            f"{errors[:, 1].mean():30.1f} {floor:9.1f}  {errors[:, 0].round(1)}"
         )
-    rows = {"reference": truths} | {name: images for name, (_, images) in runs.items()}
-    save_crops(work / f"crops-{size}.png", rows, scenes)
+    rows = {"reference": [to_srgb(pair.mean(axis=0)) for pair in halves]}
+    rows |= {name: images for name, (_, images) in runs.items()}
+    save_crops(work / f"crops-{recipe}-{size}.png", rows, scenes)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
+    parser.add_argument("--recipe", default="alpha-clevr")
     parser.add_argument("--size", default="320x240")
-    parser.add_argument("--slow-scenes", type=int, default=CLASSES, help="for the two baselines")
-    parser.add_argument("--qualities", nargs="+", default=["high", "standard", "draft"])
+    parser.add_argument("--classes", type=int, default=40, help="that `generate` renders")
+    parser.add_argument(
+        "--scenes", type=int, default=MOST_SCENES, help="on which error is measured"
+    )
+    parser.add_argument("--slow-scenes", type=int, default=1, help="on which `clevr` is timed")
+    parser.add_argument("--reference-samples", type=int, default=192, help="in each half")
+    parser.add_argument("--qualities", nargs="+", default=["standard"])
     parser.add_argument("--references-only", action="store_true")
-    main(**vars(parser.parse_args()))
+    main(parser.parse_args())

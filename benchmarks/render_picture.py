@@ -1,4 +1,4 @@
-"""The README's picture: a dataset's images at full size, from twelve classes.
+"""A picture for the docs: a dataset's images at full size, from twelve classes.
 
 python benchmarks/render_picture.py DIR docs/images/alpha-clevr.jpg
 """

@@ -1,0 +1,45 @@
+"""Every annotator on rendered datasets, with one backbone, so that features are extracted once.
+
+python benchmarks/render_annotators.py DIR... [--backbone NAME] [--text-model auto]
+
+It adds a config for each method to each DIR, and prints the figures of the novel attributes.
+"""
+
+import argparse
+import time
+from pathlib import Path
+
+import dataset_factory
+from dataset_factory.annotators.registry import DEFAULT_BACKBONE, METHODS
+
+#: These simulate an annotator from the true labels of every attribute.
+SIMULATORS = ("score-noise",)
+
+
+def main(folders: list[Path], methods: list[str], backbone: str, text_model: str) -> None:
+    print("dataset      method      mAUROC    mAP     F1  seconds")
+    for folder in folders:
+        for method in methods:
+            began = time.process_time()
+            try:
+                made = dataset_factory.annotate(
+                    folder, method, backbone=backbone, text_model=text_model
+                )
+            except dataset_factory.DatasetFactoryError as error:
+                print(f"{folder.name:12.12} {method:10} {error}", flush=True)
+                continue
+            novel = dataset_factory.evaluate_attributes(folder, made.config).novel
+            print(
+                f"{folder.name:12.12} {method:10} {novel.mauroc:7.3f} {novel.map:6.3f} "
+                f"{novel.f1:6.3f} {time.process_time() - began:8.0f}",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", type=Path, nargs="+")
+    parser.add_argument("--methods", nargs="+", default=[m for m in METHODS if m not in SIMULATORS])
+    parser.add_argument("--backbone", default=DEFAULT_BACKBONE)
+    parser.add_argument("--text-model", default="none")
+    main(**vars(parser.parse_args()))
