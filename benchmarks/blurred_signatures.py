@@ -1,9 +1,9 @@
 """Why wrong labels can give a higher GZSL H than right ones.
 
-    python benchmarks/blurred_signatures.py DIR [--confused zsla] [--config factored] [--seeds 3]
+    python benchmarks/blurred_signatures.py DIR [--confused zsla] [--seeds 3]
 
 A confused annotator also fires for attributes that share an adjective or a part with a true one.
-This measures by how much, on the seen classes, and blurs other class matrices in the same way.
+This measures by how much, on the seen classes, and blurs the true class matrix in the same way.
 """
 
 import argparse
@@ -23,13 +23,12 @@ def neighbours(matrix: np.ndarray, bases: Bases) -> np.ndarray:
     return np.stack([matrix, *sums], axis=2)
 
 
-def main(path: str, confused: str, config: str, seeds: int, backbone: str | None) -> None:
+def main(path: str, confused: str, seeds: int, backbone: str | None) -> None:
     folder = Folder.open(path)
     labels, vocabulary = folder.labels(), folder.manifest.vocabulary_of(confused)
     bases, seen = Bases.of(vocabulary), np.unique(labels.label[labels.split == "train"])
-    true, exact, wrong = (
-        attribute_signatures(folder, name, vocabulary.names)
-        for name in ("default", config, confused)
+    true, wrong = (
+        attribute_signatures(folder, name, vocabulary.names) for name in ("default", confused)
     )
     design = neighbours(true[seen], bases).reshape(-1, 3)
     blur = np.linalg.lstsq(design, wrong[seen].ravel(), rcond=None)[0]
@@ -40,10 +39,8 @@ def main(path: str, confused: str, config: str, seeds: int, backbone: str | None
     print(f"| H with | {' | '.join(METHODS)} | Mean |\n" + "|---" * (len(METHODS) + 2) + "|")
     for title, matrix in {
         "true labels": true,
-        config: exact,
         confused: wrong,
         "true labels, blurred": neighbours(true, bases) @ blur,
-        f"{config}, blurred": neighbours(exact, bases) @ blur,
     }.items():
         found = score_gzsl(features, labels.label, labels.split, matrix, seeds=seeds)
         cells = [scores.harmonic for scores in found.values()]
@@ -54,7 +51,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("path", metavar="DIR")
     parser.add_argument("--confused", default="zsla")
-    parser.add_argument("--config", default="factored")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--backbone")
     main(**vars(parser.parse_args()))

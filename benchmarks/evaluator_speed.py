@@ -93,7 +93,7 @@ def time_ale(folder: Folder) -> None:
 
 def time_forest(folder: Folder) -> None:
     """Growing 100 trees for each class, and classifying the test images."""
-    task, test = forest_task(folder, scored_config(folder.manifest, None))
+    task, test = forest_task(folder, scored_config(folder.manifest, None), protocol="paper")
     test = test.among(task.unseen)
 
     def run_ours() -> np.ndarray:

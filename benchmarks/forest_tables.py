@@ -1,6 +1,6 @@
 """The forest paper's experiments: its variants, few-shot learning, and simulated score noise.
 
-    python benchmarks/forest_tables.py DIR [--config linear] [--plot forest.png]
+    python benchmarks/forest_tables.py DIR [--config linear] [--protocol paper] [--plot forest.png]
 
 Prints Markdown tables. The noise is that of `annotate --method score-noise`, drawn in memory for
 the config's validation and test images.
@@ -100,12 +100,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("path", metavar="DIR")
     parser.add_argument("--config")
+    parser.add_argument("--protocol", default="strict")
     parser.add_argument("--seeds", type=int, default=5, help="for the variants")
     parser.add_argument("--curve-seeds", type=int, default=3)
     parser.add_argument("--plot", type=Path)
     args = parser.parse_args()
     folder, seeds = Folder.open(args.path), args.curve_seeds
-    task, test = forest_task(folder, scored_config(folder.manifest, args.config))
+    config = scored_config(folder.manifest, args.config)
+    task, test = forest_task(folder, config, protocol=args.protocol)
     print_table("Method", variants(task, test, args.seeds))
     curves = {
         "λ, the signatures' weight": few_shot(task, test, seeds),

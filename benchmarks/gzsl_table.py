@@ -1,6 +1,7 @@
 """The four GZSL methods on one dataset, as Markdown rows.
 
     python benchmarks/gzsl_table.py DIR [ROW...] [--seeds 3] [--backbone NAME]
+        [--protocol paper] [--signatures labels]
 
 A ROW is CONFIG, CONFIG:ATTRIBUTES or words:FILE. The rows of the ZSLA paper's table on CUB are
 default:seen, default, zsla and words:vectors.txt.
@@ -9,8 +10,8 @@ default:seen, default, zsla and words:vectors.txt.
 import argparse
 
 from dataset_factory import evaluate_gzsl
-
-FIGURES = ("zsl", "seen", "unseen", "harmonic", "calibrated_harmonic", "ausuc")
+from dataset_factory.evaluation.summary import intervals, means
+from dataset_factory.schemas.metrics import GZSL_FIGURES
 
 
 def options_of(row: str) -> dict[str, str]:
@@ -26,18 +27,19 @@ def main() -> None:
     parser.add_argument("rows", nargs="*", default=["default"], metavar="ROW")
     parser.add_argument("--seeds", type=int, default=3, choices=range(2, 101), metavar="N")
     parser.add_argument("--backbone")
-    args = parser.parse_args()
-    print("| Signatures | Method | ZSL | S | U | H | Calibrated H | AUSUC |\n" + "|---" * 8 + "|")
-    for row in args.rows:
-        found = evaluate_gzsl(
-            args.path, seeds=args.seeds, backbone=args.backbone, **options_of(row)
-        )
-        for method, scores in found.results.items():
-            cells = [f"{getattr(scores, key):.1f} ±{scores.intervals[key]:.1f}" for key in FIGURES]
-            print(
-                f"| {found.config}, {found.semantics} | {method} | {' | '.join(cells)} |",
-                flush=True,
-            )
+    parser.add_argument("--protocol", default="strict")
+    parser.add_argument("--signatures", choices=["labels"])
+    args = vars(parser.parse_args())
+    print(f"| Signatures | Method | {' | '.join(GZSL_FIGURES.values())} |\n" + "|---" * 8 + "|")
+    for row in args.pop("rows"):
+        options = args | options_of(row)
+        found = evaluate_gzsl(**options | ({"signatures": None} if "vectors" in options else {}))
+        runs = {method: scores.runs for method, scores in found.results.items()}
+        runs["mean"] = [means(seed) for seed in zip(*runs.values(), strict=True)]
+        for method, seeds in runs.items():
+            mean, half = means(seeds), intervals(seeds)
+            cells = " | ".join(f"{mean[key]:.1f} ±{half[key]:.1f}" for key in GZSL_FIGURES)
+            print(f"| {found.config}, {found.semantics} | {method} | {cells} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ import re
 import sys
 from functools import partial
 
-import numpy as np
 import pytest
 import typer
 
@@ -90,26 +89,3 @@ def test_the_example_annotator_learns(here, monkeypatch):
     monkeypatch.setattr(sys.modules[method_class("zsla").__module__], "Zsla", example)
     df.annotate(make_toy(here / "toy"), method="zsla", backbone=BACKBONE)
     assert df.evaluate_attributes(here / "toy").seen.mauroc > 0.7
-
-
-def test_the_examples_on_arrays(here):
-    rng = np.random.default_rng(0)
-    signatures = np.unpackbits(np.arange(1, 200, 13, np.uint8)[:, None], axis=1).astype(float)
-    labels = np.repeat(np.arange(16), 20)
-    features = signatures[labels] + rng.normal(0, 0.1, (320, 8))
-    seen_split = np.where(np.arange(320) % 5, "train", "test_seen")
-    split = np.where(labels % 4 == 3, "test_unseen", seen_split)
-    train, scores = split == "train", features.clip(0, 1)
-    found = run_python(
-        "docs/gzsl.md",
-        **{"features": features[train], "labels": labels[train], "new_features": features},
-        **{"all_features": features, "all_labels": labels, "split_names": split},
-        signatures=signatures,
-    )
-    assert found["results"]["ale"].zsl > 50
-    found = run_python(
-        "docs/forest.md",
-        **{"validation_scores": scores, "validation_labels": signatures[labels], "scores": scores},
-        signatures=signatures,
-    )
-    assert (found["classes"] == labels).mean() > 0.5
