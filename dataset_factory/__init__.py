@@ -1,7 +1,9 @@
 """Attribute datasets for zero-shot learning. Each command is the function of the same name."""
 
+import sys
 from importlib import import_module
 from pkgutil import iter_modules
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from .operations.export_clevr import export_clevr as export_clevr
     from .operations.export_coco import export_coco as export_coco
     from .operations.export_csv import export_csv as export_csv
+    from .operations.export_label_studio import export_label_studio as export_label_studio
     from .operations.export_xlsa import export_xlsa as export_xlsa
     from .operations.fill import fill as fill
     from .operations.generate import generate as generate
@@ -37,22 +40,26 @@ if TYPE_CHECKING:
     from .operations.remove import remove as remove
     from .operations.rename import rename as rename
     from .operations.report import report as report
+    from .operations.suggest import suggest as suggest
     from .operations.sweep import sweep as sweep
     from .operations.undo import undo as undo
     from .operations.validate import validate as validate
     from .parallel.progress import set_verbosity as set_verbosity
+    from .review.command import review as review
     from .schemas.errors import DatasetFactoryError as DatasetFactoryError
     from .sources.writing import write_dataset as write_dataset
 
 #: The commands. Each has a module of its name in `operations` and in `cli`.
 COMMANDS = tuple(m.name for m in iter_modules([f"{__path__[0]}/operations"]) if not m.ispkg)
+COMMANDS += ("review",)
 _HOMES = {
     "DatasetFactoryError": ".schemas.errors",
     "Folder": ".folder",
+    "review": ".review.command",
     "set_verbosity": ".parallel.progress",
     "write_dataset": ".sources.writing",
 }
-__all__ = [*_HOMES, *COMMANDS]
+__all__ = list({**_HOMES, **dict.fromkeys(COMMANDS)})
 
 
 def __getattr__(name: str) -> Any:
@@ -64,3 +71,13 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return list(__all__)
+
+
+class _Package(ModuleType):
+    def __setattr__(self, name: str, value: object) -> None:
+        """Importing the sub-package `review` must not hide the function of that name."""
+        if not (name in COMMANDS and isinstance(value, ModuleType)):
+            super().__setattr__(name, value)
+
+
+sys.modules[__name__].__class__ = _Package

@@ -101,11 +101,10 @@ def audit_table(config: Config) -> Table | None:
 def suggestion(suspect: Mapping[str, Any]) -> str:
     """What `audit` says of a label, as a sentence."""
     given = f"Labelled {_label(suspect['given'])}."
-    if instead := suspect.get("instead"):
-        return f"{given} Suggested: {instead} instead."
-    if suspect["suggested"] in (suspect["given"], None):
-        return f"{given} Doubtful, but more likely right."
-    return f"{given} Suggested: {_label(suspect['suggested'])}."
+    other = suspect.get("instead") or _label(1 - suspect["given"])
+    if suspect["suggested"] == suspect["given"]:
+        return f"{given} Doubtful, but no change is more likely. The alternative: {other}."
+    return f"{given} Suggested: {other}."
 
 
 def curves(config: Config) -> str | None:

@@ -9,13 +9,12 @@ from functools import lru_cache
 
 from pydantic import TypeAdapter
 
+from ...schemas.questions import NONE_OF_THESE as NONE_OF_THESE
 from ..images.files import has_image_suffix
 
 #: Beside 1 and 0: a cell that says "unknown", a cell of -1 (which some datasets use for absent
 #: and others for unknown), and a cell that says nothing.
 UNKNOWN, WRITTEN_MINUS_ONE, EMPTY = -1, -2, -3
-#: The tag by which a labelled image says that it has none of the attributes.
-NONE_OF_THESE = "none of these"
 _BOOLEAN = TypeAdapter(bool)
 #: The words beside those that pydantic takes for a boolean. Excel writes its booleans in the
 #: user's language.

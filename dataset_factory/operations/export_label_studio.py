@@ -1,0 +1,104 @@
+"""`export label-studio`: photos as tasks with our predictions, and the form to label them in."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..annotators.registry import DEFAULT_METHOD
+from ..exports.label_studio import Form
+from ..exports.output_folder import new_folder, write_image
+from ..folder import Folder
+from ..hub.access import open_dataset
+from ..pages.pictures import rows_by_id
+from ..parallel.progress import bar
+from ..schemas.errors import DatasetFactoryError
+from ..schemas.guesses import Guesses
+from ..schemas.labels import Labels
+from ..schemas.manifest import DEFAULT
+from .curation.naming import rows_named
+from .fill import fill_gaps
+
+TASKS, FORM = "tasks.json", "label-config.xml"
+
+
+@dataclass(frozen=True)
+class LabelStudioExport:
+    """`predicted` of the `tasks` have a prediction, which comes from the configs `configs`."""
+
+    path: Path
+    tasks: int
+    predicted: int
+    configs: tuple[str, ...]
+
+
+def export_label_studio(
+    path: str | Path,
+    out: str | Path,
+    config: str | None = None,
+    *,
+    list_file: str | Path | None = None,
+) -> LabelStudioExport:
+    """Write `images/`, `tasks.json` and `label-config.xml` into the new folder `out`.
+
+    `relabel` reads the answers from Label Studio's JSON export.
+
+    Args:
+        path: A dataset folder or a Hub id, with images.
+        out: A new or empty folder.
+        config: Its labels are the predictions. By default they are those of `default`, with
+            `factored`'s in the gaps, so that accepting a prediction changes no given label.
+        list_file: Export only the photos in this file, one id a line, as `suggest` prints them.
+
+    Example:
+        >>> dataset_factory.export_label_studio("shoes", "tasks").tasks
+        300
+    """
+    folder = open_dataset(path)
+    if "image" not in folder.manifest.config(config or DEFAULT).columns:
+        raise DatasetFactoryError(f"{path} has no images to label. `join` adds published photos.")
+    labels, configs = _predictions(folder, config)
+    if list_file is not None:
+        labels = labels.take(np.isin(labels.ids, list(rows_named(folder, (), list_file))))
+    form, out = Form(folder.manifest.vocabulary_of(configs[0])), Path(out).expanduser()
+    with new_folder(out) as draft, bar("Exporting images", len(labels)) as advance:
+        (draft / "images").mkdir()
+        rows = rows_by_id(folder, configs[0], labels.ids, ["image"])
+        tasks = []
+        for task in _tasks(form, labels, rows, draft / "images", " + ".join(configs)):
+            tasks.append(task)
+            advance(1)
+        (draft / TASKS).write_text(json.dumps(tasks, separators=(",", ":")), "ascii")
+        (draft / FORM).write_bytes(form.xml())
+    return LabelStudioExport(out, len(tasks), sum("predictions" in t for t in tasks), configs)
+
+
+def _predictions(folder: Folder, config: str | None) -> tuple[Labels, tuple[str, ...]]:
+    manifest = folder.manifest
+    if config is not None:
+        manifest.require_fresh([config], results=False)
+        return folder.labels(config), (config,)
+    given = folder.labels(DEFAULT)
+    if DEFAULT_METHOD not in manifest.configs:
+        return given, (DEFAULT,)
+    guesses = Guesses.of(folder.labels(DEFAULT_METHOD), given)
+    groups = manifest.vocabulary_of(DEFAULT).one_of_columns
+    filled = fill_gaps(given.attributes, guesses.labels, np.nan_to_num(guesses.scores), groups)
+    return replace(given, attributes=filled), (DEFAULT, DEFAULT_METHOD)
+
+
+def _tasks(
+    form: Form, labels: Labels, rows: Iterable[dict[str, Any]], images: Path, model: str
+) -> Iterator[dict[str, Any]]:
+    """`rows` are those of `labels`, in their order."""
+    asked = form.asked
+    for number, row in enumerate(rows):
+        name, size = write_image(row, images, f"{number:06}")
+        own = labels.take(np.array([number]))
+        result = [*form.choices(own.attributes[0]), *form.points(own.locations, size)]
+        data = {"image": f"/data/local-files/?d=images/{name}", "id": row["id"], "asked": asked}
+        prediction = {"model_version": model, "result": result}
+        yield {"data": data, **({"predictions": [prediction]} if result else {})}

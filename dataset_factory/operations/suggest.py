@@ -1,0 +1,58 @@
+"""`suggest`: the photos whose labels would teach the model most."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..folder import Folder
+from ..schemas.errors import check_range, check_seed
+from ..schemas.manifest import DEFAULT
+
+#: A batch is chosen by one model, and so gains little by being longer.
+MAX_COUNT = 10_000
+
+
+@dataclass(frozen=True)
+class Suggestions:
+    """`ids` has the most useful first. `unlabelled` counts the train rows that lack a label."""
+
+    ids: list[str]
+    unlabelled: int
+
+
+def suggest(
+    path: str | Path,
+    count: int = 50,
+    *,
+    text_model: str | Path = "auto",
+    backbone: str | Path | None = None,
+    weights: str | Path | None = None,
+    device: str = "auto",
+    seed: int = 0,
+) -> Suggestions:
+    """Choose train photos to label: those that the model is least sure of, unlike one another.
+
+    It works from no labels at all, and changes nothing but the cache of features.
+
+    Args:
+        path: A dataset folder with images.
+        count: The most ids to give.
+        text_model, backbone, weights, device: The models, as for `annotate`.
+        seed: Seeds the model.
+
+    Example:
+        >>> dataset_factory.suggest("shoes", 20).ids[0]
+        'boots/17.jpg'
+    """
+    check_range(count, 1, MAX_COUNT, "`count`")
+    check_seed(seed)
+    folder = Folder.open(path)
+    labels = folder.labels(DEFAULT)
+    unlabelled = int((labels.attributes[labels.split == "train"] < 0).any(axis=1).sum())
+    if not unlabelled:
+        return Suggestions([], 0)
+    from .annotation.suggesting import Suggester
+
+    suggester = Suggester(
+        folder, seed, text_model=text_model, backbone=backbone, weights=weights, device=device
+    )
+    return Suggestions(suggester.choose(labels, suggester.predict(labels), count), unlabelled)

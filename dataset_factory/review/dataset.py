@@ -1,0 +1,116 @@
+"""The dataset as it now stands on disk, whoever changed it. Only changed shards are read again."""
+
+import io
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import pyarrow as pa
+from PIL import Image
+
+from ..folder import Folder
+from ..folder.layout import MANIFEST
+from ..pages.pictures import encode, rows_in_shard, thumbnail
+from ..schemas.errors import DatasetFactoryError
+from ..schemas.labels import Labels
+from ..schemas.manifest import DEFAULT, FileRecord
+from ..schemas.vocabulary import Vocabulary
+
+Result = TypeVar("Result")
+_BROWSER_FORMATS = ("JPEG", "PNG", "WEBP")
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The `default` config at one commit. Row i lies in `shards[shard_of[i]]`."""
+
+    folder: Folder
+    labels: Labels
+    reviewed: np.ndarray
+    shards: list[FileRecord]
+    shard_of: np.ndarray
+    rows: dict[str, int]
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return self.folder.manifest.vocabulary_of(DEFAULT)
+
+    def row_of(self, row_id: str) -> int:
+        if row_id not in self.rows:
+            raise DatasetFactoryError(f"The dataset has no photo {row_id!r}.")
+        return self.rows[row_id]
+
+
+class LiveDataset:
+    """Any number of threads may read it while other programs edit the folder."""
+
+    def __init__(self, path: str | Path) -> None:
+        folder = Folder.open(path)
+        if "image" not in folder.manifest.config(DEFAULT).columns:
+            raise DatasetFactoryError(
+                f"{path} has no images to review. `dataset-factory join` adds published photos."
+            )
+        self.root = folder.root
+        self._lock = threading.Lock()
+        self._tables: dict[str, pa.Table] = {}
+        self._stamp = self._manifest_stamp()
+        self._snapshot = self._read()
+
+    def now(self) -> Snapshot:
+        return self._consistent(lambda snapshot: snapshot)
+
+    def photo(self, row_id: str, edge: int) -> tuple[bytes, str]:
+        """A row's image with no side over `edge`, and its media type."""
+
+        def stored(snapshot: Snapshot) -> bytes:
+            shard = snapshot.shards[snapshot.shard_of[snapshot.row_of(row_id)]]
+            return next(rows_in_shard(snapshot.folder, shard, [row_id], ["image"]))["image"][
+                "bytes"
+            ]
+
+        content = self._consistent(stored)
+        with Image.open(io.BytesIO(content)) as image:
+            if image.format in _BROWSER_FORMATS and max(image.size) <= edge:
+                return content, Image.MIME[image.format]
+        return encode(thumbnail(content, edge, row_id).image, 90), "image/jpeg"
+
+    def _consistent(self, read: Callable[[Snapshot], Result]) -> Result:
+        """`read` of the latest commit, again if a newer one took its files away meanwhile."""
+        while True:
+            stamp = self._manifest_stamp()
+            try:
+                with self._lock:
+                    if stamp != self._stamp:
+                        self._snapshot, self._stamp = self._read(), stamp
+                return read(self._snapshot)
+            except (DatasetFactoryError, OSError):
+                if stamp == self._manifest_stamp():
+                    raise
+
+    def _manifest_stamp(self) -> tuple[int, ...]:
+        found = (self.root / MANIFEST).stat()
+        return found.st_ino, found.st_mtime_ns, found.st_size
+
+    def _read(self) -> Snapshot:
+        folder = Folder.open(self.root)
+        config = folder.manifest.config(DEFAULT)
+        shards = [file for files in config.splits.values() for file in files]
+        columns = ["id", "label", "attributes", "locations"]
+        self._tables = {
+            file.sha256: self._tables.get(file.sha256)
+            or pa.concat_tables(folder.shard(file, columns))
+            for file in shards
+        }
+        split = np.repeat(np.array(list(config.rows), object), list(config.rows.values()))
+        table = pa.concat_tables(self._tables[file.sha256] for file in shards)
+        labels = Labels.from_table(table, config.attributes, split)
+        rows = {row_id: row for row, row_id in enumerate(labels.ids.tolist())}
+        reviewed = np.zeros(labels.attributes.shape, bool)
+        for row_id, found in folder.reviewed().items():
+            reviewed[rows[row_id], found] = True
+        shard_of = np.repeat(np.arange(len(shards)), [file.rows for file in shards])
+        return Snapshot(folder, labels, reviewed, shards, shard_of, rows)
