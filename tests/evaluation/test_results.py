@@ -15,6 +15,7 @@ from dataset_factory.folder.stored_results import stored_results
 from dataset_factory.pages import results
 from dataset_factory.pages.editing import edit
 from dataset_factory.pages.table_formats import to_csv, to_latex, to_markdown
+from support.docs import run
 from support.gzsl import Ridge, problem, write_xlsa
 
 ESZSL = {"methods": ["eszsl"], "seeds": 1}
@@ -79,6 +80,35 @@ def test_every_format_has_the_figures_and_an_edit_makes_them_stale(root):
         set_cells(editor, [Cell(labels.ids[0], labels.names[0], 1 - int(labels.attributes[0, 0]))])
     assert api.results(root).rows[0]["state"] == "stale"
     assert "| stale |" in (root / "README.md").read_text()
+    assert not api.refresh(root).left
+    assert [row.get("state") for row in api.results(root).rows] == [None]
+
+
+def test_the_stored_commands_give_the_same_results(root):
+    api.annotate(root, "linear")
+    options = {"protocol": "paper", "seed": 2, "seeds": 2}
+    settings = {"signatures": "labels", "settings": {"penalties": (1, 30)}, "methods": "eszsl"}
+    api.evaluate_gzsl(root, "linear", **options, **settings)
+    api.evaluate_forest(root, methods="dap", threshold=0.4, **options)
+    api.evaluate_attributes(root)
+    made = Folder.open(root).manifest.config("linear")
+    with edit(root) as editor:
+        editor.put_config("linear", made.replace(results={}, result_origins={}))
+    for origins in made.result_origins.values():
+        (command,) = {origin.command for origin in origins.values()}
+        run([str(root) if word == "DIR" else word for word in command])
+    assert Folder.open(root).manifest.config("linear") == made
+
+
+def test_an_installed_package_adds_a_method(root, tmp_path, monkeypatch):
+    (info := tmp_path / "site/ridge-1.dist-info").mkdir(parents=True)
+    (info / "METADATA").write_text("Name: ridge\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[dataset_factory.gzsl]\nridge = support.gzsl:Ridge\n")
+    monkeypatch.syspath_prepend(info.parent)
+    run(["evaluate", "gzsl", str(root), "--method", "ridge", "--set", "penalty=9", "--seeds", "1"])
+    api.evaluate_gzsl(root, methods=Ridge, settings={"penalty": 9}, seeds=1)
+    (found,) = stored(root)
+    assert (found.setup["method"], found.setup["options"]) == ("ridge", "penalty=9.0")
 
 
 def test_users_text_stays_text():

@@ -14,6 +14,7 @@ from dataset_factory.folder.held_out import held_out_rows
 from dataset_factory.folder.stored_results import stored_results
 from dataset_factory.pages.editing import edit
 from support import cli
+from support.docs import run
 from support.gzsl import problem, write_xlsa
 from support.toy import make_toy
 
@@ -37,22 +38,25 @@ def dataset(original, tmp_path):
     return shutil.copytree(original, tmp_path / "copy")
 
 
-def test_the_commands_lead_from_xlsa_files_to_both_tables(tmp_path):
+def test_the_commands_lead_from_xlsa_files_to_both_tables(tmp_path, capsys):
+    def printed(*words):
+        run(list(map(str, words)))
+        return capsys.readouterr().out
+
     root = tmp_path / "data"
-    cli("import", "xlsa", write_xlsa(tmp_path / "xlsa"), root)
+    printed("import", "xlsa", write_xlsa(tmp_path / "xlsa"), root)
     assert "Run `annotate` first" in cli("evaluate", "forest", root, ok=False).stderr
     api.annotate(root, "linear")
-    forest = json.loads(cli("evaluate", "forest", root, "--trees", 5, "--json").stdout)
+    forest = json.loads(printed("evaluate", "forest", root, "--trees", 5, "--json"))
     assert list(forest["results"]) == ["dap", "signature", "roc", "propagated"]
     assert all(scores["zsl"] > 80 for scores in forest["results"].values())
-    assert "±" in cli("evaluate", "forest", root, "--method", "dap").stdout
-    gzsl = json.loads(cli("evaluate", "gzsl", root, "--method", "eszsl", "--json").stdout)
+    assert "±" in printed("evaluate", "forest", root, "--method", "dap")
+    gzsl = json.loads(printed("evaluate", "gzsl", root, "--method", "eszsl", "--json"))
     assert {"zsl", "seen", "unseen", "harmonic"} <= set(gzsl["results"]["eszsl"])
-    table = cli(
-        "evaluate", "gzsl", root, "--method", "ale", "--config", "linear", "--baseline", "default"
-    )
-    assert "over default" in table.stdout
-    assert "300" in cli("export", "xlsa", root, tmp_path / "out").stdout
+    options = "--method", "eszsl", "--config", "linear", "--baseline", "default"
+    assert "over default" in printed("evaluate", "gzsl", root, *options)
+    assert "300" in printed("export", "xlsa", root, tmp_path / "out")
+    assert printed("results", root, "--format", "csv").count("\n") == 1 + 2 + 4 + 1
 
 
 def test_a_subset_is_scored_against_a_baseline_and_stored_apart(dataset, capsys):
