@@ -1,9 +1,9 @@
-"""Feature extraction beside a plain float32 timm loop, from image bytes to cell features.
+"""Feature extraction beside a plain float32 loop, from image bytes to features.
 
-    python benchmarks/feature_extraction.py DIR [--backbone NAME]... [--images 256]
+    python benchmarks/feature_extraction.py DIR [--backbone NAME]... [--text-model ID]...
 
 Both sides get the same images, and the time to load the model is left out. Ours also hashes the
-images and writes the cache. The plain loop runs at its best of three batch sizes.
+images and writes the cache. The plain loop, of timm or transformers, runs at its better batch size.
 """
 
 import argparse
@@ -11,10 +11,10 @@ import io
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import torch
 from PIL import Image
@@ -23,6 +23,8 @@ from torchvision import transforms
 from dataset_factory import Folder
 from dataset_factory.annotators.features.backbone import Backbone
 from dataset_factory.annotators.features.cells import BACKBONE, SIDE, Descriptor, Extract
+from dataset_factory.annotators.features.text_model import TextModel
+from dataset_factory.annotators.registry import DEFAULT_BACKBONE, DEFAULT_TEXT_MODEL
 from dataset_factory.operations.annotation.extraction import (
     ImageFile,
     cached_features,
@@ -31,14 +33,13 @@ from dataset_factory.operations.annotation.extraction import (
 
 
 @torch.inference_mode()
-def plain(model: Any, batch: int, images: list[ImageFile]) -> None:
-    normalise = transforms.Normalize(model.pretrained_cfg["mean"], model.pretrained_cfg["std"])
+def plain(network: Callable[[torch.Tensor], object], batch: int, images: list[ImageFile]) -> None:
     prepare = transforms.Compose(
-        [transforms.Resize((SIDE, SIDE)), transforms.ToTensor(), normalise]
+        [transforms.Resize((SIDE, SIDE)), transforms.ToTensor(), transforms.Normalize(0.5, 0.5)]
     )
     for start in range(0, len(images), batch):
         some = (Image.open(io.BytesIO(i.content)) for i in images[start : start + batch])
-        model.forward_features(torch.stack([prepare(image.convert("RGB")) for image in some]))
+        network(torch.stack([prepare(image.convert("RGB")) for image in some]))
 
 
 def ours(extract: Extract, images: list[ImageFile]) -> None:
@@ -47,7 +48,7 @@ def ours(extract: Extract, images: list[ImageFile]) -> None:
 
 
 def rate(run: Callable[[list[ImageFile]], None], images: list[ImageFile]) -> float:
-    run(images[:8])
+    run(images[:4])
     began = time.perf_counter()
     run(images)
     return len(images) / (time.perf_counter() - began)
@@ -56,18 +57,23 @@ def rate(run: Callable[[list[ImageFile]], None], images: list[ImageFile]) -> flo
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("path", metavar="DIR")
-    parser.add_argument("--backbone", action="append")
-    parser.add_argument("--images", type=int, default=256)
+    parser.add_argument("--backbone", action="append", default=[])
+    parser.add_argument("--text-model", action="append", default=[])
+    parser.add_argument("--images", type=int, default=64)
     options = parser.parse_args()
     images = list(islice(dataset_images(Folder.open(options.path)), options.images))
-    print("| Backbone | Plain, images/s | Ours | Ours in float32 |\n|---|---|---|---|")
-    for name in options.backbone or ["resnet50.tv_in1k"]:
-        model = Backbone(name).create()
-        best = max(rate(partial(plain, model, batch), images) for batch in (4, 16, 64))
-        loaded = (Backbone(name, device="cpu", precision=p).load() for p in ("auto", "float32"))
-        rates = (rate(partial(ours, extract), images) for extract in loaded)
-        cells = " | ".join(f"{r:.1f} ({r / best:.1f}×)" for r in rates)
-        print(f"| {name} | {best:.1f} | {cells} |", flush=True)
+    models = [*map(Backbone.find, options.backbone), *map(TextModel.find, options.text_model)]
+    print("| Model | Plain, images/s | Ours |\n|---|---|---|")
+    for model in models or [Backbone(DEFAULT_BACKBONE), TextModel(DEFAULT_TEXT_MODEL)]:
+        whole = model.create()
+        network = whole.forward_features if isinstance(model, Backbone) else whole.vision_model
+        best = max(rate(partial(plain, network, batch), images) for batch in (4, 16))
+        cells = []
+        for precision in dict.fromkeys(["float32", replace(model, device="cpu").dtype]):
+            extract = replace(model, device="cpu", precision=precision).load()
+            found = rate(partial(ours, extract), images)
+            cells.append(f"{found:.1f} ({found / best:.1f}×) in {precision}")
+        print(f"| {model.name} | {best:.1f} | {', '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -2,11 +2,12 @@
 
 import json
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 from safetensors import SafetensorError
 
 from ...schemas.errors import DatasetFactoryError
@@ -57,18 +58,13 @@ class Backbone(Pretrained):
 
         source, config = self._look_up()
         file = self.weights or self._download(config.get("hf_hub_id"))
+        size = SIDE if config.get("fixed_input_size") else None
+        build = partial(timm.create_model, source, num_classes=0, img_size=size)
         try:
             # Were timm to drop the classifier itself, it would pass over missing weights too.
-            head = tuple(f"{name}." for name in np.atleast_1d(config.get("classifier") or ()))
-            body = {k: v for k, v in load_file(file).items() if not k.startswith(head)}
+            body = _without_classifier(load_file(file), config.get("classifier") or (), build)
             overlay = {"state_dict": body, "source": "", "num_classes": 0, "label_offset": 0}
-            return timm.create_model(
-                source,
-                pretrained=True,
-                pretrained_cfg_overlay=overlay,
-                num_classes=0,
-                img_size=SIDE if config.get("fixed_input_size") else None,
-            ).eval()
+            return build(pretrained=True, pretrained_cfg_overlay=overlay).eval()
         except (SafetensorError, RuntimeError, KeyError, TypeError, AssertionError) as error:
             raise DatasetFactoryError(
                 f"{file.name} can't be loaded as the backbone {self.name} at {SIDE} × {SIDE} "
@@ -106,6 +102,18 @@ class Backbone(Pretrained):
             f"The weights of the backbone {self.name} can't be fetched from the Hugging Face Hub "
             f"({first_line(error)}). {_REMEDY}"
         )
+
+
+def _without_classifier(
+    weights: dict[str, Any], classifier: str | Sequence[str], build: Callable[[], Any]
+) -> dict[str, Any]:
+    """Of the head round the classifier, what a model without classes lacks is dropped too."""
+    layers = [classifier] if isinstance(classifier, str) else classifier
+    own, head = tuple(f"{n}." for n in layers), tuple(f"{n.split('.')[0]}." for n in layers)
+    body = {name: value for name, value in weights.items() if not name.startswith(own)}
+    if rest := {name for name in body if name.startswith(head)}:
+        rest -= build().state_dict().keys()
+    return {name: value for name, value in body.items() if name not in rest}
 
 
 def _architecture_of(weights: Path) -> str:

@@ -38,10 +38,10 @@ class TextModel(Pretrained):
         import torch
         from torch.nn import functional
 
-        from .network import in_batches
+        from .network import for_inference, in_batches
 
         device, dtype = choose_device(self.device), getattr(torch, self.dtype)
-        tower = self._model().vision_model.to(device, dtype)
+        tower = for_inference(self.create().vision_model, device, dtype)
 
         def embed(pixels: torch.Tensor) -> torch.Tensor:
             images = pixels.permute(0, 3, 1, 2) / 127.5 - 1
@@ -58,8 +58,10 @@ class TextModel(Pretrained):
         from torch.nn import functional
         from transformers import AutoTokenizer
 
-        model, device = self._model(), choose_device(self.device)
-        tower = model.text_model.to(device, getattr(torch, self.dtype))
+        from .network import for_inference
+
+        model, device = self.create(), choose_device(self.device)
+        tower = for_inference(model.text_model, device, getattr(torch, self.dtype))
         with self._loading():
             source = self.weights.parent if self.weights else self.name
             tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
@@ -77,7 +79,8 @@ class TextModel(Pretrained):
 
         return embed
 
-    def _model(self) -> Any:
+    def create(self) -> Any:
+        """The whole transformers model, in float32. Its weights are mapped, not read."""
         with self._loading():
             config = self._file("config.json")
             if (kind := json.loads(config.read_bytes()).get("model_type")) != "siglip":
@@ -103,7 +106,8 @@ class TextModel(Pretrained):
     @contextmanager
     def _loading(self) -> Iterator[None]:
         try:
-            yield
+            with _quietly():
+                yield
         except Exception as error:  # The Hub client's errors share no base class.
             verb = "loaded" if self.weights else "fetched from the Hugging Face Hub and loaded"
             raise DatasetFactoryError(
@@ -111,3 +115,21 @@ class TextModel(Pretrained):
                 "`text_model` a SigLIP's Hub id or its local folder, or learn from labels alone "
                 'with `text_model="none"`.'
             ) from error
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Left alone, transformers draws a bar and warns of SigLIP's own token ids on every load."""
+    from transformers.utils import logging
+
+    level, bars = logging.get_verbosity(), logging.set_tqdm_hook(_hidden_bar)
+    logging.set_verbosity_error()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(level)
+        logging.set_tqdm_hook(bars)
+
+
+def _hidden_bar(bar: Callable[..., Any], arguments: Any, options: dict[str, Any]) -> Any:
+    return bar(*arguments, **{**options, "disable": True})

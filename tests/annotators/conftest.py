@@ -7,7 +7,7 @@ from dataset_factory.annotators.features.backbone import Backbone
 from dataset_factory.annotators.registry import DEFAULT_METHOD
 from dataset_factory.operations.annotation.extraction import dataset_features
 from dataset_factory.operations.annotation.job import extractors_of
-from support.annotating import BACKBONE
+from support.annotating import BACKBONE, tiny_text_model
 from support.toy import make_toy
 
 
@@ -17,6 +17,11 @@ def cached_toy(tmp_path_factory):
     root = make_toy(tmp_path_factory.mktemp("annotators") / "toy")
     dataset_features(Folder.open(root), extractors_of(DEFAULT_METHOD, Backbone(BACKBONE)))
     return root
+
+
+@pytest.fixture(scope="session")
+def tiny_siglip(tmp_path_factory):
+    return tiny_text_model(tmp_path_factory.mktemp("tiny-siglip"))
 
 
 @pytest.fixture

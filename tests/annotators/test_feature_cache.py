@@ -38,16 +38,25 @@ def test_the_cache_gives_back_what_was_added_and_stores_it_once(batches):
         assert (Path(name) / "cells.f16").stat().st_size == len(set(numbers)) * 48
 
 
-@given(st.sampled_from(["cells.f16", "keys.bin", "shape.json"]), st.floats(0, 0.99))
-def test_a_file_that_was_cut_short_loses_entries_but_never_mixes_them(file, share):
+@given(
+    st.sampled_from(["cells.f16", "index.bin", "shape.json"]),
+    st.floats(0, 0.99),
+    st.none() | st.binary(min_size=1, max_size=60),
+)
+def test_a_file_that_was_cut_or_overwritten_loses_entries_but_never_mixes_them(file, share, junk):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         FeatureCache(folder).add(*entries(range(6)))
         content = (folder / file).read_bytes()
-        (folder / file).write_bytes(content[: int(share * len(content))])
-        assert content_key(bytes([5])) not in FeatureCache(folder)
-        FeatureCache(folder).add(*entries(range(9, -1, -1)))
-        assert_holds(FeatureCache(folder), range(10))
+        at = int(share * len(content))
+        (folder / file).write_bytes(
+            content[:at] + (junk + content[at + len(junk) :] if junk else b"")
+        )
+        cache = FeatureCache(folder)
+        missing = cache.missing(entries(range(10))[0])
+        cache.add(*entries([n for n in range(10) if content_key(bytes([n])) in missing]))
+        assert_holds(cache, range(10))
+        assert not FeatureCache(folder).missing(entries(range(10))[0])
 
 
 def test_features_read_the_same_after_their_pages_are_released(tmp_path, monkeypatch):
@@ -110,3 +119,12 @@ def test_a_run_that_fails_keeps_its_finished_chunks(tmp_path, monkeypatch):
         levels([*good[:9], ImageFile("cut.png", good[9].content[:45])], corner, tmp_path)
     assert levels(good, corner, tmp_path) == list(range(10))
     assert corner.images == 10
+
+
+def test_only_damaged_features_are_extracted_again(tmp_path):
+    images, corner = [grey(n) for n in range(1, 6)], Corner()
+    levels(images, corner, tmp_path)
+    with (tmp_path / "corner/cells.f16").open("rb+") as file:
+        file.write(bytes(8))
+    assert levels(images, corner, tmp_path) == levels(images, corner, tmp_path) == [1, 2, 3, 4, 5]
+    assert corner.images == 5 + 2

@@ -3,13 +3,15 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 
-from dataset_factory import Folder
+from dataset_factory import DatasetFactoryError, Folder
 from dataset_factory.annotators.features.backbone import Backbone
 from dataset_factory.operations.annotation.extraction import dataset_features
 from dataset_factory.operations.annotation.pooled import pooled_features
-from support.annotating import BACKBONE
-from support.toy import make_toy
+from support.annotating import BACKBONE, import_photos
+from support.read_only import read_only
+from support.toy import VOCABULARY, make_toy
 
 EXPORT = """
 import sys, dataset_factory
@@ -28,3 +30,31 @@ def test_kept_means_follow_ids_and_images_and_need_no_torch(tmp_path):
         expected = cells.store[cells.slots].astype(float).mean(axis=(1, 2))
         np.testing.assert_allclose(pooled_features(folder, backbone, ids), expected, atol=1e-4)
     subprocess.run([sys.executable, "-c", EXPORT, first.root, tmp_path / "x", BACKBONE], check=True)
+
+
+def test_damaged_means_are_made_again(own_toy):
+    folder, backbone = Folder.open(own_toy), Backbone.find(BACKBONE)
+    ids = folder.labels().ids
+    expected = pooled_features(folder, backbone, ids)
+    (file,) = folder.cache.rglob("pooled-*")
+    whole = file.read_bytes()
+    for damaged in whole[:-4000] + bytes(4000), whole[:-1], b"\xff" * 4000, b"":
+        file.write_bytes(damaged)
+        np.testing.assert_array_equal(pooled_features(folder, backbone, ids), expected)
+        assert file.read_bytes() == whole
+
+
+def test_a_folder_that_cant_be_written_keeps_its_features_elsewhere(
+    cached_toy, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("DATASET_FACTORY_CACHE", str(tmp_path / "user"))
+    folder = Folder.open(import_photos(cached_toy, tmp_path, VOCABULARY)[0])
+    backbone, ids = Backbone.find(BACKBONE), folder.labels().ids
+    with read_only(folder.root):
+        first = pooled_features(folder, backbone, ids)
+        monkeypatch.setattr(Backbone, "load", lambda self: pytest.fail("It was loaded again."))
+        np.testing.assert_array_equal(pooled_features(folder, backbone, ids), first)
+        assert len(dataset_features(folder, {"backbone": backbone}).features) == 10
+        monkeypatch.setenv("DATASET_FACTORY_CACHE", str(folder.cache))
+        with pytest.raises(DatasetFactoryError, match="Set the environment variable"):
+            pooled_features(folder, backbone, ids)

@@ -6,7 +6,7 @@ from support.ray_cluster import two_nodes
 DRIVER = """
 import os, sys, tempfile, time
 from dataset_factory import DatasetFactoryError
-from dataset_factory.cluster import spread
+from dataset_factory.parallel.cluster import spread
 
 workers, roll = int(sys.argv[3]), tempfile.TemporaryDirectory()
 present = roll.name
@@ -19,7 +19,8 @@ def start():
         if number < 0:
             raise DatasetFactoryError("negative")
         time.sleep(0.05)
-        return number * number, os.getpid(), os.environ["HOME"]
+        gpus = repr(os.environ.get("CUDA_VISIBLE_DEVICES"))
+        return number * number, os.getpid(), gpus, os.environ["HOME"]
     return square
 
 try:
@@ -48,9 +49,9 @@ def test_a_lost_node_loses_no_task():
     assert sorted((int(a), int(b)) for a, b, *_ in lines) == [(n, n * n) for n in range(60)]
 
 
-def test_local_workers_keep_the_home_folder_and_pass_errors_on(tmp_path, monkeypatch):
+def test_local_workers_keep_the_home_folder_see_no_gpu_and_pass_errors_on(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     with drive("local", "[1, 2, 3, 4, 5, 6] * (os.cpu_count() or 1) + [-1]") as driver:
         first, *_, last = driver.stdout.read().splitlines()
-    assert first.endswith(str(tmp_path))
+    assert first.endswith(f"'' {tmp_path}")
     assert last == "refused: negative"

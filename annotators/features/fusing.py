@@ -1,0 +1,66 @@
+"""Rearranging a loaded network for inference. It computes the same, from the same definition."""
+
+from functools import partial
+from itertools import pairwise
+
+import torch
+from torch import nn
+
+#: The names of an MLP's activation in timm and in transformers.
+_ACTIVATIONS = ("act", "activation_fn")
+
+
+def fold_batch_norms(resnet: nn.Module) -> None:
+    """Merge each of a ResNet's batch norms into the convolution that feeds it."""
+    from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+    for block in list(resnet.modules()):
+        for (conv_name, conv), (norm_name, norm) in pairwise(list(block.named_children())):
+            if type(conv) is nn.Conv2d and type(norm) is nn.BatchNorm2d:
+                setattr(block, conv_name, fuse_conv_bn_eval(conv, norm))
+                setattr(block, norm_name, nn.Identity())
+
+
+def onednn_is_faster(device: torch.device, dtype: torch.dtype) -> bool:
+    """PyTorch's linear layers run MKL in float32, which uses AVX-512 only on Intel's CPUs, and
+    in bfloat16 they rearrange their weights on every call. With AVX2 alone, MKL is faster."""
+    if device.type != "cpu" or not torch.backends.mkldnn.is_available():
+        return False
+    wide = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return wide and (dtype == torch.float32 or torch.ops.mkldnn._is_mkldnn_bf16_supported())
+
+
+@torch.no_grad()
+def pack_linear_layers(model: nn.Module, rows: int) -> None:
+    """Run linear layers by oneDNN, on weights laid out once for about this many `rows`, and with
+    an MLP's GELU in the same pass. These are the operators that `torch.compile` would choose."""
+    for parent in list(model.modules()):
+        for name, layer in list(parent.named_children()):
+            if type(layer) is nn.Linear:
+                form = _take_gelu(parent) if name == "fc1" else None
+                layer.forward = partial(  # type: ignore[method-assign]
+                    _packed_linear,
+                    torch.ops.mkldnn._reorder_linear_weight(layer.weight, rows),
+                    layer.bias,
+                    form,
+                )
+
+
+def _packed_linear(
+    weight: torch.Tensor, bias: torch.Tensor | None, gelu: str | None, values: torch.Tensor
+) -> torch.Tensor:
+    activation = ("none", [], "") if gelu is None else ("gelu", [], gelu)
+    return torch.ops.mkldnn._linear_pointwise(values.contiguous(), weight, bias, *activation)
+
+
+def _take_gelu(mlp: nn.Module) -> str | None:
+    """Remove the GELU that follows `fc1` in a plain MLP, and give its approximation."""
+    if type(mlp).__name__ not in ("Mlp", "SiglipMLP"):
+        return None
+    for name in _ACTIVATIONS:
+        activation = getattr(mlp, name, None)
+        form = {"GELU": getattr(activation, "approximate", "none"), "GELUTanh": "tanh"}
+        if found := form.get(type(activation).__name__):
+            setattr(mlp, name, nn.Identity())
+            return found
+    return None
