@@ -1,4 +1,8 @@
-"""A-ESZSL: ESZSL's bilinear score, with attributes for classes and bases for attributes."""
+"""A-ESZSL: ESZSL's bilinear score, with attributes for classes and bases for attributes.
+
+Romera-Paredes and Torr, "An embarrassingly simple approach to zero-shot learning", ICML 2015, as
+the ZSLA paper adapts it.
+"""
 
 import numpy as np
 import torch

@@ -1,4 +1,8 @@
-"""A-LAGO: an attribute is the soft AND of its two bases."""
+"""A-LAGO: an attribute is the soft AND of its two bases.
+
+Atzmon and Chechik, "Probabilistic AND-OR Attribute Grouping for Zero-Shot Learning", UAI 2018, as
+the ZSLA paper adapts it.
+"""
 
 import numpy as np
 import torch

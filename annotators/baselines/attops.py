@@ -1,4 +1,7 @@
-"""AttOps (Nagarajan and Grauman, 2018): an adjective is a matrix applied to a part's vector."""
+"""AttOps: an adjective is a matrix applied to a part's vector.
+
+Nagarajan and Grauman, "Attributes as Operators", ECCV 2018.
+"""
 
 import numpy as np
 import torch

@@ -1,4 +1,7 @@
-"""CGE (Naeem et al., 2021): a graph convolution over bases and compounds gives the detectors."""
+"""CGE: a graph convolution over bases and compounds gives the detectors.
+
+Naeem et al., "Learning Graph Embeddings for Compositional Zero-shot Learning", CVPR 2021.
+"""
 
 import numpy as np
 import torch

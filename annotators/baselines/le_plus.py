@@ -1,4 +1,7 @@
-"""LE+: an MLP composes two word vectors, and cells are projected into the same space."""
+"""LE+: an MLP composes two word vectors, and cells are projected into the same space.
+
+The LabelEmbed+ baseline of Nagarajan and Grauman, "Attributes as Operators", ECCV 2018.
+"""
 
 import numpy as np
 import torch

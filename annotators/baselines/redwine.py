@@ -1,4 +1,7 @@
-"""RedWine (Misra et al., 2017): an MLP composes the weights of two linear SVMs."""
+"""RedWine: an MLP composes the weights of two linear SVMs.
+
+Misra, Gupta and Hebert, "From Red Wine to Red Tomato: Composition with Context", CVPR 2017.
+"""
 
 import numpy as np
 import torch

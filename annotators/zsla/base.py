@@ -1,4 +1,7 @@
-"""ZSLA-Base: train detectors for adjectives and parts directly, and take their unions."""
+"""ZSLA-Base: train detectors for adjectives and parts directly, and take their unions.
+
+A baseline in the supplement of the ZSLA paper (Li et al., NeurIPS 2022).
+"""
 
 import numpy as np
 from torch.nn import functional

@@ -13,7 +13,7 @@ from ..contract import Annotator, Progress, Response, Training, silent
 from ..features.cells import Features, joined
 from ..grid import centre_of
 from ..ranking import youden_threshold
-from .detectors import FEW, Detectors, Reading
+from .detectors import FEW, CellNormalization, Detectors
 from .schedule import Outcome
 from .training import PAPER_EPOCHS, Trainer
 
@@ -40,11 +40,13 @@ class Cellwise(Annotator):
 
     def fit(self, training: Training, progress: Progress = silent) -> None:
         sample = training.features.backbone.read(slice(16))
-        reading = Reading(self.unit_cells, self.non_negative_cells and bool(sample.min() < 0))
+        normalization = CellNormalization(
+            self.unit_cells, self.non_negative_cells and bool(sample.min() < 0)
+        )
         epochs = self.settings.epochs
         if epochs is None and self.settings.schedule == "paper":
             epochs = PAPER_EPOCHS
-        trainer = Trainer(training, reading, self.settings.seed, epochs, progress)
+        trainer = Trainer(training, normalization, self.settings.seed, epochs, progress)
         self.detectors = self.learn(trainer, training)
         seen = positions(self.vocabulary.seen, self.vocabulary.names)
         peaks = (self._logits(b).amax(dim=1)[:, seen].numpy() for b in training.features.batches())
@@ -86,8 +88,8 @@ class Cellwise(Annotator):
 
     def _logits(self, features: Features) -> torch.Tensor:
         split = self.detectors.weights.shape[1] != features.backbone.channels
-        reading = Reading(self.unit_cells, split)
-        return torch.cat([self.detectors(reading(b.backbone)) for b in features.batches(FEW)])
+        normalization = CellNormalization(self.unit_cells, split)
+        return torch.cat([self.detectors(normalization(b.backbone)) for b in features.batches(FEW)])
 
     def _probability(self, logits: torch.Tensor) -> torch.Tensor:
         slope, offset = self.calibration

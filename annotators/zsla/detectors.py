@@ -60,7 +60,7 @@ class Detectors:
 
 
 @dataclass(frozen=True)
-class Reading:
+class CellNormalization:
     """How cells are prepared.
 
     `unit` scales each to length 1. `split` makes them non-negative, as ZSLA needs them, by giving
@@ -85,10 +85,10 @@ class Reading:
 class PreparedCells:
     """Cells for many passes, as `dtype`. A batch is valid until the next is read."""
 
-    def __init__(self, cells: Cells, reading: Reading, dtype: torch.dtype) -> None:
-        self._cells, self._reading = cells, reading
+    def __init__(self, cells: Cells, normalization: CellNormalization, dtype: torch.dtype) -> None:
+        self._cells, self._normalization = cells, normalization
         self.grid = cells.grid
-        self.channels = reading.channels(cells)
+        self.channels = normalization.channels(cells)
         shape = self.grid[0] * self.grid[1], self.channels
         self._batch = torch.empty((BATCH, *shape), dtype=dtype)
         self._resident: torch.Tensor | None = None
@@ -112,5 +112,7 @@ class PreparedCells:
 
     def _fill(self, target: torch.Tensor, rows: np.ndarray) -> torch.Tensor:
         for start in range(0, len(rows), FEW):
-            target[start : start + FEW] = self._reading(self._cells, rows[start : start + FEW])
+            target[start : start + FEW] = self._normalization(
+                self._cells, rows[start : start + FEW]
+            )
         return target

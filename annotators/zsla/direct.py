@@ -31,10 +31,12 @@ class CosineModel(Model):
         return Detectors.cosine(self.directions[columns])
 
     def loss(self, logits: torch.Tensor, batch: Batch) -> torch.Tensor:
-        return super().loss(logits, batch) + self._unimodal * spread(logits, self._grid).sum(dim=1)
+        return super().loss(logits, batch) + self._unimodal * unimodal_term(logits, self._grid).sum(
+            dim=1
+        )
 
 
-def spread(logits: torch.Tensor, grid: tuple[int, int]) -> torch.Tensor:
+def unimodal_term(logits: torch.Tensor, grid: tuple[int, int]) -> torch.Tensor:
     """The uni-modal term (n, K): each cell's probability × its squared distance to the peak."""
     cells = torch.cartesian_prod(*map(torch.arange, grid)).float()
     squared = (cells[:, None] - cells).square().sum(dim=-1)

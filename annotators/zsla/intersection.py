@@ -49,7 +49,7 @@ class Intersection(torch.nn.Module):
         return functional.normalize((token + self._drop(self.mlp_out(hidden))).abs())
 
     def _drop(self, values: torch.Tensor) -> torch.Tensor:
-        return dropout(values, DROPOUT * self.training, self._generator)
+        return dropout(values, DROPOUT if self.training else 0, self._generator)
 
 
 def union(bases: torch.Tensor, pairs: np.ndarray) -> torch.Tensor:

@@ -1,4 +1,8 @@
-"""ZSLA (Li et al., 2022): train the seen detectors, then synthesize the others from them."""
+"""ZSLA: train the seen detectors, then synthesize the others from them.
+
+Li, Chao, Huang, Chen and Chiu, "Make an Omelette with Breaking Eggs: Zero-Shot Learning for Novel
+Attribute Synthesis", NeurIPS 2022.
+"""
 
 import numpy as np
 import torch

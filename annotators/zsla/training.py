@@ -14,7 +14,7 @@ from ..features.cells import joined
 from ..features.devices import fast_dtype
 from ..grid import cell_of
 from ..ranking import auroc, youden_threshold
-from .detectors import BATCH, Detectors, PreparedCells, Reading
+from .detectors import BATCH, CellNormalization, Detectors, PreparedCells
 from .schedule import Outcome, Schedule, keep_best
 
 PAPER_EPOCHS = 10_001
@@ -87,7 +87,7 @@ class Trainer:
     def __init__(
         self,
         training: Training,
-        reading: Reading,
+        normalization: CellNormalization,
         seed: int,
         epochs: int | None,
         progress: Progress,
@@ -98,8 +98,8 @@ class Trainer:
         self._rows = np.flatnonzero(~training.validation)
         self._held = self._rng.permutation(np.flatnonzero(training.validation))[:VALIDATION_ROWS]
         cells = training.features.backbone
-        self.cells = PreparedCells(cells.take(self._rows), reading, fast_dtype())
-        self._held_cells = PreparedCells(cells.take(self._held), reading, fast_dtype())
+        self.cells = PreparedCells(cells.take(self._rows), normalization, fast_dtype())
+        self._held_cells = PreparedCells(cells.take(self._held), normalization, fast_dtype())
         self._epoch_steps = math.ceil(len(self._rows) / BATCH)
 
     def train(

@@ -13,8 +13,8 @@ from dataset_factory.annotators.bases import Bases
 from dataset_factory.annotators.contract import silent
 from dataset_factory.annotators.features.cells import Cells
 from dataset_factory.annotators.zsla import detectors as detectors_module
-from dataset_factory.annotators.zsla.detectors import Detectors, PreparedCells, Reading
-from dataset_factory.annotators.zsla.direct import spread
+from dataset_factory.annotators.zsla.detectors import CellNormalization, Detectors, PreparedCells
+from dataset_factory.annotators.zsla.direct import unimodal_term
 from dataset_factory.annotators.zsla.intersection import HEADS, Intersection, Pairs
 from dataset_factory.annotators.zsla.layers import Dense
 from dataset_factory.annotators.zsla.schedule import Schedule, keep_best
@@ -30,14 +30,14 @@ BASES = Bases.of(VOCABULARY)
 def test_a_logit_is_the_scaled_cosine(generator):
     raw = torch.rand(2, 1, 3, 8, generator=generator).half()
     weights = torch.randn(4, 8, generator=generator)
-    found = Detectors.cosine(weights)(Reading(unit=True)(Cells.of(raw.numpy())))
+    found = Detectors.cosine(weights)(CellNormalization(unit=True)(Cells.of(raw.numpy())))
     cosine = torch.cosine_similarity(raw[:, 0, :, None].float(), weights.abs(), dim=-1)
     torch.testing.assert_close(found, 25 * (2 * cosine - 1), atol=1e-4, rtol=0)
 
 
 def test_signed_cells_are_split_without_loss():
     cells = Cells.of(np.array([[[[3, -4]]]]))
-    assert Reading(unit=True, split=True)(cells).flatten().tolist() == pytest.approx(
+    assert CellNormalization(unit=True, split=True)(cells).flatten().tolist() == pytest.approx(
         [0.6, 0, 0, 0.8]
     )
 
@@ -45,7 +45,7 @@ def test_signed_cells_are_split_without_loss():
 @given(generators)
 def test_the_unimodal_term(generator):
     logits = torch.randn(2, 3, 4, 2, generator=generator)
-    found = spread(logits.flatten(1, 2), (3, 4))
+    found = unimodal_term(logits.flatten(1, 2), (3, 4))
     for image, detector in product(range(2), range(2)):
         grid = logits[image, :, :, detector]
         top, left = np.unravel_index(grid.argmax().item(), grid.shape)
@@ -124,9 +124,9 @@ def test_a_compound_is_linked_to_its_bases_and_itself():
 
 def test_cells_beyond_the_memory_limit_read_the_same(monkeypatch):
     cells = Cells.of(np.random.default_rng(0).random((70, 2, 2, 5)))
-    resident = PreparedCells(cells, Reading(unit=True), torch.bfloat16)
+    resident = PreparedCells(cells, CellNormalization(unit=True), torch.bfloat16)
     monkeypatch.setattr(detectors_module, "RESIDENT_BYTES", 0)
-    streamed = PreparedCells(cells, Reading(unit=True), torch.bfloat16)
+    streamed = PreparedCells(cells, CellNormalization(unit=True), torch.bfloat16)
     for rows in [*streamed.batches(), np.array([69, 3, 3])]:
         assert torch.equal(streamed[rows], resident[rows])
 
