@@ -121,12 +121,10 @@ class Annotator(ABC):
         self.settings = settings
         #: The quality of the labels, if `fit` can estimate it: mauroc, f1 and the like.
         self.estimate: dict[str, JsonValue] | None = None
-        #: Why there is no estimate, as a sentence.
-        self.no_estimate: str | None = "This method makes none."
+        #: Why there is no estimate, or only part of one, as a sentence.
+        self.no_estimate: str | None = None
         #: What `fit` chose by validation, for the record.
         self.chosen: dict[str, JsonValue] = {}
-        #: (N, A), if `fit` has them: each training row's scores by detectors fitted without it.
-        self.out_of_fold: np.ndarray | None = None
         #: `fit` makes this false if `respond` won't read the text model's image embeddings.
         self.uses_text = self.text_model != "never"
 

@@ -100,7 +100,7 @@ class Labeller:
 
     @property
     def no_estimate(self) -> str | None:
-        return None if self.estimate else self.annotator.no_estimate
+        return self.annotator.no_estimate or (None if self.estimate else "This method makes none.")
 
     @property
     def without_evidence(self) -> tuple[str, ...]:
@@ -111,6 +111,10 @@ class Labeller:
         for member in self._members.values():
             labels = training.labels.select(member.vocabulary.seen)
             member.fit(replace(training, labels=labels), progress)
+            if np.shape(getattr(member, "thresholds", None)) != (len(member.vocabulary.names),):
+                raise DatasetFactoryError(
+                    f"`fit` of {self.recipe.method} must set `thresholds`, one for each attribute."
+                )
             if member.supervised and (training.text is None or not member.uses_text):
                 evident = has_evidence(member.vocabulary, labels.attributes, member.synthesizes)
                 member.thresholds = np.where(evident, member.thresholds, np.float32("nan"))
@@ -131,7 +135,7 @@ class Labeller:
                 "more labels, or labels with locations."
             )
         found = (None if some[0] is None else self._joined(some) for some in (peaks, maps))
-        return Response(self._normalized(self._joined(scores)), *found)
+        return Response(self._normalized(self._joined(scores).astype(np.float32)), *found)
 
     def predict(self, features: Features, progress: Progress = silent) -> Prediction:
         shape = len(features), len(self._order)
@@ -157,14 +161,6 @@ class Labeller:
         features = training.features.take(training.validation)
         scores = [member.validation_scores(features) for member in self._members.values()]
         return self._normalized(self._joined(scores))
-
-    def out_of_fold(self, training: Training) -> tuple[np.ndarray, np.ndarray]:
-        """The ids of the training rows that have scores by detectors fitted without them, and
-        those scores. They are all rows if the method cross-validates, else the validation rows."""
-        scores = [m.out_of_fold for m in self._members.values() if m.out_of_fold is not None]
-        if len(scores) < len(self._members):
-            return training.labels.ids[training.validation], self.validation_scores(training)
-        return training.labels.ids, self._normalized(self._joined(scores))
 
     def _joined(self, parts: Sequence[np.ndarray]) -> np.ndarray:
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)[:, self._order]

@@ -17,15 +17,14 @@ from measuring import measure
 
 from dataset_factory.annotators.features.cache import FeatureCache, content_key
 from dataset_factory.folder import Folder
-from dataset_factory.operations.annotation.extraction import dataset_features
 from dataset_factory.operations.annotation.job import Annotation
 from dataset_factory.pages.editing import create
 
 
 def repeat(source: Path, path: Path, rows: int, method: str, backbone: str | None) -> None:
     folder = Folder.open(source)
-    extractors = Annotation.prepare(folder.manifest, method, backbone=backbone).extractors
-    features = dataset_features(folder, extractors)
+    job = Annotation.prepare(folder.manifest, method, backbone=backbone)
+    extractors, features = job.extractors, job.features(folder)
     root = path / folder.cache.name / "features"
     caches = {name: FeatureCache(root / extractor.key) for name, extractor in extractors.items()}
 

@@ -4,7 +4,7 @@
 
 | TABLE | In the supplement |
 |---|---|
-| methods | Tables 7 and 9: every method, at each --walr |
+| methods | Tables 7 and 9: each method, at each --walr |
 | ablation | Table 3: locations and the uni-modal term |
 | no-locations | Table 4 |
 | seen | Table 7: every method with 2, 4 and 6 seen groups |
@@ -30,10 +30,10 @@ from dataset_factory import DatasetFactoryError, Folder
 from dataset_factory.annotators.features.backbone import Backbone
 from dataset_factory.annotators.noise import corrupt
 from dataset_factory.annotators.registry import METHODS, method_class
+from dataset_factory.annotators.zsla.cellwise import Cellwise
 from dataset_factory.evaluation import gzsl
 from dataset_factory.evaluation.attributes import score_attributes
 from dataset_factory.folder.class_matrix import ClassMeans
-from dataset_factory.operations.annotation.extraction import dataset_features
 from dataset_factory.operations.annotation.job import Annotation
 from dataset_factory.operations.annotation.pooled import pooled_features
 from dataset_factory.parallel.progress import bar
@@ -53,15 +53,16 @@ class Study:
         self.groups = sorted({a.group for a in self.vocabulary.attributes if a.group})
 
     def methods(self, *usual: str) -> Sequence[str]:
-        every = [m for m in METHODS if self.options.vectors or not method_class(m).needs_vectors]
+        papers = [m for m in METHODS if issubclass(method_class(m), Cellwise)]
+        every = [m for m in papers if self.options.vectors or not method_class(m).needs_vectors]
         return self.options.method or usual or every
 
     def job(self, method: str, **settings: Any) -> Annotation:
-        """--backbone is for the paper's methods. `factored` keeps its own."""
+        """--backbone is for the paper's methods. Others keep their own."""
         return Annotation.prepare(
             self.folder.manifest,
             method,
-            backbone=None if method == "factored" else self.options.backbone,
+            backbone=self.options.backbone if issubclass(method_class(method), Cellwise) else None,
             vectors=self.options.vectors if method_class(method).needs_vectors else None,
             **settings,
         )
@@ -79,7 +80,7 @@ class Study:
 
     def _run(self, job: Annotation, walr: float) -> dict[str, Any]:
         labels = corrupt(self.clean, walr, 0).labels if walr else self.clean
-        predicted = job.run(labels, dataset_features(self.folder, job.extractors), bar)
+        predicted = job.run(labels, job.features(self.folder), bar)
         truth = self.clean.take(np.isin(labels.split, self.folder.manifest.source.scored_splits))
         novel = score_attributes(predicted, truth, job.recipe.vocabulary.seen).novel
         return {**novel.model_dump(), "matrix": self.matrix(predicted)}
@@ -188,7 +189,7 @@ def main() -> None:
     parser.add_argument("path", type=Path, metavar="DIR")
     parser.add_argument("--backbone")
     parser.add_argument("--vectors", type=Path)
-    parser.add_argument("--method", action="append", choices=METHODS)
+    parser.add_argument("--method", action="append", help="by default those of the paper")
     parser.add_argument("--walr", action="append", type=float)
     parser.add_argument("--gzsl", action="append", choices=gzsl.METHODS)
     parser.add_argument("--seeds", type=int, default=3, help="of the GZSL methods")

@@ -19,7 +19,6 @@ from dataset_factory import Folder
 from dataset_factory.annotators.zsla.method import PAPER_STEPS
 from dataset_factory.annotators.zsla.training import PAPER_EPOCHS
 from dataset_factory.evaluation.attributes import score_attributes
-from dataset_factory.operations.annotation.extraction import dataset_features
 from dataset_factory.operations.annotation.job import Annotation, as_labels
 
 
@@ -34,13 +33,17 @@ def fit(folder: Folder, backbone: str | None, **lengths: int) -> tuple[list[int]
         seconds.append(time.perf_counter() - began)
 
     job = Annotation.prepare(folder.manifest, "zsla", backbone=backbone, **lengths)
-    labels, features = folder.labels(), dataset_features(folder, job.extractors)
+    labels, features = folder.labels(), job.features(folder)
     labeller, vocabulary = job.fit(labels, features, clock), job.recipe.vocabulary
     test = labels.take(np.isin(labels.split, folder.manifest.source.scored_splits))
     predicted = as_labels(labeller.predict(features.of(test.ids)), vocabulary.names, test)
     novel = score_attributes(predicted, test, vocabulary.seen).novel
-    print(f"{labeller.chosen}: {sum(seconds):.1f} s of training; novel {novel}", flush=True)
-    return [int(str(labeller.chosen[key])) for key in ("epochs_run", "steps_run")], seconds
+    print(
+        f"{labeller.annotator.chosen}: {sum(seconds):.1f} s of training; novel {novel}", flush=True
+    )
+    return [
+        int(str(labeller.annotator.chosen[key])) for key in ("epochs_run", "steps_run")
+    ], seconds
 
 
 def main() -> None:

@@ -7,6 +7,7 @@ from typer import Option
 import dataset_factory as api
 
 from ..annotators.registry import DEFAULT_METHOD, METHODS
+from ..schemas.metrics import ATTRIBUTE_MEANS, quality_order
 from .app import app
 from .options import (
     Device,
@@ -88,8 +89,22 @@ def _print_annotation(result: "AnnotateResult") -> None:
     header += ["synthesized", "labelled_images"]
     row = [getattr(result, column) for column in header]
     print_table([column.replace("_", " ") for column in header], [row])
-    if result.estimate:
-        print("\nThe labels' quality, estimated from held-out labels:")
-        print_table(list(result.estimate), [list(result.estimate.values())])
-    else:
-        print(f"\nThere is no estimate of the labels' quality. {result.no_estimate}")
+    if estimate := result.estimate:
+        of = {"novel": "the synthesized labels", "seen": "the labels of new images"}
+        print(f"\nThe estimated quality of {of.get(str(estimate.get('of')), 'the labels')}:")
+        titles = quality_order([estimate]) | ATTRIBUTE_MEANS
+        shown = [key for key in titles if estimate.get(key) is not None]
+        cells = [_with_error(estimate[key], estimate.get(f"{key}_error")) for key in shown]
+        facts = [key for key in ("attributes", "images", "wrong_label_rate") if key in estimate]
+        print_table(
+            [*(titles[key] for key in shown), *(key.replace("_", " ") for key in facts)],
+            [[*cells, *(estimate[key] for key in facts)]],
+        )
+    if result.no_estimate:
+        print(
+            "\n" if estimate else "\nThere is no estimate of quality. ", result.no_estimate, sep=""
+        )
+
+
+def _with_error(value: object, error: object) -> object:
+    return value if error is None else f"{value:.3f} ± {error:.3f}"

@@ -32,8 +32,8 @@ from .annotation.storing import config_name, store_annotation
 class AnnotateResult:
     """Of the `attributes`, `seen` may have had labels to learn from and `synthesized` had none.
 
-    `estimate` is the method's own measure of its labels' quality, and if that is None,
-    `no_estimate` says why. No training image had the seen attributes in `without_positives`.
+    `estimate` is the method's own measure of its labels' quality. If that or a part of it is
+    None, `no_estimate` says why. No training image had the seen attributes in `without_positives`.
     Those in `without_evidence` are -1 on every row.
     """
 

@@ -1,8 +1,11 @@
+import io
 import json
 import shutil
+from contextlib import redirect_stdout
 
 import numpy as np
 import pytest
+from huggingface_hub import hf_hub_download
 from safetensors import safe_open
 
 import dataset_factory as api
@@ -15,16 +18,18 @@ from dataset_factory.operations.annotation.job import Annotation
 from dataset_factory.operations.evaluation.forest_inputs import forest_task
 from dataset_factory.pages.editing import edit
 from support import cli
-from support.annotating import BACKBONE, BRIEFLY
-from support.toy import VOCABULARY, make_toy
+from support.annotating import BACKBONE, BRIEFLY, import_photos, run_here, write_vectors
+from support.toy import COLOURS, SHAPES, VOCABULARY, make_toy
 
 
 @pytest.fixture(scope="module")
 def annotated(cached_toy, tmp_path_factory):
     root = shutil.copytree(cached_toy, tmp_path_factory.mktemp("annotated") / "toy")
-    done = cli("annotate", root, "--method", "zsla", "--backbone", BACKBONE, "--json")
-    result = json.loads(done.stdout)
+    with redirect_stdout(io.StringIO()) as printed:
+        run_here("annotate", root, "--method", "zsla", "--backbone", BACKBONE, "--json")
+    result = json.loads(printed.getvalue())
     assert [result[k] for k in ("config", "rows", "seen", "synthesized")] == ["zsla", 144, 6, 3]
+    assert (result["estimate"], result["no_estimate"]) == (None, "This method makes none.")
     return Folder.open(root)
 
 
@@ -114,13 +119,36 @@ def test_evaluation_needs_an_annotators_config(cached_toy, annotated):
         api.evaluate_attributes(annotated.root, splits=["test"])
 
 
-def test_the_recorded_command_remakes_the_config(own_toy):
-    options = {"seen_groups": [1, 3], "locations": False, "unimodal": 0, "seed": 3, **BRIEFLY}
-    api.annotate(own_toy, "zsla", name="mine", **options)
-    before = Folder.open(own_toy).manifest.configs["mine"]
-    cli(*(own_toy if word == "DIR" else word for word in before.provenance.command))
-    assert Folder.open(own_toy).manifest.configs["mine"].provenance == before.provenance
-    assert before.seen_attributes == VOCABULARY.with_seen_groups([1, 3]).seen
+@pytest.mark.parametrize(
+    ("method", "options"),
+    [
+        ("zsla", {"seen_groups": [1, 3], "locations": False, "unimodal": 0, "seed": 3, **BRIEFLY}),
+        ("cge", {"backbone": BACKBONE, "epochs": 2, "vectors": "VECTORS"}),
+        ("linear", {"backbone": "resnet18", "weights": "WEIGHTS", "all_attributes": True}),
+        ("score-noise", {"eta": 0.3, "per_attribute": True, "seed": 2}),
+    ],
+)
+def test_the_recorded_command_remakes_the_config(method, options, own_toy, tmp_path):
+    root = make_toy(tmp_path / "small", 3) if "weights" in options else own_toy
+    places = {
+        "DIR": root,
+        "VECTORS": write_vectors(tmp_path / "glove.txt", [*COLOURS, *SHAPES]),
+        "WEIGHTS": hf_hub_download(f"timm/{BACKBONE}", "model.safetensors"),
+    }
+    options = {name: places.get(str(value), value) for name, value in options.items()}
+    api.annotate(root, method, name="mine", **options)
+    before = Folder.open(root).manifest.configs["mine"]
+    run_here(*(places.get(word, word) for word in before.provenance.command))
+    assert Folder.open(root).manifest.configs["mine"] == before
+    assert not any("/" in word for word in before.provenance.command)
+
+
+def test_the_card_counts_only_the_images_that_have_labels(cached_toy, tmp_path):
+    labels = Folder.open(cached_toy).labels().attributes[:30].copy()
+    labels[20:] = -1
+    root, _ = import_photos(cached_toy, tmp_path, VOCABULARY, labels)
+    assert api.annotate(root, "linear", backbone=BACKBONE).labelled_images == 20
+    assert "to 20 train images" in (root / "README.md").read_text()
 
 
 def test_other_labels_are_not_replaced_by_accident(own_toy):
@@ -147,6 +175,12 @@ def test_other_labels_are_not_replaced_by_accident(own_toy):
         ("zsla", {"device": "tpu"}, "`device`"),
         ("zsla", {"eta": 0.2}, "doesn't take `eta`"),
         ("a-lago", {"unimodal": 1}, "doesn't take `unimodal`"),
+        ("zsla", {"settings": {"epoch": 3}}, "take `epoch`. Its settings are seed, .*epochs"),
+        ("zsla", {"ray": "local", "device": "cuda:1"}, "Ray hands out the GPUs"),
+        ("zsla", {"precision": "half"}, "no `precision` called 'half'"),
+        ("zero-shot", {"backbone": BACKBONE}, "doesn't take `backbone`"),
+        ("nowhere:Method", {}, "can't be imported"),
+        ("json:JSONDecoder", {}, "must extend"),
         ("cge", {}, "`vectors`"),
         ("score-noise", {}, "`eta`"),
         ("score-noise", {"eta": 0.2, "locations": False}, "doesn't take `locations`"),

@@ -1,6 +1,5 @@
 """What every method of the name table must do."""
 
-import random
 import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,14 +7,13 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pytest
-import torch
 
 from dataset_factory import Folder, annotate
 from dataset_factory.annotators.features.cells import Cells, Features
-from dataset_factory.annotators.labeller import Labeller
 from dataset_factory.annotators.ranking import auroc
 from dataset_factory.annotators.registry import METHODS, method_class
-from dataset_factory.operations.annotation.extraction import DatasetFeatures, dataset_features
+from dataset_factory.annotators.testing import check_annotator
+from dataset_factory.operations.annotation.extraction import DatasetFeatures
 from dataset_factory.operations.annotation.job import Annotation
 from dataset_factory.pages.editing import create, edit
 from dataset_factory.schemas.columns import COLUMNS
@@ -25,6 +23,12 @@ from support.annotating import BACKBONE, write_vectors
 from support.toy import COLOURS, SHAPES, VOCABULARY
 
 SEEN = np.array([a.seen for a in VOCABULARY.attributes])
+DETECTORS = [name for name in METHODS if name not in ("zero-shot", "linear", "score-noise")]
+
+
+def briefly(method):
+    short = {"epochs": 8, "steps": 3, "eta": 0.1}
+    return {k: v for k, v in short.items() if k in method_class(method).Settings.model_fields}
 
 
 @dataclass
@@ -36,9 +40,8 @@ class Case:
     vectors: Path | None
 
     def options(self, brief=False):
-        lengths = {"epochs": 16, "steps": 3} if brief else {}
-        obeyed = {k: v for k, v in lengths.items() if k in method_class(self.method).options}
-        return {"backbone": BACKBONE, "vectors": self.vectors, **obeyed}
+        lengths = briefly(self.method) if brief else {}
+        return {"backbone": BACKBONE, "vectors": self.vectors, **lengths}
 
     def job(self, brief=False, **settings):
         manifest = self.folder.manifest
@@ -46,94 +49,62 @@ class Case:
 
     @property
     def features(self):
-        return dataset_features(self.folder, self.job().extractors)
+        return self.job().features(self.folder)
 
 
-@pytest.fixture(scope="module", params=list(METHODS))
+@pytest.fixture(scope="module", params=DETECTORS)
 def case(request, cached_toy, tmp_path_factory):
     vectors = write_vectors(tmp_path_factory.mktemp("words") / "glove.txt", [*COLOURS, *SHAPES])
     needed = method_class(request.param).needs_vectors
     return Case(request.param, Folder.open(cached_toy), vectors if needed else None)
 
 
-@pytest.fixture(scope="module")
-def fitted(case):
-    return case.job().fit(case.folder.labels(), case.features)
+@pytest.mark.parametrize("method", METHODS)
+def test_it_keeps_the_contract(method):
+    """The methods that are cut short here show their quality on real features, below."""
+    short = briefly(method)
+    check_annotator(method, min_auroc=0 if short else 0.8, **short)
 
 
-def test_predictions_are_probabilities_labels_and_places(case, fitted):
-    features = case.features.features
-    scores, labels, peaks = fitted.predict(features)
-    assert scores.shape == labels.shape == peaks.shape[:2] == (len(features), 9)
-    assert (scores.dtype, labels.dtype, peaks.dtype) == (np.float32, np.int8, np.float32)
-    assert (labels == (scores >= fitted.thresholds)).all()
-    maps = fitted.respond(features.take(slice(3))).maps
-    assert maps.ndim == 4
-    assert maps.shape[:2] == (3, 9)
-    for values in (scores, peaks, maps):
-        assert ((values >= 0) & (values <= 1)).all()
-
-
-def test_seen_attributes_are_found_in_new_images(case, fitted):
-    labels = case.folder.labels()
-    test = labels.take(labels.split != "train")
-    scores = fitted.predict(case.features.of(test.ids)).scores
-    assert auroc(scores, test.attributes)[SEEN].mean() > 0.65
-
-
-def test_validation_scores_find_the_seen_attributes(case, fitted):
-    training = case.job().training(case.folder.labels(), case.features)
-    truth = training.labels.attributes[training.validation]
+def test_seen_and_novel_attributes_are_found_in_new_images(case):
+    labels, features, job = case.folder.labels(), case.features, case.job()
+    test, training = labels.take(labels.split != "train"), job.training(labels, features)
+    fitted = job.fit(labels, features)
+    scores, found, peaks = fitted.predict(features.of(test.ids))
+    assert (scores.dtype, found.dtype, peaks.dtype) == (np.float32, np.int8, np.float32)
+    assert (found == (scores >= fitted.thresholds)).all()
+    areas, truth = auroc(scores, test.attributes), training.labels.attributes[training.validation]
+    assert areas[SEEN].mean() > 0.75
+    assert areas[~SEEN].mean() > 0.6
     assert np.nanmean(auroc(fitted.validation_scores(training)[:, SEEN], truth)) > 0.55
 
 
-def test_a_score_does_not_depend_on_the_rest_of_its_batch(case, fitted):
-    features = case.features.features
-    alone = fitted.predict(features.take(np.array([77]))).scores
-    np.testing.assert_allclose(alone[0], fitted.predict(features).scores[77], atol=1e-4)
-
-
-def test_a_saved_annotator_predicts_the_same(case, fitted, tmp_path):
-    (tmp_path / "saved.safetensors").write_bytes(fitted.to_bytes())
-    loaded, features = Labeller.load(tmp_path / "saved.safetensors"), case.features.features
-    assert loaded.recipe == fitted.recipe
-    for before, after in zip(fitted.predict(features), loaded.predict(features), strict=True):
-        np.testing.assert_array_equal(before, after)
-
-
-def test_global_generators_are_left_alone(case):
-    def states():
-        legacy = np.random.get_state()  # noqa: NPY002
-        return torch.get_rng_state().tolist(), legacy[1].tolist(), legacy[2], random.getstate()
-
-    job, labels, features = case.job(brief=True), case.folder.labels(), case.features
-    before = states()
-    job.run(labels, features)
-    assert states() == before
-
-
-def test_it_trains_without_locations_and_then_ignores_them(case):
+def test_without_locations_it_trains_and_reads_unknown_neither_as_absent_nor_as_present(case):
     job, labels = case.job(brief=True, locations=False), case.folder.labels()
-    moved = replace(labels, locations=replace(labels.locations, xy=1 - labels.locations.xy))
-    scores = job.run(labels, case.features).scores
-    assert np.isfinite(scores).all()
-    np.testing.assert_array_equal(scores, job.run(moved, case.features).scores)
+    hidden = np.random.default_rng(0).random(labels.attributes.shape) < 0.3
+    unknown, absent, present = (
+        job.run(
+            replace(labels, attributes=np.where(hidden, value, labels.attributes).astype(np.int8)),
+            case.features,
+        ).scores
+        for value in (-1, 0, 1)
+    )
+    assert not np.array_equal(unknown, absent)
+    assert not np.array_equal(unknown, present)
 
 
-def test_unknown_is_not_read_as_absent(case):
-    job, labels = case.job(brief=True), case.folder.labels()
-    hidden = (labels.attributes == 0) & (np.random.default_rng(0).random((len(labels), 9)) < 0.5)
-    partial = replace(labels, attributes=np.where(hidden, -1, labels.attributes).astype(np.int8))
-    scores = job.run(partial, case.features).scores
-    assert np.isfinite(scores).all()
-    assert not np.array_equal(scores, job.run(labels, case.features).scores)
+@pytest.mark.parametrize("case", ["zsla"], indirect=True)
+def test_locations_that_are_turned_off_reach_no_method(case):
+    seen, _ = case.job(locations=False).visible(case.folder.labels())
+    assert (len(seen.locations.row), seen.keypoints) == (0, None)
 
 
+@pytest.mark.parametrize("case", ["factored", "zsla", "linear"], indirect=True)
 def test_images_that_may_not_reach_a_detector_change_nothing(case):
     job, labels, features = case.job(brief=True), case.folder.labels(), case.features
     allowed = np.isin(features.ids, job.visible(labels)[0].ids)[:, None, None, None]
     blanked = {
-        name: Cells.of(cells.store[cells.slots] * allowed)
+        name: Cells(cells.store[cells.slots] * allowed, np.arange(len(cells)))
         for name, cells in features.features.cells.items()
     }
     other = DatasetFeatures(features.ids, Features(blanked))
@@ -187,6 +158,7 @@ def twins(cached_toy, tmp_path_factory):
     return [with_secrets_scrambled(toy, tmp_path_factory.mktemp("twin"), seed) for seed in (1, 2)]
 
 
+@pytest.mark.parametrize("case", ["factored", "zsla", "linear"], indirect=True)
 def test_labels_that_a_method_may_not_see_change_nothing(case, twins):
     one, other = (Folder.open(root).labels("noisy").attributes for root in twins)
     assert (one != other).mean() > 0.3

@@ -11,8 +11,7 @@ from PIL import Image
 
 import dataset_factory as api
 from dataset_factory import DatasetFactoryError, Folder
-from support import cli
-from support.annotating import BACKBONE, BRIEFLY, image_files
+from support.annotating import BACKBONE, BRIEFLY, image_files, run_here
 from support.toy import VOCABULARY, make_toy
 
 
@@ -52,15 +51,27 @@ def test_new_images_get_the_scores_that_the_dataset_got(folder, saved, photos):
         np.testing.assert_allclose(result.scores[0], result.scores[2], rtol=1e-4)
 
 
-def test_labels_are_written_as_csv_or_json_lines(saved, photos, tmp_path):
+def test_labels_are_written_as_csv_or_json_lines(saved, photos, tmp_path, capsys):
     result = api.label(saved, photos, tmp_path / "out.csv")
     header, *rows = csv.reader(io.StringIO((tmp_path / "out.csv").read_text("utf-8-sig")))
     assert header == ["file", *VOCABULARY.names]
     assert rows[0] == ["'=a.png", *map(str, result.labels[0])]
-    done = cli("label", saved, photos, "--out", tmp_path / "out.jsonl", "--json")
+    run_here("label", saved, photos, "--out", tmp_path / "out.jsonl", "--json")
     lines = list(map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines()))
-    assert lines == json.loads(done.stdout)["images"]
+    assert lines == json.loads(capsys.readouterr().out)["images"]
     assert lines[1]["attributes"] == result.positives(1)
+
+
+def test_heic_photos_and_linked_folders_are_read_and_the_csv_imports_again(saved, photos, tmp_path):
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    Image.open(photos / "=a.png").save(elsewhere / "-phone.HEIC")
+    shutil.copy(photos / "=a.png", photos / "-f2.png")
+    (photos / "linked").symlink_to(elsewhere)
+    result = api.label(saved, photos, tmp_path / "out.csv")
+    assert {"-f2.png", "linked/-phone.HEIC"} < set(result.files)
+    api.import_folder(photos, tmp_path / "again", labels=tmp_path / "out.csv")
+    again = Folder.open(tmp_path / "again").labels().align(result.files)
+    np.testing.assert_array_equal(again.select(result.attributes).attributes, result.labels)
 
 
 def test_an_existing_file_is_kept(saved, photos, tmp_path):

@@ -1,7 +1,6 @@
 """The docs' examples. All commands are parsed, and the guides are run at a small size."""
 
 import re
-import sys
 from functools import partial
 
 import pytest
@@ -9,8 +8,7 @@ import typer
 
 import dataset_factory as df
 from dataset_factory import cli
-from dataset_factory.annotators.registry import method_class
-from support.annotating import BACKBONE, image_files
+from support.annotating import image_files
 from support.docs import ROOT, blocks, commands, run, run_python
 from support.hub import pointed_at, serving
 from support.toy import VOCABULARY, make_toy
@@ -82,10 +80,3 @@ def test_the_guide_from_photos_to_a_published_dataset(here):
     run_against_a_stand_in(publishing, here / "hub")
     assert df.info("mine").configs["factored"].attributes == VOCABULARY.names
     assert (here / "mine/report.html").is_file()
-
-
-def test_the_example_annotator_learns(here, monkeypatch):
-    example = run_python("docs/architecture.md")["MeanCell"]
-    monkeypatch.setattr(sys.modules[method_class("zsla").__module__], "Zsla", example)
-    df.annotate(make_toy(here / "toy"), method="zsla", backbone=BACKBONE)
-    assert df.evaluate_attributes(here / "toy").seen.mauroc > 0.7
