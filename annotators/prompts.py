@@ -5,11 +5,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import log_expit, logsumexp
 
 from ..schemas.vocabulary import Attribute, Vocabulary
 
 #: The rival of an attribute that has no other.
 NEUTRAL = "a photo."
+#: A part is as likely there as not when its logit is this far below that of the likeliest part.
+PRESENCE_GAP = 4.0
 
 
 def plain_words(name: str) -> str:
@@ -38,6 +41,17 @@ def rivals(vocabulary: Vocabulary) -> list[list[int]]:
         if column not in grouped:
             others.setdefault(attribute.part if attribute.compound else column, []).append(column)
     return [*groups, *(some if len(some) > 1 else [*some, -1] for some in others.values())]
+
+
+def part_presence(vocabulary: Vocabulary, logits: np.ndarray) -> np.ndarray:
+    """(N, A): the log probability that an attribute's part is there, from `logits` (N, A)."""
+    presence = np.zeros_like(logits)
+    own = [np.array([a.part == part for a in vocabulary.attributes]) for part in vocabulary.parts]
+    best = [logsumexp(logits[:, columns], axis=1, keepdims=True) for columns in own]
+    likeliest = np.max(best, axis=0, initial=-np.inf)
+    for columns, found in zip(own, best, strict=True):
+        presence[:, columns] = log_expit(found - likeliest + PRESENCE_GAP)
+    return presence
 
 
 @dataclass(frozen=True)

@@ -12,13 +12,15 @@ from scipy.special import softmax
 from ...schemas.vocabulary import Vocabulary
 from ..contract import Annotator, Progress, Response, Training, silent
 from ..features.cells import Features
-from ..prompts import attribute_prompts, rivals
+from ..one_of import outside
+from ..prompts import attribute_prompts, part_presence, rivals
 
 
 class ZeroShot(Annotator):
     """An attribute's score is its softmax share among its rivals.
 
     Those are its `one_of` group, or else its part's other adjectives, or else a neutral prompt.
+    Outside a group, the share is multiplied by the probability that the part is there.
     """
 
     backbone = None
@@ -41,7 +43,9 @@ class ZeroShot(Annotator):
         scores = np.empty_like(logits)
         for columns in rivals(self.vocabulary):
             scores[:, columns] = softmax(logits[:, columns], axis=1)
-        return Response(scores[:, :-1])
+        free = outside(self.vocabulary.one_of_columns, len(self.thresholds))
+        presence = np.exp(part_presence(self.vocabulary, logits[:, :-1]))
+        return Response(scores[:, :-1] * np.where(free, presence, 1))
 
     def state(self) -> dict[str, np.ndarray]:
         return {"directions": self._directions}

@@ -102,12 +102,12 @@ def test_a_timm_model_works_or_is_refused_by_name(name, expected, pixels, tmp_pa
     save_file(
         {k: v.contiguous().clone() for k, v in state.items()}, file := tmp_path / "w.safetensors"
     )
-    extract = Backbone.find(name, file, precision="float32").load()
+    backbone = Backbone.find(name, file, precision="float32")
     if isinstance(expected, str):
         with pytest.raises(DatasetFactoryError, match=expected):
-            extract(pixels[:1])
+            backbone.load()(pixels[:1])
     else:
-        assert extract(pixels[:1]).shape == (1, *expected)
+        assert backbone.load()(pixels[:1]).shape == (1, *expected)
 
 
 def test_unusable_backbones_are_named(weights, tmp_path):

@@ -1,6 +1,7 @@
 import io
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,9 +10,12 @@ from PIL import Image
 
 import dataset_factory as api
 from dataset_factory import DatasetFactoryError, Folder
+from dataset_factory.annotators import synthetic
 from dataset_factory.annotators.baselines.zero_shot import ZeroShot
+from dataset_factory.annotators.contract import Training
 from dataset_factory.annotators.features.text_model import TextModel
 from dataset_factory.annotators.registry import DEFAULT_TEXT_MODEL
+from dataset_factory.annotators.synthetic import synthetic_task
 from dataset_factory.operations.annotation.job import Annotation
 from support.annotating import image_files, import_photos
 from support.toy import VOCABULARY
@@ -43,6 +47,17 @@ def test_logits_are_those_of_transformers_own_siglip(cached_toy):
         theirs = SiglipModel.from_pretrained(DEFAULT_TEXT_MODEL, use_kernels=False)(**inputs)
     np.testing.assert_allclose(found, theirs.logits_per_image[0], atol=0.02)
     assert found[0] > found[1] + 3
+
+
+def test_zero_shot_gives_no_adjective_to_a_part_that_isnt_there():
+    task = synthetic_task(ZeroShot, 60)
+    model = ZeroShot(synthetic.VOCABULARY, ZeroShot.Settings())
+    text = replace(task.text, scale=30)
+    model.fit(Training(task.labels, task.features, np.zeros(60, bool), text=text))
+    found, truth = model.scores(task.features) >= model.thresholds, task.labels.attributes == 1
+    absent = np.tile(~truth.reshape(60, 3, 3).any(axis=1), 3)
+    assert found[absent].mean() < 0.03
+    assert found[truth].mean() > 0.5
 
 
 def test_it_is_loaded_only_where_it_can_help(cached_toy):
