@@ -13,7 +13,7 @@ from ..pages.card import render_card
 from ..pages.editing import commit
 from ..schemas.files import write_atomically
 from ..schemas.manifest import FileRecord
-from ..schemas.tables import check_table
+from ..schemas.tables import check_rules
 from .baseline import inherit
 
 
@@ -41,12 +41,11 @@ def rewrite_config(
     name: str,
     read: Sequence[str],
     change: Callable[[pa.Table], Iterable[pa.Table]] = lambda table: [table],
-    validated: bool = False,
 ) -> None:
     """Add a config of `source` anew, from the columns `read` after `change`.
 
     All else about it stays, its revision too, and splits that shared their files with another
-    config still do. The rows are checked on the way, unless `source` has been `validated`.
+    config still do.
     """
     config = source.manifest.config(name)
     copies = {
@@ -58,8 +57,7 @@ def rewrite_config(
     if todo := [split for split in config.splits if split not in splits]:
         batches = source.batches(name, read, todo)
         rows = ((split, part) for split, table in batches for part in change(table))
-        check = (lambda *_: None) if validated else check_table
-        columns, written = editor.write_rows(name, rows, len(config.attributes), check=check)
+        columns, written = editor.write_rows(name, rows, len(config.attributes), check=check_rules)
         splits |= written
     else:
         columns = copies[next(iter(config.splits.values()))].columns

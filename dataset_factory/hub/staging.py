@@ -26,7 +26,7 @@ from .fingerprints import FINGERPRINTS, fingerprints_of, to_parquet, without_fin
 
 @contextmanager
 def staged(folder: Folder, images: bool) -> Iterator[Folder]:
-    """A valid dataset with its images, which hold only pixels, or with their fingerprints."""
+    """The dataset with its images, which hold only pixels, or with their fingerprints."""
     manifest = folder.manifest
     with tempfile.TemporaryDirectory(prefix="dataset-factory-") as temporary:
         editor = Editor(Path(temporary) / "dataset", without_fingerprints(manifest))
@@ -77,7 +77,7 @@ def _leave_images_out(folder: Folder, editor: Editor) -> None:
     copy_files(folder, editor.manifest.files.values(), editor)
     for name, config in manifest.configs.items():
         columns = [column for column in config.columns if column not in IMAGE_COLUMNS]
-        rewrite_config(folder, editor, name, columns, validated=True)
+        rewrite_config(folder, editor, name, columns)
 
 
 def _leave_metadata_out(folder: Folder, editor: Editor) -> None:
@@ -90,7 +90,7 @@ def _leave_metadata_out(folder: Folder, editor: Editor) -> None:
     editor.manifest = editor.manifest.replace(configs={})
     copy_files(folder, editor.manifest.files.values(), editor)
     for name, config in folder.manifest.configs.items():
-        rewrite_config(folder, editor, name, config.columns, cleaned, validated=True)
+        rewrite_config(folder, editor, name, config.columns, cleaned)
 
 
 def _has_metadata(folder: Folder) -> bool:

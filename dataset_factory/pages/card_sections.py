@@ -67,7 +67,8 @@ def _summary(manifest: Manifest) -> Iterator[str]:
 
 
 def _configs(manifest: Manifest) -> Iterator[str]:
-    yield from _tables([results.config_table(manifest)])
+    if manifest.configs:
+        yield from _tables([results.without_empty_columns(results.config_table(manifest))])
     if any(config.provenance.kind == "noise" for config in manifest.configs.values()):
         yield results.WALR
     stale = manifest.stale_configs
@@ -103,8 +104,8 @@ def _label_counts(manifest: Manifest) -> Iterator[str]:
     if rows:
         yield "## Label counts"
         yield (
-            "A label is one attribute of one image. Given labels are all that no model made: they "
-            "came from the source, an edit or a file. Reviewed ones were set or accepted in "
+            "A label is one attribute of one image. Given labels came from the source, an edit or "
+            "a file. Reviewed ones are among them, and were set or accepted in "
             "`dataset-factory review`."
         )
         header = ["labelled images", "of them in train", "given", "by a model", "reviewed"]

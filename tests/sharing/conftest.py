@@ -14,11 +14,20 @@ from support.hub_samples import AWKWARD_NAMES, add_annotation, add_results, make
 from support.hub_store import Repo
 from support.toy import make_toy
 
-_LOADED = set()
+_LOADED, _VALID = set(), set()
+
+
+def validate_once(path):
+    """Most tests publish the same bytes, which need be validated only once."""
+    files = [*Path(path).glob("*.*"), *Path(path).glob("data/*/*")]
+    content = frozenset((file.name, file.read_bytes()) for file in files if file.is_file())
+    if not content or content not in _VALID:
+        api.validate(path)
+        _VALID.add(content)
 
 
 def check_loads_once(root, manifest):
-    """Most tests publish the same files, which `datasets` need open only once."""
+    """Likewise, `datasets` need open the same files only once."""
     configs = {name: (*config.shards,) for name, config in manifest.configs.items()}
     if new := [name for name in configs if (name, configs[name]) not in _LOADED]:
         staging.check_loads(root, with_configs(manifest, new))
@@ -30,6 +39,7 @@ def hub(tmp_path, monkeypatch):
     """Every test here runs against its own stand-in. Waits are listed in `hub.waits`, not slept."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("dataset_factory.operations.publish.check_loads", check_loads_once)
+    monkeypatch.setattr("dataset_factory.operations.publish.validate", validate_once)
     with serving() as server, pointed_at(server, tmp_path / "hf-home"):
         server.waits = []
         clock = SimpleNamespace(**{**vars(time), "sleep": server.waits.append})
