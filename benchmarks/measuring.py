@@ -28,3 +28,9 @@ def measure(*arguments: object) -> Cost:
         sys.exit(f"{arguments} failed:\n{done.stderr}")
     seconds, peak = map(float, done.stdout.split())
     return Cost(seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e6)
+
+
+def show(what: str, *arguments: object) -> None:
+    """Measure a command, and print its cost."""
+    cost = measure(*arguments)
+    print(f"{what:<52}{cost.seconds:7.1f} s{cost.peak_mb:7.0f} MB", flush=True)
