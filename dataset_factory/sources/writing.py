@@ -126,9 +126,9 @@ def _batches(rows: Iterable[Any], manifest: Manifest, seed: int) -> Iterator[Bat
 
 
 def _tables(rows: Iterator[Row], manifest: Manifest, seed: int) -> Iterator[Batch]:
-    stored, columns = thread_map(partial(_stored, manifest, seed), rows), None
+    stored, columns = thread_map(partial(_stored, manifest, seed), rows), set[str]()
     while batch := list(islice(stored, _BATCH_ROWS)):
-        columns = columns or batch[0][1].keys()
+        columns = columns or set(batch[0][1])
         if odd := next((row for _, row in batch if row.keys() != columns), None):
             differing = listing(sorted(odd.keys() ^ columns))
             raise DatasetFactoryError(f"Row {odd['id']!r} differs from the first in {differing}.")

@@ -62,7 +62,7 @@ def test_an_export_is_laid_out_as_the_fields_code_expects(imported, tmp_path):
     np.testing.assert_allclose(np.linalg.norm(splits["att"], axis=0), np.ones(20))
     assert sorted(np.r_[splits["train_loc"], splits["val_loc"]]) == sorted(splits["trainval_loc"])
     assert splits["allclasses_names"][3, 0][0] == "kind+3"
-    with pytest.raises(DatasetFactoryError, match="--overwrite"):
+    with pytest.raises(DatasetFactoryError, match="`overwrite=True`"):
         api.export_xlsa(folder.root, tmp_path / "out")
 
 

@@ -8,7 +8,7 @@ import threading
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
@@ -96,9 +96,11 @@ def open_cub(source: Path, scratch: Path) -> Iterator[CubFiles]:
 
 
 def _read_file(root: Path, name: str) -> bytes | None:
-    """`..` is tried beside a link to the folder, and beside the folder itself."""
-    places = Path(os.path.normpath(root / name)), root / name
-    return next((place.read_bytes() for place in places if place.is_file()), None)
+    """`..` is tried beside the folder itself, and then beside a link to it."""
+    for place in (f"{root}/{name}", os.path.normpath(f"{root}/{name}")):
+        with suppress(FileNotFoundError, NotADirectoryError, IsADirectoryError):
+            return Path(place).read_bytes()
+    return None
 
 
 def _read_member(

@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from ...folder.photos import decode as decode
-from ...folder.photos import prepare as prepare
+from ...folder.photos import decode
 from ...parallel.progress import note
 from ...parallel.threads import thread_map
 from ...schemas.errors import DatasetFactoryError, listing
@@ -44,10 +43,6 @@ def images_by_id(root: Path, known: Iterable[Path] = ()) -> dict[str, Path]:
             f"There are no images in {root}. Images end in {listing(sorted(SUFFIXES), 20)}."
         )
     return dict(sorted(images.items()))
-
-
-def find_images(root: Path) -> list[Path]:
-    return list(images_by_id(root).values())
 
 
 def read_image(path: Path) -> bytes:

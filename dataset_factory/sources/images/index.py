@@ -17,8 +17,8 @@ from ...schemas.errors import DatasetFactoryError
 from ...schemas.manifest import DEFAULT
 from .files import check_images, has_image_suffix, images_by_id, read_image
 
-#: What Label Studio puts before the name of an uploaded file, or of a local one.
-_TOOL_PREFIX = re.compile(r"^.*/upload/\d+/[0-9a-f]{8}-|^.*\?d=")
+#: What tools add to a name: Label Studio's prefixes, a URL's query, and pandas' `.0` on a number.
+_ADDED = re.compile(r"^.*/upload/\d+/[0-9a-f]{8}-|^.*\?d=|\?.*$|(?<=\d)\.0$")
 
 
 class ImageIndex:
@@ -66,7 +66,7 @@ class ImageIndex:
         """The positions in `ids` of the images that `name` may mean."""
         if (row := self._rows.get(name)) is not None:
             return [row]
-        return self._find(name) or self._find(_TOOL_PREFIX.sub("", unquote(name)))
+        return self._find(name) or self._find(_ADDED.sub("", unquote(name)))
 
     def _find(self, name: str) -> list[int]:
         whole, ends = self._loose

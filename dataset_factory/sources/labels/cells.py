@@ -15,6 +15,8 @@ from ..images.files import has_image_suffix
 #: Beside 1 and 0: a cell that says "unknown", a cell of -1 (which some datasets use for absent
 #: and others for unknown), and a cell that says nothing.
 UNKNOWN, WRITTEN_MINUS_ONE, EMPTY = -1, -2, -3
+#: Best first. The last may also be the heading of values or of tags.
+CLASS_HEADINGS = ("class", "classname", "species", "category", "label")
 _BOOLEAN = TypeAdapter(bool)
 #: The words beside those that pydantic takes for a boolean. Excel writes its booleans in the
 #: user's language.

@@ -9,7 +9,7 @@ import numpy as np
 from ...parallel.progress import note
 from ...schemas.errors import DatasetFactoryError, listing
 from ..images.index import ImageIndex
-from .cells import bare, label_value, split_named
+from .cells import CLASS_HEADINGS, bare, label_value, split_named
 from .image_column import NoImageColumn, check_distinct, column_named, match_images
 from .label_studio import is_label_studio, read_label_studio
 from .long_form import read_long
@@ -21,8 +21,6 @@ from .table import Table
 from .tables import read_tables
 from .tags import SEPARATORS
 from .wide_form import read_wide
-
-_CLASS_HEADINGS = ("class", "classname", "species", "category", "label")
 
 
 def parse_files(
@@ -61,6 +59,7 @@ def _with_images(table: Table, index: ImageIndex, options: LabelOptions) -> Pars
     if is_label_studio(table):
         table = read_label_studio(table, index)
     refuse_by_keys(table.path, table.columns)
+    table = _with_categories_spread(table)
     ignored = {column_named(table, name) for name in options.ignore}
     kept = replace(table, columns={c: v for c, v in table.columns.items() if c not in ignored})
     chosen = "image" if table.tool else options.image_column
@@ -71,6 +70,20 @@ def _with_images(table: Table, index: ImageIndex, options: LabelOptions) -> Pars
         dict.fromkeys(zip(kept.columns[column], images.tolist(), strict=True)), index, table
     )
     return ParsedTable(kept, images, column, unread=[c for c in kept.columns if c != column])
+
+
+def _with_categories_spread(table: Table) -> Table:
+    """An object such as `"attributes": {"colour": "red"}` stands for columns of its own."""
+    for column in table.columns.keys() & {"attributes", "labels"}:
+        objects = [cell or {} for cell in table.columns[column]]
+        if all(isinstance(cell, dict) for cell in objects):
+            values = (value for cell in objects for value in cell.values())
+            if any(isinstance(value, str) and label_value(value) is None for value in values):
+                inner = Table.from_records(table.path, zip(table.lines, objects, strict=True))
+                if table.columns.keys().isdisjoint(inner.columns):
+                    others = {name: c for name, c in table.columns.items() if name != column}
+                    return replace(table, columns=others | inner.columns)
+    return table
 
 
 def _check_named_columns(tables: list[ParsedTable], options: LabelOptions) -> None:
@@ -120,7 +133,7 @@ def _read_roles(parsed: ParsedTable, known: NameIndex, options: LabelOptions) ->
             f"Locations need the columns `x`, `y`, and `attribute` or `part`, but {table} has "
             f"{listing(table.columns, 20)}. Rename them."
         )
-    classes = [column for heading in _CLASS_HEADINGS if (column := parsed.find(heading))]
+    classes = [column for heading in CLASS_HEADINGS if (column := parsed.find(heading))]
     if classes[-1:] == ["label"] and not is_long and _labels_are_tags(parsed, known):
         classes.pop()
     if classes and not options.class_column:
@@ -131,15 +144,17 @@ def _read_roles(parsed: ParsedTable, known: NameIndex, options: LabelOptions) ->
 
 
 def _column_of_splits(parsed: ParsedTable) -> str | None:
-    """A column of any name that holds nothing but splits. A lone `train` may be a vehicle."""
+    """A column of any name with two splits, or nothing but one. A class `train` is a vehicle."""
     for column in parsed.unread:
-        cells = parsed.table.columns[column]
-        if column not in parsed.attributes and split_named(str(next(filter(None, cells), ""))):
-            texts = parsed.table.texts(column)
-            if all(map(split_named, texts)) and (
-                len(texts) > 1 or bare(column) not in _CLASS_HEADINGS
-            ):
-                return column
+        if column in parsed.attributes or label_value(str(parsed.table.columns[column][0])) in (
+            0,
+            1,
+        ):
+            continue
+        texts = parsed.table.texts(column)
+        splits = list(filter(split_named, texts))
+        if len(splits) > 1 or (splits == texts != [] and bare(column) not in CLASS_HEADINGS):
+            return column
     return None
 
 

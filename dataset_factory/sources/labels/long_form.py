@@ -8,7 +8,18 @@ import numpy as np
 
 from ...parallel.progress import note
 from ...schemas.errors import DatasetFactoryError, listing
-from .cells import EMPTY, Spellings, is_blank, is_bookkeeping, label_value, number, tidy
+from .cells import (
+    CLASS_HEADINGS,
+    EMPTY,
+    Spellings,
+    bare,
+    is_blank,
+    is_bookkeeping,
+    is_file_name,
+    label_value,
+    number,
+    tidy,
+)
 from .names import NameIndex, pair
 from .statements import ParsedTable, Points, Statements, label_values
 from .table import Table, first
@@ -24,9 +35,9 @@ def read_long(parsed: ParsedTable, known: NameIndex) -> bool:
     value = parsed.take(_value_column(parsed)) if attribute or adjective else ""
     xy = _coordinates(parsed)
     if not value:
-        _refuse_possible_values(parsed)
+        _refuse_possible_values(parsed, any_words=bool(attribute))
     names = list(_names(parsed, known, attribute, adjective, part))
-    if value and _holds_categories(table.texts(value)):
+    if value and _holds_categories(names, table.columns[value]):
         _read_categories(parsed, names, value)
         return True
     values = label_values(table, value) if value else np.ones(len(table), np.int8)
@@ -70,7 +81,7 @@ def _value_column(parsed: ParsedTable) -> str | None:
     """`suggested` is the column of `audit`. `label` holds values only if they look so."""
     label = parsed.find("label")
     values = label and all(label_value(text) is not None for text in parsed.table.texts(label))
-    return parsed.find("value", "present", "suggested") or (label if values else None)
+    return parsed.find("value", "present", "ispresent", "suggested") or (label if values else None)
 
 
 def _coordinates(parsed: ParsedTable) -> np.ndarray:
@@ -87,13 +98,19 @@ def _coordinates(parsed: ParsedTable) -> np.ndarray:
     return xy
 
 
-def _refuse_possible_values(parsed: ParsedTable) -> None:
-    """Each row would be read as a positive, so no other column may look as if it said "no"."""
+def _refuse_possible_values(parsed: ParsedTable, any_words: bool) -> None:
+    """Each row would be read as a positive, so no other column may look as if it said "no".
+
+    With `any_words`, a full column of two or three different texts looks so too.
+    """
 
     def may_be_values(column: str) -> bool:
         texts = parsed.table.texts(column)
         labels = all(label_value(t) is not None or 0 < (number(t) or 0) < 1 for t in texts)
-        return bool(texts) and labels and not is_bookkeeping(column)
+        words = any_words and len(texts) in (2, 3) and "" not in parsed.table.columns[column]
+        has_role = bare(column) in CLASS_HEADINGS[:-1] or column in parsed.attributes
+        aside = has_role or is_bookkeeping(column) or all(map(is_file_name, texts))
+        return (labels or words) and not aside
 
     if columns := list(filter(may_be_values, parsed.unread)):
         raise DatasetFactoryError(
@@ -161,9 +178,18 @@ def _read_replacements(
         )
 
 
-def _holds_categories(texts: list[str]) -> bool:
-    words = [text for text in texts if label_value(text) is None and number(text) is None]
-    return len(words) > 1 and 2 * len(words) > len(texts)
+def _holds_categories(names: list[list[str]], cells: list[object]) -> bool:
+    """Two words that all names share may be yes and no. So may any beside two of our own."""
+    texts = {tidy(cell) for cell in set(map(str, cells))}
+    words = {text for text in texts if label_value(text) is None}
+    if len(words) < 2 or all(number(word) is not None for word in words):
+        return False
+    of_name: dict[str, set[str]] = {}
+    for some, text in zip(names, map(tidy, cells), strict=True):
+        for name in () if is_blank(text) else some:
+            of_name.setdefault(name, set()).add(text)
+    mixed = any(some & words and len(some - words) > 1 for some in of_name.values())
+    return not mixed and (len(of_name) == 1 or len(set().union(*of_name.values())) > 2)
 
 
 def _read_categories(parsed: ParsedTable, names: list[list[str]], value: str) -> None:
@@ -180,5 +206,6 @@ def _read_categories(parsed: ParsedTable, names: list[list[str]], value: str) ->
 
 
 def _filled(table: Table, column: str) -> np.ndarray:
-    cells = table.columns.get(column) or [""] * len(table)
-    return np.array([not is_blank(str(cell)) for cell in cells], bool)
+    if not column:
+        return np.zeros(len(table), bool)
+    return ~np.array(list(map(cache(is_blank), map(str, table.columns[column]))), bool)

@@ -23,6 +23,8 @@ from .table import Cells, Table, check_width, repeated
 _TITLE_ROWS = 50
 #: In the order that settles a tie. Spaces separate only where none of these does.
 _SEPARATORS = "\t;,|"
+#: How many other cells of a title a heading such as `image` outweighs.
+_KEY_WORTH = 4
 
 Row = tuple[int, list[Any]]
 
@@ -111,10 +113,14 @@ def _table(path: Path, rows: list[Row], **facts: Any) -> Table | None:
 
 
 def _header_row(rows: list[list[Any]]) -> int | None:
-    """Of the rows above the first file name, the one with the most cells that can be headings."""
+    """Of the rows above the first file name, the one with the most cells that can be headings.
+
+    A row with a heading such as `image` or `id` goes before a title that is a little wider.
+    """
     filled = [[cell for cell in row if cell != ""] for row in rows]
-    data = (i for i, row in enumerate(filled) if len(row) > 1 and any(map(is_file_name, row)))
-    end = next(data, None)
+    data = [i for i, row in enumerate(filled) if len(row) > 1 and any(map(is_file_name, row))]
+    keyed = [i for i, row in enumerate(filled) if len(row) > 1 and i not in data and _has_key(row)]
+    end = next((i for i in data if not keyed or i > keyed[0]), data[0] if data else None)
     texts = [tuple(cell if isinstance(cell, str) else "" for cell in row) for row in rows]
     uses = Counter(place for row in set(texts) for place in enumerate(row))
 
@@ -124,11 +130,15 @@ def _header_row(rows: list[list[Any]]) -> int | None:
             for column, cell in enumerate(texts[row])
             if uses[column, cell] == 1 and label_value(cell) is None and not is_number_or_date(cell)
         ]
-        return len(found) + any(map(is_image_heading, found))
+        return len(found) + _KEY_WORTH * _has_key(found)
 
     above = [row for row in range(len(rows))[:end] if len(filled[row]) > 1 or end is not None]
     best = max(above if end is None else above[::-1], key=headings, default=None)
     return None if best is None or not headings(best) else best
+
+
+def _has_key(cells: list[Any]) -> bool:
+    return any(isinstance(c, str) and (is_image_heading(c) or tidy(c) == "id") for c in cells)
 
 
 def _lacks_a_first_name(header: list[str], body: list[Row]) -> bool:

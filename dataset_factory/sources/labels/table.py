@@ -1,10 +1,12 @@
 """A table of text cells that knows where in its file each row stands."""
 
+import ast
 import json
 import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -20,8 +22,8 @@ MAX_ATTRIBUTES = 10_000
 #: Room for the columns that are no attributes.
 MAX_COLUMNS = MAX_ATTRIBUTES + 100
 _QUOTED = r"'[^']*'|\"[^\"]*\""
-#: A list of names as Python or NumPy prints it, which is what pandas puts into a CSV file.
-_PRINTED_LIST = re.compile(rf"\[\s*(?:(?:{_QUOTED}),?\s*)+\]")
+#: A collection of names as Python or NumPy prints it, which is what pandas puts into a CSV file.
+_PRINTED_LIST = re.compile(rf"[\[({{]\s*(?:(?:{_QUOTED}),?\s*)+[\])}}]")
 
 
 @dataclass(frozen=True)
@@ -123,7 +125,7 @@ class Cells(dict[str, Any]):
 
     def __missing__(self, raw: str) -> Any:
         text = whole_text(unguarded(raw.strip()).strip())
-        self[raw] = cell = _structure(text) if text[:1] in ("[", "{") else text
+        self[raw] = cell = _structure(text) if text[:1] in ("[", "{", "(") else text
         return cell
 
     def of(self, value: Any) -> Any:
@@ -168,10 +170,12 @@ def check_width(path: Path, columns: int) -> None:
 
 
 def _structure(text: str) -> Any:
-    """The list or object that a cell spells out, or else its text."""
-    try:
+    """The list or object that a cell spells out in JSON or Python, or else its text."""
+    with suppress(json.JSONDecodeError, RecursionError):
         return json.loads(text, object_pairs_hook=json_object)
-    except (json.JSONDecodeError, RecursionError):
-        if _PRINTED_LIST.fullmatch(text):
-            return [name[1:-1] for name in re.findall(_QUOTED, text)]
-        return text
+    if _PRINTED_LIST.fullmatch(text):
+        return [name[1:-1] for name in re.findall(_QUOTED, text)]
+    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        if text.startswith("{'") and isinstance(found := ast.literal_eval(text), dict):
+            return {str(key): value for key, value in found.items()}
+    return text

@@ -108,9 +108,9 @@ def _records_within(whole: dict[str, Any]) -> list[dict[str, Any]] | None:
             return [{"index": key, **record} for key, record in whole.items()]
         keys = dict.fromkeys(key for column in values for key in column)
         return _zipped(["index", *whole], [[key, *(c.get(key) for c in values)] for key in keys])
-    if any(map(is_file_name, whole)):
-        return [{"image": key, "tags": tags} for key, tags in whole.items()]
     lists = [value for value in values if isinstance(value, list)]
+    if any(map(is_file_name, whole)) or (lists and all(re.search(r"\d$", key) for key in whole)):
+        return [{"image": key, "tags": tags} for key, tags in whole.items()]
     if len(lists) == 1 and lists[0] and all(isinstance(record, dict) for record in lists[0]):
         return lists[0]
     if len(lists) == len(values) and len(set(map(len, lists))) == 1:

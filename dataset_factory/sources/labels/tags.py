@@ -11,6 +11,7 @@ from .statements import Statements, no_label
 from .table import Cells, Table, whole_text
 
 SEPARATORS = re.compile(r"[,;|\n]")
+_BRACKETS = re.compile(r"^[\[{](.*)[\]}]$")
 Splitter = Callable[[str], list[str]]
 
 
@@ -21,7 +22,7 @@ def splitter(known: NameIndex, separator: str | re.Pattern[str] = SEPARATORS) ->
     @cache
     def split(text: str) -> list[str]:
         whole = known.get(text) or tidy(text) == NONE_OF_THESE
-        pieces = [text] if whole else re.split(pattern, text)
+        pieces = [text] if whole else re.split(pattern, _BRACKETS.sub(r"\1", text))
         return [name for name in map(tidy, pieces) if not is_blank(name)]
 
     return split
@@ -47,7 +48,7 @@ def tag_splitter(column: str, texts: Collection[str], known: NameIndex) -> Split
 
 def are_whole_names(words: Collection[str]) -> bool:
     """Whether words can't be pieces of names: they are numbers, or joined as in `red_wing`."""
-    return all(word.isdecimal() or "_" in word or "::" in word for word in words)
+    return all(word.isdecimal() or re.search("_|::|.-.", word) for word in words)
 
 
 def read_tags(table: Table, column: str, split: Splitter, prefix: str, value: int) -> Statements:

@@ -29,9 +29,11 @@ from .statements import ParsedTable, Statements, no_label
 from .tags import SEPARATORS, are_whole_names, read_tags, splitter, tag_splitter
 
 Kind = Literal["labels", "categories", "tags", "unused"]
-_TAGS = re.compile(r"(positive|negative)s?(tags|labels|attributes)?|tags?|labels?|attributes")
+_TAGS = re.compile(r"(positive|negative)s?(tags|labels|attributes)?|(tag|label|attribute)(s|\d*)")
 #: A column with more different texts than this, most of them used once, is free text.
 _FEW = 12
+#: In a column of tags, at most this share of the pieces of its different texts are different.
+_DISTINCT_PIECES = 0.8
 
 
 @dataclass(frozen=True)
@@ -150,10 +152,7 @@ def _kind_of_text(column: _Column) -> Kind:
     like_labels = len(words) > 1 or (len(others) == 1 and words - {"f"}) or words & {"0", "1"}
     if like_labels or not any(re.search(r"\w", text) for text in others):
         raise column.unclear(column.others[0])
-    pieces = [splitter(NameIndex(None))(text) for text in others]
-    if sum(map(len, pieces)) > len({piece for some in pieces for piece in some}):
-        return "tags"
-    if any(" " in text for text in others) and all(are_whole_names(t.split()) for t in others):
+    if _combine_names(others):
         return "tags"
     rarely_repeat = 2 * len(others) > filled
     if rarely_repeat and (len(others) > _FEW or max(len(text.split()) for text in others) > 3):
@@ -163,6 +162,14 @@ def _kind_of_text(column: _Column) -> Kind:
     if len(words | others) == 1 and filled < column.rows:
         raise column.unclear(column.others[0])
     return "categories" if len(words | others) > 1 else "unused"
+
+
+def _combine_names(texts: set[str]) -> bool:
+    """Whether different texts are made of the same few pieces, which sentences seldom are."""
+    pieces = [piece for some in map(splitter(NameIndex(None)), texts) for piece in some]
+    if len(set(pieces)) <= _DISTINCT_PIECES * len(pieces):
+        return True
+    return any(" " in text for text in texts) and all(are_whole_names(t.split()) for t in texts)
 
 
 def _settle_yes_and_no(
