@@ -2,6 +2,7 @@ import pytest
 from PIL import Image
 
 import dataset_factory as df
+from support import docs
 
 OPTIONS = {
     "vocabulary": ["red wing", "blue wing"],
@@ -53,3 +54,13 @@ def test_a_bad_row_is_named_and_nothing_is_left(tmp_path, change, message):
     with pytest.raises(df.DatasetFactoryError, match=message):
         df.write_dataset(tmp_path / "d", [ROW, {**ROW, "id": 2, **change}], **OPTIONS)
     assert not (tmp_path / "d").exists()
+
+
+def test_the_examples_of_the_docs(photos, write, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert len(docs.run_python("docs/own-images.md")["folder"].labels()) == 20
+    write("image,red wing\n1,1\n2,0")
+    for words in docs.commands("docs/own-images.md"):
+        if "cub" not in words:
+            docs.run(words)
+    assert df.diff("mine", "copy").changed == 0
