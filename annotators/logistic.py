@@ -1,62 +1,94 @@
-"""Many logistic regressions on the same rows at once, as cross-validation needs them."""
+"""Logistic regression's loss and solver: a softmax in each `one_of` group, a sigmoid elsewhere."""
 
-import torch
+from collections.abc import Callable
+from typing import NamedTuple
 
-STEPS = 12
-#: The most rows from which the preconditioner is estimated.
-CURVATURE_ROWS = 4000
+import numpy as np
+from scipy.optimize import Bounds, minimize
+from scipy.special import expit
 
+from .one_of import Groups, outside, possible_values
 
-def fit_logistic(
-    features: torch.Tensor, targets: torch.Tensor, weights: torch.Tensor, penalty: torch.Tensor
-) -> torch.Tensor:
-    """The (D, F) coefficients of F fits, by preconditioned conjugate gradients.
-
-    `features` is (M, D), `targets` (M,) from 0 to 1, and `weights` (M, F). Each fit minimises its
-    weighted cross-entropy plus ½ Σ penalty × coefficient², for a positive `penalty` (D,). The last
-    feature is the constant 1.
-    """
-    targets, penalty = targets[:, None], penalty[:, None]
-    base_rate = ((weights * targets).sum(0) + 0.5) / (weights.sum(0) + 1)
-    coefficients = torch.zeros(features.shape[1], weights.shape[1])
-    coefficients[-1] = base_rate.logit()
-    logits = features @ coefficients
-    # Positives and the negatives near them hold most of the curvature.
-    typical = weights.mean(1, keepdim=True) * (targets + base_rate.mean()) / 4
-    stride = len(features) // CURVATURE_ROWS + 1
-    some = features[::stride] * (stride * typical[::stride]).sqrt()
-    root = torch.linalg.cholesky((some.T @ some).double() + (penalty[:, 0] + 0.1).diag())
-    inverse = torch.cholesky_inverse(root).float()
-    direction = last_gradient = torch.zeros_like(coefficients)
-    last_size = torch.ones(weights.shape[1])
-    for _ in range(STEPS):
-        gradient = features.T @ (weights * (logits.sigmoid() - targets)) + penalty * coefficients
-        steepest = inverse @ gradient
-        keep = ((steepest * (gradient - last_gradient)).sum(0) / last_size).clamp(min=0)
-        direction = keep * direction - steepest
-        last_gradient, last_size = gradient, (steepest * gradient).sum(0) + 1e-12
-        change = features @ direction
-        slope, bend = (penalty * direction * coefficients).sum(0), (penalty * direction**2).sum(0)
-        step = _step_length(logits, change, targets, weights, slope, bend)
-        coefficients, logits = coefficients + step * direction, logits + step * change
-    return coefficients
+#: Logits are cut here, since smaller probabilities lead to denormal numbers, which are slow.
+_LOWEST = -40
 
 
-def _step_length(
-    logits: torch.Tensor,
-    change: torch.Tensor,
-    targets: torch.Tensor,
-    weights: torch.Tensor,
-    slope: torch.Tensor,
-    bend: torch.Tensor,
-) -> torch.Tensor:
-    """Newton steps along a line, each held to a few logits so that it can't overshoot."""
-    step, weighted = torch.zeros(logits.shape[1]), weights * change
-    squares = weighted * change
-    reach = 2 / (squares.sum(0) / (weights.sum(0) + 1e-9) + 1e-12).sqrt()
-    for _ in range(2):
-        p = (logits + step * change).clamp(-30, 30).sigmoid()
-        first = (weighted * (p - targets)).sum(0) + slope + step * bend
-        second = (squares * p * (1 - p)).sum(0) + bend + 1e-12
-        step = step - (first / second).clamp(-reach, reach)
-    return step
+class ErrorRates(NamedTuple):
+    """Outside groups, the shares of true positives labelled 0 and of true negatives labelled 1.
+    In groups, the share of values that were `swapped` for another."""
+
+    lost: float = 0.0
+    stray: float = 0.0
+    swapped: float = 0.0
+
+
+CLEAN = ErrorRates()
+
+
+def probabilities(logits: np.ndarray, groups: Groups) -> np.ndarray:
+    """(N, A), summing to 1 in each group."""
+    scores = expit(logits)
+    for group in groups:
+        scores[:, group] = _softmax(logits[:, group])
+    return scores
+
+
+class CrossEntropy:
+    """The summed cross-entropy of labels (N, A), of which -1 is unknown."""
+
+    def __init__(self, given: np.ndarray, groups: Groups = ()) -> None:
+        self._free = np.flatnonzero(outside(groups, given.shape[1]))
+        self._positive = given[:, self._free] == 1
+        self._sign = np.float32(given[:, self._free] == 0) - self._positive
+        allowed = [possible_values(given[:, group]).astype(np.float32) for group in groups]
+        self._groups = [
+            (np.array(group), mask, mask.sum(axis=1, keepdims=True))
+            for group, mask in zip(groups, allowed, strict=True)
+        ]
+
+    def __call__(
+        self, logits: np.ndarray, rates: ErrorRates = CLEAN
+    ) -> tuple[float, np.ndarray, float]:
+        """The loss, and its derivatives by the logits and by `rates.swapped`."""
+        gradient, by_swapped = np.empty_like(logits), 0.0
+        odds = np.exp(logits[:, self._free].clip(_LOWEST, -_LOWEST))
+        present, absent = odds / (1 + odds), 1 / (1 + odds)
+        kept = 1 - rates.lost - rates.stray
+        chance = np.where(self._positive, rates.stray + kept * present, rates.lost + kept * absent)
+        loss = -(np.log(chance) * np.abs(self._sign)).sum(dtype=np.float64)
+        gradient[:, self._free] = self._sign * kept * present * absent / chance
+        for columns, allowed, count in self._groups:
+            shares = _softmax(logits[:, columns])
+            mass = np.einsum("nk,nk->n", shares, allowed)[:, None]
+            moved = (count - mass) / (len(columns) - 1) - mass
+            chance = mass + rates.swapped * moved
+            kept = 1 - rates.swapped * len(columns) / (len(columns) - 1)
+            shares *= mass - allowed
+            gradient[:, columns] = shares * (kept / chance)
+            loss -= np.log(chance).sum(dtype=np.float64)
+            by_swapped -= (moved / chance).sum(dtype=np.float64)
+        return float(loss), gradient, float(by_swapped)
+
+
+def minimum(
+    objective: Callable[[np.ndarray], tuple[float, np.ndarray]],
+    start: np.ndarray,
+    bounds: Bounds | None = None,
+    tolerance: float = 1e-4,
+    steps: int = 60,
+) -> np.ndarray:
+    """Where `objective`, which gives a value and a gradient in float32, is least. By L-BFGS."""
+
+    def doubled(point: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradient = objective(point.astype(np.float32))
+        return value, gradient.astype(np.float64)
+
+    options = {"maxiter": steps, "ftol": tolerance, "maxcor": 6}
+    found = minimize(doubled, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    return found.x.astype(np.float32)
+
+
+def _softmax(logits: np.ndarray) -> np.ndarray:
+    shares = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), _LOWEST))
+    shares /= shares.sum(axis=1, keepdims=True)
+    return shares

@@ -12,7 +12,7 @@ from ..schemas.vocabulary import Attribute, Vocabulary
 #: The rival of an attribute that has no other.
 NEUTRAL = "a photo."
 #: A part is as likely there as not when its logit is this far below that of the likeliest part.
-PRESENCE_GAP = 4.0
+PRESENCE_GAP = 2.0
 
 
 def plain_words(name: str) -> str:

@@ -1,74 +1,95 @@
-"""How well `audit` finds wrong labels, beside cleanlab's ranking of the same predictions.
+"""How well `audit` finds wrong labels, beside cleanlab on a logistic regression.
 
-python benchmarks/audit.py ALPHA_DIR --walr 0.3 --seeds 3
+Both read the same features. The regression's penalty is the best of three by its own held-out loss.
+
+python benchmarks/audit.py FASHION_DIR --walr 0.1
+python benchmarks/audit.py ALPHA_DIR --walr 0.3 --kind uniform similar missing spurious
 """
 
 import argparse
-import time
+from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
-from cleanlab.multilabel_classification import filter as cleanlab_filter
-from cleanlab.multilabel_classification import rank as cleanlab_rank
+from cleanlab.multilabel_classification.rank import get_label_quality_scores_per_class
+from cleanlab.rank import get_label_quality_scores
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
+from sklearn.model_selection import KFold, cross_val_predict
 
 from dataset_factory import Folder
-from dataset_factory.annotators.audit import out_of_fold, wrong_labels
-from dataset_factory.annotators.noise import corrupt
+from dataset_factory.annotators.audit import wrong_labels
+from dataset_factory.annotators.factored.auditing import out_of_fold
+from dataset_factory.annotators.features.cells import Features
+from dataset_factory.annotators.noise import KINDS, corrupt
 from dataset_factory.cli.output import print_table
-from dataset_factory.operations.annotation.extraction import dataset_features
 from dataset_factory.operations.annotation.job import Annotation
 from dataset_factory.schemas.labels import Labels
 
-COLUMNS = ["AP, labels", "AP, train labels", "AP, images", "rate", "realised WALR", "CPU s"]
+STRENGTHS = 1, 5, 25
 
 
-def ours(scores: np.ndarray, labels: Labels) -> tuple[np.ndarray, np.ndarray, float]:
-    """Suspicion of each label and of each image, and the train split's wrong-label rate."""
-    wrong, noise = wrong_labels(scores, labels.attributes, labels.split)
-    return wrong, wrong.max(axis=1), noise["train"].rate
+def vectors(features: Features) -> np.ndarray:
+    """The backbone's mean cell and any text model's embedding, each of unit variance in all."""
+    kinds = [cells.means() for name, cells in features.cells.items() if name != "colour"]
+    return np.hstack([(x - x.mean(axis=0)) / x.var(axis=0).sum() ** 0.5 for x in kinds])
 
 
-def cleanlab(scores: np.ndarray, labels: Labels) -> tuple[np.ndarray, np.ndarray, float]:
-    """The same by cleanlab. Its rate is the share of positive train labels that it flags."""
-    listed = [np.flatnonzero(row == 1).tolist() for row in labels.attributes]
-    per_label = cleanlab_rank.get_label_quality_scores_per_class(listed, scores)
-    per_image = cleanlab_rank.get_label_quality_scores(listed, scores)
-    train = np.flatnonzero(labels.split == "train")
-    flagged = cleanlab_filter.find_multilabel_issues_per_class(
-        [listed[row] for row in train], scores[train], n_jobs=1
+def regressed(x: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """(N, K): out-of-fold probabilities of `values` from 0 to K − 1."""
+    folds = KFold(5, shuffle=True, random_state=0)
+    tries = (
+        cross_val_predict(LogisticRegression(C=c), x, values, cv=folds, method="predict_proba")
+        for c in STRENGTHS
     )
-    return -np.asarray(per_label), -per_image, flagged[labels.attributes[train] == 1].mean()
+    return max(tries, key=lambda p: np.log(p[np.arange(len(p)), values] + 1e-6).mean())
 
 
-def one_run(folder: Folder, walr: float, seed: int) -> list[list[float]]:
-    clean = folder.labels()
-    noisy, positives, moved = corrupt(clean, walr, seed)
-    features = dataset_features(folder, Annotation.prepare(folder.manifest).extractors)
-    scores = out_of_fold(folder.manifest.vocabulary, noisy, features.of(noisy.ids), seed).scores
-    wrong, train, rows = noisy.attributes != clean.attributes, clean.split == "train", []
-    for ranker in (ours, cleanlab):
-        began = time.process_time()
-        per_label, per_image, rate = ranker(scores, noisy)
-        seconds = time.process_time() - began
-        pairs = (wrong, per_label), (wrong[train], per_label[train]), (wrong.any(axis=1), per_image)
-        precisions = [average_precision_score(t.ravel(), s.ravel()) for t, s in pairs]
-        rows.append([*precisions, rate, moved / positives, seconds])
-    return rows
+def cleanlab(x: np.ndarray, given: np.ndarray, groups: list[list[int]]) -> np.ndarray:
+    """Suspicion (N, groups) of each group's value or, without groups, (N, A) of each label."""
+    if not groups:
+        scores = np.stack([regressed(x, column)[:, 1] for column in given.T], axis=1)
+        listed = [np.flatnonzero(row).tolist() for row in given]
+        return -np.asarray(get_label_quality_scores_per_class(listed, scores))
+    values = [np.unique(given[:, g].argmax(axis=1), return_inverse=True)[1] for g in groups]
+    return -np.stack([get_label_quality_scores(v, regressed(x, v)) for v in values], axis=1)
+
+
+def by_value(cells: np.ndarray, given: np.ndarray, groups: list[list[int]]) -> np.ndarray:
+    """(N, groups): `cells` (N, A) at each group's given value. Without groups, all of them."""
+    return np.stack([(cells * given)[:, g].sum(axis=1) for g in groups], 1) if groups else cells
+
+
+def one_run(folder: Folder, clean: Labels, walr: float, kind: str, seed: int) -> Iterator[float]:
+    """Both average precisions, the precision and recall of audit's suggestions, and both rates."""
+    job = Annotation.prepare(folder.manifest, seen=clean.names)
+    vocabulary, found = job.recipe.vocabulary, job.features(folder)
+    noisy, positives, moved = corrupt(clean, walr, seed, kind, vocabulary)
+    features, given, groups = found.of(noisy.ids), noisy.attributes, vocabulary.one_of_columns
+    scores = out_of_fold(vocabulary, noisy, features, seed, text=found.text).scores
+    wrong, noise = wrong_labels(scores, given, noisy.split, groups)
+    truth = by_value(given != clean.attributes, given, groups).ravel() > 0
+    ours = by_value(wrong, given, groups).ravel()
+    yield average_precision_score(truth, ours)
+    yield average_precision_score(truth, cleanlab(vectors(features), given, groups).ravel())
+    yield from (truth[ours > 0.5].mean(), (ours > 0.5)[truth].mean())
+    yield from (noise["train"].rate, moved / positives)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("dataset")
+    parser.add_argument("dataset", help="with every label of its train rows known")
     parser.add_argument("--walr", nargs="+", type=float, default=[0.3])
+    parser.add_argument("--kind", nargs="+", default=["uniform"], choices=KINDS)
     parser.add_argument("--seeds", type=int, default=1)
     options = parser.parse_args()
     folder, rows = Folder.open(options.dataset), []
-    for walr in options.walr:
-        means = np.mean([one_run(folder, walr, seed) for seed in range(options.seeds)], axis=0)
-        rows += [
-            [f"{walr:g}", who, *row] for who, row in zip(("audit", "cleanlab"), means, strict=True)
-        ]
-    print_table(["WALR", "ranking", *COLUMNS], rows)
+    clean = (labels := folder.labels()).take(labels.split == "train")
+    for case in product(options.walr, options.kind):
+        runs = [list(one_run(folder, clean, *case, seed)) for seed in range(options.seeds)]
+        rows.append([*case, *np.mean(runs, axis=0)])
+    columns = ["AP, audit", "AP, cleanlab", "precision", "recall", "estimated rate", "true rate"]
+    print_table(["WALR", "kind", *columns], rows)
 
 
 if __name__ == "__main__":

@@ -1,43 +1,37 @@
-"""The quality of `factored`'s novel labels, and what each of its ingredients adds.
+"""The quality of `factored`'s labels, and what each of its ingredients adds.
 
-python benchmarks/factored.py CUB_DIR --variant all
-python benchmarks/factored.py ALPHA_DIR --walr 0 0.3 0.5 --seeds 5
+python benchmarks/factored.py FASHION_DIR --variant default no-text zero-shot
+python benchmarks/factored.py CELLS_DIR --labelled 0 100
+python benchmarks/factored.py ALPHA_DIR --walr 0.3 --kind uniform similar missing spurious
 """
 
 import argparse
 import time
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
 from dataset_factory import Folder
-from dataset_factory.annotators.noise import corrupt
+from dataset_factory.annotators.noise import KINDS, corrupt
 from dataset_factory.cli.output import print_table
 from dataset_factory.evaluation.attributes import score_attributes
-from dataset_factory.operations.annotation.extraction import dataset_features
-from dataset_factory.operations.annotation.job import Annotation
+from dataset_factory.operations.annotation.job import Annotation, as_labels
 from dataset_factory.schemas.labels import Labels
 
 RESNET = "resnet50.tv_in1k"
 VARIANTS: dict[str, dict] = {
     "default": {},
-    "no-names": {},
-    "no-keypoints": {"keypoints": False},
-    "no-locations": {"locations": False},
-    "resnet": {"backbone": RESNET},
-    "resnet-no-keypoints": {"backbone": RESNET, "keypoints": False},
+    "zero-shot": {"method": "zero-shot"},
+    "no-text": {"text_model": "none"},
+    "no-keypoints": {"text_model": "none", "keypoints": False},
+    "no-locations": {"text_model": "none", "locations": False},
+    "resnet": {"text_model": "none", "backbone": RESNET},
+    "resnet-no-keypoints": {"text_model": "none", "backbone": RESNET, "keypoints": False},
     "zsla": {"method": "zsla", "backbone": RESNET},
 }
-COLUMNS = ["mAUROC", "mAP@50", "mLA", "F1", "ECE", "est. mAUROC", "est. F1", "CPU s"]
-
-
-def nameless(job: Annotation) -> Annotation:
-    """The same job with adjectives that name no colour."""
-    vocabulary = job.recipe.vocabulary
-    renamed = [a.replace(adjective=f"{a.adjective}?") for a in vocabulary.attributes]
-    return replace(
-        job, recipe=job.recipe.replace(vocabulary=vocabulary.replace(attributes=renamed))
-    )
+MEASURES = ["mAUROC", "mAP", "mAP@50", "mLA", "F1", "ECE", "per group", "exact"]
+ESTIMATES = ["mauroc", "mauroc_error", "map", "f1"]
 
 
 def calibration_error(scores: np.ndarray, truth: np.ndarray) -> float:
@@ -47,40 +41,61 @@ def calibration_error(scores: np.ndarray, truth: np.ndarray) -> float:
     return float(np.abs(gaps).sum() / len(scores))
 
 
-def one_run(folder: Folder, labels: Labels, variant: str, walr: float, seed: int) -> list[float]:
-    """`seed` draws both the noise and the model's start."""
-    job = Annotation.prepare(folder.manifest, seed=seed, **VARIANTS[variant])
-    job = nameless(job) if variant == "no-names" else job
-    features, vocabulary = dataset_features(folder, job.extractors), job.recipe.vocabulary
+def keeping(labels: Labels, count: int | None, seed: int) -> Labels:
+    """With the labels of only so many train rows, drawn at random."""
+    if count is None:
+        return labels
+    train = np.flatnonzero(labels.split == "train")
+    kept = np.isin(np.arange(len(labels)), np.random.default_rng(seed).permutation(train)[:count])
+    return replace(
+        labels,
+        attributes=np.where(kept[:, None], labels.attributes, np.int8(-1)),
+        locations=labels.locations.where(kept[labels.locations.row]),
+    )
+
+
+def one_run(
+    folder: Folder, variant: str, labelled: int | None, walr: float, kind: str, seed: int
+) -> list[float]:
+    """Of the novel attributes, if there are any. `seed` draws the noise and the model's start."""
+    job, labels = (
+        Annotation.prepare(folder.manifest, seed=seed, **VARIANTS[variant]),
+        folder.labels(),
+    )
+    features, vocabulary = job.features(folder), job.recipe.vocabulary
     test = labels.take(np.isin(labels.split, folder.manifest.source.scored_splits))
     test = test.select(vocabulary.names)
+    noisy = corrupt(labels, walr, seed, kind, folder.manifest.vocabulary).labels
     began = time.process_time()
-    labeller = job.fit(corrupt(labels, walr, seed).labels, features)
+    labeller = job.fit(keeping(noisy, labelled, seed), features)
     seconds = time.process_time() - began
-    scores, attributes, peaks = labeller.predict(features.of(test.ids))
-    predicted = replace(test, attributes=attributes, scores=scores, peaks=peaks)
-    found = score_attributes(predicted, test, vocabulary.seen).novel
-    novel = [not a.seen for a in vocabulary.attributes]
-    error = calibration_error(scores[:, novel], test.attributes[:, novel])
-    estimated = [(labeller.estimate or {}).get(key) for key in ("mauroc", "f1")]
-    measures = [found.mauroc, found.map50, found.mla, found.f1, error, *estimated, seconds]
-    return np.array(measures, float).tolist()
+    predicted = as_labels(labeller.predict(features.of(test.ids)), vocabulary.names, test)
+    found = score_attributes(predicted, test, vocabulary.seen, one_of=vocabulary.one_of)
+    means = found.novel if vocabulary.novel else found.seen
+    judged = [not (a.seen and vocabulary.novel) for a in vocabulary.attributes]
+    assert predicted.scores is not None
+    error = calibration_error(predicted.scores[:, judged], test.attributes[:, judged])
+    measures = [means.mauroc, means.map, means.map50, means.mla, means.f1, error]
+    estimated = [(labeller.estimate or {}).get(key) for key in ESTIMATES]
+    row = [*measures, found.group_accuracy, found.exact_match, *estimated, seconds]
+    return np.array(row, float).tolist()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dataset")
-    parser.add_argument("--variant", nargs="+", default=["default"], choices=[*VARIANTS, "all"])
+    parser.add_argument("--variant", nargs="+", default=["default"], choices=VARIANTS)
+    parser.add_argument("--labelled", nargs="+", type=int, default=[None], help="train images")
     parser.add_argument("--walr", nargs="+", type=float, default=[0.0])
+    parser.add_argument("--kind", nargs="+", default=["uniform"], choices=KINDS)
     parser.add_argument("--seeds", type=int, default=1)
     options = parser.parse_args()
-    folder = Folder.open(options.dataset)
-    labels, rows = folder.labels(), []
-    for variant in VARIANTS if "all" in options.variant else options.variant:
-        for walr in options.walr:
-            runs = [one_run(folder, labels, variant, walr, seed) for seed in range(options.seeds)]
-            rows.append([variant, f"{walr:g}", *np.mean(runs, axis=0), np.ptp(runs, axis=0)[0]])
-    print_table(["variant", "WALR", *COLUMNS, "mAUROC range"], rows, digits=4)
+    folder, rows = Folder.open(options.dataset), []
+    for case in product(options.variant, options.labelled, options.walr, options.kind):
+        runs = [one_run(folder, *case, seed) for seed in range(options.seeds)]
+        rows.append([*case, *np.mean(runs, axis=0)])
+    estimates = [f"est. {key}" for key in ESTIMATES]
+    print_table(["variant", "labelled", "WALR", "kind", *MEASURES, *estimates, "CPU s"], rows)
 
 
 if __name__ == "__main__":

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import expit
 
 from ..contract import Annotator, Progress, Response, Training, silent
 from ..features.cells import Features
+from ..logistic import CrossEntropy, minimum
 from ..registry import DEFAULT_BACKBONE
 
 #: L2 penalties on the mean loss, strongest first, for features of mean variance 1.
@@ -73,7 +73,7 @@ def fit_classifiers(
     held = rng.permutation(len(x)) < max(1, HELD_OUT * len(x))
     best = (np.inf, PENALTIES[0], np.zeros((x.shape[1], attributes.shape[1]), np.float32))
     for penalty, weights in _path(x[~held], attributes[~held]):
-        loss = _loss(x[held] @ weights, attributes[held])[0]
+        loss = CrossEntropy(attributes[held])(x[held] @ weights)[0]
         advance(1)
         if loss >= best[0]:
             break
@@ -89,17 +89,16 @@ def logistic(x: np.ndarray, labels: np.ndarray, penalty: float, start: np.ndarra
     # L-BFGS needs far fewer steps in units in which each weight has about the same curvature.
     unit = 1 / np.sqrt(0.2 * np.square(x).mean(axis=0)[:, None] + penalties)
 
-    def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        weights = flat.reshape(start.shape).astype(np.float32) * unit
-        loss, slope = _loss(x @ weights, labels)
-        gradient = (x.T @ slope + penalties * weights) * unit
-        return loss + float((penalties * weights**2).sum()) / 2, gradient.ravel().astype(float)
+    cross_entropy = CrossEntropy(labels)
 
-    options = {"maxiter": ITERATIONS, "ftol": 1e-6, "maxcor": 5}
-    found = minimize(
-        objective, (start / unit).ravel(), jac=True, method="L-BFGS-B", options=options
-    )
-    return found.x.reshape(start.shape).astype(np.float32) * unit
+    def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        weights = flat.reshape(start.shape) * unit
+        loss, slope, _ = cross_entropy(x @ weights)
+        gradient = (x.T @ slope / len(x) + penalties * weights) * unit
+        return loss / len(x) + float((penalties * weights**2).sum()) / 2, gradient.ravel()
+
+    found = minimum(objective, (start / unit).ravel(), tolerance=1e-6, steps=ITERATIONS)
+    return found.reshape(start.shape) * unit
 
 
 def _path(x: np.ndarray, labels: np.ndarray) -> Iterator[tuple[float, np.ndarray]]:
@@ -107,12 +106,3 @@ def _path(x: np.ndarray, labels: np.ndarray) -> Iterator[tuple[float, np.ndarray
     for penalty in PENALTIES:
         weights = logistic(x, labels, penalty, weights)
         yield penalty, weights
-
-
-def _loss(logits: np.ndarray, labels: np.ndarray) -> tuple[float, np.ndarray]:
-    """The log loss, summed over attributes and averaged over rows, and its gradient."""
-    sign = (labels == 0).astype(np.float32) - (labels == 1)
-    wrong = sign * logits
-    softplus = np.maximum(wrong, 0) + np.log1p(np.exp(-np.abs(wrong)))
-    loss = (softplus * np.abs(sign)).sum(dtype=np.float64)
-    return float(loss) / len(labels), sign * np.exp(wrong - softplus) / len(labels)

@@ -10,17 +10,21 @@ from ...schemas.labels import Labels
 from ...schemas.vocabulary import Vocabulary
 from ..bases import Bases, has_evidence
 from ..contract import Progress, Training
+from ..logistic import ErrorRates
 from ..one_of import outside
 from .folds import CrossValidationPlan
-from .likelihood import ErrorRates
 from .linear_terms import Inputs, fit_terms
 from .local.rounds import LocalFit, fit_in_rounds, unlocated
 from .model import ImageReader, Model, as_pairs
+from .prior import text_skill
 from .stack import SOURCES
 from .stacked_fit import StackedFit, widened
 
 #: Beside a text model, the local model waits for this many labelled images.
 LOCAL_IMAGES = 24
+#: Where the text model alone reaches this AUROC, the attributes are plain to see in the whole
+#: image. Guessing their locations would triple the time and add next to nothing.
+PLAIN_AUROC = 0.98
 
 
 class Predictions(NamedTuple):
@@ -55,21 +59,29 @@ class CrossValidation:
         paired, labels = as_pairs(vocabulary), _hiding(training.labels, training.validation)
         bases, given, text = Bases.of(paired), labels.attributes, training.text
         plan = CrossValidationPlan.draw(bases, labels.label, training.validation, seed)
-        local = None
-        if (given == 1).any() and (text is None or len(given) >= LOCAL_IMAGES):
-            local = fit_in_rounds(paired, labels, training.features, plan, seed, progress, tied)
-            # With locations it needs no help, unless names or groups have something to add.
-            if not (text or vocabulary.one_of or unlocated(paired, labels).any()):
-                return cls(vocabulary, plan, given, local, None)
+        located = len(labels.locations.row) > 0 or labels.keypoints is not None
+
+        def fit_local() -> LocalFit:
+            return fit_in_rounds(paired, labels, training.features, plan, seed, progress, tied)
+
+        # With locations the local model needs no help, unless names or groups have more to add.
+        if (given == 1).any() and not (
+            text or vocabulary.one_of or unlocated(paired, labels).any()
+        ):
+            return cls(vocabulary, plan, given, fit_local(), None)
+        reader, inputs = ImageReader.fit(
+            vocabulary, training.features, training.unlabelled, text, seed
+        )
+        wanted = text is None or len(given) >= LOCAL_IMAGES
+        if text and not located:
+            wanted &= text_skill(inputs.cues[0], widened(vocabulary, given))[0] < PLAIN_AUROC
+        local = fit_local() if wanted and (given == 1).any() else None
         grouped = ~outside(vocabulary.one_of_columns, len(vocabulary.names))
         columns = np.union1d(bases.seen, np.flatnonzero(grouped))
-        with progress("Weighing the evidence", 2) as advance:
-            reader, inputs = ImageReader.fit(
-                vocabulary, training.features, training.unlabelled, text, seed
+        with progress("Weighing the evidence", plan.attribute_folds + 1) as advance:
+            stacked = StackedFit.of(
+                vocabulary, inputs, given, plan, columns, local and local.last, advance
             )
-            advance(1)
-            stacked = StackedFit.of(vocabulary, inputs, given, plan, columns, local and local.last)
-            advance(1)
         return cls(vocabulary, plan, given, local, (reader, inputs, stacked))
 
     def twin(self) -> Model:

@@ -4,22 +4,26 @@ from typing import NamedTuple
 
 import numpy as np
 from pydantic import JsonValue
+from scipy.special import logit
 
+from ..logistic import ErrorRates
 from .cross_validation import Predictions
-from .likelihood import ErrorRates
 from .local.rounds import NOISY
 from .thresholds import f1_thresholds
 
 #: The fewest validation images, and the fewest positives and negatives among them for an
 #: attribute to count. For novel attributes, the fewest held-out ones that must count.
 MIN_IMAGES, MIN_LABELS, MIN_ATTRIBUTES = 20, 3, 3
-#: An F1 with a larger standard error than this is withheld.
-MAX_F1_ERROR = 0.04
+#: An mAP or an F1 with a larger standard error than this is withheld, with these keys.
+MAX_ERROR = 0.04
+_WITHHELD = {"mAP": ("map", "map_error"), "F1": ("f1", "f1_error", "precision", "recall")}
+#: The estimate is for the novel attributes that at least this share of the images have.
+RARE = 0.005
 _RESAMPLES = 100
 
 
 class Estimate(NamedTuple):
-    """The `measures`, and the `reason` if they or their F1 are withheld."""
+    """The `measures`, and the `reason` if any of them are withheld."""
 
     measures: dict[str, JsonValue] | None
     reason: str | None = None
@@ -30,12 +34,14 @@ def estimate_quality(
     given: np.ndarray,
     validation: np.ndarray,
     rates: ErrorRates,
-    novel: bool,
+    novel_shares: np.ndarray,
 ) -> Estimate:
     """The quality of the predictions for the rows in the mask `validation`, by labels (N, S).
 
-    With `novel`, the attributes were held out and stand for others, which adds to the error.
+    `novel_shares` are the shares of images that each novel attribute is expected in. If there are
+    any, the seen attributes were held out and stand for them, which adds to the error.
     """
+    novel = len(novel_shares) > 0
     if validation.sum() < MIN_IMAGES:
         return Estimate(
             None,
@@ -57,13 +63,20 @@ def estimate_quality(
     cuts = f1_thresholds(predicted.scores[~validation], counted)[counted]
     scores, best = (x[validation][:, counted] for x in predicted[:2])
     given, chosen = given[:, counted], np.where(best >= 0, best == 1, scores >= cuts)
-    truth, judge = truth[:, counted], _Judge(scores, chosen, given >= 0)
+    truth, known = truth[:, counted], given >= 0
+    judge = _Judge(
+        scores,
+        chosen,
+        known,
+        _rarity((truth * known).sum(axis=0) / known.sum(axis=0), novel_shares),
+    )
     measures = judge(truth, np.ones(len(given)))
     errors = _errors(judge, truth, measures, novel)
     means = dict(zip(_MEASURES, measures.mean(axis=1).clip(0, 1).tolist(), strict=True))
     found: dict[str, JsonValue] = {
         **means,
         "mauroc_error": errors["mauroc"],
+        "map_error": errors["map"],
         "f1_error": errors["f1"],
         "mauroc_as_labelled": float(judge(given == 1, np.ones(len(given)))[0].mean()),
         "wrong_label_rate": rate,
@@ -71,12 +84,13 @@ def estimate_quality(
         "attributes": int(counted.sum()),
         "images": int((given >= 0).any(axis=1).sum()),
     }
-    if errors["f1"] <= MAX_F1_ERROR:
+    if not (vague := [name for name in _WITHHELD if errors[name.lower()] > MAX_ERROR]):
         return Estimate(found)
     return Estimate(
-        {**found, **dict.fromkeys(_MEASURES[1:]), "f1_error": None},
-        f"mAP and F1 are withheld, since F1's standard error would be {errors['f1']:.2f}. Label "
-        f"more images{' or attributes' if novel else ''}.",
+        found | dict.fromkeys(key for name in vague for key in _WITHHELD[name]),
+        f"There is no estimate of {' or '.join(vague)}: the standard error would be "
+        f"{' and '.join(format(errors[name.lower()], '.2f') for name in vague)}. "
+        f"Label more images{' or attributes' if novel else ''}.",
     )
 
 
@@ -95,34 +109,52 @@ def _unbiased(
     return ((given == 1) - stray) / (1 - lost - stray).clip(0.1), float(np.mean(lost / (1 - stray)))
 
 
+def _rarity(held_out: np.ndarray, novel: np.ndarray) -> float:
+    """How much rarer the novel attributes are than the held-out ones, as a ratio of odds up to 1.
+
+    People label common attributes, and with the same ROC curve a rarer one has a lower precision.
+    """
+    if not len(novel):
+        return 1.0
+    odds = (
+        logit(novel[novel >= min(RARE, novel.max())].clip(1e-4, 0.99)).mean()
+        - logit(held_out).mean()
+    )
+    return float(np.exp(min(odds, 0)))
+
+
 _MEASURES = "mauroc", "map", "f1", "precision", "recall"
 
 
 class _Judge:
-    """The `_MEASURES` of fixed predictions (V, S), for soft labels and weighted images."""
+    """The `_MEASURES` of fixed predictions (V, S), for soft labels and weighted images.
 
-    def __init__(self, scores: np.ndarray, chosen: np.ndarray, known: np.ndarray) -> None:
+    A positive counts `rarity` times as much as a negative.
+    """
+
+    def __init__(
+        self, scores: np.ndarray, chosen: np.ndarray, known: np.ndarray, rarity: float
+    ) -> None:
         ranks = [np.unique(-column, return_inverse=True)[1] for column in scores.T]
         self._cells = np.stack(ranks, axis=1) * scores.shape[1] + np.arange(scores.shape[1])
-        self._chosen, self._known = chosen, known
+        self._chosen, self._known, self._rarity = chosen, known, rarity
 
     def __call__(self, truth: np.ndarray, counts: np.ndarray) -> np.ndarray:
         """(5, S), with NaN for an attribute that lacks positives or negatives."""
         weights = self._known * counts[:, None]
-        present, every = (
-            np.bincount(self._cells.ravel(), x.ravel(), x.size).reshape(x.shape)
-            for x in (weights * truth, weights)
+        weighed = weights * truth * self._rarity, weights * (1 - truth)
+        present, absent = (
+            np.bincount(self._cells.ravel(), x.ravel(), x.size).reshape(x.shape) for x in weighed
         )
-        absent, actual = every - present, present.sum(axis=0)
-        actual[(actual < 0.5) | (absent.sum(axis=0) < 0.5)] = np.nan
-        above = present.cumsum(axis=0)
-        hits, claimed = ((weights * x).sum(axis=0) for x in (truth * self._chosen, self._chosen))
+        actual, above = present.sum(axis=0), present.cumsum(axis=0)
+        actual[(actual < self._rarity / 2) | (absent.sum(axis=0) < 0.5)] = np.nan
+        hits, misses = ((x * self._chosen).sum(axis=0) for x in weighed)
         return np.stack(
             [
                 (absent * (above - present / 2)).sum(axis=0) / (actual * absent.sum(axis=0)),
-                (present * above / every.cumsum(axis=0).clip(1)).sum(axis=0) / actual,
-                2 * hits / (claimed + actual),
-                hits / claimed.clip(1),
+                (present * above / (above + absent.cumsum(axis=0)).clip(1e-6)).sum(axis=0) / actual,
+                2 * hits / (hits + misses + actual),
+                hits / (hits + misses).clip(1e-6),
                 hits / actual,
             ]
         )

@@ -10,19 +10,24 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ...schemas.vocabulary import Vocabulary
+from ..logistic import CrossEntropy, minimum
 from ..one_of import outside
-from .likelihood import CrossEntropy, minimum
+from ..prompts import rivals
 from .prior import DEFAULT_WEIGHTS, kinds, sharing
 
-#: The prior's standard deviations, set on training rows: of the logits of an adjective's or a
-#: part's term and of an attribute's own, and of a cue's weight for a kind and for a family.
-BASE_SPREAD, OWN_SPREAD, KIND_SPREAD, FAMILY_SPREAD = 3.0, 2.0, 0.4, 0.15
-#: The same for the last cue, which is 1.
+#: The prior's standard deviations, all set on training rows. First, of the logits of an
+#: adjective's or a part's term, and of an attribute's own.
+BASE_SPREAD, OWN_SPREAD = 2.2, 1.8
+#: Of an own term beside rivals that have no labels, whose images it would learn to take.
+MODEST_SPREAD = 0.7
+#: Of a cue's weight for a kind of attribute, and for a group or a part.
+KIND_SPREAD, FAMILY_SPREAD = 0.4, 0.15
+#: The last cue is 1, and its weights spread this much further.
 BIAS_FACTOR = 5.0
 
 
 class Inputs(NamedTuple):
-    """`cues` (C, N, A) and `summaries` (N, D) of N images. Without a text model the one cue is 1."""
+    """`cues` (C, N, A) and `summaries` (N, D) of N images. With no text model the only cue is 1."""
 
     cues: np.ndarray
     summaries: np.ndarray
@@ -50,13 +55,13 @@ def fit_terms(vocabulary: Vocabulary, inputs: Inputs, given: np.ndarray) -> Line
     known = given >= 0
     if not known.any():
         return LinearTerms(default, np.zeros((inputs.summaries.shape[1], len(kind)), np.float32))
-    groups, rows = vocabulary.one_of_columns, known.any(axis=1)
-    used = known.any(axis=0) | ~outside(groups, len(kind))
+    groups, rows, labelled = vocabulary.one_of_columns, known.any(axis=1), known.any(axis=0)
+    used = labelled | ~outside(groups, len(kind))
     cues, summaries = inputs.cues[:, rows][:, :, used], inputs.summaries[rows]
     renumbered = np.cumsum(used) - 1
     loss = CrossEntropy(given[rows][:, used], [renumbered[group].tolist() for group in groups])
     by_cue = _axes(_families(vocabulary, kind), used)
-    by_slope = _axes(_terms(vocabulary, known.any(axis=0)), used)
+    by_slope = _axes(_terms(vocabulary, labelled), used)
     spreads = np.r_[np.ones(count - 1), BIAS_FACTOR].astype(np.float32)[:, None]
     # L-BFGS needs far fewer steps in units in which each weight has about the same curvature.
     bend = 0.3 * ((given == 1).sum() + 1) / used.sum()
@@ -88,7 +93,10 @@ def _families(vocabulary: Vocabulary, kind: np.ndarray) -> np.ndarray:
     """(F, A): attributes whose cues are weighed alike: those of a kind, a group or a part."""
     group = {name: names[0] for names in vocabulary.one_of for name in names}
     family = [group.get(a.name, a.part or a.name) for a in vocabulary.attributes]
-    return np.r_[KIND_SPREAD * sharing(list(map(str, kind))), FAMILY_SPREAD * sharing([*family])]
+    return np.r_[
+        KIND_SPREAD * sharing(list(map(str, kind))),
+        FAMILY_SPREAD * sharing([*family]),
+    ]
 
 
 def _terms(vocabulary: Vocabulary, labelled: np.ndarray) -> np.ndarray:
@@ -96,7 +104,11 @@ def _terms(vocabulary: Vocabulary, labelled: np.ndarray) -> np.ndarray:
     attributes = vocabulary.attributes
     bases = [sharing([getattr(a, base) for a in attributes]) for base in ("adjective", "part")]
     lacking = 2 - sum(base.sum(axis=0) for base in bases)
-    own = np.diag(np.sqrt(OWN_SPREAD**2 + lacking * BASE_SPREAD**2))[labelled]
+    spread = np.full(len(attributes), OWN_SPREAD)
+    for columns in rivals(vocabulary):
+        if -1 not in columns and not labelled[columns].all():
+            spread[columns] = MODEST_SPREAD
+    own = np.diag(np.sqrt(spread**2 + lacking * BASE_SPREAD**2))[labelled]
     return np.concatenate([*(BASE_SPREAD * base for base in bases), own])
 
 

@@ -14,11 +14,11 @@ from ..contract import Annotator, Progress, Response, Training, silent
 from ..features.cells import Features
 from ..features.colour import COLOUR, THUMBNAIL
 from ..one_of import outside
-from ..prompts import attribute_prompts
 from ..registry import DEFAULT_BACKBONE
 from .cross_validation import CrossValidation
 from .estimate import estimate_quality
 from .model import Model
+from .prior import phrases
 from .stacked_fit import widened
 from .thresholds import choose_thresholds
 
@@ -47,23 +47,24 @@ class Factored(Annotator):
 
     @classmethod
     def prompts(cls, vocabulary: Vocabulary) -> Sequence[str]:
-        return attribute_prompts(vocabulary)
+        return phrases(vocabulary)
 
     def fit(self, training: Training, progress: Progress = silent) -> None:
         fitted = CrossValidation.run(self.vocabulary, training, self.settings.seed, progress)
         self._twin, self._model = fitted.twin(), fitted.final(training.labels)
         self.chosen, self.uses_text = fitted.chosen, training.text is not None
-        given, novel = training.labels.attributes, fitted.plan.attribute_folds > 0
+        given, typical = training.labels.attributes, self._typical_scores(training)
+        cues = fitted.whole[1].cues if fitted.whole else None
+        self.thresholds = choose_thresholds(
+            self.vocabulary, typical, widened(self.vocabulary, given), cues
+        )
+        novel = ~np.isnan(self.thresholds) & [not a.seen for a in self.vocabulary.attributes]
         self.estimate, self.no_estimate = estimate_quality(
-            fitted.novel() if novel else fitted.seen(),
+            fitted.novel() if novel.any() else fitted.seen(),
             given,
             training.validation,
             fitted.rates,
-            novel,
-        )
-        cues = fitted.whole[1].cues if fitted.whole else None
-        self.thresholds = choose_thresholds(
-            self.vocabulary, self._typical_scores(training), widened(self.vocabulary, given), cues
+            typical[:, novel].sum(axis=0) / max(len(typical), 1),
         )
 
     def respond(self, features: Features) -> Response:
@@ -81,10 +82,9 @@ class Factored(Annotator):
         self._model = Model.restore(self.vocabulary, state)
 
     def _typical_scores(self, training: Training) -> np.ndarray:
-        """Of some training images, or of none if groups leave no threshold to set."""
+        """Of some train images, labelled or not. Groups have no thresholds, and need few."""
         width = len(self.vocabulary.names)
-        found = [np.empty((0, width), np.float32)]
-        if outside(self.vocabulary.one_of_columns, width).any():
-            for features in filter(None, (training.features, training.unlabelled)):
-                found.append(self.scores(features.thinned(THRESHOLD_IMAGES)))
-        return np.concatenate(found)
+        most = THRESHOLD_IMAGES if outside(self.vocabulary.one_of_columns, width).any() else 300
+        some = filter(None, (training.features, training.unlabelled))
+        found = [self.scores(features.thinned(most)) for features in some]
+        return np.concatenate([np.empty((0, width), np.float32), *found])

@@ -3,25 +3,35 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import log_expit, logsumexp, softmax
+from scipy.special import softmax
 
 from ...schemas.vocabulary import Vocabulary
-from ..one_of import outside
-from ..prompts import TextEmbeddings, attribute_prompts, rivals
+from ..prompts import TextEmbeddings, attribute_prompts, part_presence, plain_words, rivals
+from ..ranking import auroc
 
 GROUPED, PAIR, SINGLE = range(3)
 #: By kind of attribute, the weights of `TextPrior.cues`. They were set on training rows.
 DEFAULT_WEIGHTS = np.array(
-    [[1.0, 1.0, 0.0, 0.0, 0.0], [1.0, 1.0, 0.0, 1.0, 0.0], [1.0, 0.0, 0.0, 0.0, -1.0]], np.float32
+    [[1.0, 1.0, 0.0, 0.0, 0.0], [1.0, 1.0, 0.0, 1.5, 0.0], [1.0, 0.0, 0.0, 0.0, -1.0]], np.float32
 )
-#: A part is as likely there as not when its logit is this far below that of the likeliest part.
-PRESENCE_GAP = 4.0
+#: The weights of a pair's phrase and of each of its two words in the pair's prompt.
+PHRASE, WORD = 0.7, 0.3
+
+
+def phrases(vocabulary: Vocabulary) -> list[str]:
+    """All that `TextPrior` needs embedded."""
+    words = map(plain_words, [*vocabulary.adjectives, *vocabulary.parts])
+    return list(dict.fromkeys([*attribute_prompts(vocabulary), *words]))
 
 
 def kinds(vocabulary: Vocabulary) -> np.ndarray:
-    """(A,): `GROUPED` in a `one_of` group, and else `PAIR` or `SINGLE`."""
-    free = outside(vocabulary.one_of_columns, len(vocabulary.names))
-    return np.where(free, [PAIR if a.compound else SINGLE for a in vocabulary.attributes], GROUPED)
+    """(A,): `GROUPED` in a `one_of` group, `PAIR` if its part has other adjectives, or `SINGLE`."""
+    kind = np.empty(len(vocabulary.names) + 1, np.int64)
+    for number, columns in enumerate(rivals(vocabulary)):
+        kind[columns] = (
+            GROUPED if number < len(vocabulary.one_of) else SINGLE if -1 in columns else PAIR
+        )
+    return kind[:-1]
 
 
 def sharing(keys: list[str | None]) -> np.ndarray:
@@ -40,6 +50,10 @@ class TextPrior(NamedTuple):
     @classmethod
     def fit(cls, vocabulary: Vocabulary, text: TextEmbeddings, embeddings: np.ndarray) -> Self:
         directions = np.float32(text.scale) * text.of(attribute_prompts(vocabulary))
+        for direction, a in zip(directions, vocabulary.attributes, strict=False):
+            if a.adjective and a.part:
+                words = text.of(map(plain_words, [a.adjective, a.part])).sum(axis=0)
+                direction[:] = PHRASE * direction + WORD * text.scale * words
         contrasts = _contrasts(vocabulary, embeddings @ directions.T)
         # One more image, of no contrast, keeps a handful of images from being centred away.
         return cls(directions, contrasts.sum(axis=0) / np.float32(len(contrasts) + 1))
@@ -51,7 +65,7 @@ class TextPrior(NamedTuple):
         contrast = _contrasts(vocabulary, logits) - self.usual
         adjectives = sharing([a.adjective for a in vocabulary.attributes])
         pooled = contrast @ adjectives.T / adjectives.sum(axis=1) @ adjectives
-        presence = _presence(sharing([a.part for a in vocabulary.attributes]), logits[:, :-1])
+        presence = part_presence(vocabulary, logits[:, :-1])
         cues = np.broadcast_arrays(contrast, self.usual, pooled, presence, 1)
         return np.stack(cues).astype(np.float32)
 
@@ -69,9 +83,11 @@ def _contrasts(vocabulary: Vocabulary, logits: np.ndarray) -> np.ndarray:
     return contrasts[:, :-1]
 
 
-def _presence(parts: np.ndarray, logits: np.ndarray) -> np.ndarray:
-    """(N, A): the log probability that the attribute's part is there at all."""
-    if not len(parts):
-        return np.zeros_like(logits)
-    best = np.stack([logsumexp(logits[:, own > 0], axis=1) for own in parts], axis=1)
-    return log_expit(best - best.max(axis=1, keepdims=True) + PRESENCE_GAP) @ parts
+def text_skill(contrasts: np.ndarray, given: np.ndarray) -> tuple[float, float]:
+    """The text model's mean AUROC on labels (N, A), and the standard error that chance has."""
+    areas = auroc(contrasts, given)
+    if not (tested := ~np.isnan(areas)).any():
+        return 0.5, 0.5
+    positives, negatives = ((given[:, tested] == value).sum(axis=0) for value in (1, 0))
+    precision = 12 * positives * negatives / (positives + negatives + 1)
+    return float(np.average(areas[tested], weights=precision)), float(precision.sum() ** -0.5)

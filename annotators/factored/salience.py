@@ -15,4 +15,5 @@ def salience_of(cells: torch.Tensor, grid: tuple[int, int]) -> torch.Tensor:
 
 def standardised(maps: torch.Tensor) -> torch.Tensor:
     """Maps (n, cells, M), each with a mean of 0 and a standard deviation of 1."""
-    return (maps - maps.mean(1, keepdim=True)) / (maps.std(1, keepdim=True, correction=0) + 1e-9)
+    centred = maps - maps.mean(1, keepdim=True)
+    return centred / (centred.square().mean(1, keepdim=True).sqrt() + 1e-9)

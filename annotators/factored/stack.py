@@ -9,8 +9,8 @@ import numpy as np
 from scipy.optimize import Bounds
 from scipy.special import logit
 
+from ..logistic import CrossEntropy, ErrorRates, minimum, probabilities
 from ..one_of import Groups, outside
-from .likelihood import CrossEntropy, ErrorRates, minimum, probabilities
 
 #: The sources of a logit, in the order of their weights. The last one is 1.
 SOURCES = ("prior", "whole image", "parts", "bias")

@@ -1,5 +1,6 @@
 """Cross-validating the whole-image model, and stacking it with the local model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -7,9 +8,9 @@ import numpy as np
 
 from ...schemas.vocabulary import Vocabulary
 from ..bases import Bases, has_evidence
+from ..logistic import CLEAN, ErrorRates
 from ..one_of import Groups
 from .folds import CrossValidationPlan
-from .likelihood import CLEAN, ErrorRates
 from .linear_terms import Inputs, LinearTerms, fit_terms
 from .local.fit import Round
 from .model import ImageReader, WholeImageModel, as_pairs
@@ -48,6 +49,7 @@ class StackedFit:
         plan: CrossValidationPlan,
         columns: np.ndarray,
         local: Round | None = None,
+        advance: Callable[[int], None] = lambda steps: None,
     ) -> Self:
         """From the seen attributes' labels (N, S), which are unknown in the plan's last fold."""
         runs = np.empty((plan.attribute_folds + 1, 4, len(given), len(columns)), np.float32)
@@ -61,6 +63,7 @@ class StackedFit:
                 terms = fitted
                 stand_in = stand_in if parts is None else StandIn.fit(whole, parts, known)
             runs[run] = stand_in.sources(whole, parts, known)
+            advance(1)
         folds = np.where(plan.attribute_folds > 0, plan.attribute_fold, -1)
         start, rates = ALONE, CLEAN
         if local is not None:

@@ -15,8 +15,12 @@ from .salience import salience_of
 
 #: The most principal axes to keep, and the most images from which they are found.
 AXES, IMAGES = 192, 2000
+#: How much the backbone, the colours and the text model's embedding count. Set on training rows.
+SHARES = 0.5, 0.5, 1.0
 #: An axis's variance is raised to this power, since an attribute may lie along a minor one.
 FLATTENING = 0.75
+#: A colour counts less the commoner it is in the background, as if that were this much larger.
+BACKGROUND = 3
 #: A summary's last number, which gives each term its bias.
 CONSTANT = 0.5
 
@@ -40,15 +44,17 @@ class Summariser:
             sample = np.r_[sample, _describe(others.thinned(IMAGES // 2), palette)]
         mean = sample.mean(axis=0)
         kinds = np.split(sample.var(axis=0), np.cumsum(_lengths(features, palette))[:-1])
-        scale = np.concatenate([np.full_like(v, (v.sum() + 1e-6) ** -0.5) for v in kinds])
+        shares = np.divide(SHARES, sum(SHARES[: len(kinds)]))
+        factors = np.sqrt(
+            [share / (v.sum() + 1e-6) for share, v in zip(shares, kinds, strict=False)]
+        )
+        scale = np.repeat(np.float32(factors), list(map(len, kinds)))
         centred = (sample - mean) * scale
         largest = len(mean) - min(AXES, *centred.shape), len(mean) - 1
         variances, axes = eigh(centred.T @ centred / len(centred), subset_by_index=largest)
         variances = variances.clip(0) + 1e-4
         wanted = variances**FLATTENING / (variances**FLATTENING).sum()
-        summariser = cls(
-            palette, mean, np.float32(scale[:, None] * axes * (wanted / variances) ** 0.5)
-        )
+        summariser = cls(palette, mean, scale[:, None] * axes * np.sqrt(wanted / variances))
         return summariser, summariser._project(described)
 
     def __call__(self, features: Features) -> np.ndarray:
@@ -79,8 +85,11 @@ def _lengths(features: Features, palette: Palette) -> list[int]:
 def _kinds(features: Features, palette: Palette) -> list[torch.Tensor]:
     """The subject's mean cell and its colours, and the text model's embedding if there is one."""
     cells, grid = features.backbone.read(), features.backbone.grid
-    subject = salience_of(cells, grid).mT.softmax(2)
-    finer = functional.interpolate(subject.unflatten(2, grid), GRID, mode="bilinear").flatten(2)
-    colours = finer / finer.sum(2, keepdim=True) @ palette.of_cells(colour_codes(features[COLOUR]))
-    kinds = [(subject @ cells)[:, 0], colours[:, 0].sqrt()]
+    salience = salience_of(cells, grid).mT
+    pools = torch.cat([salience, -2 * salience], dim=1).softmax(2)
+    finer = functional.interpolate(pools.unflatten(2, grid), GRID, mode="bilinear").flatten(2)
+    histograms = palette.of_cells(colour_codes(features[COLOUR]))
+    subject, behind = (functional.normalize(finer, 1, dim=2) @ histograms).unbind(1)
+    colours = subject * (subject + 1e-3) / (subject + 1e-3 + BACKGROUND * behind)
+    kinds = [(pools[:, :1] @ cells)[:, 0], functional.normalize(colours, 1).sqrt()]
     return [*kinds, torch.from_numpy(features.embeddings)] if EMBEDDING in features.cells else kinds

@@ -5,7 +5,7 @@ import numpy as np
 from ...schemas.vocabulary import Vocabulary
 from ..bases import has_evidence
 from ..one_of import outside
-from ..ranking import auroc
+from .prior import text_skill
 
 #: An attribute's expected F1 is drawn to the common one as if by this many positives.
 PRIOR_POSITIVES = 15
@@ -14,7 +14,7 @@ USEFUL_AUROC = 0.65
 #: An attribute would be 1 everywhere by default if it is 1 on this share of the images while
 #: its mean score is below the second number.
 EVERYWHERE, UNSURE = 0.95, 0.75
-#: The fewest images from which either is concluded.
+#: The fewest images from which that is concluded.
 MIN_IMAGES = 20
 
 
@@ -32,23 +32,12 @@ def choose_thresholds(
     labelled = (given == 1).any(axis=0)
     thresholds = f1_thresholds(scores, labelled | ~labelled.any())
     evident = has_evidence(vocabulary.with_seen(vocabulary.names), given)
-    if cues is not None and len(cues) > 1 and not _refuted(cues[0], given):
+    if cues is not None and len(cues) > 1 and sum(text_skill(cues[0], given)) > USEFUL_AUROC:
         evident[:] = True
     if len(scores) >= MIN_IMAGES:
         blind = ((scores >= thresholds).mean(axis=0) > EVERYWHERE) & (scores.mean(axis=0) < UNSURE)
         evident &= ~(blind & outside(vocabulary.one_of_columns, len(evident)))
     return np.where(evident, thresholds, np.float32("nan"))
-
-
-def _refuted(contrasts: np.ndarray, given: np.ndarray) -> bool:
-    """Whether the labels show that the text model can't see attributes like these."""
-    areas = auroc(contrasts, given)
-    tested = ~np.isnan(areas)
-    if (given >= 0).any(axis=1).sum() < MIN_IMAGES or not tested.any():
-        return False
-    positives, negatives = ((given[:, tested] == value).sum(axis=0) for value in (1, 0))
-    precision = 12 * positives * negatives / (positives + negatives + 1)
-    return np.average(areas[tested], weights=precision) + precision.sum() ** -0.5 < USEFUL_AUROC
 
 
 def f1_thresholds(scores: np.ndarray, seen: np.ndarray) -> np.ndarray:

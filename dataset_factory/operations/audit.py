@@ -11,14 +11,13 @@ from ..annotators.audit import wrong_labels
 from ..annotators.factored.auditing import OutOfFold, check_auditable, out_of_fold, seen_instead
 from ..annotators.factored.method import Factored
 from ..annotators.features.backbone import Backbone
-from ..annotators.features.cache import writable
 from ..annotators.features.devices import check_device
 from ..annotators.features.pretrained import is_local
 from ..folder.spreadsheet import to_csv_bytes
 from ..hub.access import open_dataset, record_result
 from ..parallel.progress import bar
 from ..schemas.errors import DatasetFactoryError, check_seed
-from ..schemas.files import refuse_existing, write_atomically
+from ..schemas.files import write_atomically
 from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT
 from ..schemas.record import Record
@@ -27,6 +26,7 @@ from ..schemas.vocabulary import Vocabulary
 from .annotation.choices import choose_text_model
 from .annotation.extraction import dataset_features
 from .annotation.job import extractors_of
+from .curation.table_output import csv_target
 
 #: How many suspects the manifest keeps for the report.
 RECORDED = 200
@@ -98,7 +98,10 @@ def audit(
     Example:
         >>> [s for s in audit("alpha", "walr-0.3").suspects if s.suggested != s.given]
     """
-    target = _check_options(top, out, overwrite, seed)
+    if top is not None and top < 1:
+        raise DatasetFactoryError(f"`top` must be 1 or more; got {top}.")
+    check_seed(seed)
+    target = csv_target(out, overwrite)
     check_device(device)
     folder = open_dataset(path)
     folder.manifest.require_fresh([config], results=False)
@@ -139,24 +142,6 @@ def audit(
         rows = (list(dict(suspect).values()) for suspect in result.suspects)
         write_atomically(target, to_csv_bytes(list(Suspect.model_fields), rows))
     return result
-
-
-def _check_options(
-    top: int | None, out: str | Path | None, overwrite: bool, seed: int
-) -> Path | None:
-    """The file to write. Mistakes are refused before the long work begins."""
-    if top is not None and top < 1:
-        raise DatasetFactoryError(f"`top` must be 1 or more; got {top}.")
-    check_seed(seed)
-    if out is None:
-        return None
-    target = Path(out).expanduser()
-    if target.suffix.lower() != ".csv" or target.is_dir() or not target.parent.is_dir():
-        raise DatasetFactoryError(f"`out` must name a .csv file in an existing folder; got {out}.")
-    if not writable(target.parent):
-        raise DatasetFactoryError(f"{target.parent} can't be written. Give `out` another place.")
-    refuse_existing(target, overwrite)
-    return target
 
 
 def _as_named(model: str | Path | None) -> str | Path | None:

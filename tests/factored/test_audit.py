@@ -1,6 +1,9 @@
 import csv
+import errno
 import json
+import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,8 +12,10 @@ from sklearn.metrics import average_precision_score
 
 from dataset_factory import DatasetFactoryError, Folder, audit, noise
 from dataset_factory.annotators.audit import wrong_labels
+from dataset_factory.annotators.factored import auditing
 from dataset_factory.annotators.factored.auditing import out_of_fold
 from dataset_factory.annotators.noise import corrupt
+from dataset_factory.operations.audit import _suspects
 from dataset_factory.schemas.vocabulary import Attribute, Vocabulary
 from support import cli
 from support.annotating import BACKBONE
@@ -104,6 +109,73 @@ def test_mistakes_are_refused_before_the_work(toy, tmp_path):
         with pytest.raises(DatasetFactoryError, match=message):
             audit(toy, **options)
     assert (tmp_path / "mine.csv").read_text() == "keep me"
+
+
+def test_a_change_is_suggested_only_where_it_is_believed(audited):
+    assert {s.probability > 0.5 for s in audited.suspects} == {True, False}
+    assert all((s.suggested != s.given) == (s.probability > 0.5) for s in audited.suspects)
+
+
+@pytest.fixture
+def foregone(monkeypatch):
+    """Skips the fitting."""
+
+    def halves(vocabulary, labels, *others):
+        shape = labels.attributes.shape
+        return auditing.OutOfFold(np.full(shape, 0.5, np.float32), np.zeros((*shape, 2)))
+
+    monkeypatch.setattr("dataset_factory.operations.audit.out_of_fold", halves)
+    monkeypatch.setattr("dataset_factory.operations.audit.record_result", lambda *args: None)
+
+
+def test_a_full_disk_leaves_the_old_table(toy, tmp_path, foregone, monkeypatch):
+    (out := tmp_path / "old.csv").write_text("keep me")
+    write = Path.write_bytes
+
+    def filling(path, content):
+        write(path, content[:10])
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_bytes", filling)
+    with pytest.raises(OSError, match="No space"):
+        audit(toy, NOISY, backbone=BACKBONE, out=out, overwrite=True)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["keep me"]
+
+
+def test_a_read_only_folder_is_audited_but_takes_no_table(toy, tmp_path, foregone, monkeypatch):
+    root = shutil.copytree(toy, tmp_path / "toy", ignore=shutil.ignore_patterns("colour-*"))
+    for module in ("annotators.features.cache", "operations.curation.table_output"):
+        monkeypatch.setattr(
+            f"dataset_factory.{module}.writable", lambda p: not p.is_relative_to(root)
+        )
+    files = set(root.rglob("*"))
+    with pytest.raises(DatasetFactoryError, match="can't be written"):
+        audit(root, NOISY, backbone=BACKBONE, out=root / "bad.csv")
+    assert audit(root, NOISY, backbone=BACKBONE).suspects
+    assert set(root.rglob("*")) == files
+
+
+def test_in_a_group_a_swap_is_suggested_whole_or_not_at_all():
+    world = make_world(150, whole=True).with_one_of(by_part=True)
+    labels = corrupt(world.labels, 0.15, vocabulary=world.vocabulary).labels
+    predicted = out_of_fold(world.vocabulary, labels, world.features)
+    groups = world.vocabulary.one_of_columns
+    wrong, noises = wrong_labels(predicted.scores, labels.attributes, labels.split, groups)
+    assert precision_of(wrong, labels, world) > 0.95
+    assert noises["train"].rate == pytest.approx(0.15, abs=0.04)
+    mended = labels.attributes.copy()
+    for s in _suspects(world.vocabulary, labels, predicted, wrong, wrong.size):
+        mended[list(labels.ids).index(s.id), labels.names.index(s.attribute)] = s.suggested
+    assert not world.vocabulary.one_of_conflicts(mended).any()
+    assert (mended != world.labels.attributes).sum() < (
+        labels.attributes != world.labels.attributes
+    ).sum() / 5
+
+
+def test_images_beyond_those_that_are_learned_from_are_judged_too(world, monkeypatch):
+    monkeypatch.setattr(auditing, "MAX_IMAGES", 150)
+    labels = corrupt(world.labels, 0.2).labels
+    assert precision_of(judged(world, labels)[0], labels, world) > 0.95
 
 
 def test_too_few_labels_are_refused():

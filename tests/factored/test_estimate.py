@@ -9,16 +9,18 @@ from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
 
 from dataset_factory.annotators.factored.cross_validation import Predictions
 from dataset_factory.annotators.factored.estimate import estimate_quality
-from dataset_factory.annotators.factored.likelihood import ErrorRates
 from dataset_factory.annotators.factored.thresholds import f1_thresholds
+from dataset_factory.annotators.logistic import ErrorRates
 from support.factored import make_world, without_locations
 
 
-def estimated(scores, labels, rates=(0, 0), novel=True):
+def estimated(scores, labels, rates=(0, 0), novel=(0.9,)):
     """The second half of the rows validates."""
     predicted = Predictions(scores, np.full(scores.shape, -1), np.ones(scores.shape[1], bool))
     validation = np.arange(len(scores)) >= len(scores) // 2
-    return estimate_quality(predicted, np.int8(labels), validation, ErrorRates(*rates), novel)
+    return estimate_quality(
+        predicted, np.int8(labels), validation, ErrorRates(*rates), np.array(novel)
+    )
 
 
 def coin_flips(world, seed):
@@ -53,7 +55,7 @@ def test_the_estimate_sees_through_wrong_labels(calibrated):
 
 
 @pytest.mark.parametrize("rates", [(0, 0), (0.3, 0.15)])
-@pytest.mark.parametrize("novel", [False, True])
+@pytest.mark.parametrize("novel", [(), (0.5,)])
 def test_scores_that_know_nothing_are_within_two_errors_of_chance(rates, novel):
     rng = np.random.default_rng(0)
     runs = [
@@ -61,6 +63,17 @@ def test_scores_that_know_nothing_are_within_two_errors_of_chance(rates, novel):
     ]
     assert np.mean([abs(e["mauroc"] - 0.5) < 2 * e["mauroc_error"] for e, _ in runs]) >= 0.9
     assert np.mean([e["mauroc"] for e, _ in runs]) == pytest.approx(0.5, abs=0.03)
+
+
+def test_rarer_novel_attributes_get_the_precision_that_fewer_positives_give(calibrated):
+    scores, truth = calibrated
+    odds = truth.mean() / (1 - truth.mean()) / 4
+    found = estimated(scores, truth, novel=[odds / (1 + odds)])[0]
+    expected = [
+        average_precision_score(t, s, sample_weight=np.where(t, 0.25, 1))
+        for t, s in zip(truth[5000:].T, scores[5000:].T, strict=True)
+    ]
+    assert found["map"] == pytest.approx(np.mean(expected), abs=0.01)
 
 
 def test_one_attribute_does_not_stand_for_the_novel_ones(calibrated):
@@ -72,7 +85,7 @@ def test_one_attribute_does_not_stand_for_the_novel_ones(calibrated):
 def test_an_uncertain_f1_is_withheld(calibrated):
     found, reason = estimated(*(x[:50] for x in calibrated))
     assert found["mauroc"] > 0.8
-    assert found["f1"] is found["map"] is None
+    assert found["f1"] is found["recall"] is None
     assert "standard error" in reason
 
 

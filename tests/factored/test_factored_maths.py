@@ -12,13 +12,13 @@ from sklearn.metrics import f1_score, log_loss
 
 from dataset_factory.annotators.factored import linear_terms
 from dataset_factory.annotators.factored.folds import CrossValidationPlan
-from dataset_factory.annotators.factored.likelihood import CrossEntropy, ErrorRates, probabilities
 from dataset_factory.annotators.factored.local import blend as factored_blend
+from dataset_factory.annotators.factored.local.batched_fits import fit_logistic
 from dataset_factory.annotators.factored.stack import fit_stack
 from dataset_factory.annotators.factored.thresholds import f1_thresholds
 from dataset_factory.annotators.features.cells import Cells
 from dataset_factory.annotators.features.colour import Palette, colour_cells, colour_codes, to_lab
-from dataset_factory.annotators.logistic import fit_logistic
+from dataset_factory.annotators.logistic import CrossEntropy, ErrorRates, probabilities
 from dataset_factory.schemas.vocabulary import Attribute, Vocabulary
 
 seeds = st.integers(0, 10_000)

@@ -64,7 +64,7 @@ class World:
             zip(map(attribute_prompt, self.vocabulary.attributes), phrases / 2**0.5, strict=True)
         )
         cells = {**self.features.cells, "embedding": Cells.of(embeddings[:, None, None])}
-        text = TextEmbeddings({**vectors, NEUTRAL: np.eye(24)[-1]}, 20, 0)
+        text = TextEmbeddings({**vectors, **meaning, NEUTRAL: np.eye(24)[-1]}, 20, 0)
         return replace(self, features=Features(cells), text=text)
 
     def with_one_of(self, by_part=False):

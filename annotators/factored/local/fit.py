@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -85,6 +85,12 @@ class Fitter:
     palette: Palette
     generator: torch.Generator
     tied: bool
+    effort: float = 1.0
+
+    def rough(self) -> Self:
+        """For a round that only prepares the next: brief, and with no attribute held out."""
+        plan = replace(self.plan, attribute_fold=0 * self.plan.attribute_fold, attribute_folds=0)
+        return replace(self, plan=plan, effort=0.5)
 
     def fit(
         self, labels: Labels, views: Mapping[str, PriorScales], advance: Callable[[int], None]
@@ -137,7 +143,7 @@ class Fitter:
         cells = PartTrainingCells.sample(backbone, marks.take(taught), generator)
         extractors = []
         for left_out in range(self.plan.folds + 1):
-            finder = cells.finder(self.plan.fold[taught] != left_out, generator)
+            finder = cells.finder(self.plan.fold[taught] != left_out, generator, self.effort)
             extractors.append(CandidateExtractor(finder, self.palette, cells.axes))
             advance(1)
         del cells

@@ -15,7 +15,7 @@ ROUNDS = 3
 #: The cells' covariance is shrunk by this share of its mean variance.
 SHRINKAGE = 1.0
 #: The most images from which the directions are learned, and the most backbone channels.
-IMAGES, CHANNELS = 3000, 384
+IMAGES, CHANNELS = 2000, 384
 #: The weight of a cell's salience beside its score, both in standard deviations.
 SALIENCE = 1.5
 _BATCH = 16
@@ -45,7 +45,8 @@ def guess_peaks(
                 (cells[torch.arange(len(best))[:, None], best] * weights[..., None]).sum(0).T
             )
     directions = describe.whitening @ difference
-    peaks = (_best_cells(*batch, directions).numpy() for batch in describe(features))
+    every = batches if len(rows) == len(features) else describe(features)
+    peaks = (_best_cells(cells.float(), salience, directions).numpy() for cells, salience in every)
     return centre_of(joined(len(features), peaks), features.backbone.grid)
 
 

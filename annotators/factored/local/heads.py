@@ -14,8 +14,8 @@ from torch.nn import functional
 
 from ....schemas.labels import Labels
 from ...bases import Bases
-from ...logistic import fit_logistic
 from ..folds import CrossValidationPlan
+from .batched_fits import fit_logistic
 from .candidates import VIEWS, Candidates
 from .marks import Marks, located
 

@@ -73,26 +73,29 @@ class PartTrainingCells:
             trust *= ~_unmarked_parts(features, axes, heat, trust) | torch.from_numpy(marks.keyed)
         return cls(features, mean, scale, heat, trust, row, axes)
 
-    def finder(self, allowed: np.ndarray, generator: torch.Generator) -> PartFinder:
-        """A finder trained on the images in the mask `allowed`."""
+    def finder(
+        self, allowed: np.ndarray, generator: torch.Generator, effort: float = 1.0
+    ) -> PartFinder:
+        """A finder trained on the images in the mask `allowed`, for `effort` × the usual steps."""
         channels, parts = self.features.shape[1], self.heat.shape[1]
         inner = torch.randn(HIDDEN, channels, generator=generator) / 40
         net = PartFinder(
             inner, torch.zeros(HIDDEN), torch.zeros(parts, HIDDEN), torch.zeros(parts) - 3
         )
         if len(usable := torch.from_numpy(allowed)[self.row].nonzero().flatten()):
-            self._descend(net, usable, generator)
+            steps = int(effort * np.clip(EPOCHS * len(usable) // BATCH, *STEPS))
+            self._descend(
+                net, usable[torch.randint(len(usable), (steps, BATCH), generator=generator)]
+            )
         inner = net.inner / self.scale
         return net._replace(inner=inner, inner_bias=net.inner_bias - inner @ self.mean)
 
-    def _descend(self, net: PartFinder, usable: torch.Tensor, generator: torch.Generator) -> None:
+    def _descend(self, net: PartFinder, batches: torch.Tensor) -> None:
         """AdamW on the cross-entropy.
 
         Written out, it takes half the time of autograd, and spares the second or two that
         `torch.optim` takes to import its compiler.
         """
-        steps = int(np.clip(EPOCHS * len(usable) // BATCH, *STEPS))
-        batches = usable[torch.randint(len(usable), (steps, BATCH), generator=generator)]
         first, second = ([torch.zeros_like(w) for w in net] for _ in range(2))
         for step, picked in enumerate(batches, 1):
             batch = self.features.index_select(0, picked)
@@ -100,7 +103,7 @@ class PartTrainingCells:
             error = (net.heat(hidden) - self.heat[picked]) * self.trust[picked]
             back = (error @ net.outer) * hidden.sign()
             gradients = back.T @ batch, back.sum(0), error.T @ hidden, error.sum(0)
-            rate = RATE * min(step / 20, 1 - step / (steps + 1))
+            rate = RATE * min(step / 20, 1 - step / (len(batches) + 1))
             for w, g, m, v in zip(net, gradients, first, second, strict=True):
                 m.lerp_(g + 1e-12, 0.1)  # the moments of dead units must not become denormal
                 v.lerp_(g.square_().add_(1e-12), max(0.01, 1 / step))

@@ -74,20 +74,20 @@ def fit_in_rounds(
     palette = _palette(given, features, np.flatnonzero(taught), generator)
     fitter = Fitter(vocabulary, given.attributes, features, plan, palette, generator, tied)
 
-    def one_round(title: str, labels: Labels) -> Round:
+    def one_round(title: str, labels: Labels, rough: bool = False) -> Round:
         with progress(title, plan.folds + 1 + len(VIEWS)) as advance:
-            return fitter.fit(labels, VIEWS, advance)
+            return (fitter.rough() if rough else fitter).fit(labels, VIEWS, advance)
 
     labels = given
     if (lacking := unlocated(vocabulary, given)).any():
         peaks = guess_peaks(features, given.attributes, palette, generator)
         labels = replace(given, locations=merged(given.locations, placed(lacking, peaks)))
-    last = one_round("Fitting", labels)
+    last = one_round("Fitting", labels, rough=bool(lacking.any()))
     rounds = 1 + int(lacking.any()) + int(last.seen.blend.rate > NOISY)
     for number in range(2, rounds + 1):
         labels = _revised(given, last.seen)
         del last
-        last = one_round(f"Fitting, round {number} of {rounds}", labels)
+        last = one_round(f"Fitting, round {number} of {rounds}", labels, rough=number < rounds)
     return LocalFit(fitter, last, rounds)
 
 

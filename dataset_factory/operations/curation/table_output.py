@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ...annotators.features.cache import writable
 from ...schemas.errors import DatasetFactoryError
 from ...schemas.files import refuse_existing
 
@@ -13,5 +14,7 @@ def csv_target(out: str | Path | None, overwrite: bool) -> Path | None:
     target = Path(out).expanduser()
     if target.suffix.lower() != ".csv" or target.is_dir() or not target.parent.is_dir():
         raise DatasetFactoryError(f"`out` must name a .csv file in an existing folder; got {out}.")
+    if not writable(target.parent):
+        raise DatasetFactoryError(f"{target.parent} can't be written. Give `out` another place.")
     refuse_existing(target, overwrite)
     return target
