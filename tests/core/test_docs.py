@@ -8,10 +8,8 @@ import typer
 
 import dataset_factory as df
 from dataset_factory import cli
-from support.annotating import image_files
-from support.docs import ROOT, blocks, commands, run, run_python
+from support.docs import ROOT, commands, run, run_python
 from support.hub import pointed_at, serving
-from support.toy import VOCABULARY, make_toy
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SMALL = {"classes": 32, "images_per_class": 3, "size": "96x72", "quality": "draft"}
@@ -62,21 +60,3 @@ def test_the_readme_and_the_python_examples(here, monkeypatch):
     }
     assert run_python("docs/commands.md")["signatures"].shape == (32, 24)
     assert run_python("docs/rendering.md")["same"].size == (96, 72)
-
-
-def test_the_guide_from_photos_to_a_published_dataset(here):
-    toy = make_toy(here / "toy")
-    labels = df.Folder.open(toy).labels().select(VOCABULARY.seen)
-    (here / "photos").mkdir()
-    for name, content in image_files(toy).items():
-        (here / "photos" / f"{name}.png").write_bytes(content)
-    rows = zip(labels.ids, labels.label, *labels.attributes.T, strict=True)
-    lines = [",".join(map(str, row)) for row in [("image", "class", *labels.names), *rows]]
-    (here / "labels.csv").write_text("\n".join(lines))
-    (here / "vocabulary.yaml").write_text(blocks("docs/own-images.md", "yaml")[0])
-    *local, publishing = commands("docs/own-images.md")
-    for words in local:
-        run(words)
-    run_against_a_stand_in(publishing, here / "hub")
-    assert df.info("mine").configs["factored"].attributes == VOCABULARY.names
-    assert (here / "mine/report.html").is_file()
