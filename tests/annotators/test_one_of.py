@@ -11,7 +11,7 @@ from dataset_factory import Folder
 from dataset_factory.annotators import one_of
 from dataset_factory.annotators.bases import has_evidence
 from dataset_factory.schemas.vocabulary import Attribute, Vocabulary
-from support.annotating import BACKBONE, BRIEFLY, import_photos
+from support.annotating import BACKBONE, BRIEFLY, image_files, import_photos
 from support.toy import VOCABULARY
 
 SCORES = arrays(np.float32, (4, 7), elements=st.floats(0, 1, width=32))
@@ -76,6 +76,15 @@ def test_one_value_an_image_and_none_without_evidence(method, options, one_pair_
     api.import_folder(photos, tmp_path / "again", labels=tmp_path / "labels.csv")
     again = Folder.open(tmp_path / "again").labels().align(new.files).select(new.attributes)
     np.testing.assert_array_equal(again.attributes, new.labels)
+
+
+def test_a_word_that_no_seen_attribute_has_stays_unknown(cached_toy, tmp_path):
+    plain = VOCABULARY.replace(attributes=[a.replace(group=None) for a in VOCABULARY.attributes])
+    vocabulary = plain.with_seen(name for name in VOCABULARY.seen if "green" not in name)
+    labels = Folder.open(cached_toy).labels().align(image_files(cached_toy)).attributes[:40]
+    root, _ = import_photos(cached_toy, tmp_path, vocabulary, labels)
+    result = api.annotate(root, backbone=BACKBONE, text_model="none")
+    assert result.without_evidence == ["green square", "green disc", "green triangle"]
 
 
 def test_simulated_scores_and_parts_of_groups_hold_too(one_pair_each):

@@ -110,11 +110,12 @@ def choose_attributes(kind: type[Annotator], source: Vocabulary, with_text: bool
             "No attribute is seen, so there is nothing to learn from. Choose some with "
             f"`seen_groups`, or train detectors directly with `all_attributes=True`{hint}."
         )
-    if not with_text and kind.synthesizes:
+    benchmark = any(a.group is not None for a in source.attributes)
+    # A method that takes a text model copes with unseen words, and without one leaves them unknown.
+    if not with_text and kind.synthesizes and (benchmark or kind.text_model == "never"):
         check_bases(source, kind.seen_per_base, method_name(kind))
     by_name = with_text and not kind.pairs_only
     in_one_of = {name for group in source.one_of for name in group}
-    benchmark = any(a.group is not None for a in source.attributes)
     return source.select(
         a.name
         for a in source.attributes
