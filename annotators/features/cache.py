@@ -1,8 +1,9 @@
 """Features on disk, by content, each with a checksum.
 
 One extractor has one folder. `cells.f16` holds the features, and `index.bin` a key and a checksum
-for each, in the same order. Both only grow, and a key is written after its features are on disk,
-so a run that is killed keeps what it had finished. What fails its check counts as missing.
+for each, in the same order. Both only grow, and a key is written after its features, so a run that
+is killed keeps what it had finished. What fails its check counts as missing, which also covers what
+a power cut kept from reaching the disk.
 """
 
 import hashlib
@@ -184,11 +185,8 @@ class _Releaser:
 
 
 def _write_at(path: Path, offset: int, content: bytes) -> None:
-    """Replace all from `offset` on, and wait until it is on disk."""
+    """Replace all from `offset` on."""
     with path.open("ab") as file:
         if file.tell() > offset:
             file.truncate(offset)
-        if content:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
+        file.write(content)
