@@ -28,5 +28,13 @@ def review(
         text = f"Open {url}\nEvery answer is saved at once. Ctrl-C stops the server."
         print(json_module.dumps({"url": url}) if json else text, flush=True)
 
-    models = {"text_model": text_model, "backbone": backbone, "weights": weights, "device": device}
-    api.review(path, port, **models, seed=seed, on_ready=announce)
+    api.review(
+        path,
+        port,
+        text_model=text_model,
+        backbone=backbone,
+        weights=weights,
+        device=device,
+        seed=seed,
+        on_ready=announce,
+    )

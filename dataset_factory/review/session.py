@@ -124,7 +124,7 @@ class Session:
         self._answers += 1
         if self._answers % RETRAIN_EVERY == 0:
             self.training.start()
-        return entry and entry.id
+        return entry.id if entry else None
 
     def undo(self, entry: str) -> None:
         from ..operations.undo import undo

@@ -37,8 +37,8 @@ class Suggester:
         """Guesses from the train labels. A labelled row's come from a fit without it."""
         train = (labels.split == "train")[:, None]
         fit = self._model.fit(np.where(train, labels.attributes, -1).astype(np.int8))
-        guesses = {"attributes": fit.labels, "scores": fit.scores}
-        return replace(labels, **guesses, locations=Locations.empty(), peaks=None)
+        nowhere = Locations.empty()
+        return replace(labels, attributes=fit.labels, scores=fit.scores, locations=nowhere)
 
     def choose(self, labels: Labels, predicted: Labels, count: int) -> list[str]:
         """Up to `count` train rows, the most useful first, and those with no label before all."""

@@ -140,7 +140,8 @@ def _inferred(tables: list[ParsedTable]) -> tuple[Vocabulary, list[str]]:
 
 
 def _columns(tables: list[ParsedTable], vocabulary: Vocabulary) -> dict[str, int]:
-    known, column = NameIndex(vocabulary), {}
+    known = NameIndex(vocabulary)
+    column: dict[str, int] = {}
     remedy = "Correct the name, or leave out a column that is no attribute with `ignore`."
     for parsed in tables:
         matched = known.match(parsed.names, parsed.table, remedy)

@@ -198,8 +198,8 @@ def _category(column: _Column, text: str, known: NameIndex) -> str:
 
 
 def _read_categories(column: _Column, known: NameIndex) -> None:
-    same, texts = Spellings(column.counts), column.counts
-    name_of = {text: f"{column.name}::{same(_category(column, text, known))}" for text in texts}
+    same = Spellings(column.counts)
+    name_of = {t: f"{column.name}::{same(_category(column, t, known))}" for t in column.counts}
     names = sorted(set(name_of.values()))
     code_of = {name: code for code, name in enumerate(names)}
     for parsed in column.tables:
