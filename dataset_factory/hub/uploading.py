@@ -31,7 +31,7 @@ class Upload:
 
     def __init__(self, request: PublishRequest, tag: str | None) -> None:
         self._request, self._repo, self._tag = request, request.repo, tag
-        self._api = client()
+        self._api, self._checked_card = client(), b""
         #: What attempts so far tried to commit. One whose answer was lost may have succeeded.
         self.sent: set[str] = set()
         self.removed: dict[str, int] = {}
@@ -44,8 +44,9 @@ class Upload:
             raise DatasetFactoryError(
                 f"{self._tag!r} already names another state of {self._repo}. Choose a new `tag`."
             )
-        if CARD in release.changed:
-            _check_card(release.texts[CARD].decode())
+        if CARD in release.changed and (card := release.texts[CARD]) != self._checked_card:
+            _check_card(card.decode())
+            self._checked_card = card
         return release, remote
 
     def attempt(self) -> tuple[Release, Remote, str | None]:

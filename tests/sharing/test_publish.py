@@ -287,12 +287,16 @@ def test_a_token_in_the_card_is_not_published(hub, toy):
     assert not hub.repos
 
 
-def test_a_card_that_is_not_utf8_is_named(hub, toy):
-    with (toy / "README.md").open("ab") as card:
-        card.write("\nCafé\n".encode("latin-1"))
-    with pytest.raises(DatasetFactoryError, match="not UTF-8"):
-        api.publish(toy, REPO)
-    assert not hub.repos
+def test_a_card_that_is_not_utf8_is_pulled_whole_and_not_published(hub, toy, tmp_path):
+    api.publish(toy, REPO)
+    repo = hub.repos[REPO]
+    repo.commit({"README.md": repo.files["README.md"] + "\nCafé\n".encode("latin-1")})
+    api.pull(REPO, tmp_path / "copy")
+    assert "Café".encode("latin-1") in (tmp_path / "copy" / "README.md").read_bytes()
+    for path, name in ((toy, REPO), (tmp_path / "copy", "someone/else")):
+        with pytest.raises(DatasetFactoryError, match="not UTF-8"):
+            api.publish(path, name)
+    assert list(hub.repos) == [REPO]
 
 
 def test_awkward_paths_work_and_the_temp_folder_keeps_its_files(hub, toy, tmp_path, monkeypatch):
