@@ -57,7 +57,7 @@ def out_of_fold(
         some, label=0 * some.label, attributes=one_of.complete(some.attributes, vocabulary)
     )
     training = Training(some, features.take(drawn), np.zeros(len(some), bool), text=text)
-    fitted = CrossValidation.run(vocabulary, training, seed, progress, tied=False)
+    fitted = CrossValidation.run(vocabulary, training, seed, progress)
     shape = labels.attributes.shape
     scores, peaks = np.empty(shape, np.float32), np.full((*shape, 2), np.nan, np.float32)
     scores[drawn] = fitted.seen().scores

@@ -53,16 +53,15 @@ class CrossValidation:
         training: Training,
         seed: int,
         progress: Progress,
-        tied: bool = True,
     ) -> Self:
-        """`tied` is the noise model of `fit_blend`."""
+        """Fit the models that can help, with the validation rows as the plan's last fold."""
         paired, labels = as_pairs(vocabulary), _hiding(training.labels, training.validation)
         bases, given, text = Bases.of(paired), labels.attributes, training.text
         plan = CrossValidationPlan.draw(bases, labels.label, training.validation, seed)
         located = len(labels.locations.row) > 0 or labels.keypoints is not None
 
         def fit_local() -> LocalFit:
-            return fit_in_rounds(paired, labels, training.features, plan, seed, progress, tied)
+            return fit_in_rounds(paired, labels, training.features, plan, seed, progress)
 
         # With locations the local model needs no help, unless names or groups have more to add.
         if (given == 1).any() and not (

@@ -19,6 +19,8 @@ MAX_ERROR = 0.04
 _WITHHELD = {"mAP": ("map", "map_error"), "F1": ("f1", "f1_error", "precision", "recall")}
 #: The estimate is for the novel attributes that at least this share of the images have.
 RARE = 0.005
+#: Train images may lack them by design, so they count as at most this much rarer than seen ones.
+RAREST = 0.25
 _RESAMPLES = 100
 
 
@@ -97,7 +99,7 @@ def estimate_quality(
 def _unbiased(
     given: np.ndarray, grouped: np.ndarray, rates: ErrorRates
 ) -> tuple[np.ndarray, float]:
-    """Labels (V, S) whose expectation is the truth, and the rate of wrong labels that this assumes.
+    """Labels (V, S) whose expectation is the truth, and the share that seem wrong.
 
     They owe nothing to the scores, so scores that know nothing gain nothing. Natarajan et al.,
     "Learning with Noisy Labels", NeurIPS 2013.
@@ -105,8 +107,9 @@ def _unbiased(
     lost = np.where(grouped, rates.swapped, rates.lost)
     share = (given == 1).sum(axis=0) / (given >= 0).sum(axis=0).clip(1)
     stray = np.where(grouped, rates.swapped * share.mean(), rates.stray)
-    lost, stray = (np.where(lost > NOISY, x, 0) for x in (lost, np.minimum(stray, 0.7 * share)))
-    return ((given == 1) - stray) / (1 - lost - stray).clip(0.1), float(np.mean(lost / (1 - stray)))
+    wrong = np.maximum(lost, stray / max(share.mean(), 1e-3))
+    lost, stray = (np.where(wrong > NOISY, x, 0) for x in (lost, np.minimum(stray, 0.7 * share)))
+    return ((given == 1) - stray) / (1 - lost - stray).clip(0.1), float(wrong.mean())
 
 
 def _rarity(held_out: np.ndarray, novel: np.ndarray) -> float:
@@ -120,7 +123,7 @@ def _rarity(held_out: np.ndarray, novel: np.ndarray) -> float:
         logit(novel[novel >= min(RARE, novel.max())].clip(1e-4, 0.99)).mean()
         - logit(held_out).mean()
     )
-    return float(np.exp(min(odds, 0)))
+    return float(np.exp(odds).clip(RAREST, 1))
 
 
 _MEASURES = "mauroc", "map", "f1", "precision", "recall"

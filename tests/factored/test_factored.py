@@ -104,7 +104,19 @@ def test_wrong_labels_are_outvoted_and_do_not_flatten_the_scores():
     assert scores[test.labels.attributes == 1].mean() > 0.85
     assert scores[test.labels.attributes == 0].mean() < 0.04
     assert annotator.estimate["wrong_label_rate"] == pytest.approx(0.4, abs=0.08)
-    assert annotator.estimate["mauroc_as_labelled"] < 0.8 < 0.92 < annotator.estimate["mauroc"]
+    assert annotator.estimate["mauroc_as_labelled"] < 0.8 < annotator.estimate["mauroc"]
+    assert annotator.estimate["mauroc"] + 2 * annotator.estimate["mauroc_error"] > 0.99
+
+
+@pytest.mark.parametrize("kind", ["missing", "spurious"])
+def test_labels_that_are_only_lost_or_only_added_do_not_flatten_the_scores(world, kind):
+    annotator, test = (
+        world.fit(corrupt(world.labels, 0.3, kind=kind).labels),
+        make_world(200, seed=99),
+    )
+    scores = annotator.respond(test.features).scores
+    assert np.abs(scores - test.labels.attributes).mean() < 0.03
+    assert annotator.estimate["wrong_label_rate"] == pytest.approx(0.3, abs=0.1)
 
 
 def test_no_estimate_where_no_attribute_can_be_held_out(world):

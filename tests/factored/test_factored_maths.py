@@ -95,10 +95,10 @@ def test_the_stack_recovers_each_sources_weight_and_the_rate_of_swaps():
     assert found.rates.swapped == pytest.approx(0.2, abs=0.03)
 
 
-@given(seeds, st.booleans())
-def test_the_blends_gradient(seed, tied):
+@given(seeds)
+def test_the_blends_gradient(seed):
     rng = np.random.default_rng(seed)
-    data = rng.normal(size=(7, 50)), rng.random(50) < 0.3, 1 + rng.random(50), 0.3, tied
+    data = rng.normal(size=(7, 50)), rng.random(50) < 0.3, 1 + rng.random(50), 0.3
     point = np.r_[rng.normal(size=7), rng.uniform(0.1, 0.6, 2)]
     numeric = approx_fprime(point, lambda p: factored_blend._objective(p, *data)[0])
     np.testing.assert_allclose(factored_blend._objective(point, *data)[1], numeric, atol=1e-3)

@@ -5,7 +5,7 @@ A candidate shows an attribute if it has the adjective and is the part:
     p = σ(cues of the adjective · w) × σ(cues of the part · v)
 
 and an image has the attribute as surely as its best candidate does. Labels may be wrong: a true
-positive loses its label at `rate`, and the lost labels land on other attributes at `stray`.
+positive loses its label at `rate`, and a true negative gets one at `stray`.
 Fitting those too keeps wrong labels from flattening the probabilities.
 """
 
@@ -23,16 +23,21 @@ _PRIOR = np.array([1, 0.1, 0.1, 0, 0.5, 0.5, 1])
 _BOUNDS = [(0.05, 20), (0, 5), (0, 5), (-30, 30), (0, 20), (0, 20), (-30, 30)]
 #: How hard the weights are drawn to the prior, and the rate to 0, in nats.
 _WEIGHT_PENALTY, _RATE_PENALTY = 0.5, 10.0
+#: Most wrong labels were moved, so false ones are drawn to this share of lost ones, this hard.
+#: Labellers who merely disagree on hard cases then lower the probabilities, as they should.
+_LANDING, _LANDING_PENALTY = 0.8, 100.0
 #: The most labels of each kind to fit to.
 _SAMPLE = 8000
 
 
 class Blend(NamedTuple):
-    """`loss` is the mean cross-entropy of the labels that it was fitted to."""
+    """`wrong` is the larger of the shares of positives that are lost and that are false, and `loss`
+    the mean cross-entropy of the labels that it was fitted to."""
 
     weights: np.ndarray
     rate: float
     stray: float
+    wrong: float
     loss: float
 
 
@@ -48,32 +53,27 @@ def best_candidates(cues: torch.Tensor, weights: np.ndarray) -> tuple[torch.Tens
     return candidate_scores(cues, shaped).max(dim=-1)
 
 
-def fit_blend(cues: torch.Tensor, given: np.ndarray, tied: bool = True) -> Blend:
-    """From out-of-fold `cues` (7, N, S, K) and labels (N, S), with -1 for those to leave out.
-
-    If `tied`, lost labels are spread evenly, so `stray` is near `rate` × the share of positives.
-    Labellers who merely disagree on hard cases then lower the probabilities, as they should.
-    """
+def fit_blend(cues: torch.Tensor, given: np.ndarray) -> Blend:
+    """From out-of-fold `cues` (7, N, S, K) and labels (N, S), with -1 for those to leave out."""
     picked, weight = _sample(given.ravel())
     cues, truth = cues.flatten(1, 2)[:, picked], given.ravel()[picked] == 1
-    common = (weight[truth].sum() + 1) / (weight.sum() + 2)
-    point = np.r_[_PRIOR, 0.1, 0.8 if tied else 0.1]
+    common = float(weight[truth].sum() + 1) / float(weight.sum() + 2)
+    point = np.r_[_PRIOR, 0.1, 0.1]
     for _ in range(2):
         rank = best_candidates(cues, point[:-2])[1]
         best = cues[:, np.arange(len(rank)), rank].double().numpy()
         found = minimize(
             _objective,
             point,
-            (best, truth, weight, common, tied),
+            (best, truth, weight, common),
             "L-BFGS-B",
             jac=True,
-            bounds=[*_BOUNDS, (1e-3, 0.8), (0.5, 1.2) if tied else (1e-3, 0.9)],
+            bounds=[*_BOUNDS, (1e-3, 0.8), (1e-3, 0.9)],
             options={"maxiter": 50, "ftol": 1e-6},
         )
         point = found.x
-    rate, landing = point[-2:]
-    stray = landing * common * (rate if tied else 1)
-    return Blend(point[:-2], float(rate), float(stray), float(found.fun) / 100)
+    rate, landing = point[-2:].tolist()
+    return Blend(point[:-2], rate, landing * common, max(rate, landing), float(found.fun) / 100)
 
 
 def _sample(given: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -92,24 +92,23 @@ def _objective(
     truth: np.ndarray,
     weight: np.ndarray,
     common: float,
-    tied: bool,
 ) -> tuple[float, np.ndarray]:
     """The penalised cross-entropy per 100 labels, and its gradient."""
     weights, (rate, landing), n = point[:-2], point[-2:], ADJECTIVE_CUES
     adjective, part = expit(weights[:n] @ cues[:n]), expit(weights[n:] @ cues[n:])
-    spread = rate if tied else 1
-    p, stray = adjective * part, landing * common * spread
+    p, stray = adjective * part, landing * common
     positive = stray + (1 - rate - stray) * p
     likelihood = np.where(truth, positive, 1 - positive)
     pull = np.where(truth, -weight, weight) / likelihood
     inner, by_stray = pull * (1 - rate - stray) * p, pull @ (1 - p) * common
     by_weights = np.r_[cues[:n] @ (inner * (1 - adjective)), cues[n:] @ (inner * (1 - part))]
-    away = weights - _PRIOR
+    away, gap = weights - _PRIOR, landing - _LANDING * rate
     loss = -weight @ np.log(likelihood) + _WEIGHT_PENALTY * away @ away / 2 + _RATE_PENALTY * rate
+    loss += _LANDING_PENALTY * gap**2 / 2
     gradient = np.r_[
         by_weights + _WEIGHT_PENALTY * away,
-        (by_stray * landing if tied else 0) - pull @ p + _RATE_PENALTY,
-        by_stray * spread,
+        _RATE_PENALTY - pull @ p - _LANDING_PENALTY * gap * _LANDING,
+        by_stray + _LANDING_PENALTY * gap,
     ]
     scale = 100 / max(weight.sum(), 1)
     return loss * scale, gradient * scale

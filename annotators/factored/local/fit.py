@@ -74,8 +74,7 @@ class Round:
 class Fitter:
     """What stays the same from round to round.
 
-    `given` (N, S) are the labels as they came, unknown in the plan's last fold. `tied` is the noise
-    model of `fit_blend`.
+    `given` (N, S) are the labels as they came, unknown in the plan's last fold.
     """
 
     vocabulary: Vocabulary
@@ -84,7 +83,6 @@ class Fitter:
     plan: CrossValidationPlan
     palette: Palette
     generator: torch.Generator
-    tied: bool
     effort: float = 1.0
 
     def rough(self) -> Self:
@@ -166,7 +164,7 @@ class Fitter:
 
         def score(kind: int, given: np.ndarray) -> OutOfFoldScores:
             cues = statistics.cues(candidates, pairs, adjectives.logits[kind], parts.logits[kind])
-            blend = fit_blend(cues, given, self.tied)
+            blend = fit_blend(cues, given)
             scores, rank = best_candidates(cues, blend.weights)
             peaks = candidates.xy[torch.arange(len(rank))[:, None], pairs[:, 1], rank]
             return OutOfFoldScores(scores.numpy(), peaks.numpy(), blend)

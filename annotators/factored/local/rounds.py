@@ -64,7 +64,6 @@ def fit_in_rounds(
     plan: CrossValidationPlan,
     seed: int,
     progress: Progress,
-    tied: bool,
 ) -> LocalFit:
     """One round is enough unless locations are missing or many labels are wrong.
 
@@ -72,7 +71,7 @@ def fit_in_rounds(
     """
     generator, taught = torch.Generator().manual_seed(seed), plan.fold < plan.folds
     palette = _palette(given, features, np.flatnonzero(taught), generator)
-    fitter = Fitter(vocabulary, given.attributes, features, plan, palette, generator, tied)
+    fitter = Fitter(vocabulary, given.attributes, features, plan, palette, generator)
 
     def one_round(title: str, labels: Labels, rough: bool = False) -> Round:
         with progress(title, plan.folds + 1 + len(VIEWS)) as advance:
@@ -83,7 +82,7 @@ def fit_in_rounds(
         peaks = guess_peaks(features, given.attributes, palette, generator)
         labels = replace(given, locations=merged(given.locations, placed(lacking, peaks)))
     last = one_round("Fitting", labels, rough=bool(lacking.any()))
-    rounds = 1 + int(lacking.any()) + int(last.seen.blend.rate > NOISY)
+    rounds = 1 + int(lacking.any()) + int(last.seen.blend.wrong > NOISY)
     for number in range(2, rounds + 1):
         labels = _revised(given, last.seen)
         del last
