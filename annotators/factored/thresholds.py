@@ -14,7 +14,7 @@ USEFUL_AUROC = 0.65
 #: An attribute would be 1 everywhere by default if it is 1 on this share of the images while
 #: its mean score is below the second number.
 EVERYWHERE, UNSURE = 0.95, 0.75
-#: The fewest images from which that is concluded.
+#: The fewest images from which that is concluded, or that a group's value is rare.
 MIN_IMAGES = 20
 
 
@@ -34,9 +34,11 @@ def choose_thresholds(
     evident = has_evidence(vocabulary.with_seen(vocabulary.names), given)
     if cues is not None and len(cues) > 1 and sum(text_skill(cues[0], given)) > USEFUL_AUROC:
         evident[:] = True
+    free = outside(vocabulary.one_of_columns, len(evident))
+    evident |= ~free & ((given == 0).sum(axis=0) >= MIN_IMAGES)
     if len(scores) >= MIN_IMAGES:
         blind = ((scores >= thresholds).mean(axis=0) > EVERYWHERE) & (scores.mean(axis=0) < UNSURE)
-        evident &= ~(blind & outside(vocabulary.one_of_columns, len(evident)))
+        evident &= ~(blind & free)
     return np.where(evident, thresholds, np.float32("nan"))
 
 

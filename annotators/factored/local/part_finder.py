@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from ...features.cells import Cells
+from ...features.cells import Cells, joined
 from .marks import Marks
 
 #: The finder's hidden units, and the length to which features are cut for the heads.
@@ -64,7 +64,9 @@ class PartTrainingCells:
         picked = torch.multinomial(heat.amax(2) + 0.02, each, generator=generator).flatten()
         index = torch.arange(len(rows)).repeat_interleave(each)
         row = torch.from_numpy(rows)[index]
-        features = cells.at(row.numpy(), picked.numpy())
+        # Read a few images at a time, the cache can give back its pages in between.
+        pieces = zip(row.split(64 * each), picked.split(64 * each), strict=True)
+        features = torch.from_numpy(joined(len(row), (cells.at(r.numpy(), c.numpy()).numpy() for r, c in pieces)))
         mean = features.mean(0)
         scale = features.sub_(mean).norm() / (384 * len(features)) ** 0.5 + 1e-6
         heat, trust = heat[index, picked], torch.from_numpy(marks.trust)[index]
