@@ -123,3 +123,16 @@ def test_a_group_is_right_only_with_its_one_true_value():
     found = score_attributes(labels(guess), labels(truth), [], one_of=[("a", "b")])
     assert (found.groups[0].rows, found.groups[0].accuracy, found.group_accuracy) == (4, 0.5, 0.5)
     assert found.exact_match == pytest.approx(2 / 5)
+
+
+def test_an_unknown_model_label_misses_a_positive_and_is_never_a_false_one():
+    truth = np.array([[1, 1, 0], [0, 1, 1], [0, 0, -1], [1, 0, 0]])
+    guess = np.array([[1, -1, 1], [-1, -1, 1], [-1, -1, 1], [-1, -1, 0]])
+    found = score_attributes(labels(guess), labels(truth), [], min_positives=1)
+    assert [(row.precision, row.recall) for row in found.per_attribute] == [
+        (1, 0.5),
+        (0, 0),
+        (0.5, 1),
+    ]
+    shares = found.wrong_positives, found.missed_positives, found.unknown
+    assert shares == pytest.approx((1 / 3, 3 / 5, 7 / 11))
