@@ -1,6 +1,7 @@
 """The class-attribute matrix: its computation from labels, and its CSV file."""
 
 import csv
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -17,10 +18,11 @@ class ClassMeans:
         self._known = np.zeros((classes, attributes))
 
     def add(self, label: np.ndarray, attributes: np.ndarray) -> None:
-        for index in np.unique(label[label >= 0]):
-            rows = attributes[label == index]
-            self._positive[index] += (rows == 1).sum(axis=0)
-            self._known[index] += (rows >= 0).sum(axis=0)
+        order = np.argsort(label)[np.count_nonzero(label < 0) :]
+        classes, starts = np.unique(label[order], return_index=True)
+        rows = attributes[order]
+        for total, counted in ((self._positive, rows == 1), (self._known, rows >= 0)):
+            total[classes] += np.add.reduceat(counted, starts, dtype=np.int32)
 
     @property
     def matrix(self) -> np.ndarray:
@@ -31,7 +33,7 @@ class ClassMeans:
 
 def to_csv(matrix: np.ndarray, classes: Sequence[str], attributes: Sequence[str]) -> bytes:
     rows = (
-        [name, *(None if np.isnan(value) else value for value in values.tolist())]
+        [name, *(None if math.isnan(value) else value for value in values.tolist())]
         for name, values in zip(classes, np.array(matrix, float), strict=True)
     )
     return to_csv_bytes(["class", *attributes], rows)

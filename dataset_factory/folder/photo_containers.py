@@ -55,6 +55,11 @@ def _jpeg_segment(marker: int, body: bytes) -> bytes | None:
     return None
 
 
+def png_pixel_data(content: bytes) -> bytes:
+    """A PNG's zlib stream."""
+    return b"".join(piece[8:-4] for piece in _png_pieces(content) if piece[4:8] == b"IDAT")
+
+
 def _png_pieces(content: bytes) -> Iterator[bytes]:
     yield _PNG_SIGNATURE
     start = len(_PNG_SIGNATURE)

@@ -1,6 +1,5 @@
 """Finding what is wrong with a dataset folder, in one pass over its bytes."""
 
-import io
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -8,17 +7,17 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import yaml
-from PIL import Image
 
 from ..annotators.noise import UNPAIRED, Corrupter
 from ..parallel.threads import thread_map
 from ..schemas import checks
 from ..schemas.columns import IMAGE_COLUMNS, REQUIRED, in_order
-from ..schemas.errors import DatasetFactoryError, listing
+from ..schemas.errors import DatasetFactoryError, counted, listing
 from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT, Config, FileRecord
 from ..schemas.tables import check_table
 from .copies import Copies, digest_of, image_files
+from .decoding import which_decode
 from .layout import CARD, EDITED_ROWS, HASH_DIGITS, read_card, sha256_of
 from .loading import why_unloadable
 from .reader import Folder
@@ -69,7 +68,7 @@ class _Validation:
         groups += [group for group in self.copies.across_splits if not recorded.issuperset(group)]
         if groups:
             yield (
-                f"{len(groups):,} photos have copies across splits, which flatters test results: "
+                f"Copies of {counted(len(groups), 'photo')} lie across splits and flatter tests: "
                 f"{listing((' = '.join(group[:3]) for group in groups), 3)}. "
                 "`dataset-factory duplicates DIR` lists them all."
             )
@@ -140,7 +139,7 @@ class _Validation:
             files = image_files(table, column)
             digests = list(map(digest_of, files))
             new = {d: file for d, file in zip(digests, files, strict=True) if d not in self.decodes}
-            self.decodes.update(zip(new, thread_map(_decodes, new.values()), strict=True))
+            self.decodes.update(zip(new, which_decode(list(new.values())), strict=True))
             yield from (
                 (column, r) for r, d in zip(ids, digests, strict=True) if not self.decodes[d]
             )
@@ -219,19 +218,6 @@ class _Validation:
         yield from checks.check_same_rows(marks, expected, complete=not stale)
         if corrupter:
             yield from checks.check_rate(made.realised_walr, corrupter.realised)
-
-
-def _decodes(content: bytes) -> bool:
-    """Only `verify` checks a PNG's checksums, and only `load` its pixels."""
-    try:
-        with Image.open(io.BytesIO(content)) as image:
-            image.verify()
-        with Image.open(io.BytesIO(content)) as image:
-            image.draft("RGB", (1, 1))  # a JPEG is still read to its end, at an eighth the size
-            image.load()
-    except (OSError, ValueError, SyntaxError, IndexError, Image.DecompressionBombError):
-        return False
-    return True
 
 
 _REPAIR = "`dataset-factory validate DIR --repair-card` writes it again."

@@ -70,7 +70,8 @@ def add(
             add_rows(step, given, paths, split, new_names)
             follow_classes(step)
             known = int((given.attributes >= 0).sum())
-            summary = f"Added {counted(rows, 'photo')} with {counted(known, 'label')}"
+            summary = f"Added {counted(rows, 'photo')}"
+            summary += f" with {counted(known, 'label')}" if known else ""
             entry = step.finish("add", summary, rows, known)
         else:
             editor.manifest = step.before

@@ -81,7 +81,10 @@ def diff(
     shared = [name for name in new.names if name in names]
     in_old, in_new = set(old.ids), set(new.ids)
     both = [row for row in new.ids if row in in_old]
-    before, after = old.align(both).select(map(names.get, shared)), new.align(both).select(shared)
+    before, after = (
+        old.align(both).select(names[name] for name in shared),
+        new.align(both).select(shared),
+    )
     cells = before.attributes != after.attributes
     facts = {
         "class": (
@@ -168,7 +171,7 @@ def _lines(
     after: Labels,
     facts: Mapping[str, tuple[np.ndarray, np.ndarray]],
     photos: Sequence[str],
-) -> Iterator[list[object]]:
+) -> Iterator[Sequence[object]]:
     listed = {"added": result.added_ids, "removed": result.removed_ids, "photo": photos}
     listed["locations"] = after.ids[moved_rows(before, after)].tolist()
     for change, ids in listed.items():

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from ..folder import Folder
 from ..folder.selection import with_configs
@@ -148,7 +149,10 @@ def _drop_stale(path: str | Path, name: str, evaluator: str, keys: Collection[st
     with edit(path) as editor:
         config = editor.manifest.config(name)
         gone = set(keys) & set(editor.manifest.stale_results(name).get(evaluator, ()))
-        fields = {"results": config.results, "result_origins": config.result_origins}
+        fields: dict[str, Any] = {
+            "results": config.results,
+            "result_origins": config.result_origins,
+        }
         for key, every in fields.items():
             kept = {k: value for k, value in every.get(evaluator, {}).items() if k not in gone}
             fields[key] = {e: found for e, found in {**every, evaluator: kept}.items() if found}

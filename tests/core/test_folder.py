@@ -8,6 +8,7 @@ from pathlib import Path
 
 import datasets
 import numpy as np
+import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -16,7 +17,7 @@ from hypothesis import strategies as st
 
 import dataset_factory as df
 from dataset_factory.folder import class_matrix, shards
-from dataset_factory.pages.editing import edit
+from dataset_factory.pages.editing import claimed, edit
 from dataset_factory.schemas.columns import COLUMNS, arrow_schema, card_features
 from dataset_factory.schemas.labels import Labels
 from dataset_factory.schemas.manifest import FileRecord
@@ -195,3 +196,75 @@ def test_taking_and_selecting_labels_agrees_with_plain_lists(original, rows, col
     if rows:
         table = pa.table({"id": taken.ids, "label": taken.label, **taken.columns()})
         assert (Labels.from_table(table, taken.names, "train").attributes == taken.attributes).all()
+
+
+def test_a_relative_path_may_hold_a_colon(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    make_toy("run-10:56", per_class=3)
+    df.remove("run-10:56", "3-2")
+    df.undo("run-10:56")
+    assert df.validate("run-10:56").rows == 54
+
+
+def test_a_clone_with_other_line_ends_is_the_same_dataset(root):
+    matrix = df.Folder.open(root).class_matrix()
+    for file in root.glob("data/*/*.csv"):
+        file.write_bytes(file.read_bytes().replace(b"\r\n", b"\n"))
+    for file in (root / "README.md", root / "manifest.json"):
+        file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
+    assert df.validate(root).valid
+    np.testing.assert_array_equal(df.Folder.open(root).class_matrix(), matrix)
+    df.rename(root, "red square", "red block")
+    assert len(list(root.glob("data/default/*.csv"))) == 1
+
+
+def test_a_path_that_datasets_takes_for_a_pattern_is_named_first(tmp_path, capsys):
+    root = tmp_path / "set [v2]"
+    with pytest.raises(KeyboardInterrupt), claimed(root):
+        assert "to_datasets" in capsys.readouterr().err
+        raise KeyboardInterrupt
+    loaded = df.Folder.open(make_toy(root, per_class=3)).to_datasets()
+    assert loaded["train"][0]["image"].size == (96, 96)
+    assert "to_datasets" in df.validate(root).notes[0]
+
+
+def test_a_failed_start_lets_go_of_the_lock_before_removing_it(tmp_path, monkeypatch):
+    """Windows can't delete a file that is open."""
+    held, unlink = [], Path.unlink
+
+    def watched(path, **options):
+        if path.name == "lock" and path.exists():
+            held.append(str(path) in [file.path for file in psutil.Process().open_files()])
+        unlink(path, **options)
+
+    monkeypatch.setattr(Path, "unlink", watched)
+    with pytest.raises(KeyboardInterrupt), claimed(tmp_path / "new"):
+        raise KeyboardInterrupt
+    assert held and not any(held)
+    assert not (tmp_path / "new").exists()
+
+
+def test_the_clean_up_follows_no_link_and_trusts_no_hidden_file(root, tmp_path):
+    before, mine = visible(root), tmp_path / "mine"
+    mine.mkdir()
+    (mine / "thesis.txt").write_text("mine")
+    (root / ".dataset-factory/drafts").symlink_to(mine)
+    (root / ".dataset-factory/pending.json").write_text('{"configs": {}')
+    listed = ["../mine/thesis.txt", str(mine / "thesis.txt"), *before]
+    (root / ".dataset-factory/touched.txt").write_text("\n".join(listed))
+    assert df.validate(root).valid
+    assert (mine / "thesis.txt").read_text() == "mine"
+    assert visible(root) == before
+
+
+def test_a_copy_of_one_of_our_files_is_the_users(root):
+    shard = next(root.glob("data/default/train-*"))
+    (root / "data/backup").mkdir()
+    backup = Path(shutil.copy(shard, root / "data/backup"))
+    df.remove(root, "3-2")
+    assert backup.exists() and not shard.exists()
+
+
+def test_info_shows_the_attribute_names(root):
+    shown = cli("info", root).stdout
+    assert all(name in shown for name in df.info(root).configs["default"].attributes)

@@ -1,6 +1,8 @@
+import base64
 import json
 import re
 import shutil
+import zlib
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -11,6 +13,7 @@ from dataset_factory.pages.editing import edit
 from dataset_factory.schemas.columns import arrow_schema
 from dataset_factory.schemas.tables import check_table
 from support import cli
+from support.own_photos import jpeg, photo
 from support.toy import make_toy
 
 
@@ -134,3 +137,31 @@ def test_the_table_schema_names_rule_and_row(original, change, message):
     table = table.cast(arrow_schema(table.column_names))
     with pytest.raises(df.DatasetFactoryError, match=f"{message}, but doesn't in 0-3\\."):
         check_table(table, df.Folder.open(original).manifest, 9, "here")
+
+
+def flip_pixels(rows):
+    content = rows[0]["image"]["bytes"]
+    middle = len(content) // 2
+    rows[0]["image"]["bytes"] = content[:middle] + bytes(8) + content[middle + 8 :]
+
+
+def end_the_pixels_early(rows):
+    """The checksums are right, but the header promises more lines than there are."""
+    content = bytearray(rows[0]["image"]["bytes"])
+    content[23] += 1
+    content[29:33] = zlib.crc32(content[12:29]).to_bytes(4)
+    rows[0]["image"]["bytes"] = bytes(content)
+
+
+def as_base64(rows):
+    rows[0]["image"]["bytes"] = base64.b64encode(rows[0]["image"]["bytes"])
+
+
+def cut_a_jpeg_short(rows):
+    rows[0]["image"]["bytes"] = jpeg(photo(0))[:-500]
+
+
+@pytest.mark.parametrize("damage", [flip_pixels, end_the_pixels_early, as_base64, cut_a_jpeg_short])
+def test_an_image_that_does_not_decode_is_named(root, damage):
+    forge(root, "default", damage)
+    assert "`image` can't be decoded in 0-2." in problems(root)

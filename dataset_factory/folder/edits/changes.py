@@ -50,10 +50,9 @@ class LabelChanges:
         keypoints, placed = old.keypoints, self.placed
         derived = (attributes == 1) & (old.attributes != 1)
         if keypoints is not None and self.keypoints is not None:
-            keypoints = np.where(np.isnan(self.keypoints), keypoints, self.keypoints)
-            moved = ~np.isnan(self.keypoints[..., 0])
-            moved &= ~np.isclose(keypoints, old.keypoints, atol=_SAME_PLACE).all(axis=2)
-            keypoints = np.where(moved[..., None], keypoints, old.keypoints).astype(np.float32)
+            moved = ~np.isclose(self.keypoints, keypoints, 0, _SAME_PLACE).all(axis=2)
+            moved &= ~np.isnan(self.keypoints[..., 0])
+            keypoints = np.where(moved[..., None], self.keypoints, keypoints).astype(np.float32)
             shifted = (attributes == 1) & (moved @ _marks(vocabulary).T)
             derived, placed = derived | shifted, placed | shifted
         new = self.locations

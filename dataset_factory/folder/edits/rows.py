@@ -4,12 +4,12 @@ import json
 from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import chain
 from pathlib import PurePosixPath
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from pydantic import JsonValue
 from safetensors import safe_open
 
 from ...schemas.errors import DatasetFactoryError
@@ -164,7 +164,7 @@ def _ids_in(folder: Folder, file: FileRecord) -> set[str]:
     return {row for entry in listed for row in ([entry] if isinstance(entry, str) else entry)}
 
 
-def _without(value: JsonValue, ids: set[str]) -> JsonValue:
+def _without(value: Any, ids: set[str]) -> Any:
     """A result without the entries, such as suspects, whose `id` is one of these."""
     if isinstance(value, dict):
         return {key: _without(item, ids) for key, item in value.items()}

@@ -38,7 +38,7 @@ def _compare(whole: Thumbnails, crop: Thumbnails, window: np.ndarray) -> np.ndar
     for samples, limit in _ROUNDS:
         seen, target = _view(first, window, samples), _view(second, _INNER, samples)
         if not (close := _mismatch(seen, target) < limit).all():
-            arrays = (alive, first, second, window, seen, target)
+            arrays: list[np.ndarray] = [alive, first, second, window, seen, target]
             alive, first, second, window, seen, target = (array[close] for array in arrays)
         window = _improved(window, seen, target)
     seen, target = _view(first, window, _FINEST), _view(second, _INNER, _FINEST)

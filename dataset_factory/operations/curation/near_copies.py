@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
+from threadpoolctl import threadpool_limits
 
 from ...folder import Folder
 from ...folder.copies import photos_in
@@ -42,8 +43,9 @@ def group_copies(thumbnails: Thumbnails, group: np.ndarray) -> np.ndarray:
     while len(grown):
         numbers, rows = np.unique(group, return_index=True)
         some = thumbnails.take(rows)
-        pairs = likely_pairs(some, np.searchsorted(numbers, grown))
-        same = are_copies(some, pairs)
+        with threadpool_limits(1, "blas"):  # both have threads of their own
+            pairs = likely_pairs(some, np.searchsorted(numbers, grown))
+            same = are_copies(some, pairs)
         links = np.ones(same.sum()), (pairs.whole[same], pairs.crop[same])
         _, joined = connected_components(coo_array(links, (len(rows),) * 2), directed=False)
         group, grown = joined[np.searchsorted(numbers, group)], np.unique(joined[pairs.whole[same]])

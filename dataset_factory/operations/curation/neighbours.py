@@ -9,7 +9,7 @@ from ...parallel.threads import thread_map
 from .thumbnails import CHROMA, LUMA, Thumbnails, sampler
 
 #: The parts of an axis that a crop may keep. Alignment finds those in between.
-_SPANS = ((0, 1), (0.05, 0.95), (0.1, 0.9), (0, 0.87), (0.13, 1))
+_SPANS = ((0, 1), (0.06, 0.94), (0.13, 0.87), (0, 0.92), (0.08, 1), (0.03, 0.87), (0.13, 0.97))
 WINDOWS = np.array(list(product(_SPANS, _SPANS)), np.float32)
 _LUMA_CELLS, _CHROMA_CELLS = 8, 3
 #: Up to this many photos, each is compared with all. Beyond, with those of its cluster.
@@ -95,8 +95,8 @@ class _Index:
             sample = np.random.default_rng(0).permutation(points)[: len(points) // 4]
             self._centres, _ = kmeans(sample, sample[: len(points) // _CLUSTER], thresh=0.05)
             each = min(_CLUSTERS_EACH, len(self._centres))
-            near = np.argpartition(-_nearness(points, self._centres), each - 1)[:, :each]
-            self._members = [np.flatnonzero((near == c).any(1)) for c in range(len(self._centres))]
+            near = np.argpartition(-_nearness(points, self._centres), each - 1)[:, :each].ravel()
+            self._members = [np.flatnonzero(near == c) // each for c in range(len(self._centres))]
 
     def nearest(self, queries: np.ndarray, selves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For query i, the nearest photo but `selves[i]`, and its distance."""

@@ -77,15 +77,16 @@ def _other_photos(folder: Folder, files: Mapping[str, Path]) -> list[str]:
     stored = rows_by_id(folder, DEFAULT, files, ["image"]) if pictured and files else ()
     fingerprints = stored_fingerprints(folder) if files and not pictured else {}
 
-    def differs(row: str, old: bytes | Fingerprint) -> bool:
+    def if_other(pair: tuple[str, bytes | Fingerprint]) -> str | None:
+        row, old = pair
         if (new := prepare(read_image(files[row]), files[row]).content) == old:
-            return False
+            return None
         old = old if isinstance(old, Fingerprint) else Fingerprint.of(old, row)
-        return not old.matches(Fingerprint.of(new, row), any_scale=False)
+        return None if old.matches(Fingerprint.of(new, row), any_scale=False) else row
 
     known = ((row["id"], row["image"]["bytes"]) for row in stored)
     kept = [(row, fingerprints[row]) for row in files if row in fingerprints]
-    return list(filter(None, thread_map(lambda pair: differs(*pair) and pair[0], kept or known)))
+    return list(filter(None, thread_map(if_other, kept or known)))
 
 
 def add_rows(

@@ -36,9 +36,9 @@ def shrink(files: Iterable[tuple[str, bytes]]) -> dict[str, np.ndarray]:
             raise DatasetFactoryError(f"The image of {name} can't be decoded: {error}") from error
     strip = Image.frombytes("RGB", (LUMA, LUMA * len(small)), b"".join(s.tobytes() for s in small))
     luma, *colours = strip.convert("YCbCr").split()
-    chroma = [np.reshape(c.reduce(LUMA // CHROMA), (-1, CHROMA, CHROMA)) for c in colours]
+    chroma = [np.asarray(c.reduce(LUMA // CHROMA)).reshape(-1, CHROMA, CHROMA) for c in colours]
     return {
-        "luma": np.reshape(luma, (-1, LUMA, LUMA)),
+        "luma": np.asarray(luma).reshape(-1, LUMA, LUMA),
         "chroma": np.stack(chroma, axis=1),
         "pixels": np.array(pixels),
     }

@@ -81,9 +81,10 @@ def check_distinct(named: Iterable[tuple[str, int]], index: ImageIndex, where: o
 
 def _choose(table: Table, index: ImageIndex) -> str:
     """File names outrank an `image` heading, that outranks `id`, and that any other column."""
-    ranks = {
-        column: _rank(column, cells[:_SAMPLE], index) for column, cells in table.columns.items()
-    }
+    samples = {column: cells[:_SAMPLE] for column, cells in table.columns.items()}
+    # Looser matches need an index of all spellings, which takes a second for a large dataset.
+    ranks = {column: 4 for column, cells in samples.items() if _is_exact(column, cells, index)}
+    ranks = ranks or {column: _rank(column, cells, index) for column, cells in samples.items()}
     if not (top := max(ranks.values(), default=0)):
         raise NoImageColumn(
             f"No column of {table} names images in {index.where}. It has "
@@ -107,22 +108,25 @@ def _choose(table: Table, index: ImageIndex) -> str:
     return best
 
 
+def _is_exact(column: str, cells: list[object], index: ImageIndex) -> bool:
+    """Whether it holds file names, or ids under a heading that says so."""
+    texts = {cell for cell in cells if isinstance(cell, str) and cell}
+    headed = bare(column) in ("id", "name") or is_image_heading(column)
+    files = 2 * sum(map(is_file_name, texts)) > len(texts)
+    return files or (bool(texts) and headed and all(map(index.has, texts)))
+
+
 def _rank(column: str, cells: list[object], index: ImageIndex) -> int:
     texts = {cell for cell in cells if isinstance(cell, str) and cell}
     if not texts:
         return 0
-    if 2 * sum(map(is_file_name, texts)) > len(texts):
-        return 4
-    is_id = bare(column) in ("id", "name")
-    if (is_id or is_image_heading(column)) and all(map(index.has, texts)):
-        return 4
     if len(cells) > 2 and all(label_value(text) is not None for text in texts):
         return 0
     if is_image_heading(column):
         return 3
     if not any(map(index.find, texts)):
         return 0
-    if is_id:
+    if bare(column) in ("id", "name"):
         return 2
     # Labels, classes and row numbers match numbered photos by chance.
     by_chance = all(

@@ -167,6 +167,7 @@ def _read_replacements(
     parsed: ParsedTable, known: NameIndex, names: list[list[str]], values: np.ndarray
 ) -> None:
     """Where `audit` rejects the value of a `one_of` group, its column `instead` has the new one."""
+    parsed.take(parsed.find("probability"))
     if column := parsed.take(parsed.find("instead")):
         rows = enumerate(zip(names, map(str, parsed.table.columns[column]), strict=True))
         parsed.statements.append(
