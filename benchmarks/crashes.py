@@ -1,12 +1,15 @@
 """Kill each writing command at random moments, and run pairs of them at once on one folder.
 
-    python benchmarks/crashes.py WORK [KILLS PER COMMAND]
+    python benchmarks/crashes.py WORK [--kills 3] [--only-edits]
 
 After each, the folder must validate, still have its configs, and load with `datasets`. A killed
-command must finish when it is run again.
+command must finish when it is run again. A killed edit must leave the state before it or the state
+after it, and `undo` must still work.
 """
 
+import argparse
 import json
+import math
 import os
 import random
 import shutil
@@ -17,6 +20,7 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import datasets
@@ -25,10 +29,13 @@ from huggingface_hub.utils import disable_progress_bars
 from measuring import COMMAND, measure
 
 import dataset_factory as df
+from dataset_factory.folder import transaction
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from support.folders import rows
 from support.hub import pointed_at, serving
 from support.mini_cub import make_cub
+from support.own_photos import make_own, write_csv, write_photos
 
 SMALL = ("--classes", "32", "--images-per-class", "4", "--size", "96x72", "--quality", "draft")
 SWEEP = ("--method", "factored", "--walr", "0.1", "--seeds", "1", "--gzsl", "none")
@@ -144,10 +151,83 @@ def kill_hub_commands(base: Path, own: Path, photos: Path, path: Path, kills: in
         kill_a_maker(["join", "user/labels", photos, path], path, kills)
 
 
-def main(work: Path, kills: int) -> None:
-    datasets.disable_progress_bars()
-    disable_progress_bars()
-    datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False
+def state(path: Path) -> object:
+    manifest = df.Folder.open(path).manifest
+    configs = {name: rows(path, name) for name in manifest.configs}
+    return manifest.vocabulary, manifest.classes, [e.summary for e in manifest.history], configs
+
+
+def while_locked(arguments: Sequence[object], path: Path, kill_after: float = math.inf) -> float:
+    """Run an edit, and give the seconds for which it held the lock, or kill it in that time.
+
+    Most of a command's life is spent on imports, where a kill would prove nothing.
+    """
+    process, drafts = start(arguments), transaction.drafts(path)
+    while not drafts.exists() and process.poll() is None:
+        time.sleep(0.001)
+    began = time.monotonic()
+    while drafts.exists() and process.poll() is None and time.monotonic() - began < kill_after:
+        time.sleep(0.001)
+    seconds = time.monotonic() - began
+    if seconds >= kill_after:
+        process.kill()
+    assert process.wait() == 0 or seconds >= kill_after
+    return seconds
+
+
+def kill_an_edit(arguments: Sequence[object], path: Path, base: Path, kills: int) -> None:
+    """Half of the kills come in the last tenth, where the commit is."""
+    rng, landed, committed = random.Random(0), 0, 0
+    fresh(path, base)
+    seconds, before, after = while_locked(arguments, path), state(base), state(path)
+    while landed < kills:
+        fresh(path, base)
+        moment = seconds * rng.uniform(0.9 * (landed % 2), 1)
+        if while_locked(arguments, path, moment) < moment:
+            seconds *= 0.95
+            continue
+        landed += 1
+        check(path, ["default"])
+        if state(path) == before != after or arguments[0] == "purge":
+            measure(*arguments)
+        else:
+            committed += 1
+        assert state(path) == after
+        if len(df.info(path).history) > len(df.info(base).history):
+            df.undo(path)
+            assert state(path) == before
+    print(f"{arguments[0]}: {landed} kills survived, {committed} after the commit", flush=True)
+
+
+def crash_edits(work: Path, kills: int) -> None:
+    """Each edit is killed, and then run at once with another, after which both must be there."""
+    fresh(inputs := work / "edits", None)
+    inputs.mkdir(parents=True)
+    base, path = make_own(inputs), inputs / "copy"
+    df.noise(base, 0.3)
+    df.remove(base, "22.jpg")
+    df.annotate(base, "score-noise", eta=0.2)
+    edits: list[list[object]] = [
+        ["add", path, write_photos(inputs / "more", range(30, 80))],
+        ["remove", path, "0.jpg", "2.jpg"],
+        ["remove", path, "--config", "walr-0.3"],
+        ["relabel", path, write_csv(inputs / "fix.csv", ["image", "striped"], ["1.jpg", 0])],
+        ["rename", path, "shiny", "glossy"],
+        ["rename", path, "a", "first"],
+    ]
+    others = [["undo", path], ["refresh", path], ["fill", path], ["purge", path]]
+    for arguments in (*edits, *others):
+        kill_an_edit(arguments, path, base, kills)
+    for pair in (*pairwise([*edits, edits[0]]), *((other, edits[4]) for other in others)):
+        fresh(path, base)
+        codes = [process.wait() for process in [start(arguments) for arguments in pair]]
+        check(path, ["default"])
+        steps = sum({"undo": -1}.get(str(words[0]), words in edits) for words in pair)
+        assert codes == [0, 0] and len(df.info(path).history) == 1 + steps
+        print(f"{pair[0][0]} beside {pair[1][0]}: both landed", flush=True)
+
+
+def crash_other_commands(work: Path, kills: int) -> None:
     base, path, inputs = work / "base", work / "copy", work / "inputs"
     measure("generate", base, *SMALL)
     measure("annotate", base)
@@ -174,5 +254,20 @@ def main(work: Path, kills: int) -> None:
         print(f"{pair[0][0]} beside {pair[1][0]}: exit codes {codes}")
 
 
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("work", type=Path, metavar="WORK")
+    parser.add_argument("--kills", type=int, default=3, help="For each command.")
+    parser.add_argument("--only-edits", action="store_true")
+    options = parser.parse_args()
+    datasets.disable_progress_bars()
+    disable_progress_bars()
+    datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False
+    df.set_verbosity("ERROR")
+    crash_edits(options.work.absolute(), options.kills)
+    if not options.only_edits:
+        crash_other_commands(options.work.absolute(), options.kills)
+
+
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).absolute(), int(sys.argv[2]) if len(sys.argv) > 2 else 3)
+    main()

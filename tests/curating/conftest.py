@@ -1,4 +1,5 @@
 import shutil
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -12,18 +13,25 @@ from support.toy import make_toy
 RELEASED = Path(__file__).parents[1] / "fixtures/format-1/dataset"
 
 
-@pytest.fixture(scope="package", autouse=True)
+@contextmanager
 def small_shards():
     """Several shards to a split, even in these small datasets."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(shards, "GROUP_ROWS", 5)
-        patch.setattr(shards, "GROUP_BYTES", 3_000)
-        patch.setattr(shards, "SHARD_ROWS", 15)
+        patch.setattr(shards, "MOST_GROUP_ROWS", 5)
+        patch.setattr(shards, "SHARD_ROWS", 10)
         yield
 
 
-@pytest.fixture(scope="package")
-def original_toy(tmp_path_factory, small_shards):
+@pytest.fixture(autouse=True)
+def with_small_shards():
+    with small_shards():
+        yield
+
+
+@pytest.fixture(scope="session")
+@small_shards()
+def original_toy(tmp_path_factory):
     root = make_toy(tmp_path_factory.mktemp("toy") / "d", per_class=4)
     df.noise(root, 0.3)
     return root
@@ -41,8 +49,9 @@ def released(tmp_path):
     return shutil.copytree(RELEASED, tmp_path / "released")
 
 
-@pytest.fixture(scope="package")
-def original_own(tmp_path_factory, small_shards):
+@pytest.fixture(scope="session")
+@small_shards()
+def original_own(tmp_path_factory):
     root = make_own(tmp_path_factory.mktemp("own"))
     df.noise(root, 0.3)
     return root
