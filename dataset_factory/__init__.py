@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from .operations.generate import generate as generate
     from .operations.import_cub import import_cub as import_cub
     from .operations.import_folder import import_folder as import_folder
+    from .operations.import_labels import import_labels as import_labels
+    from .operations.import_scores import import_scores as import_scores
     from .operations.import_xlsa import import_xlsa as import_xlsa
     from .operations.info import info as info
     from .operations.join import join as join
@@ -40,6 +42,7 @@ if TYPE_CHECKING:
     from .operations.remove import remove as remove
     from .operations.rename import rename as rename
     from .operations.report import report as report
+    from .operations.results import results as results
     from .operations.suggest import suggest as suggest
     from .operations.sweep import sweep as sweep
     from .operations.undo import undo as undo

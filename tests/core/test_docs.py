@@ -11,7 +11,7 @@ from dataset_factory import cli
 from support.docs import ROOT, commands, run, run_python
 from support.hub import pointed_at, serving
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 SMALL = {"classes": 32, "images_per_class": 3, "size": "96x72", "quality": "draft"}
 
 
@@ -27,7 +27,7 @@ def run_against_a_stand_in(words, home):
         run(words)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_commands_parse_and_links_lead_somewhere(page):
     for words in commands(page):
         command = typer.main.get_command(cli.full_app())
@@ -45,6 +45,19 @@ def test_commands_parse_and_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles]
 
 
+def test_every_page_command_and_folder_is_named():
+    linked = re.findall(r"\]\(([^)#]*\.md)", (ROOT / "README.md").read_text())
+    assert {page.relative_to(ROOT).as_posix() for page in PAGES[1:]} <= set(linked)
+    listed = (ROOT / "docs/commands.md").read_text().replace("-", " ")
+    typed = (ROOT / "dataset_factory/__init__.py").read_text()
+    for name in df.COMMANDS:
+        assert f"`{name.replace('_', ' ')}" in listed and f" as {name}\n" in typed
+    architecture = (ROOT / "docs/architecture.md").read_text()
+    for top in ("dataset_factory", "annotators", "render", "schemas"):
+        for package in (ROOT / top).rglob("__init__.py"):
+            assert f"{package.parent.name}/`" in architecture
+
+
 def test_the_readme_and_the_python_examples(here, monkeypatch):
     monkeypatch.setattr(df, "generate", partial(df.generate, **SMALL), raising=False)
     small = [word for k, v in SMALL.items() for word in (f"--{k.replace('_', '-')}", str(v))]
@@ -58,5 +71,5 @@ def test_the_readme_and_the_python_examples(here, monkeypatch):
         "test_seen": 16,
         "test_unseen": 48,
     }
-    assert run_python("docs/commands.md")["signatures"].shape == (32, 24)
+    assert run_python("docs/python-api.md")["signatures"].shape == (32, 24)
     assert run_python("docs/rendering.md")["same"].size == (96, 72)
