@@ -110,7 +110,7 @@ def _after_swaps(
         rate = _swap_rate(if_kept[rows], if_swapped[rows], overall, PRIOR_LABELS)
         for group, stays, moves in zip(one_of, kept, swapped, strict=True):
             joint = (1 - rate) * stays[rows] + rate * moves[rows]
-            present[np.ix_(rows, group)] = joint / joint.sum(axis=1, keepdims=True)
+            present[np.ix_(rows, np.array(group))] = joint / joint.sum(axis=1, keepdims=True)
 
 
 def _swap_rate(if_kept: np.ndarray, if_swapped: np.ndarray, prior: float, count: int) -> float:

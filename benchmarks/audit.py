@@ -82,9 +82,10 @@ def main() -> None:
     parser.add_argument("--walr", nargs="+", type=float, default=[0.3])
     parser.add_argument("--kind", nargs="+", default=["uniform"], choices=KINDS)
     parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--test-rows", action="store_true", help="add the test rows, clean")
     options = parser.parse_args()
     folder, rows = Folder.open(options.dataset), []
-    clean = (labels := folder.labels()).take(labels.split == "train")
+    clean = (labels := folder.labels()).take((labels.split == "train") | options.test_rows)
     for case in product(options.walr, options.kind):
         runs = [list(one_run(folder, clean, *case, seed)) for seed in range(options.seeds)]
         rows.append([*case, *np.mean(runs, axis=0)])

@@ -79,7 +79,7 @@ class CrossValidation:
         columns = np.union1d(bases.seen, np.flatnonzero(grouped))
         with progress("Weighing the evidence", plan.attribute_folds + 1) as advance:
             stacked = StackedFit.of(
-                vocabulary, inputs, given, plan, columns, local and local.last, advance
+                vocabulary, inputs, given, plan, columns, local.last if local else None, advance
             )
         return cls(vocabulary, plan, given, local, (reader, inputs, stacked))
 
@@ -89,7 +89,7 @@ class CrossValidation:
         if self.whole:
             reader, _, stacked = self.whole
             whole = stacked.model(reader, stacked.terms, self.given)
-        return Model(self.vocabulary, self.local and self.local.twin, whole)
+        return Model(self.vocabulary, self.local.twin if self.local else None, whole)
 
     def final(self, labels: Labels) -> Model:
         """The model that makes the twin's choices, and learns from all `labels`."""
@@ -98,7 +98,7 @@ class CrossValidation:
             reader, inputs, stacked = self.whole
             terms = fit_terms(self.vocabulary, inputs, widened(self.vocabulary, labels.attributes))
             whole = stacked.model(reader, terms, labels.attributes)
-        return Model(self.vocabulary, self.local and self.local.final(labels), whole)
+        return Model(self.vocabulary, self.local.final(labels) if self.local else None, whole)
 
     @property
     def rates(self) -> ErrorRates:

@@ -93,7 +93,9 @@ class WholeImageModel(NamedTuple):
     @classmethod
     def restore(cls, state: Mapping[str, np.ndarray]) -> Self:
         reader = ImageReader(
-            TextPrior(state["directions"], state["usual"]) if "directions" in state else None,
+            TextPrior._make(state[name] for name in TextPrior._fields)
+            if "directions" in state
+            else None,
             Summariser.restore(state) if "axes" in state else None,
         )
         terms = LinearTerms(state["cue_weights"], state["slopes"])
@@ -114,12 +116,13 @@ class Model:
     whole: WholeImageModel | None
 
     def respond(self, features: Features) -> Response:
-        found = self.local and self.local.respond(features, Bases.of(as_pairs(self.vocabulary)))
+        if self.local is None:
+            assert self.whole is not None
+            return Response(self.whole.scores(self.vocabulary, features, None))
+        found = self.local.respond(features, Bases.of(as_pairs(self.vocabulary)))
         if self.whole is None:
-            assert found is not None
             return found
-        scores = self.whole.scores(self.vocabulary, features, found and found.scores)
-        return found._replace(scores=scores) if found else Response(scores)
+        return found._replace(scores=self.whole.scores(self.vocabulary, features, found.scores))
 
     def state(self) -> dict[str, np.ndarray]:
         whole = {_WHOLE + k: v for k, v in self.whole.state().items()} if self.whole else {}

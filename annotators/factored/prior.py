@@ -16,6 +16,8 @@ DEFAULT_WEIGHTS = np.array(
 )
 #: The weights of a pair's phrase and of each of its two words in the pair's prompt.
 PHRASE, WORD = 0.7, 0.3
+#: The fewest images that show how much a contrast varies.
+MIN_IMAGES = 20
 
 
 def phrases(vocabulary: Vocabulary) -> list[str]:
@@ -37,15 +39,17 @@ def kinds(vocabulary: Vocabulary) -> np.ndarray:
 def sharing(keys: list[str | None]) -> np.ndarray:
     """(distinct keys, A) float32: which attributes have each key. None is no key."""
     distinct = [key for key in dict.fromkeys(keys) if key is not None]
-    return np.float32(np.array(distinct, object)[:, None] == np.array(keys, object))
+    return (np.array(distinct, object)[:, None] == np.array(keys, object)).astype(np.float32)
 
 
 class TextPrior(NamedTuple):
     """`directions` (A + 1, D) give the logits of the attributes' prompts and of the neutral one.
-    `usual` (A,) is each attribute's mean contrast, which is partly its prompt's own bias."""
+    `usual` (A,) is each attribute's mean contrast, and `believed` how much of that is taken for its
+    being common, and not for its prompt's own bias."""
 
     directions: np.ndarray
     usual: np.ndarray
+    believed: np.ndarray
 
     @classmethod
     def fit(cls, vocabulary: Vocabulary, text: TextEmbeddings, embeddings: np.ndarray) -> Self:
@@ -56,17 +60,18 @@ class TextPrior(NamedTuple):
                 direction[:] = PHRASE * direction + WORD * text.scale * words
         contrasts = _contrasts(vocabulary, embeddings @ directions.T)
         # One more image, of no contrast, keeps a handful of images from being centred away.
-        return cls(directions, contrasts.sum(axis=0) / np.float32(len(contrasts) + 1))
+        usual = contrasts.sum(axis=0) / np.float32(len(contrasts) + 1)
+        return cls(directions, usual, _believed(vocabulary, contrasts, usual))
 
     def cues(self, vocabulary: Vocabulary, embeddings: np.ndarray) -> np.ndarray:
-        """(5, N, A): an attribute's contrast with its rivals less the usual one, that usual one,
+        """(5, N, A): an attribute's contrast with its rivals less the usual one, `believed`,
         the first cue's mean over the adjective's attributes, the part's presence, and 1."""
         logits = embeddings @ self.directions.T
         contrast = _contrasts(vocabulary, logits) - self.usual
         adjectives = sharing([a.adjective for a in vocabulary.attributes])
         pooled = contrast @ adjectives.T / adjectives.sum(axis=1) @ adjectives
         presence = part_presence(vocabulary, logits[:, :-1])
-        cues = np.broadcast_arrays(contrast, self.usual, pooled, presence, 1)
+        cues = np.broadcast_arrays(contrast, self.believed, pooled, presence, 1)
         return np.stack(cues).astype(np.float32)
 
 
@@ -81,6 +86,20 @@ def _contrasts(vocabulary: Vocabulary, logits: np.ndarray) -> np.ndarray:
             shares = softmax(own.astype(np.float64), axis=1).clip(1e-12, 1 - 1e-12)
             contrasts[:, columns] = np.log(shares / (1 - shares))
     return contrasts[:, :-1]
+
+
+def _believed(vocabulary: Vocabulary, contrasts: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """Rivals may differ by no more than the images make them differ.
+
+    Where the text model can't see them, one prompt would otherwise win surely on every image.
+    """
+    believed = usual.copy()
+    for columns in rivals(vocabulary):
+        if -1 not in columns and len(contrasts) >= MIN_IMAGES:
+            level, spread = usual[columns].mean(), usual[columns].std() + 1e-6
+            share = min(contrasts[:, columns].var(axis=0).mean() ** 0.5 / spread, 1)
+            believed[columns] = level + share * (usual[columns] - level)
+    return believed
 
 
 def text_skill(contrasts: np.ndarray, given: np.ndarray) -> tuple[float, float]:

@@ -58,7 +58,7 @@ class StackedFit:
             taught = plan.without(given, run)
             whole, fitted = _out_of_fold(vocabulary, inputs, widened(vocabulary, taught), plan)
             whole, known = whole[..., columns], has_evidence(paired, taught)[columns]
-            parts = local and local.scores(run, columns)
+            parts = local.scores(run, columns) if local else None
             if run == plan.attribute_folds:
                 terms = fitted
                 stand_in = stand_in if parts is None else StandIn.fit(whole, parts, known)

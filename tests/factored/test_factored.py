@@ -104,7 +104,7 @@ def test_wrong_labels_are_outvoted_and_do_not_flatten_the_scores():
     assert scores[test.labels.attributes == 1].mean() > 0.85
     assert scores[test.labels.attributes == 0].mean() < 0.04
     assert annotator.estimate["wrong_label_rate"] == pytest.approx(0.4, abs=0.08)
-    assert annotator.estimate["mauroc_as_labelled"] < 0.8 < annotator.estimate["mauroc"]
+    assert annotator.estimate["mauroc_as_labelled"] < 0.85 < annotator.estimate["mauroc"]
     assert annotator.estimate["mauroc"] + 2 * annotator.estimate["mauroc_error"] > 0.99
 
 

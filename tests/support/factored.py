@@ -51,7 +51,10 @@ class World:
         return annotator
 
     def with_text(self, skill=1.0):
-        """With a text model whose embeddings show each image's words by `skill`, in noise."""
+        """With a text model whose embeddings show each image's words by `skill`, in noise.
+
+        Its phrases are a little off, so that labels have something to correct.
+        """
         words = [*self.vocabulary.adjectives, *self.vocabulary.parts]
         meaning = dict(zip(words, np.eye(len(words), 24), strict=True))
         phrases = np.array(
@@ -60,8 +63,9 @@ class World:
         noise = np.random.default_rng(len(self.labels)).normal(0, 0.4, (len(self.labels), 24))
         embeddings = skill * self.labels.attributes @ phrases + noise
         embeddings /= np.linalg.norm(embeddings, axis=1, keepdims=True)
+        meant = phrases + np.random.default_rng(0).normal(0, 0.3, phrases.shape)
         vectors = dict(
-            zip(map(attribute_prompt, self.vocabulary.attributes), phrases / 2**0.5, strict=True)
+            zip(map(attribute_prompt, self.vocabulary.attributes), meant / 2**0.5, strict=True)
         )
         cells = {**self.features.cells, "embedding": Cells.of(embeddings[:, None, None])}
         text = TextEmbeddings({**vectors, **meaning, NEUTRAL: np.eye(24)[-1]}, 20, 0)

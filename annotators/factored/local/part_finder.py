@@ -66,7 +66,9 @@ class PartTrainingCells:
         row = torch.from_numpy(rows)[index]
         # Read a few images at a time, the cache can give back its pages in between.
         pieces = zip(row.split(64 * each), picked.split(64 * each), strict=True)
-        features = torch.from_numpy(joined(len(row), (cells.at(r.numpy(), c.numpy()).numpy() for r, c in pieces)))
+        features = torch.from_numpy(
+            joined(len(row), (cells.at(r.numpy(), c.numpy()).numpy() for r, c in pieces))
+        )
         mean = features.mean(0)
         scale = features.sub_(mean).norm() / (384 * len(features)) ** 0.5 + 1e-6
         heat, trust = heat[index, picked], torch.from_numpy(marks.trust)[index]
