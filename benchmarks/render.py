@@ -21,6 +21,8 @@ from PIL import Image, ImageDraw
 
 from dataset_factory import Folder
 from dataset_factory.render import Renderer, Scene
+from dataset_factory.render.messages import SceneTask
+from dataset_factory.render.qualities import QUALITIES, Uniform
 from dataset_factory.render.scene.classes import design_classes
 from dataset_factory.render.scene.masks import box_of, instance_mask
 from dataset_factory.render.scene.png import to_srgb
@@ -69,13 +71,17 @@ def generated(
     return cost.seconds / (classes * each), [np.asarray(Image.open(file)) for file in files]
 
 
-def baseline(scenes: list[Scene]) -> tuple[float, list[np.ndarray]]:
-    """The same for `clevr`, in one worker on all cores."""
+def baseline(scenes: list[Scene], samples: int) -> float:
+    """Seconds an image at `clevr`, in one worker on all cores, from `samples` of its 512."""
+    full = QUALITIES["clevr"]
     with Renderer() as renderer:
-        assert renderer.blender
+        renderer(
+            SceneTask(scene=scenes[0].replace(width=32, height=32), quality=Uniform(samples=1))
+        )
         began = time.perf_counter()
-        images = [np.asarray(renderer.render(scene, "clevr")) for scene in scenes]
-        return (time.perf_counter() - began) / len(scenes), images
+        for scene in scenes:
+            renderer(SceneTask(scene=scene, quality=full.replace(samples=samples)))
+        return (time.perf_counter() - began) / len(scenes) * full.samples / samples
 
 
 def decibels(one: np.ndarray, other: np.ndarray, pixels: np.ndarray) -> float:
@@ -107,28 +113,27 @@ def save_crops(path: Path, rows: dict[str, list[np.ndarray]], scenes: list[Scene
 def main(options: argparse.Namespace) -> None:
     work, recipe, size = options.work, options.recipe, options.size
     work.mkdir(parents=True, exist_ok=True)
-    scenes = benchmark_scenes(recipe, size, options.classes)[: options.scenes]
-    halves = references(work, scenes, options.reference_samples)
-    if options.references_only:
-        return
-    runs = {"clevr": baseline(scenes[: options.slow_scenes])}
-    runs |= {
-        name: generated(work, recipe, size, options.classes, name) for name in options.qualities
-    }
-    print(
-        "quality   s/image  speed-up  object dB  without the reference's noise  floor dB  by scene"
-    )
-    for name, (seconds, images) in runs.items():
+    scenes = benchmark_scenes(recipe, size, options.classes)
+    slow = baseline(scenes[: options.slow_scenes], options.slow_samples)
+    print(f"clevr: {slow:.1f} s an image", flush=True)
+    runs = {}
+    for name in options.qualities:
+        seconds, runs[name] = generated(work, recipe, size, options.classes, name)
+        print(f"{name}: {seconds:.3f} s an image, {slow / seconds:.0f} times as fast", flush=True)
+    if options.scenes:
+        report_errors(work / f"crops-{recipe}-{size}.png", runs, scenes[: options.scenes], options)
+
+
+def report_errors(
+    crops: Path, runs: dict[str, list[np.ndarray]], scenes: list[Scene], options: argparse.Namespace
+) -> None:
+    halves = references(options.work, scenes, options.reference_samples)
+    for name, images in runs.items():
         errors = np.array(list(map(object_errors, images, halves, scenes)))
-        apart = images[0].astype(float) - runs["clevr"][1][0]
-        floor = np.nan if name == "clevr" else decibels(apart, apart, instance_mask(scenes[0]) == 0)
-        print(
-            f"{name:8} {seconds:8.3f} {runs['clevr'][0] / seconds:8.1f}x {errors[:, 0].mean():10.1f} "
-            f"{errors[:, 1].mean():30.1f} {floor:9.1f}  {errors[:, 0].round(1)}"
-        )
+        plain, cancelled = errors.mean(axis=0)
+        print(f"{name}: {plain:.1f} dB, {cancelled:.1f} without noise, {errors[:, 1].round(1)}")
     rows = {"reference": [to_srgb(pair.mean(axis=0)) for pair in halves]}
-    rows |= {name: images for name, (_, images) in runs.items()}
-    save_crops(work / f"crops-{recipe}-{size}.png", rows, scenes)
+    save_crops(crops, rows | runs, scenes)
 
 
 if __name__ == "__main__":
@@ -141,7 +146,7 @@ if __name__ == "__main__":
         "--scenes", type=int, default=MOST_SCENES, help="on which error is measured"
     )
     parser.add_argument("--slow-scenes", type=int, default=1, help="on which `clevr` is timed")
-    parser.add_argument("--reference-samples", type=int, default=192, help="in each half")
+    parser.add_argument("--slow-samples", type=int, default=512, help="fewer are scaled up to 512")
+    parser.add_argument("--reference-samples", type=int, default=96, help="in each half")
     parser.add_argument("--qualities", nargs="+", default=["standard"])
-    parser.add_argument("--references-only", action="store_true")
     main(parser.parse_args())

@@ -5,7 +5,7 @@ from typing import Literal
 from ..schemas.record import Record
 from .scene.description import QualityName
 
-Effort = Literal["fast", "balanced", "high"]
+Effort = Literal["fast", "high"]
 
 
 class Uniform(Record):
@@ -19,9 +19,8 @@ class Uniform(Record):
 class Layered(Record):
     """Samples per pixel for each layer of `layers.render_layered`.
 
-    The floor is rendered `shrink` times smaller. The `margin` pixels round the bricks (at
-    320 × 240) get `near` samples, and the bricks get `bricks`, or `detail` if they are glossy or
-    patterned. The few pixels that mirror a lamp get `glint`.
+    The floor is rendered `shrink` times smaller. The bricks and `margin` pixels round them (at
+    320 × 240) get `near` samples, patterned bricks `pattern`, and glints `glint`.
     A `narrow_filter` is widened after denoising, which smooths edges that have few samples.
     """
 
@@ -29,32 +28,27 @@ class Layered(Record):
     floor: int
     margin: int
     near: int
-    bricks: int
-    detail: int
+    pattern: int
     glint: int
-    denoiser: Effort
-    narrow_filter: bool = False
+    denoiser: Effort = "fast"
+    narrow_filter: bool = True
 
 
 Quality = Uniform | Layered
 
+#: `standard` was chosen on α-CLEVR scenes of seed 5, to stay near 39 dB on the bricks.
 QUALITIES: dict[QualityName, Quality] = {
-    "draft": Layered(
-        shrink=4,
-        floor=8,
-        margin=5,
-        near=4,
-        bricks=4,
-        detail=4,
-        glint=64,
-        denoiser="fast",
-        narrow_filter=True,
-    ),
-    "standard": Layered(
-        shrink=3, floor=8, margin=5, near=16, bricks=16, detail=16, glint=256, denoiser="balanced"
-    ),
+    "draft": Layered(shrink=5, floor=8, margin=4, near=4, pattern=4, glint=32),
+    "standard": Layered(shrink=4, floor=8, margin=4, near=8, pattern=16, glint=128),
     "high": Layered(
-        shrink=1, floor=16, margin=5, near=256, bricks=256, detail=256, glint=4096, denoiser="high"
+        shrink=1,
+        floor=16,
+        margin=5,
+        near=256,
+        pattern=256,
+        glint=4096,
+        denoiser="high",
+        narrow_filter=False,
     ),
     "clevr": Uniform(samples=512),
 }

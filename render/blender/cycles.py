@@ -19,6 +19,8 @@ _PASSES = ("Combined", "Denoising Albedo", "Denoising Normal", "Diffuse Direct")
 #: Cycles' table of random numbers grows past this many samples and never shrinks. Unless it is
 #: dropped then, an image's noise would depend on what its worker rendered before.
 _LEAST_TABLE = 256
+#: In pixels. The first is Blender's default.
+_FILTER_WIDTH, _NARROW_FILTER_WIDTH = 1.5, 1.0
 
 
 class Cycles:
@@ -64,9 +66,6 @@ class Cycles:
         blender, tuned = self._stage.blender, isinstance(quality, Layered)
         blender.cycles.use_adaptive_sampling = isinstance(quality, Uniform) and quality.adaptive
         blender.cycles.use_denoising = isinstance(quality, Uniform) and quality.denoise
-        blender.cycles.filter_width = (
-            1 if isinstance(quality, Layered) and quality.narrow_filter else 1.5
-        )
         blender.cycles.use_light_tree = not tuned
         blender.view_layers[0].cycles.denoising_store_passes = tuned
         blender.view_layers[0].use_pass_diffuse_direct = tuned
@@ -83,10 +82,12 @@ class Cycles:
         size: tuple[int, int],
         window: Window | None = None,
         first: int = 0,
+        narrow: bool = False,
     ) -> np.ndarray:
         blender = self._stage.blender
         cycles = blender.cycles
         cycles.samples, cycles.seed = first + samples, (seed + layer) % 2**31
+        cycles.filter_width = _NARROW_FILTER_WIDTH if narrow else _FILTER_WIDTH
         cycles.use_sample_subset = first > 0
         cycles.sample_offset, cycles.sample_subset_length = first, samples
         self._most_samples = max(self._most_samples, cycles.samples)

@@ -13,7 +13,7 @@ from ...schemas.errors import DatasetFactoryError
 from ..qualities import Effort
 
 _CPU, _FLOAT3 = 1, 3
-_EFFORTS = {"fast": 4, "balanced": 5, "high": 6}
+_EFFORTS = {"fast": 4, "high": 6}
 #: The network takes what lies past an edge for black, so edges are mirrored outwards.
 _PADDING = 4
 #: Larger images are denoised in overlapping tiles.

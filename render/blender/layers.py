@@ -4,7 +4,7 @@ Every layer has the whole scene and its full light transport. Only the sampling 
 """
 
 from collections.abc import Callable
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from PIL import Image
@@ -12,16 +12,18 @@ from PIL import Image
 from ..qualities import Effort, Layered
 from ..scene.description import Scene
 from ..scene.floor import GREY, floor_albedo
-from ..scene.glints import glints, is_glossy
+from ..scene.glints import glints
 from ..scene.regions import Window, cover, grown, islands
 
 #: One more call of the renderer costs as much as this many samples.
-CALL_SAMPLES = 900
+CALL_SAMPLES = 1300
 #: The glints of one image get their full samples on this many pixels at most, at 320 × 240.
 _GLINT_PIXELS = 250
 #: Past this multiple of 320 × 240, more pixels show nothing new of the floor.
 _FINEST_FLOOR = 2.5
-_LEAST_MARGIN = 5
+_LEAST_MARGIN = 4
+#: Below this multiple of 320 × 240, bricks are mostly edges, and samples are doubled at small cost.
+_SMALL_FRAME = 0.6
 #: Light is colour over albedo, which a black floor would make infinite.
 _DARKEST = 1e-3
 #: The denoiser cuts off at 1, so the floor's light reaches it dimmed by this.
@@ -41,14 +43,22 @@ class Trace(Protocol):
         size: tuple[int, int],
         window: Window | None = None,
         first: int = 0,
+        narrow: bool = False,
     ) -> np.ndarray:
         """(rows, columns, 12) of a frame of this (width, height).
 
         Each layer has its own sequence of samples, of which this call skips the `first`.
+        A `narrow` pixel filter is two thirds as wide as the usual one.
         """
 
 
 Denoise = Callable[[np.ndarray, Effort], np.ndarray]
+
+
+class _Layer(NamedTuple):
+    pixels: np.ndarray
+    samples: int
+    narrow: bool
 
 
 def render_layered(
@@ -59,44 +69,44 @@ def render_layered(
     near, shining = weight > 0, glints(scene, mask)
     frame = _floor(scene, mask, quality, trace, denoise)
     image = frame[COLOUR].copy()
-    detailed = np.array(
-        [False, *(is_glossy(scene, b) or b.marks is not None for b in scene.bricks)]
-    )
+    patterned = np.array([False, *(brick.marks is not None for brick in scene.bricks)])[mask]
+    more = 2 if scene.scale < _SMALL_FRAME else 1
     layers = [
-        (near, quality.near),
-        (grown(mask > 0, 1), quality.bricks),
-        (grown(detailed[mask], 1), quality.detail),
-        (shining, _glint_samples(scene, shining, quality)),
+        _Layer(near, more * quality.near, quality.narrow_filter),
+        _Layer(grown(patterned, 1), more * quality.pattern, quality.narrow_filter),
+        _Layer(shining, more * _glint_samples(scene, shining, quality), narrow=False),
     ]
     _refine(frame, layers, trace)
     for window in islands(near):
-        change = denoise(frame[window], quality.denoiser) - image[window]
+        clean = denoise(frame[window], quality.denoiser)
+        change = (_softened(clean) if quality.narrow_filter else clean) - image[window]
         image[window] += change * weight[window][..., None]
     image[shining] = frame[COLOUR][shining]  # the denoiser would take glints for noise
-    return _softened(image) if quality.narrow_filter else image
+    return image
 
 
-def _refine(frame: np.ndarray, layers: list[tuple[np.ndarray, int]], trace: Trace) -> None:
-    """Bring each layer's (pixels, samples) up to that many samples, and keep their mean.
+def _refine(frame: np.ndarray, layers: list[_Layer], trace: Trace) -> None:
+    """Bring each layer's pixels up to its samples, and keep the mean of all that they get.
 
     A layer goes on with the sequence of the one before, which spreads samples more evenly.
     """
     height, width = frame.shape[:2]
     spent = np.zeros((height, width, 1), np.float32)
     done = 0
-    for pixels, total in layers:
-        if (samples := total - done) <= 0:
+    for pixels, total, narrow in layers:
+        if (samples := total - done) <= 0 or not pixels.any():
             continue
         for window in cover(pixels, CALL_SAMPLES / samples):
             spent[window] += samples
-            more = trace(samples, 1, (width, height), window, done)[GUIDED]
+            more = trace(samples, 1, (width, height), window, done, narrow)[GUIDED]
             frame[window] += (more - frame[window]) * (samples / spent[window])
         done = total
 
 
 def _glint_samples(scene: Scene, shining: np.ndarray, quality: Layered) -> int:
     crowding = shining.sum() / (_GLINT_PIXELS * max(scene.scale, 1) ** 2)
-    return max(int(quality.glint / max(crowding, 1)), 1)
+    least = 2 * quality.pattern  # more than any other layer, since glints are not denoised
+    return max(int(quality.glint / max(crowding, 1)), least)
 
 
 def _softened(image: np.ndarray) -> np.ndarray:

@@ -17,19 +17,18 @@ _GLINT_ANGLE = 0.05
 _FINEST_GRID = 64
 
 
-def is_glossy(scene: Scene, brick: Brick) -> bool:
-    """Whether the brick has a reflection that is sharp enough to glint."""
+def _is_glossy(scene: Scene, brick: Brick) -> bool:
     return any(g.weight and g.roughness < SHARP for g in scene.materials[brick.material].gloss)
 
 
 def glints(scene: Scene, mask: np.ndarray) -> np.ndarray:
     """(height, width) bool, for a scene and its instance mask.
 
-    Glints are about 1% of the bricks' pixels, and at equal samples hold most of the error.
+    Glints are few of the bricks' pixels, and at equal samples hold most of the error.
     """
     found = np.zeros(mask.shape, bool)
     for number, brick in enumerate(scene.bricks, 1):
-        if is_glossy(scene, brick):
+        if _is_glossy(scene, brick):
             mirrored = np.zeros_like(found)
             for solid in brick.solids():
                 for points in _mirror_points(scene, solid):

@@ -234,6 +234,7 @@ class Recipe(Finite):
 
     def _one_of(self) -> Iterator[tuple[str, ...]]:
         """A part that every figure has, or a lone brick, has one adjective of each property."""
+        sets: list[tuple[str, ...]]
         if self.has_figures:
             owned = [set(self.parts_of(shape)) for shape in self.shapes]
             sets = [(part,) for part in self.parts if all(part in own for own in owned)]

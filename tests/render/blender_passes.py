@@ -19,12 +19,12 @@ restore({file.name: file.read_bytes() for file in assets.iterdir() if is_stored(
 stage = Stage()
 renderer = cycles.Cycles(stage, threads=1)
 cycles._PASSES = ("Object Index", "Depth", "Normal")
+cycles._FILTER_WIDTH = 0.01  # so that the one sample lies at the pixel's centre
 layer = bpy.context.view_layer
 layer.use_pass_object_index = layer.use_pass_z = layer.use_pass_normal = True
 for number, text in enumerate(json.loads((work / "scenes.json").read_text())):
     scene = Scene.from_json(text)
     trace = renderer.tracer(scene, Uniform(samples=1))
-    stage.blender.cycles.filter_width = 0.01  # so that the one sample lies at the pixel's centre
     found = trace(1, 0, (scene.width, scene.height))
     np.savez(work / f"{number}.npz", mask=found[..., 0], depth=found[..., 1], normal=found[..., 2:])
 os._exit(0)

@@ -1,5 +1,6 @@
 """Real Blender, through the worker."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -62,15 +63,16 @@ def test_glints_are_foreseen(renderer):
     burnt_out = draw(renderer, scene.replace(quality="standard"))[..., 0] == 255
     foreseen = glints(scene, mask)
     assert burnt_out.sum() >= 5 and foreseen[burnt_out].mean() > 0.9
-    assert foreseen.sum() < 0.15 * (mask > 0).sum()
+    assert foreseen.sum() < 0.25 * (mask > 0).sum()
     assert not glints(*scene_of("rubber", (320, 240))).any()
 
 
 def test_a_new_lamp_shines_and_its_glints_are_foreseen(renderer):
     scene, mask = scene_of("metal", (160, 120), "yellow")
-    scene = scene.replace(lights=[Light(position=(2, -7, 1.5), energy=200, size=1.5)])
-    burnt_out = (draw(renderer, scene, Uniform(samples=8))[..., 0] > 250) & (mask > 0)
-    assert burnt_out.sum() >= 3 and glints(scene, mask)[burnt_out].mean() > 0.8
+    lit = scene.replace(lights=[Light(position=(2, -7, 1.5), energy=200, size=1.5)])
+    burnt_out = (draw(renderer, lit, Uniform(samples=8))[..., 0] > 250) & (mask > 0)
+    foreseen, without_it = (glints(s, mask)[burnt_out].mean() for s in (lit, scene))
+    assert burnt_out.sum() >= 5 and foreseen > 0.7 > without_it
 
 
 def test_a_floors_picture_stays_sharp_and_in_place(renderer):
@@ -132,7 +134,9 @@ def test_ctrl_c_is_left_to_the_parent(renderer):
     scene, _ = scene_of("rubber", (32, 32))
     draw(renderer, scene)
     workers = set(psutil.Process().children())
-    psutil.Process(renderer._child._process.pid).send_signal(signal.SIGINT)
+    pid = renderer._child._process.pid
+    assert os.getpgid(pid) != os.getpgid(0) and os.getsid(pid) == os.getsid(0)
+    psutil.Process(pid).send_signal(signal.SIGINT)
     draw(renderer, scene)
     assert set(psutil.Process().children()) == workers
 

@@ -52,7 +52,7 @@ def _pieces(path: Path) -> list[tuple[str, np.ndarray]]:
     content = path.read_bytes()
     try:
         with warnings.catch_warnings(action="ignore"):
-            scene = _load(content, path.suffix.lower()[1:]) if content.strip() else None
+            scene: Any = _load(content, path.suffix.lower()[1:]) if content.strip() else None
             nodes = [(n, *scene.graph[n]) for n in scene.graph.nodes_geometry] if scene else []
             nodes = [(str(name), matrix, scene.geometry[key]) for name, matrix, key in nodes]
             nodes = [node for node in nodes if len(getattr(node[2], "faces", ()))]

@@ -40,8 +40,8 @@ class RowMaker:
             )
             instance = 0 if self._figures else number
             details.append({"instance": instance, "pattern": brick.pattern, "attributes": own})
-        pictures = {"image": rendered.image, "mask": rendered.mask, **rendered.passes}
-        row: dict[str, Any] = {name: {"bytes": content} for name, content in pictures.items()}
+        pictures = [("image", rendered.image), ("mask", rendered.mask), *rendered.passes.items()]
+        row: dict[str, Any] = {name: {"bytes": content} for name, content in pictures}
         row |= {"attributes": attributes, "locations": locations, "objects": objects}
         if self._detailed:
             row["object_details"] = details
