@@ -13,7 +13,8 @@ from ...schemas.errors import DatasetFactoryError
 from ..messages import BlenderInfo, Failure, Rendered, Reply, Request, SampleTask, SceneTask
 from ..scene.files import content_of
 
-#: Like a new session elsewhere, this keeps Ctrl-C from a worker on Windows. Its parent ends it.
+#: A process group of its own keeps Ctrl-C from a worker, which its parent ends. A new session
+#: would too, but on Linux it would also escape the command's `nice`.
 _NEW_GROUP = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
 _SERVE = "import dataset_factory.render.worker.child as child; child.main()"
 
@@ -49,7 +50,7 @@ class WorkerProcess:
             stdout=subprocess.PIPE,
             stderr=self._log,
             env=os.environ | thread_limits(1) | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), scratch),
-            start_new_session=True,
+            process_group=0,
             creationflags=_NEW_GROUP,
         )
         self._input = cast(IO[bytes], self._process.stdin)
