@@ -16,6 +16,7 @@ from ..folder import Folder
 from ..parallel.progress import bar
 from ..schemas.errors import DatasetFactoryError
 
+_LOCK, _DRAFT = "lock", "export"
 _SUFFIXES = {"JPEG": "jpg", "MPO": "jpg"}
 
 
@@ -103,8 +104,10 @@ def new_folder(out: Path) -> Iterator[Path]:
     work = (place if out.exists() else place.parent) / f".{place.name}.part"
     if out.exists() and (not out.is_dir() or set(place.iterdir()) - {work}):
         raise DatasetFactoryError(f"{out} exists and is not empty. Choose a new or empty folder.")
+    if work.is_symlink() or (work.exists() and not _is_ours(work)):
+        raise DatasetFactoryError(f"{work} is in the way of the export. Move it away.")
     work.mkdir(parents=True, exist_ok=True)
-    lock, draft = FileLock(work / "lock", timeout=0), work / "export"
+    lock, draft = FileLock(work / _LOCK, timeout=0), work / _DRAFT
     try:
         lock.acquire()
     except Timeout:
@@ -121,3 +124,7 @@ def new_folder(out: Path) -> Iterator[Path]:
     finally:
         lock.release()
         shutil.rmtree(work, ignore_errors=True)
+
+
+def _is_ours(work: Path) -> bool:
+    return work.is_dir() and {entry.name for entry in work.iterdir()} <= {_LOCK, _DRAFT}

@@ -26,7 +26,8 @@ def run(command, *arguments, **options):
     assert all(f.exists() and f.read_text() == "another job's" for f in others), command
     return result
 
-run("generate", "out", classes=8, images_per_class=4, quality="draft", size="32x32", workers=1)
+each = 4 if sys.argv[1] == "all" else 1
+run("generate", "out", classes=8, images_per_class=each, quality="draft", size="32x32", workers=1)
 if sys.argv[1] == "all":
     assert run("doctor").ok
     run("noise", "out", 0.3)
@@ -38,6 +39,15 @@ if sys.argv[1] == "all":
     run("export_coco", "out", "coco")
     run("export_clevr", "out", "clevr")
     run("import_folder", "coco/images", "photos", labels="photos.csv")
+    run("export_csv", "out", "labels.csv")
+    run("import_labels", "out", "labels.csv", "imported")
+    run("label", "out", "coco/images/test_seen", "new.csv")
+    run("duplicates", "out")
+    run("rename", "out", "red cube", "scarlet cube")
+    run("undo", "out")
+    run("remove", "out", "0000-0000")
+    run("refresh", "out")
+    run("purge", "out")
     assert sorted(temp.rglob("*")) == sorted([*others, temp / "job"])
 """
 

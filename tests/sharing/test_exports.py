@@ -110,6 +110,14 @@ def test_what_cannot_be_exported_is_refused_and_nothing_is_lost(toy, rendered, t
     assert not (tmp_path / "out").exists() and api.validate(toy).valid
 
 
+def test_a_users_folder_of_the_drafts_name_is_left_alone(rendered, tmp_path):
+    (tmp_path / ".out.part").mkdir()
+    (mine := tmp_path / ".out.part/notes.txt").write_text("mine")
+    with pytest.raises(DatasetFactoryError, match="in the way"):
+        api.export_coco(rendered, tmp_path / "out")
+    assert mine.read_text() == "mine"
+
+
 def test_an_export_takes_over_from_a_killed_one_but_not_from_a_running_one(rendered, tmp_path):
     work = tmp_path / "out/.out.part"
     (work / "export/images/train").mkdir(parents=True)
