@@ -77,17 +77,12 @@ def relabel(
 
 
 def _changes(given: GivenLabels, label: np.ndarray) -> LabelChanges:
-    """A suspect whose suggestion is its given label says nothing, and so implies nothing."""
-    named, upheld = given.named.copy(), given.expected == given.attributes
-    for columns in given.vocabulary.one_of_columns:
-        named[np.ix_((upheld & (given.expected == 1))[:, columns].any(axis=1), columns)] = False
-    named &= ~(upheld & (given.expected >= 0))
-    placed = np.zeros_like(named)
+    placed = np.zeros_like(given.named)
     placed[given.locations.row, given.locations.attribute] = True
     return LabelChanges(
         ids=given.ids,
-        values=np.where(named, given.attributes, KEEP).astype(np.int8),
-        expected=np.where(named & (given.expected >= 0), given.expected, KEEP).astype(np.int8),
+        values=np.where(given.named, given.attributes, KEEP).astype(np.int8),
+        expected=np.where(given.expected >= 0, given.expected, KEEP).astype(np.int8),
         placed=placed,
         locations=given.locations,
         label=label,

@@ -51,3 +51,21 @@ def test_a_saved_zsla_annotator_gives_its_scores(root):
 def test_the_forest_finds_the_held_out_scores(root):
     """Of the 16 train images, 2 validated the annotator, and 6 have novel attributes."""
     assert df.evaluate_forest(root, methods=["dap"]).validation_images == 2 + 6
+
+
+def test_format_2_keeps_its_history_and_what_is_stale(tmp_path, load):
+    root = shutil.copytree(FIXTURES.parent / "format-2/dataset", tmp_path / "dataset")
+    assert df.validate(root).rows == 13
+    folder = df.Folder.open(root)
+    assert [entry.kind for entry in folder.manifest.history] == [
+        "add",
+        "remove",
+        "rename",
+        "review",
+    ]
+    assert folder.reviewed() == {"0.jpg": [3]}
+    assert list(folder.manifest.stale_configs) == ["walr-0.3"]
+    assert load(root, "filled", split="train")[0]["origin"][:4] == [1, 1, 1, 1]
+    df.remove(root, "1.jpg")
+    remade = [item.result or item.config for item in df.refresh(root).remade]
+    assert sorted(remade) == ["attributes", "filled", "score-noise", "walr-0.3"]

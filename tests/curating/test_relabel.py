@@ -119,3 +119,22 @@ def test_on_cub_a_new_label_sits_at_its_keypoints(cub, relabel):
     relabel(cub, ["image", "part", "x", "y"], ["10", "crown", 0.5, 0.25])
     moved = [at for at in rows(cub)["10"]["locations"] if at["attribute"] == column]
     assert moved == [{"attribute": column, "x": 0.5, "y": 0.25}]
+
+
+@pytest.mark.parametrize("dataset", ["own", "cub", "released"])
+def test_an_export_changes_nothing(dataset, request, tmp_path):
+    root = request.getfixturevalue(dataset)
+    df.export_csv(root, tmp_path / "export.csv")
+    assert df.relabel(root, tmp_path / "export.csv").id is None
+
+
+def test_edited_renders_can_be_corrupted_exported_and_shown(released, relabel, tmp_path):
+    name, row = next(iter(rows(released).items()))
+    names = df.info(released).configs["default"].attributes
+    lost, gained = row["attributes"].index(1), row["attributes"].index(0)
+    assert relabel(released, ["id", names[lost], names[gained]], [name, 0, 1])
+    df.noise(released, 0.3)
+    assert df.validate(released).valid
+    df.export_coco(released, tmp_path / "coco")
+    df.report(released, out=tmp_path / "report.html")
+    assert "stale" in (tmp_path / "report.html").read_text().lower()

@@ -3,6 +3,7 @@ import pytest
 
 import dataset_factory as df
 from support.folders import rows, visible
+from support.own_photos import write_photos
 
 
 def test_removed_rows_leave_every_config_and_come_back_in_place(toy):
@@ -95,3 +96,13 @@ def test_a_name_of_both_kinds_needs_its_kind(toy):
         df.rename(toy, "red square", "x")
     df.rename(toy, "red square", "x", kind="class")
     assert df.info(toy).classes[3] == "x"
+
+
+def test_the_name_of_a_row_that_is_gone_means_no_other(own, tmp_path):
+    df.add(own, write_photos(tmp_path / "more", [1, 2]), prefix="again/")
+    (listed := tmp_path / "list.txt").write_text("1.JPG\r\n\r\nagain/2\r\n")
+    assert df.remove(own, list_file=listed).rows == 2
+    for name in ("1.jpg", "again/2.jpg"):
+        with pytest.raises(df.DatasetFactoryError, match="No row is called"):
+            df.remove(own, name)
+    assert {"again/1.jpg", "2.jpg"} <= rows(own).keys()

@@ -47,7 +47,7 @@ def catalogue(work):
 
 
 def settle_suspects(slipped):
-    """What the reader does in a spreadsheet: say that this photo is brown, and keep the rest."""
+    """What the reader does in a spreadsheet: say that this photo isn't blue, but brown."""
     header, *lines = csv.reader(Path("suspects.csv").read_text().splitlines())
     lines = [line for line in lines if line[0] != slipped or line[2] == "colour::blue"]
     (line,) = (line for line in lines if line[0] == slipped)

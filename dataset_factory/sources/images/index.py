@@ -62,6 +62,10 @@ class ImageIndex:
         """Whether `name` is an id as it stands."""
         return name in self._rows
 
+    def names_of(self, row: int) -> set[str]:
+        """A row's id, and any file name."""
+        return {self.ids[row], *self._file_names[row : row + 1]}
+
     def find(self, name: str) -> list[int]:
         """The positions in `ids` of the images that `name` may mean."""
         if (row := self._rows.get(name)) is not None:
@@ -81,8 +85,8 @@ class ImageIndex:
         """The rows by each spelling of their whole path, and by each end of it."""
         whole: dict[tuple[str, ...], list[int]] = {}
         ends: dict[tuple[str, ...], list[int]] = {}
-        for row, name in enumerate(self.ids):
-            names = {name, *self._file_names[row : row + 1]}
+        for row in range(len(self.ids)):
+            names = self.names_of(row)
             names |= {name.rpartition(".")[0] for name in names if has_image_suffix(name)}
             keys = {path_parts(name) for name in names}
             keys |= {_without_zeros(key) for key in keys}

@@ -156,7 +156,10 @@ def _read_labels(
     rows = listed.rows
     given = parsed.take(parsed.find("given")) if value == "suggested" else ""
     expected = label_values(parsed.table, given)[rows] if given else None
-    parsed.statements.append(replace(listed, values=values[rows], expected=expected))
+    said = values[rows]
+    if expected is not None:  # a suspect that is upheld says nothing, and so implies nothing
+        said[said == expected] = EMPTY
+    parsed.statements.append(replace(listed, values=said, expected=expected))
     parsed.lists_positives = not parsed.locates and not given
     if (at := (values[rows] == 1) & ~np.isnan(xy[rows, 0])).any():
         located = [listed.names[code] for code in listed.codes[at]]
