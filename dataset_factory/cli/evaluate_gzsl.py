@@ -84,7 +84,8 @@ def gzsl(
     json: Json = False,
 ) -> None:
     """Score a config's class signatures by generalized zero-shot learning."""
-    options = without_json(locals()) | {"settings": parse_settings(settings)}
+    options = without_json(locals())
+    options["settings"] = parse_settings(settings)
     (print_json if json else _print_gzsl)(api.evaluate_gzsl(**options))
 
 

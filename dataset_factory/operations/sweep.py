@@ -138,7 +138,7 @@ def sweep(
                 store.save(point, run)
                 done[point] = run
                 advance(1)
-    runs = tuple(run.replace(kind=p.kind) for p in points if (run := done[p.plain]))
+    runs = tuple(kept.replace(kind=p.kind) for p in points if (kept := done[p.plain]))
     names = {name: job.backbone.name for name, job in jobs.items() if job.backbone}
     names[_GZSL], used = for_gzsl.name, tuple(classifiers) if plan else ()
     setup = {name: _describe(job) for name, job in jobs.items()}

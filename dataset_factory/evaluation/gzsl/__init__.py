@@ -152,8 +152,8 @@ def score_gzsl(
         progress(share / len(tasks))
 
     apart, runs = [task for task in tasks if workers or loaded[task[0]].kind.slow], {}
-    if len(apart) > 1 and (workers := workers or _workers(features, schedule, device)) > 1:
-        for task, found in spread_locally(lambda: run, apart, workers):
+    if len(apart) > 1 and (count := workers or _workers(features, schedule, device)) > 1:
+        for task, found in spread_locally(lambda: run, apart, count):
             runs[task] = found
             advance(1)
     runs |= {task: run(task, advance) for task in tasks if task not in runs}

@@ -101,7 +101,7 @@ class Adam:
         if used := [(p, p.grad, *state) for p, state in pairs if p.grad is not None]:
             values, gradients, means, squares, maxima, steps = map(list, zip(*used, strict=True))
             maxima = maxima if self._amsgrad else []
-            options = _ADAM | {"lr": self._rate * rate_factor, "beta1": self._beta}
+            options: dict[str, Any] = {**_ADAM, "lr": self._rate * rate_factor, "beta1": self._beta}
             adam(values, gradients, means, squares, maxima, steps, amsgrad=self._amsgrad, **options)
         for parameter in self.parameters:
             parameter.grad = None

@@ -44,10 +44,10 @@ def read_signatures(folder: Folder, path: Path, classes: np.ndarray) -> np.ndarr
     if twice := repeated(names[index] for index in label if index >= 0):
         raise DatasetFactoryError(f"{path} has several rows for {listing(twice)}.")
     if len(lacking := np.setdiff1d(classes, label)):
-        stray = np.array(file.text.columns[key], object)[label < 0] if key else []
+        stray = [file.text.columns[key][row] for row in np.flatnonzero(label < 0) if key]
         raise DatasetFactoryError(
             f"{path} has no row for these classes: {listing(names[i] for i in lacking)}."
-            + (f" It has {listing(stray)}, which the dataset doesn't." if len(stray) else "")
+            + (f" It has {listing(stray)}, which the dataset doesn't." if stray else "")
         )
     values = file.matrix(file.value_columns(key))
     if np.isinf(values).any():
