@@ -9,7 +9,7 @@ import dataset_factory as api
 
 from .app import import_app
 from .evaluate_attributes import print_scores
-from .label_options import ImageColumn
+from .label_options import ImageColumn, SkipMissing
 from .options import Directory, Json, without_json
 from .output import print_json
 
@@ -26,6 +26,7 @@ def import_scores(
     file: Annotated[Path, Argument(help="Ids or images, and a probability for each attribute.")],
     name: Name,
     threshold: Annotated[float, Option(help="A label is 1 from this score up.")] = 0.5,
+    skip_missing: SkipMissing = False,
     image_column: ImageColumn = None,
     overwrite: Replace = False,
     json: Json = False,

@@ -19,6 +19,7 @@ def import_scores(
     name: str,
     *,
     threshold: float = 0.5,
+    skip_missing: bool = False,
     image_column: str | None = None,
     overwrite: bool = False,
 ) -> ImportedConfig:
@@ -32,15 +33,17 @@ def import_scores(
             probabilities for each attribute.
         name: The new config.
         threshold: A label is 1 from this score up. In a `one_of` group the best value is 1.
+        skip_missing: Pass over rows whose image the dataset lacks.
         image_column: The column that names the images, where that is not clear.
         overwrite: Replace an imported config of that name.
 
     Example:
         >>> import_scores("cub", "predictions.csv", "mine").quality.novel.map
     """
+    arguments = dict(locals())
     check_range(threshold, 0, 1, "`threshold`")
     folder = open_for(path, name, overwrite)
-    ids, names, scores = read_scores(folder, Path(file), image_column)
+    ids, names, scores = read_scores(folder, Path(file), image_column, skip_missing)
     everything = folder.labels().select(names)
     rows = everything.align(ids)
     needed = everything.ids[np.isin(everything.split, list(set(rows.split)))]
@@ -52,6 +55,5 @@ def import_scores(
         f"Model-labelled: the scores of an outside model, imported from a file. A label is 1 from "
         f"a score of {threshold:g} up{', or for the best value of a group' if groups else ''}."
     )
-    options = {"name": name, "threshold": threshold, "image_column": image_column}
-    command = remake_command(import_scores, "DIR", "FILE", **options)
+    command = remake_command(import_scores, "DIR", "FILE", **arguments)
     return add_imported(folder, name, rows, description, command)

@@ -12,6 +12,7 @@ from ..parallel.progress import bar
 from ..parallel.threads import thread_map
 from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT, SPLITS, Manifest
+from ..schemas.vocabulary import positions
 from . import config_view, results
 from .pictures import data_uri, encode, rows_by_id, thumbnail
 from .templating import template
@@ -101,7 +102,9 @@ def _data(
     folder: Folder, name: str, tiles: Tiles, ids: np.ndarray, pictured: bool
 ) -> dict[str, Any]:
     """What the page's script needs of a config. `positives` has a bit for each label of `ids`."""
-    bits = np.packbits(tiles.labels.align(ids).attributes == 1, axis=1)
+    positive = np.zeros((len(ids), len(tiles.labels.names)), bool)  # A config may lack rows.
+    positive[positions(tiles.labels.ids, ids, "ids")] = tiles.labels.attributes == 1
+    bits = np.packbits(positive, axis=1)
     return {
         "attributes": tiles.labels.names,
         "positives": base64.b64encode(zlib.compress(bits.tobytes())).decode(),

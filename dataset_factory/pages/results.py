@@ -100,7 +100,8 @@ def error_rate(config: Config) -> str:
     for found, how in ((measured.get("novel") or {}, "measured"), (estimate, "estimated")):
         if found.get("precision") is not None and found.get("recall") is not None:
             wrong, missed = 1 - found["precision"], 1 - found["recall"]
-            return f"{wrong:.0%} of novel positives wrong, {missed:.0%} missed ({how})"
+            kind = found.get("of", "novel")
+            return f"{wrong:.0%} of {kind} positives wrong, {missed:.0%} missed ({how})"
     if (rate := result(config, "audit").get("estimated_rate")) is not None:
         return f"{rate:.0%} of train labels wrong (estimated by audit)"
     return "not measured"
@@ -267,15 +268,16 @@ def _measured(manifest: Manifest) -> list[Table]:
 def _estimated(manifest: Manifest) -> Table:
     results = {n: f for n, f in _having(manifest, "estimate") if f.get("mauroc") is not None}
     order = quality_order(results.values())
+    errors = {f"{key}_error": f"standard error of {title}" for key, title in order.items()}
     return Table(
-        "Estimated quality of novel labels",
-        "An estimate, not a measurement: it comes from seen attributes that were held out "
-        "as if they were novel, and needs no labels of novel attributes.",
-        ["config", "held out", *order.values(), "standard error of mAUROC"],
+        "Estimated label quality",
+        "An estimate, not a measurement: it comes from train labels that were held out. For novel "
+        "attributes, seen ones were held out as if they were novel.",
+        ["config", "attributes", "held out", *order.values(), *errors.values()],
         [
             [
-                *(name, figure(found.get("attributes"), 0)),
-                *(figure(found.get(key)) for key in [*order, "mauroc_error"]),
+                *(name, str(found.get("of", "novel")), figure(found.get("attributes"), 0)),
+                *(figure(found.get(key)) for key in [*order, *errors]),
                 _state(manifest, name, "estimate"),
             ]
             for name, found in results.items()

@@ -82,14 +82,23 @@ def test_imported_scores_serve_every_evaluator_and_the_pages(root, tmp_path, loa
 
 
 def test_test_rows_and_some_attributes_are_enough_and_groups_hold(root, tmp_path):
+    some = SCORES[DATA.split != "train"][NAMES[:4]]
+    file = save(pd.concat([some[:1].rename({"1": "stranger"}), some]), tmp_path / "a.csv")
+    result = api.import_scores(root, file, "mine", skip_missing=True)
+    assert (result.splits, result.attributes) == (("test_seen", "test_unseen"), 4)
+    np.testing.assert_allclose(
+        Folder.open(root).labels("mine").align(some.index).scores, some, 1e-6
+    )
+    assert not api.validate(root).problems
+    api.report(root)
+    assert (
+        f"{result.quality.wrong_positives:.0%} of positives" in (root / "report.html").read_text()
+    )
     with edit(root) as editor:
         vocabulary = editor.manifest.vocabulary.replace(one_of=[NAMES[:3]])
         editor.manifest = editor.manifest.replace(vocabulary=vocabulary)
-    some = SCORES[DATA.split != "train"][NAMES[:4]]
-    result = api.import_scores(root, save(some, tmp_path / "a.csv"), "mine")
-    assert (result.splits, result.attributes) == (("test_seen", "test_unseen"), 4)
+    api.import_scores(root, file, "mine", skip_missing=True, overwrite=True)
     assert (Folder.open(root).labels("mine").attributes[:, :3].sum(axis=1) == 1).all()
-    assert not Folder.open(root).manifest.stale_configs
 
 
 def with_cell(value):

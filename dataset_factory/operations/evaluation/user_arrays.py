@@ -8,7 +8,7 @@ import numpy as np
 
 from ...folder import Folder
 from ...schemas.errors import DatasetFactoryError, listing
-from ...schemas.vocabulary import Vocabulary, positions
+from ...schemas.vocabulary import Vocabulary
 from ...sources.images.index import ImageIndex
 from ...sources.labels.image_column import match_images
 from ...sources.labels.names import NameIndex
@@ -23,11 +23,12 @@ _NAME_COLUMNS = 20
 def read_features(folder: Folder, path: Path, ids: Sequence[str] | np.ndarray) -> np.ndarray:
     """(ids, D) float32."""
     file = read_numbers(path)
-    key, found = _image_ids(folder, file, None)
-    require_rows(file.text, set(ids) - set(found), ids)
-    rows = np.array(positions(ids, found, "ids"))
+    key, found = _image_ids(folder, file, None, skip_missing=True)
+    require_rows(file.text, set(ids) - set(found.values()), ids)
+    row_of = {name: row for row, name in found.items()}
     with np.errstate(over="ignore"):
-        features = file.matrix(file.value_columns(key))[rows].astype(np.float32, copy=False)
+        features = file.matrix(file.value_columns(key))[[row_of[name] for name in ids]]
+        features = features.astype(np.float32, copy=False)
     if (bad := ~np.isfinite(features).all(axis=1)).any():
         raise DatasetFactoryError(
             f"{path} has an empty, NaN or infinite value for {listing(np.array(ids)[bad])}."
@@ -58,20 +59,21 @@ def read_signatures(folder: Folder, path: Path, classes: np.ndarray) -> np.ndarr
 
 
 def read_scores(
-    folder: Folder, path: Path, image_column: str | None
+    folder: Folder, path: Path, image_column: str | None, skip_missing: bool
 ) -> tuple[list[str], list[str], np.ndarray]:
     """The file's ids, its attributes in the dataset's order, and their (N, A) probabilities."""
     file, vocabulary = read_numbers(path), folder.manifest.vocabulary
-    key, ids = _image_ids(folder, file, image_column)
+    key, found = _image_ids(folder, file, image_column, skip_missing)
+    rows, ids = list(found), list(found.values())
     columns = _attribute_columns(file, key, vocabulary)
-    scores = file.matrix(list(columns.values()))
+    scores = file.matrix(list(columns.values()))[rows]
     if scores.shape[1] != len(columns):
         raise DatasetFactoryError(f"{path} must have one number in each cell, and has lists.")
     if len(bad := np.argwhere(~((scores >= 0) & (scores <= 1)))):
         names, text = list(columns), file.text
         cells = [
             f"{'nothing' if np.isnan(scores[r, c]) else f'{scores[r, c]:.9g}'} for {names[c]!r} "
-            f"of {ids[r]} ({text.unit} {text.lines[r]})"
+            f"of {ids[r]} ({text.unit} {text.lines[rows[r]]})"
             for r, c in bad[:4]
         ]
         raise DatasetFactoryError(
@@ -91,17 +93,19 @@ def require_rows(where: object, missing: set[str], among: Sequence[str] | np.nda
         )
 
 
-def _image_ids(folder: Folder, file: NumberFile, column: str | None) -> tuple[str, list[str]]:
-    """The column that names the images, and each row's id."""
+def _image_ids(
+    folder: Folder, file: NumberFile, column: str | None, skip_missing: bool
+) -> tuple[str, dict[int, str]]:
+    """The column that names the images, and by row the id of each that the dataset has."""
     if not file.text.columns:
         raise DatasetFactoryError(
             f"{file.text} doesn't say which image each row is about. Add the dataset's ids, as a "
             "column `id` or an array `ids`."
         )
     index = ImageIndex.of_dataset(folder)
-    key, rows = match_images(file.text, index, column)
-    ids = [index.ids[row] for row in rows]
-    if twice := repeated(ids):
+    key, rows = match_images(file.text, index, column, skip_missing)
+    ids = {row: index.ids[image] for row, image in enumerate(rows) if image >= 0}
+    if twice := repeated(ids.values()):
         raise DatasetFactoryError(f"{file.text} has several rows for {listing(twice)}.")
     return key, ids
 
