@@ -111,7 +111,7 @@ class Labeller:
         for member in self._members.values():
             labels = training.labels.select(member.vocabulary.seen)
             member.fit(replace(training, labels=labels), progress)
-            if np.shape(getattr(member, "thresholds", None)) != (len(member.vocabulary.names),):
+            if np.shape(getattr(member, "thresholds", ())) != (len(member.vocabulary.names),):
                 raise DatasetFactoryError(
                     f"`fit` of {self.recipe.method} must set `thresholds`, one for each attribute."
                 )

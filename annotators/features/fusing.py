@@ -6,8 +6,11 @@ from itertools import pairwise
 import torch
 from torch import nn
 
-#: The names of an MLP's activation in timm and in transformers.
-_ACTIVATIONS = ("act", "activation_fn")
+#: The MLPs whose activation directly follows `fc1`, and that activation's name.
+_MLPS = {
+    "timm.layers.mlp.Mlp": "act",
+    "transformers.models.siglip.modeling_siglip.SiglipMLP": "activation_fn",
+}
 
 
 def fold_batch_norms(resnet: nn.Module) -> None:
@@ -37,7 +40,7 @@ def pack_linear_layers(model: nn.Module, rows: int) -> None:
     for parent in list(model.modules()):
         for name, layer in list(parent.named_children()):
             if type(layer) is nn.Linear:
-                form = _take_gelu(parent) if name == "fc1" else None
+                form = _take_gelu(parent) if name == "fc1" else ""
                 layer.forward = partial(  # type: ignore[method-assign]
                     _packed_linear,
                     torch.ops.mkldnn._reorder_linear_weight(layer.weight, rows),
@@ -47,20 +50,17 @@ def pack_linear_layers(model: nn.Module, rows: int) -> None:
 
 
 def _packed_linear(
-    weight: torch.Tensor, bias: torch.Tensor | None, gelu: str | None, values: torch.Tensor
+    weight: torch.Tensor, bias: torch.Tensor | None, gelu: str, values: torch.Tensor
 ) -> torch.Tensor:
-    activation = ("none", [], "") if gelu is None else ("gelu", [], gelu)
-    return torch.ops.mkldnn._linear_pointwise(values.contiguous(), weight, bias, *activation)
+    after = "gelu" if gelu else "none"
+    return torch.ops.mkldnn._linear_pointwise(values.contiguous(), weight, bias, after, [], gelu)
 
 
-def _take_gelu(mlp: nn.Module) -> str | None:
-    """Remove the GELU that follows `fc1` in a plain MLP, and give its approximation."""
-    if type(mlp).__name__ not in ("Mlp", "SiglipMLP"):
-        return None
-    for name in _ACTIVATIONS:
-        activation = getattr(mlp, name, None)
-        form = {"GELU": getattr(activation, "approximate", "none"), "GELUTanh": "tanh"}
-        if found := form.get(type(activation).__name__):
-            setattr(mlp, name, nn.Identity())
-            return found
-    return None
+def _take_gelu(mlp: nn.Module) -> str:
+    """Remove the GELU that follows `fc1`, and give its approximation, or "" if there is none."""
+    name = _MLPS.get(f"{type(mlp).__module__}.{type(mlp).__name__}", "")
+    activation = getattr(mlp, name, None)
+    forms = {"GELU": getattr(activation, "approximate", "none"), "GELUTanh": "tanh"}
+    if form := forms.get(type(activation).__name__, ""):
+        setattr(mlp, name, nn.Identity())
+    return form

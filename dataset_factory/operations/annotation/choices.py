@@ -29,18 +29,16 @@ def choose_settings(kind: type[Annotator], given: Mapping[str, Any]) -> Settings
             f"The method {method} doesn't take {listing(strays)}. Its settings are "
             f"{listing(fields, 30)}."
         )
-    if needed := [
-        f"`{name}`" for name, f in fields.items() if f.is_required() and name not in given
-    ]:
+    required = (name for name, field in fields.items() if field.is_required())
+    if needed := [f"`{name}`" for name in required if name not in given]:
         raise DatasetFactoryError(f"The method {method} needs a value for {listing(needed)}.")
     try:
         return kind.Settings(**given)
     except ValidationError as error:
-        refused = {found["loc"][0] for found in error.errors() if found["loc"]}
+        refused = {str(found["loc"][0]) for found in error.errors() if found["loc"]}
         with suppress(ValueError, TypeError, KeyError):
-            return kind.Settings(
-                **{**given, **{str(k): json.loads(given[str(k)]) for k in refused}}
-            )
+            parsed = {name: json.loads(given[name]) for name in refused}
+            return kind.Settings(**{**given, **parsed})
         raise DatasetFactoryError(f"Invalid setting of {method}: {explain(error)}.") from error
 
 
