@@ -93,7 +93,7 @@ def _connected(address: str) -> Iterator[Any]:
                 options: dict[str, Any] = {"include_dashboard": False} if settings else {}
                 ray.init(address, logging_level="ERROR", log_to_driver=False, **options)
                 stack.callback(ray.shutdown)
-        except (ConnectionError, RuntimeError, ValueError) as error:
+        except Exception as error:  # Ray raises a bare one when a busy node is slow to start.
             raise DatasetFactoryError(f"Can't use a Ray cluster at {address}: {error}") from error
         finally:
             _set_environment(before)
