@@ -1,7 +1,7 @@
-"""Which photos to label next: those that the model is least sure of, unlike one another.
+"""Which photos to label next: typical ones that the model is unsure of, unlike one another.
 
-Margin sampling (Scheffer, Decomain and Wrobel, 2001), with a discount for likeness to the photos
-already in the batch.
+This is margin sampling (Scheffer, Decomain and Wrobel, 2001), weighted by density (Settles and
+Craven, 2008), with a discount for likeness to the photos already in the batch.
 """
 
 from collections.abc import Sequence
@@ -10,6 +10,8 @@ import numpy as np
 
 #: Keeps the choice varied where the model is sure of every photo, or has no view of any.
 _LEAST_DOUBT = 1e-3
+#: Only this many of the most doubtful photos are compared with one another.
+CANDIDATES = 4000
 
 
 def uncertainty(
@@ -35,16 +37,21 @@ def uncertainty(
 def varied_batch(value: np.ndarray, embeddings: np.ndarray, count: int) -> np.ndarray:
     """Up to `count` rows, the best first.
 
-    Each has the highest `value` (N,), after a discount by its greatest cosine with an earlier one.
-    `embeddings` (N, D) are centred here, so that what all the photos share doesn't count.
+    Each has the highest `value` (N,), weighted by the value of the rows near it, after a discount
+    by its greatest cosine with an earlier one. `embeddings` (N, D) are centred here, so that what
+    all the photos share doesn't count.
     """
-    centred = embeddings - embeddings.mean(axis=0)
+    shuffled = np.random.default_rng(0).permutation(len(value))  # ties must not follow file names
+    rows = shuffled[np.argsort(-value[shuffled], kind="stable")[:CANDIDATES]]
+    centred = embeddings[rows] - embeddings.mean(axis=0)
     unit = centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-12)
-    value, likeness = value + _LEAST_DOUBT, np.zeros(len(value))
+    cosines, doubt = (unit @ unit.T).clip(0), np.float32(value[rows] + _LEAST_DOUBT)
+    # The powers were chosen on held-out train rows of product photos and blood cells.
+    worth, likeness = doubt * np.sqrt(np.square(np.square(cosines)) @ doubt), np.zeros(len(rows))
     chosen: list[int] = []
-    for _ in range(min(count, len(value))):
-        gain = value * (1 - likeness)
+    for _ in range(min(count, len(rows))):
+        gain = worth * (1 - likeness)
         gain[chosen] = -np.inf
         chosen.append(int(gain.argmax()))
-        likeness = np.maximum(likeness, unit @ unit[chosen[-1]])
-    return np.array(chosen, np.int64)
+        likeness = np.maximum(likeness, cosines[chosen[-1]])
+    return rows[chosen]

@@ -8,7 +8,7 @@ from ..schemas.errors import check_range, check_seed
 from ..schemas.manifest import DEFAULT
 
 #: A batch is chosen by one model, and so gains little by being longer.
-MAX_COUNT = 10_000
+MAX_COUNT = 2000
 
 
 @dataclass(frozen=True)

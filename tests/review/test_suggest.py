@@ -49,8 +49,13 @@ def test_a_batch_takes_no_copy_while_other_photos_are_left(seed, kinds):
     kind = rng.permutation(np.repeat(np.arange(kinds), 3))
     value = rng.random(len(kind))
     batch = varied_batch(value, np.eye(kinds)[kind], 99)
-    assert sorted(batch) == list(range(len(kind))) and batch[0] == value.argmax()
+    assert sorted(batch) == list(range(len(kind)))
     assert len(set(kind[batch[:kinds]])) == kinds
+
+
+def test_a_doubtful_photo_comes_first_unless_it_is_a_lone_oddity():
+    kind, value = np.array([0, 0, 0, 1, 1, 1, 2]), np.array([0.1, 0.1, 0.1, 0.7, 0.8, 0.7, 0.9])
+    assert varied_batch(value, np.eye(3)[kind], 2).tolist() == [4, 6]
 
 
 @given(st.integers(0, 999))
