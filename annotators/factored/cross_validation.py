@@ -96,7 +96,9 @@ class CrossValidation:
         whole = None
         if self.whole:
             reader, inputs, stacked = self.whole
-            terms = fit_terms(self.vocabulary, inputs, widened(self.vocabulary, labels.attributes))
+            terms = fit_terms(
+                self.vocabulary, inputs, widened(self.vocabulary, labels.attributes), stacked.scale
+            )
             whole = stacked.model(reader, terms, labels.attributes)
         return Model(self.vocabulary, self.local.final(labels) if self.local else None, whole)
 
@@ -117,6 +119,7 @@ class CrossValidation:
             weights, groups = self.whole[2].weights, self.vocabulary.one_of_columns
             free = outside(groups, len(self.vocabulary.names)).any()
             used = weights.novel if free else weights.grouped
+            found["scale"] = self.whole[2].scale
             found["weights"] = {s: round(float(w), 2) for s, w in zip(SOURCES, used, strict=True)}
         return found
 

@@ -37,11 +37,13 @@ def estimate_quality(
     validation: np.ndarray,
     rates: ErrorRates,
     novel_shares: np.ndarray,
+    abstains: np.ndarray | bool = False,
 ) -> Estimate:
     """The quality of the predictions for the rows in the mask `validation`, by labels (N, S).
 
     `novel_shares` are the shares of images that each novel attribute is expected in. If there are
-    any, the seen attributes were held out and stand for them, which adds to the error.
+    any, the seen attributes were held out and stand for them, which adds to the error. The
+    attributes in the mask `abstains` (S,) get no labels.
     """
     novel = len(novel_shares) > 0
     if validation.sum() < MIN_IMAGES:
@@ -65,6 +67,7 @@ def estimate_quality(
     cuts = f1_thresholds(predicted.scores[~validation], counted)[counted]
     scores, best = (x[validation][:, counted] for x in predicted[:2])
     given, chosen = given[:, counted], np.where(best >= 0, best == 1, scores >= cuts)
+    chosen &= ~(abstains & counted)[counted]
     truth, known = truth[:, counted], given >= 0
     judge = _Judge(
         scores,

@@ -13,7 +13,7 @@ from ...schemas.vocabulary import Vocabulary
 from ..logistic import CrossEntropy, minimum
 from ..one_of import outside
 from ..prompts import rivals
-from .prior import DEFAULT_WEIGHTS, kinds, sharing
+from .prior import CONSTANT_CUES, DEFAULT_WEIGHTS, kinds, sharing
 
 #: The prior's standard deviations, all set on training rows. First, of the logits of an
 #: adjective's or a part's term, and of an attribute's own.
@@ -48,8 +48,13 @@ class LinearTerms(NamedTuple):
         return np.stack([prior, inputs.summaries @ self.slopes])
 
 
-def fit_terms(vocabulary: Vocabulary, inputs: Inputs, given: np.ndarray) -> LinearTerms:
-    """The most probable terms for labels (N, A) of all attributes, with -1 for unknown."""
+def fit_terms(
+    vocabulary: Vocabulary, inputs: Inputs, given: np.ndarray, scale: float = 1.0
+) -> LinearTerms:
+    """The most probable terms for labels (N, A) of all attributes, with -1 for unknown.
+
+    `scale` multiplies the spreads of the adjectives', the parts' and the own terms.
+    """
     kind, count = kinds(vocabulary), len(inputs.cues)
     default = DEFAULT_WEIGHTS[kind].T if count > 1 else np.zeros((1, len(kind)), np.float32)
     known = given >= 0
@@ -61,7 +66,7 @@ def fit_terms(vocabulary: Vocabulary, inputs: Inputs, given: np.ndarray) -> Line
     renumbered = np.cumsum(used) - 1
     loss = CrossEntropy(given[rows][:, used], [renumbered[group].tolist() for group in groups])
     by_cue = _axes(_families(vocabulary, kind), used)
-    by_slope = _axes(_terms(vocabulary, labelled), used)
+    by_slope = _axes(scale * _terms(vocabulary, labelled), used)
     spreads = np.r_[np.ones(count - 1), BIAS_FACTOR].astype(np.float32)[:, None]
     # L-BFGS needs far fewer steps in units in which each weight has about the same curvature.
     bend = 0.3 * ((given == 1).sum() + 1) / used.sum()
@@ -86,7 +91,19 @@ def fit_terms(vocabulary: Vocabulary, inputs: Inputs, given: np.ndarray) -> Line
         gradient = np.r_[of_cues.ravel(), of_slopes.ravel()] + weights
         return value + float(weights @ weights) / 2, gradient * unit
 
-    return terms(minimum(objective, np.zeros(len(unit))), np.ones_like(used))
+    found = terms(minimum(objective, np.zeros(len(unit))), np.ones_like(used))
+    return _base_rates_apart(found, inputs, outside(groups, len(kind)))
+
+
+def _base_rates_apart(terms: LinearTerms, inputs: Inputs, free: np.ndarray) -> LinearTerms:
+    """The same logits, with the `free` attributes' constant cues moved into their terms' bias.
+
+    The stack then weighs what the text model sees in an image apart from its guess at base rates.
+    """
+    moved = terms.cue_weights * free * CONSTANT_CUES[-len(inputs.cues) :, None]
+    slopes = terms.slopes.copy()
+    slopes[-1] += (moved * inputs.cues[:, 0]).sum(axis=0) / inputs.summaries[0, -1]
+    return LinearTerms(terms.cue_weights - moved, slopes)
 
 
 def _families(vocabulary: Vocabulary, kind: np.ndarray) -> np.ndarray:

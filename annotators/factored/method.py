@@ -58,13 +58,14 @@ class Factored(Annotator):
         self.thresholds = choose_thresholds(
             self.vocabulary, typical, widened(self.vocabulary, given), cues
         )
-        novel = ~np.isnan(self.thresholds) & [not a.seen for a in self.vocabulary.attributes]
+        seen, unknown = (
+            np.array([a.seen for a in self.vocabulary.attributes]),
+            np.isnan(self.thresholds),
+        )
+        predicted = fitted.seen() if seen.all() else fitted.novel()
+        shares = typical[:, ~seen].sum(axis=0) / max(len(typical), 1)
         self.estimate, self.no_estimate = estimate_quality(
-            fitted.novel() if novel.any() else fitted.seen(),
-            given,
-            training.validation,
-            fitted.rates,
-            typical[:, novel].sum(axis=0) / max(len(typical), 1),
+            predicted, given, training.validation, fitted.rates, shares, unknown[seen]
         )
 
     def respond(self, features: Features) -> Response:

@@ -14,6 +14,8 @@ GROUPED, PAIR, SINGLE = range(3)
 DEFAULT_WEIGHTS = np.array(
     [[1.0, 1.0, 0.0, 0.0, 0.0], [1.0, 1.0, 0.0, 1.5, 0.0], [1.0, 0.0, 0.0, 0.0, -1.0]], np.float32
 )
+#: The cues that are the same for every image.
+CONSTANT_CUES = np.array([False, True, False, False, True])
 #: The weights of a pair's phrase and of each of its two words in the pair's prompt.
 PHRASE, WORD = 0.7, 0.3
 #: The fewest images that show how much a contrast varies.

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...schemas.vocabulary import Vocabulary
 from ..bases import Bases, has_evidence
-from ..logistic import CLEAN, ErrorRates
+from ..logistic import CLEAN, CrossEntropy, ErrorRates
 from ..one_of import Groups
 from .folds import CrossValidationPlan
 from .linear_terms import Inputs, LinearTerms, fit_terms
@@ -21,6 +21,8 @@ from .stack import Stack, StackWeights, StandIn, fit_stack
 ALONE, WITH_TEXT, WITHOUT_TEXT = np.array(
     [[1, 1, 0, 0], [0.8, 0.8, 0.2, 0], [0.5, 0.5, 0.5, 0]], np.float32
 )
+#: The scales of the linear terms' prior to choose from. Noisy labels need the smaller.
+SCALES = 1.0, 0.25
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class StackedFit:
     """What cross-validation found for C `columns`, which hold the seen attributes and all groups.
 
     `runs` (R, 4, N, C) are out-of-fold logits: a run without each fold of attributes, and then one
-    with all. `terms` learned from every label that the plan doesn't hide.
+    with all. `terms` learned from every label that the plan doesn't hide, at the best `scale`.
     """
 
     vocabulary: Vocabulary
@@ -36,6 +38,7 @@ class StackedFit:
     given: np.ndarray
     columns: np.ndarray
     runs: np.ndarray
+    scale: float
     terms: LinearTerms
     weights: StackWeights
     stand_in: StandIn
@@ -54,14 +57,21 @@ class StackedFit:
         """From the seen attributes' labels (N, S), which are unknown in the plan's last fold."""
         runs = np.empty((plan.attribute_folds + 1, 4, len(given), len(columns)), np.float32)
         stand_in, paired = StandIn(), as_pairs(vocabulary)
+        wide = widened(vocabulary, given)
+        tries = {scale: _out_of_fold(vocabulary, inputs, wide, plan, scale) for scale in SCALES}
+        loss = CrossEntropy(wide, vocabulary.one_of_columns)
+        scale = min(tries, key=lambda s: loss(tries[s][0].sum(axis=0))[0])
+        whole, terms = tries[scale]
         for run in reversed(range(len(runs))):
             taught = plan.without(given, run)
-            whole, fitted = _out_of_fold(vocabulary, inputs, widened(vocabulary, taught), plan)
+            if run < plan.attribute_folds:
+                whole = _out_of_fold(vocabulary, inputs, widened(vocabulary, taught), plan, scale)[
+                    0
+                ]
             whole, known = whole[..., columns], has_evidence(paired, taught)[columns]
             parts = local.scores(run, columns) if local else None
-            if run == plan.attribute_folds:
-                terms = fitted
-                stand_in = stand_in if parts is None else StandIn.fit(whole, parts, known)
+            if run == plan.attribute_folds and parts is not None:
+                stand_in = StandIn.fit(whole, parts, known)
             runs[run] = stand_in.sources(whole, parts, known)
             advance(1)
         folds = np.where(plan.attribute_folds > 0, plan.attribute_fold, -1)
@@ -71,7 +81,7 @@ class StackedFit:
             rates = ErrorRates(local.seen.blend.rate, local.seen.blend.stray)
         labels, left_out = (widened(vocabulary, x)[:, columns] for x in (given, folds[None]))
         weights = fit_stack(runs, labels, _among(vocabulary, columns), left_out[0], start, rates)
-        return cls(vocabulary, plan, given, columns, runs, terms, weights, stand_in)
+        return cls(vocabulary, plan, given, columns, runs, scale, terms, weights, stand_in)
 
     @property
     def groups(self) -> Groups:
@@ -101,13 +111,17 @@ def widened(vocabulary: Vocabulary, seen: np.ndarray) -> np.ndarray:
 
 
 def _out_of_fold(
-    vocabulary: Vocabulary, inputs: Inputs, given: np.ndarray, plan: CrossValidationPlan
+    vocabulary: Vocabulary,
+    inputs: Inputs,
+    given: np.ndarray,
+    plan: CrossValidationPlan,
+    scale: float,
 ) -> tuple[np.ndarray, LinearTerms]:
     """The logits (2, N, A), and the terms that scored the last fold."""
     logits = np.empty((2, *given.shape), np.float32)
     for fold in range(plan.folds + 1):
         own = plan.fold == fold
-        terms = fit_terms(vocabulary, inputs, np.where(own[:, None], np.int8(-1), given))
+        terms = fit_terms(vocabulary, inputs, np.where(own[:, None], np.int8(-1), given), scale)
         logits[:, own] = terms.logits(inputs.take(own))
     return logits, terms
 

@@ -109,4 +109,5 @@ def test_the_validation_rows_labels_choose_nothing_in_the_model_that_scores_them
     )
     assert not np.allclose(one.scores(features), other.scores(features))
     assert one.estimate["mauroc"] + other.estimate["mauroc"] == pytest.approx(1, abs=0.01)
+    assert not one.estimate["f1"], "no attribute gets labels, so none can be right"
     assert abs(one.estimate["mauroc"] - 0.5) < 2 * one.estimate["mauroc_error"]
