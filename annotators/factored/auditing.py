@@ -17,7 +17,7 @@ from .cross_validation import CrossValidation
 #: The fewest labelled images that leave something to learn from in every fold.
 MIN_IMAGES = 12
 #: The most images to learn from, which bounds the memory. One model scores all the others.
-MAX_IMAGES = 12_000
+MAX_IMAGES = 8000
 #: How close to a label's location, as a share of the image, another attribute must peak.
 NEAR = 0.08
 

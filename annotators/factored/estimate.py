@@ -14,6 +14,8 @@ from .thresholds import f1_thresholds
 #: The fewest validation images, and the fewest positives and negatives among them for an
 #: attribute to count. For novel attributes, the fewest held-out ones that must count.
 MIN_IMAGES, MIN_LABELS, MIN_ATTRIBUTES = 20, 3, 3
+#: The fewest classes, where whole ones validate.
+MIN_CLASSES = 3
 #: An mAP or an F1 with a larger standard error than this is withheld, with these keys.
 MAX_ERROR = 0.04
 _WITHHELD = {"mAP": ("map", "map_error"), "F1": ("f1", "f1_error", "precision", "recall")}
@@ -29,6 +31,15 @@ class Estimate(NamedTuple):
 
     measures: dict[str, JsonValue] | None
     reason: str | None = None
+
+
+def too_few_classes(classes: np.ndarray, validation: np.ndarray) -> Estimate | None:
+    """The refusal, if the validation rows are whole `classes` (N,) and too few to stand for any."""
+    held_out = np.unique(classes[validation])
+    if 0 < len(held_out) < MIN_CLASSES and not np.isin(classes[~validation], held_out).any():
+        reason = f"It takes {MIN_CLASSES} validation classes, and there are {len(held_out)}."
+        return Estimate(None, reason) if validation.sum() >= MIN_IMAGES else None
+    return None
 
 
 def estimate_quality(

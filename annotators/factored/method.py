@@ -16,7 +16,7 @@ from ..features.colour import COLOUR, THUMBNAIL
 from ..one_of import outside
 from ..registry import DEFAULT_BACKBONE
 from .cross_validation import CrossValidation
-from .estimate import estimate_quality
+from .estimate import estimate_quality, too_few_classes
 from .model import Model
 from .prior import phrases
 from .stacked_fit import widened
@@ -64,7 +64,8 @@ class Factored(Annotator):
         )
         predicted = fitted.seen() if seen.all() else fitted.novel()
         shares = typical[:, ~seen].sum(axis=0) / max(len(typical), 1)
-        self.estimate, self.no_estimate = estimate_quality(
+        refusal = too_few_classes(training.labels.label, training.validation)
+        self.estimate, self.no_estimate = refusal or estimate_quality(
             predicted, given, training.validation, fitted.rates, shares, unknown[seen]
         )
 

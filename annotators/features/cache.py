@@ -175,7 +175,8 @@ class _Releaser:
     """Unmaps the pages read so far, now and then. They stay in the system's file cache."""
 
     def __init__(self, mapped: mmap.mmap, image_bytes: int) -> None:
-        self._mapped, self._image_bytes, self._read = mapped, image_bytes, 0
+        # Reading one image may map a huge page or two round it, however small the image is.
+        self._mapped, self._image_bytes, self._read = mapped, max(image_bytes, 1 << 23), 0
 
     def __call__(self, images: int) -> None:
         self._read += images * self._image_bytes

@@ -14,6 +14,9 @@ SIDE = 224
 #: The names, among `Features`, of the backbone's cells and of a text model's one cell an image.
 BACKBONE, EMBEDDING = "backbone", "embedding"
 
+#: The most images to read from a large cache before it may give its pages back.
+_AT_ONCE = 64
+
 #: From pixels, uint8 (B, SIDE, SIDE, 3), to cells, float (B, H, W, C).
 Extract = Callable[[np.ndarray], np.ndarray]
 
@@ -96,6 +99,9 @@ class Cells:
     def _gather(self, slots: np.ndarray, *within: np.ndarray) -> "torch.Tensor":
         import torch
 
+        if self.on_read is not None and len(slots) > _AT_ONCE and not within:
+            pieces = (slots[start : start + _AT_ONCE] for start in range(0, len(slots), _AT_ONCE))
+            return torch.from_numpy(joined(len(slots), (self._gather(p).numpy() for p in pieces)))
         values = torch.from_numpy(self.store[slots, *within])
         if self.on_read is not None:
             self.on_read(len(slots))

@@ -7,10 +7,15 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
 
+from dataset_factory.annotators.contract import Settings
 from dataset_factory.annotators.factored.cross_validation import Predictions
 from dataset_factory.annotators.factored.estimate import estimate_quality
+from dataset_factory.annotators.factored.method import Factored
 from dataset_factory.annotators.factored.thresholds import f1_thresholds
+from dataset_factory.annotators.labeller import AnnotatorRecipe
 from dataset_factory.annotators.logistic import ErrorRates
+from dataset_factory.operations.annotation.job import Annotation
+from dataset_factory.schemas.manifest import ClassRecord
 from support.factored import make_world, without_locations
 
 
@@ -111,3 +116,19 @@ def test_the_validation_rows_labels_choose_nothing_in_the_model_that_scores_them
     assert one.estimate["mauroc"] + other.estimate["mauroc"] == pytest.approx(1, abs=0.01)
     assert not one.estimate["f1"], "no attribute gets labels, so none can be right"
     assert abs(one.estimate["mauroc"] - 0.5) < 2 * one.estimate["mauroc_error"]
+
+
+def test_one_validation_class_does_not_stand_for_new_ones():
+    world = make_world(100)
+    annotator = world.fit(replace(world.labels, label=np.arange(100) % 5))
+    assert annotator.estimate is None
+    assert "validation classes, and there are 1" in annotator.no_estimate
+
+
+def test_without_unseen_classes_images_of_every_class_validate():
+    classes = [ClassRecord(name=role, seen=True, detector=role) for role in ("train", "validation")]
+    world = make_world(100)
+    recipe = AnnotatorRecipe(method="factored", vocabulary=world.vocabulary, settings=Settings())
+    job = Annotation(Factored, recipe, world.vocabulary, tuple(classes))
+    labels, validation = job.visible(replace(world.labels, label=np.arange(100) % 2))
+    assert set(labels.label[validation]) == {0, 1}

@@ -181,7 +181,8 @@ class Annotation:
 
             return share_of_each(np.unique(seen.label, return_inverse=True)[1], HELD_OUT, rng)
         classes = detector_roles(self.classes, seen) == "validation"
-        if classes.any() and not classes.all():
+        # Held-out classes stand for unseen ones. Without those, new images are of known classes.
+        if classes.any() and not classes.all() and not all(c.seen for c in self.classes):
             return classes
         return rng.permutation(len(seen)) < max(1, round(HELD_OUT * len(seen)))
 
