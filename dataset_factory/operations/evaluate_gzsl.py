@@ -144,7 +144,6 @@ def evaluate_gzsl(
         described = f"{origin} #{short_hash(matrix)}"
     score = partial(score_gzsl, matrix, rows.label, rows.split, methods=methods, settings=settings)
     score = partial(score, seeds=seeds, seed=seed, schedule=schedule, device=device)
-    score = partial(score, shorten=protocol != "paper")
     with percent_bar("Training GZSL methods", len(sets)) as progress:
         results, *others = (score(s.matrix, workers=workers, progress=progress) for s in sets)
 

@@ -189,17 +189,6 @@ def test_the_published_recipes_run_and_report_all_their_progress(kind, recipe):
     assert sum(shares) == pytest.approx(1)
 
 
-@pytest.mark.parametrize(
-    ("rows", "options", "steps"), [(192, {}, 8), (64, {}, 4), (64, {"shorten": False}, 8)]
-)
-def test_few_rows_shorten_the_default_schedule(monkeypatch, rows, options, steps):
-    shorten(monkeypatch, 8, 2)
-    shares, some = [], slice(None, None, 192 // rows)
-    model = cada_vae.CadaVae(progress=shares.append, **options)
-    model.fit(TRAINING[0][some], TRAINING[1][some], DATA.signatures)
-    assert len(shares) == 2 * steps
-
-
 @pytest.mark.parametrize("method", ["eszsl", "ale"])
 def test_two_classes_with_one_signature_share_the_credit(method):
     signatures = DATA.signatures.copy()

@@ -108,7 +108,6 @@ def score_gzsl(
     seeds: int = 3,
     seed: int = 0,
     schedule: str = "default",
-    shorten: bool = True,
     device: str = "auto",
     workers: int | None = None,
     progress: Callable[[float], None] = lambda share: None,
@@ -125,7 +124,6 @@ def score_gzsl(
         seeds: How many seeds to run.
         seed: The first of them.
         schedule: "default", or "paper" for the published sizes and epochs.
-        shorten: Let the generative methods take fewer steps on under 128 train rows.
         device: Where the generative methods run.
         workers: Processes. By default the slow methods get one per core.
         progress: Is told of each share of the work done.
@@ -145,7 +143,7 @@ def score_gzsl(
 
     def run(task: tuple[str, int], advance: Callable[[float], None] = lambda share: None) -> _Run:
         kind, own = loaded[task[0]]
-        model = kind(task[1], schedule, device, advance, shorten=shorten).with_settings(own)
+        model = kind(task[1], schedule, device, advance).with_settings(own)
         return _test(model.fit(*training), *test)
 
     def advance(share: float) -> None:

@@ -132,7 +132,7 @@ class CadaVae(GenerativeClassifier):
     recipes = RECIPES
 
     def _examples(self, task: Task, rng: TorchRng) -> Examples:
-        recipe = self.recipe or self._usual_recipe()
+        recipe = self.recipe or RECIPES[self.schedule]
         scale = fit_scaler(task, recipe.components)
         features, signatures = rng.tensor(scale(task.features)), rng.tensor(task.signatures)
         images, classes = self._align(features, signatures, task.labels, recipe, rng)

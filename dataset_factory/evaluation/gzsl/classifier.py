@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Self, get_origin, get_type_hints
 
 import numpy as np
@@ -38,7 +38,6 @@ class ZeroShotClassifier(ABC):
         schedule: "default", or "paper" for the published sizes and epochs.
         device: Where networks run.
         progress: Is told of each share of the work done.
-        shorten: Let a method train for less long on very few rows.
 
     Example:
         >>> class Ridge(ZeroShotClassifier):
@@ -54,7 +53,6 @@ class ZeroShotClassifier(ABC):
     schedule: str = "default"
     device: str = "auto"
     progress: Callable[[float], None] = lambda share: None
-    shorten: bool = field(default=True, kw_only=True)
 
     #: Whether a run is worth the start of a process.
     slow: ClassVar[bool] = False
@@ -79,7 +77,7 @@ class ZeroShotClassifier(ABC):
 
     def with_settings(self, settings: Mapping[str, Any]) -> Self:
         """Take up what `parse_settings` gave."""
-        if self.recipes and settings:
+        if self.recipes:
             settings = {"recipe": self.recipes[self.schedule]._replace(**settings)}
         vars(self).update(settings)
         return self
@@ -89,7 +87,6 @@ class ZeroShotClassifier(ABC):
         check_choice(self.schedule, SCHEDULES, "schedule")
         task = _checked_task(features, labels, signatures)
         validation = validation_task(task, np.random.default_rng(self.seed))
-        self.rows_ = len(task.labels)
         self.settings_, scorer = self._choose(validation)
         scores = scorer(validation.features)
         self.gamma_ = seen_unseen_curve(scores, validation.labels, validation.task.seen).best_gamma

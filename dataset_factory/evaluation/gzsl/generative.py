@@ -4,8 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
-from math import ceil
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import NonNegativeInt, PositiveInt
@@ -17,11 +16,6 @@ from .classifier import Positive, Positives, Scorer, Settings, ZeroShotClassifie
 from .networks import Adam, TorchRng, decay, gradient_step, in_chunks
 from .scaling import Scale
 from .task import Task, ValidationTask
-
-#: With fewer training rows, the default steps fall in proportion, down to `LEAST_SHARE` of them. On
-#: 32 images of CUB's training classes a quarter lost nothing, and an eighth lowered CADA-VAE's H.
-FULL_ROWS = 128
-LEAST_SHARE = 0.25
 
 
 class SoftmaxRecipe(NamedTuple):
@@ -51,13 +45,6 @@ class Examples(NamedTuple):
 @dataclass
 class GenerativeClassifier(ZeroShotClassifier):
     slow = True
-
-    def _usual_recipe(self) -> Any:
-        """The schedule's recipe, for as many rows as `fit` was given."""
-        recipe = self.recipes[self.schedule]
-        share = max(min(self.rows_ / FULL_ROWS, 1), LEAST_SHARE) if self.shorten else 1
-        softmax = recipe.softmax._replace(steps=ceil(share * recipe.softmax.steps))
-        return recipe._replace(steps=ceil(share * recipe.steps), softmax=softmax)
 
     def _choose(self, validation: ValidationTask) -> tuple[Settings, Scorer]:
         task, rng = validation.task, self._rng()

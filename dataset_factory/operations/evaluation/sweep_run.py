@@ -96,7 +96,6 @@ class Experiment:
             settings=plan.settings,
             seeds=1,
             seed=seed,
-            shorten=plan.protocol != "paper",
             device=plan.device,
             workers=1,
         )
