@@ -43,14 +43,16 @@ def rivals(vocabulary: Vocabulary) -> list[list[int]]:
     return [*groups, *(some if len(some) > 1 else [*some, -1] for some in others.values())]
 
 
-def part_presence(vocabulary: Vocabulary, logits: np.ndarray) -> np.ndarray:
+def part_presence(
+    vocabulary: Vocabulary, logits: np.ndarray, gap: float = PRESENCE_GAP
+) -> np.ndarray:
     """(N, A): the log probability that an attribute's part is there, from `logits` (N, A)."""
     presence = np.zeros_like(logits)
     own = [np.array([a.part == part for a in vocabulary.attributes]) for part in vocabulary.parts]
     best = [logsumexp(logits[:, columns], axis=1, keepdims=True) for columns in own]
     likeliest = np.max(best, axis=0, initial=-np.inf)
     for columns, found in zip(own, best, strict=True):
-        presence[:, columns] = log_expit(found - likeliest + PRESENCE_GAP)
+        presence[:, columns] = log_expit(found - likeliest + gap)
     return presence
 
 

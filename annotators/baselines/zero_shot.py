@@ -15,6 +15,9 @@ from ..features.cells import Features
 from ..one_of import outside
 from ..prompts import attribute_prompts, part_presence, rivals
 
+#: The smallest gap that costs no AUROC on training photos of birds, which have all their parts.
+PRESENCE_GAP = 6.0
+
 
 class ZeroShot(Annotator):
     """An attribute's score is its softmax share among its rivals.
@@ -44,7 +47,7 @@ class ZeroShot(Annotator):
         for columns in rivals(self.vocabulary):
             scores[:, columns] = softmax(logits[:, columns], axis=1)
         free = outside(self.vocabulary.one_of_columns, len(self.thresholds))
-        presence = np.exp(part_presence(self.vocabulary, logits[:, :-1]))
+        presence = np.exp(part_presence(self.vocabulary, logits[:, :-1], PRESENCE_GAP))
         return Response(scores[:, :-1] * np.where(free, presence, 1))
 
     def state(self) -> dict[str, np.ndarray]:
