@@ -3,7 +3,7 @@
 import typer
 
 app = typer.Typer(
-    help="Make, check, score and publish attribute datasets for zero-shot learning.",
+    help="Make, label, curate, score and publish attribute datasets.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -18,6 +18,6 @@ def _group(name: str, summary: str) -> typer.Typer:
     return group
 
 
-import_app = _group("import", "Make a dataset from CUB, your own images or xlsa17 files.")
+import_app = _group("import", "Bring in photos, CUB or xlsa17 files, or your scores or labels.")
 evaluate_app = _group("evaluate", "Score a config's labels.")
 export_app = _group("export", "Write a config in another format.")

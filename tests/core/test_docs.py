@@ -62,9 +62,11 @@ def test_the_readme_and_the_python_examples(here, monkeypatch):
     monkeypatch.setattr(df, "generate", partial(df.generate, **SMALL), raising=False)
     small = [word for k, v in SMALL.items() for word in (f"--{k.replace('_', '-')}", str(v))]
     for words in commands("README.md"):
+        if "shoes" in words:  # the tutorial's test runs these
+            continue
         if words[0] == "publish":
             run_against_a_stand_in(words, here / "hub")
-        elif "cub" not in words:
+        else:
             run(words + small * (words[0] == "generate"))
     assert run_python("README.md")["data"].num_rows == {
         "train": 32,
