@@ -14,7 +14,7 @@ USEFUL_AUROC = 0.65
 #: An attribute would be 1 everywhere by default if it is 1 on this share of the images while
 #: its mean score is below the second number.
 EVERYWHERE, UNSURE = 0.95, 0.75
-#: The fewest images from which that is concluded, or that a group's value is rare.
+#: The fewest images from which that is concluded, or that a group's value is rare or usual.
 MIN_IMAGES = 20
 
 
@@ -35,7 +35,7 @@ def choose_thresholds(
     if cues is not None and len(cues) > 1 and sum(text_skill(cues[0], given)) > USEFUL_AUROC:
         evident[:] = True
     free = outside(vocabulary.one_of_columns, len(evident))
-    evident |= ~free & ((given == 0).sum(axis=0) >= MIN_IMAGES)
+    evident |= ~free & ((given >= 0).sum(axis=0) >= MIN_IMAGES)
     if len(scores) >= MIN_IMAGES:
         blind = ((scores >= thresholds).mean(axis=0) > EVERYWHERE) & (scores.mean(axis=0) < UNSURE)
         evident &= ~(blind & free)

@@ -7,8 +7,8 @@ from ..pages.config_view import suggestion
 from ..schemas.manifest import DEFAULT
 from .dataset import Snapshot
 
-#: Below this, over ten labels would be checked for each wrong one.
-LEAST_PROBABILITY = 0.1
+#: Below this, over a hundred labels would be checked for each wrong one.
+LEAST_PROBABILITY = 0.01
 
 
 def open_suspects(now: Snapshot) -> list[dict[str, Any]] | None:

@@ -10,6 +10,7 @@ import dataset_factory as api
 from dataset_factory import Folder
 from dataset_factory.annotators import one_of
 from dataset_factory.annotators.bases import has_evidence
+from dataset_factory.annotators.factored.thresholds import choose_thresholds
 from dataset_factory.schemas.vocabulary import Attribute, Vocabulary
 from support.annotating import BACKBONE, BRIEFLY, image_files, import_photos
 from support.toy import VOCABULARY
@@ -95,3 +96,11 @@ def test_simulated_scores_and_parts_of_groups_hold_too(one_pair_each):
     assert (simulated.attributes.sum(axis=1) == 1).all()
     assert ((some.attributes == 1).sum(axis=1) <= 1).all()
     assert (some.scores.sum(axis=1) <= 1 + 1e-5).all()
+
+
+def test_a_value_that_every_labelled_image_has_is_given_to_the_others():
+    names = ("size::big", "size::small")
+    vocabulary = Vocabulary(attributes=[Attribute(name=name) for name in names], one_of=[names])
+    scores = np.tile(np.float32([0.98, 0.02]), (30, 1))
+    thresholds = choose_thresholds(vocabulary, scores, np.tile([1, 0], (25, 1)), None)
+    assert one_of.decide(scores, thresholds, [[0, 1]]).tolist() == [[1, 0]] * 30

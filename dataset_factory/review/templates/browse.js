@@ -50,10 +50,10 @@ const browseView = (() => {
     const made = figure({ ...photoOf(row), marks, caption: () => [] }, flip);
     row.redraw = () => {
       const value = valueOf(row, column);
-      const note = row.scores[column] === null ? "" : ` score ${row.scores[column].toFixed(2)}`;
+      const note = row.scores[column] === null ? "" : `score ${row.scores[column].toFixed(2)}`;
       const text = [["unknown", "absent", "present"][value + 1], originOf(row, column)].filter(Boolean).join(", ");
       made.firstChild.ariaPressed = value < 0 ? "mixed" : String(value === 1);
-      made.lastChild.replaceChildren(heading(row), chip(text, originOf(row, column)), note);
+      made.lastChild.replaceChildren(heading(row), chip(text, originOf(row, column)), element("small", {}, note));
     };
     row.redraw();
     return made;

@@ -25,7 +25,7 @@ const labelView = (() => {
     if (!open.length || (single && given.length)) return new Set(given);
     const guessed = open.filter((c) => row.guess[c] >= 0);
     if (!guessed.length && !given.length) return null;
-    if (single) return new Set(byScore(guessed).slice(0, 1));
+    if (single) return columns.some((c) => row.guess[c] === 1) ? new Set(byScore(guessed).slice(0, 1)) : null;
     return new Set([...given, ...guessed.filter((c) => row.guess[c] === 1)]);
   }
 
@@ -51,7 +51,9 @@ const labelView = (() => {
   }
 
   function option(text, key, pressed, onclick, note = "") {
-    const parts = [key ? element("kbd", {}, key) : "", ` ${text} `, element("small", {}, note)];
+    const [, topic = "", value] = text.match(/^(.*::)?(.*)$/s);
+    const name = [element("span", { className: "topic" }, topic), value];
+    const parts = [key ? element("kbd", {}, key) : "", " ", ...name, " ", element("small", {}, note)];
     return element("button", { onclick, ariaPressed: String(pressed) }, ...parts);
   }
 
@@ -60,11 +62,13 @@ const labelView = (() => {
     return option(data.attributes[column], key, Boolean(ticked[questionOf(column)]?.has(column)), onclick, note);
   }
 
-  function questionElement({ title, single }, at) {
+  function questionElement({ title, single, columns }, at) {
     const options = optionsOf(at).map((column, n) => attributeOption(column, n < SHOWN && n + 1));
     if (!single) options.push(option("none of these", "N", ticked[at]?.size === 0, () => answer(at, new Set())));
     options.push(option("can't tell", "0", !ticked[at], () => answer(at, null)));
-    const className = at === active ? "question active" : "question";
+    // Under the title `size`, the option `size::big` needs only its value.
+    const titled = columns.every((column) => data.attributes[column].startsWith(`${title}::`));
+    const className = `question${at === active ? " active" : ""}${titled ? " titled" : ""}`;
     return element("div", { className }, element("h3", {}, title), element("div", { className: "options" }, ...options));
   }
 
