@@ -3,7 +3,7 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from ...schemas.vocabulary import Vocabulary
 from ..prompts import TextEmbeddings, attribute_prompts, part_presence, plain_words, rivals
@@ -18,6 +18,9 @@ DEFAULT_WEIGHTS = np.array(
 CONSTANT_CUES = np.array([False, True, False, False, True])
 #: The weights of a pair's phrase and of each of its two words in the pair's prompt.
 PHRASE, WORD = 0.7, 0.3
+#: Where the parts' mean log presence is less far below 0 than this, as on a bird, the image is
+#: taken to show them all, and their small differences are ignored.
+ALL_PRESENT = 2.5
 #: The fewest images that show how much a contrast varies.
 MIN_IMAGES = 20
 
@@ -73,6 +76,8 @@ class TextPrior(NamedTuple):
         adjectives = sharing([a.adjective for a in vocabulary.attributes])
         pooled = contrast @ adjectives.T / adjectives.sum(axis=1) @ adjectives
         presence = part_presence(vocabulary, logits[:, :-1])
+        singled_out = expit(-2 * (presence.mean(axis=1, keepdims=True) + ALL_PRESENT))
+        presence *= np.where(kinds(vocabulary) == GROUPED, 1, singled_out)
         cues = np.broadcast_arrays(contrast, self.believed, pooled, presence, 1)
         return np.stack(cues).astype(np.float32)
 
