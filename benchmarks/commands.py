@@ -31,7 +31,8 @@ def calls(data: Path, work: Path, turn: int) -> list[Call]:
     """Outputs and seeds differ by turn, so that no turn finds its work done."""
     photos, scored = work / "export_coco-0/images", {"config": "factored", "seeds": 1}
     one_run = {"walr": [(turn + 1) / 10], "methods": ["factored"], "seeds": 1, "gzsl": ["eszsl"]}
-    exports = ("export_coco", "export_clevr", "export_xlsa")
+    exports = ("export_coco", "export_clevr", "export_xlsa", "export_label_studio")
+    table, names = work / "table-0.csv", ["red cube", "one", "two", "three"]
     return [
         ("doctor", [], {}),
         ("info", [data], {}),
@@ -48,6 +49,16 @@ def calls(data: Path, work: Path, turn: int) -> list[Call]:
         ("publish", [data, "user/repo"], {"dry_run": True}),
         *((name, [data, work / f"{name}-{turn}"], {}) for name in exports),
         ("import_xlsa", [work / "export_xlsa-0", work / f"xlsa-{turn}"], {}),
+        ("export_csv", [data, work / f"table-{turn}.csv"], {}),
+        ("import_labels", [data, table], {"name": f"own-{turn}"}),
+        ("results", [data], {}),
+        ("fill", [data], {}),
+        ("diff", [data, data], {}),
+        ("duplicates", [data], {}),
+        ("relabel", [data, table], {}),
+        ("rename", [data, *names[turn : turn + 2]], {}),
+        ("undo", [data], {}),
+        ("purge", [data], {}),
         ("label", [data, photos / "test_seen"], {"out": work / f"labels-{turn}.csv"}),
         ("import_folder", [photos, work / f"own-{turn}"], {"labels": photos.parent / "labels.csv"}),
     ]
@@ -64,9 +75,13 @@ def write_labels(path: Path) -> None:
         )
 
 
+def typed(name: str) -> str:
+    return name.replace("_", " ", 1).replace("_", "-")
+
+
 def words(call: Call) -> list[object]:
     name, arguments, options = call
-    found = [*name.split("_"), *arguments]
+    found = [*typed(name).split(), *arguments]
     for key, value in options.items():
         flag = "--" + _OPTIONS.get(key, key).replace("_", "-")
         for item in value if isinstance(value, list) else [value]:
@@ -94,7 +109,7 @@ def main(source: Path, work: Path, only: list[str]) -> None:
             write_labels(first[2]["labels"])
         cold, warm = measure(*words(first)), measure(*words(second))
         seconds = (f"{s:.1f}" for s in (cold.seconds, warm.seconds, in_python(third)))
-        name = first[0].replace("_", " ")
+        name = typed(first[0])
         print(f"| `{name}` | {' | '.join(seconds)} | {cold.peak_mb:,.0f} |", flush=True)
 
 
