@@ -11,24 +11,24 @@ from .spreadsheet import to_csv_bytes
 
 
 class ClassMeans:
-    """The mean of each class's known labels, gathered a batch at a time."""
+    """The mean of each class's known labels, from counts of `positive` and `known` ones."""
 
     def __init__(self, classes: int, attributes: int) -> None:
-        self._positive = np.zeros((classes, attributes))
-        self._known = np.zeros((classes, attributes))
+        self.positive = np.zeros((classes, attributes))
+        self.known = np.zeros((classes, attributes))
 
     def add(self, label: np.ndarray, attributes: np.ndarray) -> None:
         order = np.argsort(label)[np.count_nonzero(label < 0) :]
         classes, starts = np.unique(label[order], return_index=True)
         rows = attributes[order]
-        for total, counted in ((self._positive, rows == 1), (self._known, rows >= 0)):
+        for total, counted in ((self.positive, rows == 1), (self.known, rows >= 0)):
             total[classes] += np.add.reduceat(counted, starts, dtype=np.int32)
 
     @property
     def matrix(self) -> np.ndarray:
         """(classes, attributes), NaN where a class has no known label."""
         with np.errstate(invalid="ignore"):
-            return self._positive / self._known
+            return self.positive / self.known
 
 
 def to_csv(matrix: np.ndarray, classes: Sequence[str], attributes: Sequence[str]) -> bytes:

@@ -9,17 +9,16 @@ import numpy as np
 import pyarrow as pa
 from pydantic import JsonValue
 
-from ..schemas.columns import LABEL_COLUMNS, MODEL_LABEL, arrow_schema, in_order
+from ..schemas.columns import LABEL_COLUMNS, arrow_schema, in_order
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.files import flush_to_disk
-from ..schemas.labels import Labels, to_matrix
+from ..schemas.labels import Labels
 from ..schemas.manifest import (
     ASSETS,
     DEFAULT,
     SPLITS,
     Config,
     FileRecord,
-    LabelCounts,
     Manifest,
     Origin,
     Provenance,
@@ -31,6 +30,7 @@ from .copies import Copies
 from .layout import HASH_DIGITS, hashed_path, sha256_of
 from .reader import Folder
 from .shards import ShardWriter
+from .tallies import tally
 
 Rows = Iterable[tuple[str, pa.Table]]
 Relabel = Callable[[Labels], Labels]
@@ -87,7 +87,7 @@ class Editor:
         columns, written = self.write_rows(name, rows, len(attributes))
         found = {**(shared or {}), **written}
         splits = {split: found[split] for split in SPLITS if found.get(split)}
-        means, counts = self._tally(splits, columns, len(attributes))
+        means, counts = tally(self.folder, splits, columns, len(attributes), name == DEFAULT)
         config = Config(
             provenance=provenance,
             attributes=attributes,
@@ -113,7 +113,8 @@ class Editor:
         A config with a matrix of its own must be given it, in its present shape.
         """
         config = self.manifest.config(name)
-        means, counts = self._tally(config.splits, config.columns, len(config.attributes))
+        width = len(config.attributes)
+        means, counts = tally(self.folder, config.splits, config.columns, width, name == DEFAULT)
         if name == DEFAULT:
             counts = counts.replace(reviewed=sum(map(len, self.folder.reviewed().values())))
         elif config.counts:
@@ -264,26 +265,6 @@ class Editor:
             if evaluator in old.results and any(origin.command for origin in found.values())
         }
         return {"results": {e: old.results[e] for e in origins}, "result_origins": origins}
-
-    def _tally(
-        self, splits: Mapping[str, Iterable[FileRecord]], columns: Sequence[str], width: int
-    ) -> tuple[np.ndarray, LabelCounts]:
-        """The class means of these shards' labels, and their counts."""
-        means = class_matrix.ClassMeans(len(self.manifest.classes), width)
-        wanted = [name for name in ("label", "attributes", "origin") if name in columns]
-        labelled, known, model = dict.fromkeys(splits, 0), 0, 0
-        for split, files in splits.items():
-            for table in (table for file in files for table in self.folder.shard(file, wanted)):
-                attributes = to_matrix(table["attributes"])
-                means.add(table["label"].to_numpy(), attributes)
-                per_row = (attributes >= 0).sum(axis=1)
-                labelled[split] += int(np.count_nonzero(per_row))
-                known += int(per_row.sum())
-                if "origin" in wanted:
-                    model += int((to_matrix(table["origin"]) == MODEL_LABEL).sum())
-        if "scores" in columns and "origin" not in columns:
-            model = known
-        return means.matrix, LabelCounts(labelled_rows=labelled, known=known, model=model)
 
     def _add_signatures(self, name: str) -> None:
         config = self.manifest.config(name)

@@ -1,4 +1,4 @@
-"""Arrays that were worked out from the photos of a shard, kept for as long as that shard is."""
+"""Arrays that were worked out from a shard, kept for as long as that shard is."""
 
 import io
 import re
@@ -25,16 +25,12 @@ def cached(root: Path, shard: FileRecord, kind: str, compute: Callable[[], Array
         arrays = {name: np.load(io.BytesIO(file.read(name))) for name in file.namelist()}
         if arrays.pop("count.npy", None) == len(arrays):
             return {name.removesuffix(".npy"): array for name, array in arrays.items()}
-    store(root, shard, kind, made := compute())
-    return made
-
-
-def store(root: Path, shard: FileRecord, kind: str, arrays: Arrays) -> None:
-    """In a folder that can't be written, nothing is kept."""
-    np.savez(content := io.BytesIO(), count=len(arrays), **arrays)
-    with suppress(OSError):
+    made = compute()
+    np.savez(content := io.BytesIO(), count=len(made), **made)
+    with suppress(OSError):  # in a folder that can't be written, nothing is kept
         (root / _FOLDER).mkdir(parents=True, exist_ok=True)
         write_atomically(_path(root, shard, kind), content.getvalue())
+    return made
 
 
 def drop_others(root: Path, shards: Iterable[FileRecord]) -> None:

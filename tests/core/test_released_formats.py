@@ -42,9 +42,10 @@ def test_the_datasets_annotator_gives_its_stored_scores(root):
     np.testing.assert_allclose(scores_of(root, root, stored.ids), stored.scores, atol=0.02)
 
 
-def test_a_saved_zsla_annotator_gives_its_scores(root):
-    stored = json.loads((FIXTURES / "zsla-scores.json").read_text())
-    found = scores_of(FIXTURES / "zsla.safetensors", root, stored)
+@pytest.mark.parametrize("name", ["format-1/zsla", "format-2/factored"])
+def test_a_saved_annotator_gives_its_scores(root, name):
+    stored = json.loads((FIXTURES.parent / f"{name}-scores.json").read_text())
+    found = scores_of(FIXTURES.parent / f"{name}.safetensors", root, stored)
     np.testing.assert_allclose(found, list(stored.values()), atol=0.01)
 
 

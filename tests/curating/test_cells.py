@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 import dataset_factory as df
@@ -88,3 +89,15 @@ def test_only_the_latest_records_are_kept(toy, monkeypatch):
     df.undo(toy)
     with pytest.raises(df.DatasetFactoryError, match="no record"):
         df.undo(toy)
+
+
+def test_the_class_matrix_and_the_counts_follow_an_edit_despite_damaged_caches(toy):
+    for cache in list(toy.glob(".dataset-factory/shards/*-sums.npz"))[::2]:
+        cache.write_bytes(cache.read_bytes().replace(b"\x01\x00\x00\x00", b"\x02\x00\x00\x00"))
+    answer(toy, ("3-2", "red square", -1), ("3-3", "red square", 0), ("4-2", "red disc", 1))
+    folder = df.Folder.open(toy)
+    labels = folder.labels()
+    values = np.where(labels.attributes < 0, np.nan, labels.attributes)
+    expected = [np.nanmean(values[labels.label == label], axis=0) for label in range(18)]
+    np.testing.assert_array_equal(folder.class_matrix(), expected)
+    assert folder.manifest.config("default").counts.known == 72 * 9 - 1
