@@ -2,20 +2,21 @@
 
 python benchmarks/render.py WORK [--recipe toys] [--scenes 8] [--qualities standard draft]
 
-Speed is the wall time of a whole `generate` command, start-up included, over its images. `clevr`
-is timed without start-up, on the first scenes. References are kept in WORK and reused.
+Speed is in core-seconds: those of a whole `generate` command, start-up included,
+over its images. `clevr` is timed without start-up. References are kept in WORK and reused.
 """
 
 import argparse
 import hashlib
 import io
+import os
 import shutil
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 from measuring import measure
 from PIL import Image, ImageDraw
 
@@ -31,7 +32,7 @@ from dataset_factory.sources.alpha_clevr.design import Design
 from dataset_factory.sources.alpha_clevr.recipes import load_recipe
 
 #: No scene of this seed was used in tuning.
-SEED = 2027
+SEED = 2029
 MOST_SCENES = 8
 IMAGES_PER_CLASS = {"draft": 6, "standard": 6, "high": 1}
 
@@ -60,28 +61,31 @@ def references(work: Path, scenes: list[Scene], samples: int) -> list[np.ndarray
 def generated(
     work: Path, recipe: str, size: str, classes: int, quality: str
 ) -> tuple[float, list[np.ndarray]]:
-    """Seconds an image, and the images of `benchmark_scenes`."""
+    """Core-seconds an image, and the images of `benchmark_scenes`."""
     root, each = work / f"{recipe}-{quality}-{size}", IMAGES_PER_CLASS[quality]
     shutil.rmtree(root, ignore_errors=True)
     options = f"--classes {classes} --images-per-class {each} --seed {SEED} --size {size}".split()
-    cost = measure("generate", root, "--recipe", recipe, "--quality", quality, *options)
+    before = sum(os.times()[2:4])
+    measure("generate", root, "--recipe", recipe, "--quality", quality, *options)
+    seconds = sum(os.times()[2:4]) - before
     batches = Folder.open(root).batches(columns=["id", "image"])
     found = {row["id"]: row["image"]["bytes"] for _, table in batches for row in table.to_pylist()}
     files = (io.BytesIO(found[f"{label:04}-0000"]) for label in range(min(classes, MOST_SCENES)))
-    return cost.seconds / (classes * each), [np.asarray(Image.open(file)) for file in files]
+    return seconds / (classes * each), [np.asarray(Image.open(file)) for file in files]
 
 
 def baseline(scenes: list[Scene], samples: int) -> float:
-    """Seconds an image at `clevr`, in one worker on all cores, from `samples` of its 512."""
+    """Core-seconds an image at `clevr`, from `samples` of its 512."""
     full = QUALITIES["clevr"]
-    with Renderer() as renderer:
+    with Renderer("cpu", threads=1) as renderer:
         renderer(
             SceneTask(scene=scenes[0].replace(width=32, height=32), quality=Uniform(samples=1))
         )
-        began = time.perf_counter()
+        (worker,) = psutil.Process().children()
+        before = sum(worker.cpu_times()[:2])
         for scene in scenes:
             renderer(SceneTask(scene=scene, quality=full.replace(samples=samples)))
-        return (time.perf_counter() - began) / len(scenes) * full.samples / samples
+        return (sum(worker.cpu_times()[:2]) - before) / len(scenes) * full.samples / samples
 
 
 def decibels(one: np.ndarray, other: np.ndarray, pixels: np.ndarray) -> float:
@@ -115,11 +119,11 @@ def main(options: argparse.Namespace) -> None:
     work.mkdir(parents=True, exist_ok=True)
     scenes = benchmark_scenes(recipe, size, options.classes)
     slow = baseline(scenes[: options.slow_scenes], options.slow_samples)
-    print(f"clevr: {slow:.1f} s an image", flush=True)
+    print(f"clevr: {slow:.1f} core-seconds an image", flush=True)
     runs = {}
     for name in options.qualities:
         seconds, runs[name] = generated(work, recipe, size, options.classes, name)
-        print(f"{name}: {seconds:.3f} s an image, {slow / seconds:.0f} times as fast", flush=True)
+        print(f"{name}: {seconds:.3f} core-seconds, {slow / seconds:.0f} times as fast", flush=True)
     if options.scenes:
         report_errors(work / f"crops-{recipe}-{size}.png", runs, scenes[: options.scenes], options)
 

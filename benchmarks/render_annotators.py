@@ -12,8 +12,8 @@ from pathlib import Path
 import dataset_factory
 from dataset_factory.annotators.registry import DEFAULT_BACKBONE, METHODS
 
-#: These simulate an annotator from the true labels of every attribute.
-SIMULATORS = ("score-noise",)
+#: The first labels only seen attributes, and the second simulates scores from all true labels.
+LEFT_OUT = ("linear", "score-noise")
 
 
 def main(folders: list[Path], methods: list[str], backbone: str, text_model: str) -> None:
@@ -21,10 +21,9 @@ def main(folders: list[Path], methods: list[str], backbone: str, text_model: str
     for folder in folders:
         for method in methods:
             began = time.process_time()
+            own = None if method == "zero-shot" else backbone  # it has only the text model
             try:
-                made = dataset_factory.annotate(
-                    folder, method, backbone=backbone, text_model=text_model
-                )
+                made = dataset_factory.annotate(folder, method, backbone=own, text_model=text_model)
             except dataset_factory.DatasetFactoryError as error:
                 print(f"{folder.name:12.12} {method:10} {error}", flush=True)
                 continue
@@ -39,7 +38,7 @@ def main(folders: list[Path], methods: list[str], backbone: str, text_model: str
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", type=Path, nargs="+")
-    parser.add_argument("--methods", nargs="+", default=[m for m in METHODS if m not in SIMULATORS])
+    parser.add_argument("--methods", nargs="+", default=[m for m in METHODS if m not in LEFT_OUT])
     parser.add_argument("--backbone", default=DEFAULT_BACKBONE)
     parser.add_argument("--text-model", default="none")
     main(**vars(parser.parse_args()))

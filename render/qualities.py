@@ -36,10 +36,10 @@ class Layered(Record):
 
 Quality = Uniform | Layered
 
-#: `standard` was chosen on α-CLEVR scenes of seed 5, to stay near 39 dB on the bricks.
+#: `standard` was chosen on α-CLEVR scenes of the seeds 5 and 2027, to stay over 38 dB.
 QUALITIES: dict[QualityName, Quality] = {
-    "draft": Layered(shrink=5, floor=8, margin=4, near=4, pattern=4, glint=32),
-    "standard": Layered(shrink=4, floor=8, margin=4, near=8, pattern=16, glint=128),
+    "draft": Layered(shrink=5, floor=8, margin=4, near=4, pattern=4, glint=64),
+    "standard": Layered(shrink=5, floor=8, margin=4, near=8, pattern=16, glint=256),
     "high": Layered(
         shrink=1,
         floor=16,

@@ -19,6 +19,8 @@ from ..scene.regions import Window, cover, grown, islands
 CALL_SAMPLES = 1300
 #: The glints of one image get their full samples on this many pixels at most, at 320 × 240.
 _GLINT_PIXELS = 250
+#: A glint is broad if it reaches this many pixels to all sides.
+_BROAD_GLINT = 4
 #: Past this multiple of 320 × 240, more pixels show nothing new of the floor.
 _FINEST_FLOOR = 2.5
 _LEAST_MARGIN = 4
@@ -81,7 +83,9 @@ def render_layered(
         clean = denoise(frame[window], quality.denoiser)
         change = (_softened(clean) if quality.narrow_filter else clean) - image[window]
         image[window] += change * weight[window][..., None]
-    image[shining] = frame[COLOUR][shining]  # the denoiser would take glints for noise
+    # The denoiser would take a small glint for noise, but does well on a broad one.
+    small = shining & ~grown(~grown(~shining, _BROAD_GLINT), _BROAD_GLINT + 2)
+    image[small] = frame[COLOUR][small]
     return image
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from .description import Brick, Scene, Solid
 from .regions import grown
-from .shapes import mesh
+from .shapes import BUILT_IN, mesh
 from .values import unit
 
 #: Reflections rougher than this have no glints.
@@ -42,12 +42,13 @@ def _mirror_points(scene: Scene, solid: Solid) -> Iterator[np.ndarray]:
     """(N, 2) pixel positions at which the normal is about halfway between camera and light."""
     points, normals, triangles = solid.vertices(), solid.normals(), mesh(solid.mesh).triangles
     pixels, towards_camera = scene.project(points)[:, :2], unit(scene.camera - points)
+    if solid.mesh not in BUILT_IN:  # it may be open or inside out, and show its back
+        normals *= np.where((normals * towards_camera).sum(axis=1, keepdims=True) < 0, -1, 1)
     for light in scene.lights:
         # A normal turns half as far as its reflection, which may reach the light's rim.
         reach = _GLINT_ANGLE + light.angular_size / 4
         halfway = unit(towards_camera + light.direction_from(points))
-        side = np.where((normals * towards_camera).sum(axis=1, keepdims=True) < 0, -1, 1)
-        miss = (halfway - side * normals)[triangles]
+        miss = (halfway - normals)[triangles]
         low, high = miss.min(axis=1), miss.max(axis=1)
         possible = ((low < reach) & (high > -reach) & (high - low < 1)).all(axis=1)
         miss, corners = miss[possible], pixels[triangles[possible]]

@@ -55,7 +55,7 @@ def test_the_layers_add_up_to_a_plain_render(renderer):
         assert abs(difference.mean()) < 0.7
         assert difference[mask == 0].std() < 2.5
         errors.append(difference[mask > 0].std())
-    assert errors == sorted(errors, reverse=True) and errors[1] < 9
+    assert errors == sorted(errors, reverse=True) and errors[1] < 10
 
 
 def test_glints_are_foreseen(renderer):
@@ -67,12 +67,16 @@ def test_glints_are_foreseen(renderer):
     assert not glints(*scene_of("rubber", (320, 240))).any()
 
 
-def test_a_new_lamp_shines_and_its_glints_are_foreseen(renderer):
-    scene, mask = scene_of("metal", (160, 120), "yellow")
-    lit = scene.replace(lights=[Light(position=(2, -7, 1.5), energy=200, size=1.5)])
-    burnt_out = (draw(renderer, lit, Uniform(samples=8))[..., 0] > 250) & (mask > 0)
-    foreseen, without_it = (glints(s, mask)[burnt_out].mean() for s in (lit, scene))
-    assert burnt_out.sum() >= 5 and foreseen > 0.7 > without_it
+def test_a_new_lamp_shines_and_its_glint_is_foreseen(renderer):
+    mirror = {"mirror": {"gloss": [{"weight": 1, "roughness": 0.1}]}}
+    recipe = Recipe(sizes={"huge": 2}, materials=mirror, spread=0.5)
+    scene, mask = sample_scene(
+        recipe, bricks(("gray", "sphere")), Frame(160, 120, "draft"), (0, 0, 0)
+    )
+    lit = scene.replace(lights=[Light(position=(9, -9, 0.8), energy=300, size=1.5)])
+    burnt_out = (draw(renderer, lit, Uniform(samples=4))[..., 0] == 255) & (mask > 0)
+    assert burnt_out.any() and glints(lit, mask)[burnt_out].all()
+    assert not glints(scene, mask)[burnt_out].all()
 
 
 def test_a_floors_picture_stays_sharp_and_in_place(renderer):
