@@ -16,7 +16,16 @@ def class_accuracy(scores: np.ndarray, labels: np.ndarray) -> float:
 
 
 def zero_shot_accuracy(scores: np.ndarray, labels: np.ndarray, seen: np.ndarray) -> float:
-    """The accuracy on rows of unseen classes, choosing among unseen classes only."""
+    """The accuracy on rows of unseen classes, choosing among unseen classes only.
+
+    Args:
+        scores: (N, classes).
+        labels: (N,) column indices.
+        seen: (classes,) true for the classes that have training images.
+
+    Example:
+        >>> zero_shot_accuracy(model.decision_function(features), labels, model.seen_)
+    """
     rows = ~seen[labels]
     return class_accuracy(np.where(seen, -np.inf, scores[rows]), labels[rows])
 
@@ -24,7 +33,17 @@ def zero_shot_accuracy(scores: np.ndarray, labels: np.ndarray, seen: np.ndarray)
 def seen_unseen(
     scores: np.ndarray, labels: np.ndarray, seen: np.ndarray, gamma: float = 0.0
 ) -> tuple[float, float]:
-    """S and U, choosing among all classes once `gamma` is taken from the seen classes' scores."""
+    """S and U, choosing among all classes once `gamma` is taken from the seen classes' scores.
+
+    Args:
+        scores: (N, classes).
+        labels: (N,) column indices.
+        seen: (classes,) true for the classes that have training images.
+        gamma: The offset of calibrated stacking.
+
+    Example:
+        >>> harmonic_mean(*seen_unseen(scores, labels, seen))
+    """
     stacked, rows = scores - gamma * seen, seen[labels]
     return (
         class_accuracy(stacked[rows], labels[rows]),
@@ -33,6 +52,7 @@ def seen_unseen(
 
 
 def harmonic_mean(seen: np.ndarray | float, unseen: np.ndarray | float) -> np.ndarray:
+    """H, from the accuracies on seen and on unseen classes."""
     return 2 * seen * unseen / np.maximum(seen + unseen, 1e-300)
 
 
@@ -57,7 +77,16 @@ class Curve:
 
 
 def seen_unseen_curve(scores: np.ndarray, labels: np.ndarray, seen: np.ndarray) -> Curve:
-    """The exact curve: a row turns to the unseen classes when `gamma` passes its margin."""
+    """The exact curve: a row turns to the unseen classes when `gamma` passes its margin.
+
+    Args:
+        scores: (N, classes).
+        labels: (N,) column indices.
+        seen: (classes,) true for the classes that have training images.
+
+    Example:
+        >>> seen_unseen_curve(scores, labels, seen).area
+    """
     among_seen = np.where(seen, scores.astype(np.float64), -np.inf)
     among_unseen = np.where(seen, -np.inf, scores.astype(np.float64))
     margins, step = np.unique(among_seen.max(1) - among_unseen.max(1), return_inverse=True)

@@ -130,6 +130,10 @@ def score_attributes(
 def whole_average_precision(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """The mean over the positives of the precision at each one's score, as in scikit-learn.
 
+    Args:
+        scores: (N, A).
+        truth: (N, A) of 1, 0 and -1.
+
     Example:
         >>> whole_average_precision(np.array([[0.9], [0.8], [0.1]]), np.array([[1], [0], [1]]))
         array([0.83333333])
@@ -146,6 +150,14 @@ def average_precision(scores: np.ndarray, truth: np.ndarray, top: int = TOP) -> 
     """The mean of the precision at each hit among the `top` scores, and 0 with no hit.
 
     Ties are broken in a fixed random order, since rows often stand sorted by class.
+
+    Args:
+        scores: (N, A).
+        truth: (N, A) of 1, 0 and -1.
+        top: How many of the best rows count.
+
+    Example:
+        >>> average_precision(scores, truth, top=50).mean()
     """
     shuffle = np.random.default_rng(0).permutation(len(scores))
     found = np.zeros(scores.shape[1])
@@ -173,7 +185,15 @@ def localisation_accuracy(peaks: np.ndarray, located: Locations, grid: int = GRI
 
 
 def binary_measures(labels: np.ndarray, truth: np.ndarray) -> dict[str, np.ndarray]:
-    """Precision, recall and F1. A detector that never fires has precision 0."""
+    """Precision, recall and F1. A detector that never fires has precision 0.
+
+    Args:
+        labels: (N, A). Only a 1 claims an attribute.
+        truth: (N, A) of 1, 0 and -1.
+
+    Example:
+        >>> binary_measures(scores >= 0.5, truth)["f1"].mean()
+    """
     claimed = ((labels == 1) & (truth >= 0)).sum(axis=0)
     actual = (truth == 1).sum(axis=0)
     right = ((labels == 1) & (truth == 1)).sum(axis=0)
