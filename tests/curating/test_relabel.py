@@ -138,3 +138,14 @@ def test_edited_renders_can_be_corrupted_exported_and_shown(released, relabel, t
     df.export_coco(released, tmp_path / "coco")
     df.report(released, out=tmp_path / "report.html")
     assert "stale" in (tmp_path / "report.html").read_text().lower()
+
+
+def test_the_name_of_a_removed_row_never_labels_another_photo(tmp_path):
+    rows = [{"id": name, "attributes": [0], "split": "train"} for name in ("17", "18", "march/17")]
+    path = df.write_dataset(tmp_path / "shoes", rows, vocabulary=["boot"]).root
+    df.remove(path, ["17"])
+    (tmp_path / "old.csv").write_text("id,boot\n17,1\n18,1\n")
+    with pytest.raises(df.DatasetFactoryError, match="17"):
+        df.relabel(path, tmp_path / "old.csv")
+    df.relabel(path, tmp_path / "old.csv", skip_missing=True)
+    assert df.Folder.open(path).labels().attributes.tolist() == [[1], [0]]

@@ -27,6 +27,9 @@ class ImageIndex:
     A name matches if either path ends with the other. Case, the kind of slash, a missing
     extension and a number's leading zeros don't matter, so `C:\\Photos\\a\\01.JPG` and `1` both
     find `a/01.jpg`, but `b/01.jpg` doesn't. `sizes(rows)` gives (rows, 2) widths and heights.
+
+    With `after_removal`, a name that is as deep as some id must match a whole one: `17.jpg` may be
+    a row that is gone, and is then not `march/17.jpg`.
     """
 
     def __init__(
@@ -36,10 +39,11 @@ class ImageIndex:
         sizes: Callable[[np.ndarray], np.ndarray],
         file_names: Sequence[str] = (),
         files: Mapping[str, Path] | None = None,
+        after_removal: bool = False,
     ) -> None:
         self.where, self.ids, self.sizes, self.files = where, list(ids), sizes, dict(files or {})
         self._rows = {name: row for row, name in enumerate(ids)}
-        self._file_names = file_names
+        self._file_names, self._after_removal = file_names, after_removal
 
     @classmethod
     def of_folder(cls, photos: str | Path, label_files: Iterable[Path] = ()) -> Self:
@@ -56,7 +60,8 @@ class ImageIndex:
             for name, values in columns.items():
                 values += table[name].to_pylist()
         sizes = partial(_stored_sizes, folder)
-        return cls(folder.root, columns["id"], sizes, columns.get("file_name", ()))
+        removed = any(entry.kind == "remove" and entry.rows for entry in folder.manifest.history)
+        return cls(folder.root, columns["id"], sizes, columns.get("file_name", ()), None, removed)
 
     def has(self, name: str) -> bool:
         """Whether `name` is an id as it stands."""
@@ -94,7 +99,8 @@ class ImageIndex:
                 whole.setdefault(key, []).append(row)
             for end in {key[start:] for key in keys for start in range(1, len(key))}:
                 ends.setdefault(end, []).append(row)
-        return whole, ends
+        depths = set(map(len, whole)) if self._after_removal else ()
+        return whole, {end: rows for end, rows in ends.items() if len(end) not in depths}
 
 
 def path_parts(name: str) -> tuple[str, ...]:
