@@ -28,8 +28,8 @@ _QUALITY = (
     "localisation and F1 the binary labels. Each is a mean over attributes, from 0 to 1."
 )
 _PROTOCOLS = (
-    "± is a 95% interval over seeds. Under the strict protocol no tested image went into a class's "
-    "signature. Under the paper's they may have, which flatters."
+    "± is a 95% interval over seeds. Under the strict protocol no tested image went into a "
+    "signature made from scores or labels. Under the paper's they did, which flatters."
 )
 _GZSL = (
     "Mean per-class accuracy in percent. ZSL chooses among the unseen classes. S (on seen classes) "
