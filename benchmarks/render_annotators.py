@@ -1,6 +1,6 @@
 """Every annotator on rendered datasets, with one backbone, so that features are extracted once.
 
-python benchmarks/render_annotators.py DIR... [--backbone NAME] [--text-model auto]
+python benchmarks/render_annotators.py DIR... [--text-model auto] [--vectors FILE]
 
 It adds a config for each method to each DIR, and prints the figures of the novel attributes.
 """
@@ -10,20 +10,25 @@ import time
 from pathlib import Path
 
 import dataset_factory
-from dataset_factory.annotators.registry import DEFAULT_BACKBONE, METHODS
+from dataset_factory.annotators.registry import DEFAULT_BACKBONE, METHODS, method_class
 
 #: The first labels only seen attributes, and the second simulates scores from all true labels.
 LEFT_OUT = ("linear", "score-noise")
 
 
-def main(folders: list[Path], methods: list[str], backbone: str, text_model: str) -> None:
+def main(
+    folders: list[Path], methods: list[str], backbone: str, text_model: str, vectors: Path | None
+) -> None:
     print("dataset      method      mAUROC    mAP     F1  seconds")
     for folder in folders:
         for method in methods:
             began = time.process_time()
             own = None if method == "zero-shot" else backbone  # it has only the text model
+            words = vectors if method_class(method).needs_vectors else None
             try:
-                made = dataset_factory.annotate(folder, method, backbone=own, text_model=text_model)
+                made = dataset_factory.annotate(
+                    folder, method, backbone=own, text_model=text_model, vectors=words
+                )
             except dataset_factory.DatasetFactoryError as error:
                 print(f"{folder.name:12.12} {method:10} {error}", flush=True)
                 continue
@@ -41,4 +46,5 @@ if __name__ == "__main__":
     parser.add_argument("--methods", nargs="+", default=[m for m in METHODS if m not in LEFT_OUT])
     parser.add_argument("--backbone", default=DEFAULT_BACKBONE)
     parser.add_argument("--text-model", default="none")
+    parser.add_argument("--vectors", type=Path, help="for le-plus and cge")
     main(**vars(parser.parse_args()))
