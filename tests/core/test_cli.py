@@ -19,7 +19,7 @@ except SystemExit:
 print("heavy:", *{"numpy", "torch", "pyarrow", "pydantic", "datasets"} & set(sys.modules))
 for name, command in typer.main.get_command(cli.app).commands.items():
     for sub in getattr(command, "commands", [None]):
-        print("command:", f"{name}_{sub}" if sub else name)
+        print("command:", f"{name}_{sub}".replace("-", "_") if sub else name)
 """
 
 

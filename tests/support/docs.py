@@ -19,7 +19,8 @@ def blocks(page, kind=r"\w*"):
 
 def commands(page):
     lines = "".join(blocks(page, "sh|")).replace("\\\n", " ").splitlines()
-    return [shlex.split(x, comments=True)[1:] for x in lines if x.startswith("dataset-factory ")]
+    ours = (line.partition(" > ")[0] for line in lines if line.startswith("dataset-factory "))
+    return [shlex.split(line, comments=True)[1:] for line in ours]
 
 
 def run(words):
