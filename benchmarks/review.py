@@ -17,6 +17,8 @@ from typing import Any
 
 from measuring import COMMAND
 
+from dataset_factory.review.session import RETRAIN_EVERY
+
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.browser import DESKTOP, chromium, until, visit
 from support.reviewing import ask
@@ -37,11 +39,11 @@ def timed(browser: Any, action: str, until: str = _SHOWN) -> float:
     return browser.execute_async_script(_TIMED % ("performance.now()", action, until))
 
 
-def measure(browser: Any, link: str) -> dict[str, list[float]]:
+def measure(browser: Any, link: str, answers: int) -> dict[str, list[float]]:
     visit(browser, link, DESKTOP)
     opened = browser.execute_async_script(_TIMED % (0, "", "images()[0]?.naturalWidth"))
     found = {"Opening the page": [opened], "The next photo": [], "Saved": [], "A filter": []}
-    for _ in range(8):
+    for _ in range(answers):
         time.sleep(0.5)
         shown = timed(browser, "labelView.key({key: '1'}); labelView.key({key: 'Enter'})")
         found["The next photo"].append(shown)
@@ -62,13 +64,15 @@ def main(path: str) -> None:
             started = time.perf_counter()
             link = json.loads(server.stdout.readline())["url"]
             print(f"The link is printed after {time.perf_counter() - started:.1f} s.")
-            busy = measure(browser, link)
+            busy = measure(browser, link, RETRAIN_EVERY)
             until(lambda: time.sleep(1) or not ask(link, "status")["training"]["running"], 3600)
+            if error := ask(link, "status")["training"]["error"]:
+                sys.exit(error)
             print(f"The models are fitted after {time.perf_counter() - began:.0f} s.")
-            idle = measure(browser, link)
+            idle = measure(browser, link, RETRAIN_EVERY - 1)
         finally:
             server.kill()
-    print("| Median (longest), ms | While fitting | With a model |\n|---|---|---|")
+    print("| Median (longest), ms | While fitting | Between fits |\n|---|---|---|")
     for name in busy:
         cells = (f"{statistics.median(t[name]):,.0f} ({max(t[name]):,.0f})" for t in (busy, idle))
         print(f"| {name} |", " | ".join(cells), "|")

@@ -145,12 +145,12 @@ class Session:
     def _audit(self) -> None:
         from ..operations.audit import audit
 
-        audit(self.dataset.root, **self._models, seed=self._seed)
+        self.dataset.consistent(lambda _: audit(self.dataset.root, **self._models, seed=self._seed))
 
     def _find_copies(self) -> Sequence[Sequence[str]]:
         from ..operations.duplicates import duplicates
 
-        return duplicates(self.dataset.root).groups
+        return self.dataset.consistent(lambda _: duplicates(self.dataset.root).groups)
 
 
 class _State(NamedTuple):

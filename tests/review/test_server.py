@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 import dataset_factory as df
+from dataset_factory.operations.annotation import extraction
 from support.browser import until
 from support.reviewing import (
     LABELLED,
@@ -95,6 +96,21 @@ def test_undo_never_takes_back_someone_elses_edit(link, discs):
     df.undo(discs)
     ask(link, "undo", {"entry": entry})
     assert labels_of(discs, "30") == [-1] * 4 and not df.Folder.open(discs).reviewed()
+
+
+def test_answers_given_while_the_photos_are_read_dont_stop_the_first_model(link, monkeypatch):
+    images, passes = extraction.dataset_images, []
+
+    def interrupted(folder):
+        passes.append(row_id := str(30 + len(passes)))
+        ask(link, "answer", answer(row_id, truth(row_id)))
+        return images(folder)
+
+    monkeypatch.setattr(extraction, "dataset_images", interrupted)
+    ask(link, "retrain", {})
+    until(lambda: ask(link, "status")["training"]["runs"])
+    assert ask(link, "status")["training"]["error"] is None and len(passes) == 1
+    assert ask(link, "row", id="40")["guess"][:3] == truth(40)[:3]
 
 
 def test_filters_give_the_rows_that_match(link):
