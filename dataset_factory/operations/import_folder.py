@@ -192,6 +192,8 @@ def _splits(
 def _given_splits(index: ImageIndex, given: GivenLabels, label: np.ndarray) -> np.ndarray:
     """A photo without labels or split trains, unless it or its class is being tested."""
     split, lacking = given.splits.copy(), given.splits == ""
+    if not any(given.classes):  # no class can then be unseen
+        split[split == "test_unseen"] = "test_seen"
     if len(labelled := given.ids[lacking & given.stated.any(axis=1)]):
         raise DatasetFactoryError(
             f"Some images have a split, but not {listing(labelled)}. Give each labelled image "

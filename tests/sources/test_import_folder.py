@@ -59,6 +59,13 @@ def test_photos_need_no_labels(run):
         run()
 
 
+def test_without_classes_a_test_unseen_folder_is_just_tested(run, photos):
+    (photos / "a").rename(photos / "train")
+    (photos / "b").rename(photos / "test_unseen")
+    found = splits(run("image,red wing\n1.png,1\n2.png,0\n3.png,1\n4.png,0\n"))
+    assert list(found.values()) == ["train", "train", "test_seen", "test_seen"]
+
+
 def test_labels_and_splits_from_folders(run, photos):
     for old, new in {"a": "train/red wing", "b": "test/Red_Tail"}.items():
         (photos / new).parent.mkdir()
