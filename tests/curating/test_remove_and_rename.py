@@ -103,6 +103,6 @@ def test_the_name_of_a_row_that_is_gone_means_no_other(own, tmp_path):
     (listed := tmp_path / "list.txt").write_text("1.JPG\r\n\r\nagain/2\r\n")
     assert df.remove(own, list_file=listed).rows == 2
     for name in ("1.jpg", "again/2.jpg"):
-        with pytest.raises(df.DatasetFactoryError, match="No row is called|has no row"):
+        with pytest.raises(df.DatasetFactoryError, match=r"No row is called|has no row"):
             df.remove(own, name)
     assert {"again/1.jpg", "2.jpg"} <= rows(own).keys()
