@@ -29,6 +29,10 @@ class Background(Generic[Result]):
                 self.running = True
                 threading.Thread(target=self._run, daemon=True).start()
 
+    def start_once(self) -> None:
+        if not (self.runs or self.running):
+            self.start()
+
     def status(self) -> dict[str, object]:
         return {"running": self.running, "runs": self.runs, "error": self.error}
 

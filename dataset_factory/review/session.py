@@ -44,8 +44,7 @@ class Session:
 
     def description(self) -> dict[str, Any]:
         """What doesn't change as photos are labelled. The first visit starts the training."""
-        if not (self.training.runs or self.training.running):
-            self.training.start()
+        self.training.start_once()
         now = self.dataset.now()
         manifest = now.folder.manifest
         return {
@@ -60,7 +59,7 @@ class Session:
         view = self._view()
         return {
             "attributes": view.now.labels.names,
-            "labelled": int((view.labelled & view.train).sum()),
+            "labelled": view.labelled_count,
             "train": int(view.train.sum()),
             "sample": len(view.sample),
             "smallest_sample": curve.SMALLEST_SAMPLE,
@@ -84,8 +83,7 @@ class Session:
         others = [*view.order, *np.flatnonzero(waiting)[:QUEUE]]
         rows = []
         for turn in range(QUEUE):
-            number = int((view.labelled & view.train).sum()) + turn
-            first = random if number % RANDOM_EVERY == 0 else suggested
+            first = random if (view.labelled_count + turn) % RANDOM_EVERY == 0 else suggested
             row = next((r for r in (*first, *suggested, *random, *others) if waiting[r]), None)
             if row is not None:
                 waiting[row] = False
@@ -97,8 +95,8 @@ class Session:
         return view.record(view.now.row_of(row_id))
 
     def browse(self, asked: Filter) -> dict[str, Any]:
-        if asked.duplicates and not (self._copies.runs or self._copies.running):
-            self._copies.start()
+        if asked.duplicates:
+            self._copies.start_once()
         searching = asked.duplicates and not self._copies.runs
         view, copies = self._view(), self._copies.result or []
         rows = matching_rows(view.now, view.guesses, asked, copies)
@@ -168,6 +166,7 @@ class _View:
         self.skipped = {self.now.rows[i] for i in state.skipped if i in self.now.rows}
         self.train = self.now.labels.split == "train"
         self.labelled = curve.labelled_rows(self.now.labels.attributes)
+        self.labelled_count = int((self.labelled & self.train).sum())
 
     @cached_property
     def guesses(self) -> Guesses:
