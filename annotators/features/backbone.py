@@ -12,7 +12,6 @@ from safetensors import SafetensorError
 
 from ...schemas.errors import DatasetFactoryError
 from .cells import SIDE, Extract
-from .devices import choose_device
 from .pretrained import WEIGHTS, Pretrained, digest_of, first_line, hub_file, is_local, weights_file
 
 _REMEDY = (
@@ -44,12 +43,10 @@ class Backbone(Pretrained):
         return cls(name, file, digest_of(file), device, precision)
 
     def load(self) -> Extract:
-        import torch
+        from .network import Network, Runtime
 
-        from .network import Network
-
-        device = choose_device(self.device)
-        return Network(self.name, self.create(), device, getattr(torch, self.dtype))
+        runtime = Runtime(self.device, self.dtype)
+        return Network(self.name, self.create(), runtime)
 
     def create(self) -> Any:
         """The timm model with its weights, in float32."""

@@ -83,10 +83,26 @@ def fast_dtype(device: "torch.device | None" = None) -> "torch.dtype":
     return getattr(torch, fast_precision(str(device or "cpu")))
 
 
+@cache
+def has_int8(device: str) -> bool:
+    """Whether the device of this name is an x86 CPU with AVX2."""
+    if not on_cpu(device):
+        return False
+    if sys.platform == "linux":
+        return "avx2" in _cpu_flags()
+    import torch
+
+    return torch.backends.cpu.get_cpu_capability().startswith("AVX")
+
+
+def _cpu_flags() -> list[str]:
+    return Path("/proc/cpuinfo").read_text().split()
+
+
 def _cpu_has_bfloat16() -> bool:
     """oneDNN also accepts bfloat16 on CPUs where it has to emulate it, which is slower."""
     if sys.platform == "linux":
-        return "avx512_bf16" in Path("/proc/cpuinfo").read_text()
+        return "avx512_bf16" in _cpu_flags()
     import torch
 
     probe = getattr(torch.cpu, "_is_avx512_bf16_supported", None)

@@ -37,16 +37,23 @@ def onednn_is_faster(device: torch.device, dtype: torch.dtype) -> bool:
 def pack_linear_layers(model: nn.Module, rows: int) -> None:
     """Run linear layers by oneDNN, on weights laid out once for about this many `rows`, and with
     an MLP's GELU in the same pass. These are the operators that `torch.compile` would choose."""
-    for parent in list(model.modules()):
-        for name, layer in list(parent.named_children()):
-            if type(layer) is nn.Linear:
-                form = _take_gelu(parent) if name == "fc1" else ""
-                layer.forward = partial(  # type: ignore[method-assign]
-                    _packed_linear,
-                    torch.ops.mkldnn._reorder_linear_weight(layer.weight, rows),
-                    layer.bias,
-                    form,
-                )
+    for parent, name, layer in linear_layers(model):
+        layer.forward = partial(  # type: ignore[method-assign]
+            _packed_linear,
+            torch.ops.mkldnn._reorder_linear_weight(layer.weight, rows),
+            layer.bias,
+            take_gelu(parent) if name == "fc1" else "",
+        )
+
+
+def linear_layers(model: nn.Module) -> list[tuple[nn.Module, str, nn.Linear]]:
+    """Each one after its parent and its name there."""
+    return [
+        (parent, name, layer)
+        for parent in model.modules()
+        for name, layer in parent.named_children()
+        if type(layer) is nn.Linear
+    ]
 
 
 def _packed_linear(
@@ -56,8 +63,10 @@ def _packed_linear(
     return torch.ops.mkldnn._linear_pointwise(values.contiguous(), weight, bias, after, [], gelu)
 
 
-def _take_gelu(mlp: nn.Module) -> str:
-    """Remove the GELU that follows `fc1`, and give its approximation, or "" if there is none."""
+def take_gelu(mlp: nn.Module) -> str:
+    """Remove a GELU that is all between `fc1` and `fc2`, and give its approximation, or else ""."""
+    if not isinstance(getattr(mlp, "norm", nn.Identity()), nn.Identity):
+        return ""
     name = _MLPS.get(f"{type(mlp).__module__}.{type(mlp).__name__}", "")
     activation = getattr(mlp, name, None)
     forms = {"GELU": getattr(activation, "approximate", "none"), "GELUTanh": "tanh"}

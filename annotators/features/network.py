@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -9,49 +10,83 @@ import torch
 
 from ...schemas.errors import DatasetFactoryError
 from .cells import SIDE
+from .devices import choose_device, has_int8
 from .fusing import fold_batch_norms, onednn_is_faster, pack_linear_layers
 from .pretrained import first_line
 
 #: On a CPU, small batches keep the activations in its cache.
 CPU_BATCH, GPU_BATCH = 8, 64
+#: More batches than this at once would wait for Python's lock.
+_MOST_STREAMS = 16
 #: More tokens than this beside a square grid are no class tokens or registers.
 _MOST_EXTRA_TOKENS = 8
 
 
-def for_inference(model: Any, device: torch.device, dtype: torch.dtype) -> Any:
-    model = model.to(device, dtype, memory_format=torch.channels_last)
-    if onednn_is_faster(device, dtype):
-        pack_linear_layers(model, rows=CPU_BATCH * 256)
-    return model
+class Runtime:
+    """Runs a network on the device of this name, in one of `PRECISIONS`."""
+
+    def __init__(self, device: str, precision: str) -> None:
+        self.device, self._int8 = choose_device(device), precision == "int8"
+        #: Of the values between the layers.
+        self.dtype = torch.float32 if self._int8 else getattr(torch, precision)
+        if self._int8 and not has_int8(device):
+            raise DatasetFactoryError(
+                'int8 runs only on an x86 CPU with AVX2. Give `precision="auto"`.'
+            )
+
+    def prepared(self, model: Any) -> Any:
+        model = model.to(self.device, self.dtype, memory_format=torch.channels_last)
+        if self._int8:
+            from .int8 import quantize_linear_layers
+
+            quantize_linear_layers(model)
+        elif onednn_is_faster(self.device, self.dtype):
+            pack_linear_layers(model, rows=CPU_BATCH * 256)
+        return model
+
+    def in_batches(
+        self, network: Callable[[torch.Tensor], torch.Tensor], inputs: np.ndarray
+    ) -> torch.Tensor:
+        """The network's results for images or phrases, as float16."""
+        run, whole = torch.inference_mode()(network), torch.from_numpy(inputs).to(self.device)
+        if self._int8:
+            found = _side_by_side(run, whole)
+        else:
+            found = list(map(run, whole.split(CPU_BATCH if whole.is_cpu else GPU_BATCH)))
+        return torch.cat(found).to("cpu", torch.float16)
 
 
-@torch.inference_mode()
-def in_batches(
-    network: Callable[[torch.Tensor], torch.Tensor], pixels: np.ndarray, device: torch.device
-) -> torch.Tensor:
-    """The network's cells as float16."""
-    size = CPU_BATCH if device.type == "cpu" else GPU_BATCH
-    batches = torch.from_numpy(pixels).to(device).split(size)
-    return torch.cat([network(batch) for batch in batches]).to("cpu", torch.float16)
+def _side_by_side(
+    run: Callable[[torch.Tensor], torch.Tensor], inputs: torch.Tensor
+) -> list[torch.Tensor]:
+    """Rounding a batch takes one thread, so PyTorch's threads are shared among several batches."""
+    threads = torch.get_num_threads()
+    streams = min(threads, _MOST_STREAMS)
+    size = min(CPU_BATCH // 2, math.ceil(len(inputs) / streams))
+    try:
+        with ThreadPoolExecutor(streams, "", torch.set_num_threads, (threads // streams,)) as pool:
+            return list(pool.map(run, inputs.split(size)))
+    finally:
+        torch.set_num_threads(threads)
 
 
 class Network:
     """A loaded timm backbone."""
 
-    def __init__(self, name: str, model: Any, device: torch.device, dtype: torch.dtype) -> None:
+    def __init__(self, name: str, model: Any, runtime: Runtime) -> None:
         from timm.models import ResNet
 
         if isinstance(model, ResNet):
             fold_batch_norms(model)
-        self._name, self._device, self._dtype = name, device, dtype
-        self._model = for_inference(model, device, dtype)
+        self._name, self._runtime, device = name, runtime, runtime.device
+        self._model = runtime.prepared(model)
         self._mean = 255 * torch.tensor(model.pretrained_cfg["mean"], device=device)
         self._std = 255 * torch.tensor(model.pretrained_cfg["std"], device=device)
         self._features_are_cells = True
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
         try:
-            cells = in_batches(self._cells, pixels, self._device)
+            cells = self._runtime.in_batches(self._cells, pixels)
         except (AssertionError, RuntimeError, ValueError) as error:
             problem = f"fails on images of {SIDE} × {SIDE} pixels ({first_line(error)})"
             raise self._unusable(problem) from error
@@ -60,7 +95,7 @@ class Network:
         return cells.numpy()
 
     def _cells(self, pixels: torch.Tensor) -> torch.Tensor:
-        images = ((pixels - self._mean) / self._std).to(self._dtype).permute(0, 3, 1, 2)
+        images = ((pixels - self._mean) / self._std).to(self._runtime.dtype).permute(0, 3, 1, 2)
         if self._features_are_cells:
             if (cells := self._as_grid(self._model.forward_features(images))) is not None:
                 return cells

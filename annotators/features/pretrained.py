@@ -10,9 +10,11 @@ from typing import Self
 
 from ...schemas.errors import DatasetFactoryError, check_choice
 from .cells import SIDE, Extract
-from .devices import cluster_device, fast_precision
+from .devices import cluster_device, fast_precision, has_int8
 
-PRECISIONS = ("auto", "float32", "bfloat16")
+PRECISIONS = ("auto", "float", "float32", "bfloat16", "int8")
+#: The models whose labels were measured to be as good in int8, which `auto` takes only for these.
+INT8_MODELS = ("vit_small_patch14_dinov2.lvd142m", "google/siglip2-base-patch16-224")
 WEIGHTS = "model.safetensors"
 
 
@@ -31,8 +33,12 @@ class Pretrained(ABC):
 
     @property
     def dtype(self) -> str:
-        """The number format in which it runs."""
-        return fast_precision(self.device) if self.precision == "auto" else self.precision
+        """The number format in which it runs. `float` is `auto` without int8."""
+        if self.precision not in ("auto", "float"):
+            return self.precision
+        floats = fast_precision(self.device)
+        known = self.precision == "auto" and self.name in INT8_MODELS and self.digest is None
+        return "int8" if floats == "float32" and known and has_int8(self.device) else floats
 
     @property
     def key(self) -> str:

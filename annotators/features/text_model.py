@@ -15,7 +15,6 @@ import numpy as np
 
 from ...schemas.errors import DatasetFactoryError
 from .cells import SIDE, Extract
-from .devices import choose_device
 from .pretrained import WEIGHTS, Pretrained, digest_of, first_line, hub_file, is_local, weights_file
 
 
@@ -38,19 +37,19 @@ class TextModel(Pretrained):
         import torch
         from torch.nn import functional
 
-        from .network import for_inference, in_batches
+        from .network import Runtime
 
-        device, dtype = choose_device(self.device), getattr(torch, self.dtype)
-        tower = for_inference(self.create().vision_model, device, dtype)
+        runtime = Runtime(self.device, self.dtype)
+        tower = runtime.prepared(self.create().vision_model)
 
         def embed(pixels: torch.Tensor) -> torch.Tensor:
             images = pixels.permute(0, 3, 1, 2) / 127.5 - 1
             if tower.config.image_size != SIDE:
                 images = functional.interpolate(images, tower.config.image_size, mode="bilinear")
-            found = tower(pixel_values=images.to(dtype)).pooler_output
+            found = tower(pixel_values=images.to(runtime.dtype)).pooler_output
             return functional.normalize(found.float())[:, None, None]
 
-        return lambda pixels: in_batches(embed, pixels, device).numpy()
+        return lambda pixels: runtime.in_batches(embed, pixels).numpy()
 
     def load_text(self) -> Callable[[Sequence[str]], np.ndarray]:
         """From P phrases to (P, D + 2): each one's unit vector, then the logits' scale and bias."""
@@ -58,14 +57,17 @@ class TextModel(Pretrained):
         from torch.nn import functional
         from transformers import AutoTokenizer
 
-        from .network import for_inference
+        from .network import Runtime
 
-        model, device = self.create(), choose_device(self.device)
-        tower = for_inference(model.text_model, device, getattr(torch, self.dtype))
+        runtime, model = Runtime(self.device, self.dtype), self.create()
+        tower = runtime.prepared(model.text_model)
         with self._loading():
             source = self.weights.parent if self.weights else self.name
             tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
         length = tower.config.max_position_embeddings
+
+        def vectors(ids: torch.Tensor) -> torch.Tensor:
+            return functional.normalize(tower(input_ids=ids).pooler_output.float())
 
         @torch.inference_mode()
         def embed(phrases: Sequence[str]) -> np.ndarray:
@@ -73,9 +75,9 @@ class TextModel(Pretrained):
             tokens = tokenizer(
                 list(phrases), padding="max_length", max_length=length, truncation=True
             )
-            found = tower(input_ids=torch.tensor(tokens["input_ids"], device=device)).pooler_output
+            found = runtime.in_batches(vectors, np.array(tokens["input_ids"], np.int64))
             affine = torch.cat([model.logit_scale.exp(), model.logit_bias]).expand(len(found), 2)
-            return torch.cat([functional.normalize(found.float().cpu()), affine], 1).numpy()
+            return torch.cat([found.float(), affine], 1).numpy()
 
         return embed
 
