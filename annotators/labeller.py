@@ -205,9 +205,11 @@ class Labeller:
 
 
 def _recipe(data: dict[str, Any], kind: type[Annotator]) -> AnnotatorRecipe:
-    """Format 1 stored the settings of all methods together."""
-    given = dict(data["settings"])
-    settings = _those_of(kind, given) if data["format_version"] == 1 else kind.Settings(**given)
+    """Format 1 stored the settings of all methods together, and its `auto` never took int8."""
+    given, first = dict(data["settings"]), data["format_version"] == 1
+    settings = _those_of(kind, given) if first else kind.Settings(**given)
+    if first and data.get("precision", "auto") == "auto":
+        data = {**data, "precision": "float"}
     return AnnotatorRecipe(**{**data, "settings": settings, "format_version": FORMAT_VERSION})
 
 

@@ -1,6 +1,7 @@
 """Writing files so that none is left by halves, and none of the user's is replaced unasked."""
 
 import os
+import tempfile
 from pathlib import Path
 
 from .errors import DatasetFactoryError
@@ -15,6 +16,17 @@ def refuse_existing(path: Path, overwrite: bool) -> None:
     """Keep a command's output from replacing a user's file unasked."""
     if path.exists() and not overwrite:
         raise DatasetFactoryError(f"{path} exists. Choose another place, or give `overwrite=True`.")
+
+
+def require_writable(folder: Path) -> None:
+    """Refuse a place before minutes of work, and not after them. It need not exist yet."""
+    try:
+        nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise DatasetFactoryError(
+            f"{folder} can't be written: {error.strerror}. Use a folder that can."
+        ) from error
 
 
 def write_atomically(path: Path, content: bytes, scratch: Path | None = None) -> None:

@@ -11,7 +11,6 @@ import math
 import mmap
 import os
 import re
-import tempfile
 from collections.abc import Container, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -21,7 +20,7 @@ from filelock import FileLock
 from xxhash import xxh3_64
 
 from ...schemas.errors import DatasetFactoryError
-from ...schemas.files import user_cache
+from ...schemas.files import require_writable, user_cache
 from .cells import Cells
 
 KEY_BYTES, CHECKSUM_BYTES = 16, 8
@@ -41,11 +40,11 @@ def checksum(key: bytes, values: np.ndarray) -> bytes:
     return digest.digest()
 
 
-def writable(folder: Path) -> bool:
+def _can_grow(folder: Path) -> bool:
     """Whether files can be made and changed in `folder`, which is made if need be."""
-    with suppress(OSError):
+    with suppress(OSError, DatasetFactoryError):
         folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        require_writable(folder)
         return all(os.access(file, os.W_OK) for file in folder.iterdir() if file.exists())
     return False
 
@@ -56,7 +55,7 @@ def places(folder: Path) -> tuple[Path, Path]:
 
 
 def writable_place(folder: Path) -> Path:
-    if found := next(filter(writable, places(folder)), None):
+    if found := next(filter(_can_grow, places(folder)), None):
         return found
     raise DatasetFactoryError(
         f"Features can be kept neither in {folder.parent} nor in {user_cache()}. Set the "

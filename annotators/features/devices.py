@@ -76,11 +76,11 @@ def fast_precision(device: str) -> str:
     return fast_precision("cpu") if found.type == "cpu" else "float32"
 
 
-def fast_dtype(device: "torch.device | None" = None) -> "torch.dtype":
-    """`fast_precision` as PyTorch's type, by default for the CPU."""
+def fast_dtype() -> "torch.dtype":
+    """The CPU's `fast_precision`, as PyTorch's type."""
     import torch
 
-    return getattr(torch, fast_precision(str(device or "cpu")))
+    return getattr(torch, fast_precision("cpu"))
 
 
 @cache

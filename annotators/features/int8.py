@@ -13,7 +13,7 @@ from torch import nn
 
 from .fusing import linear_layers, take_gelu
 
-#: Each butterfly doubles the channels that an outlier is spread over, and a vector's squared length.
+#: Each one doubles the channels that an outlier is spread over, and a vector's squared length.
 BUTTERFLIES = 8
 #: Without VNNI, a CPU adds two products in 16 bits, which only weights of 7 bits never overflow.
 _ACTIVATION_LEVELS, _WEIGHT_LEVELS, _ZERO = 127, 63, 128

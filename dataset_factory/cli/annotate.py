@@ -71,7 +71,8 @@ def annotate(
     settings: Set = None,
     device: Device = "auto",
     precision: Annotated[
-        str, Option(help="Of the features: auto (bfloat16 where it is fast), float32 or bfloat16.")
+        str,
+        Option(help="Of the features: auto, float (never int8), float32, bfloat16 or int8."),
     ] = "auto",
     ray: Ray = None,
     seed: Seed = 0,

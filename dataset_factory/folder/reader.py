@@ -27,6 +27,13 @@ if TYPE_CHECKING:
 LIGHT_ROWS = 2000
 
 
+class ChangedMeanwhile(DatasetFactoryError):
+    """A later commit has taken away what was still to be read."""
+
+    def __str__(self) -> str:
+        return f"Another command changed {self.args[0]} while this one read it. Run this again."
+
+
 @dataclass(frozen=True)
 class Folder:
     """A dataset as it stood when it was opened. Reading never changes it.
@@ -84,7 +91,9 @@ class Folder:
         """
         path = self.root / file.path
         if not path.is_file():
-            raise DatasetFactoryError(f"{file.path} is missing from {self.root}.")
+            raise self._gone(file) or DatasetFactoryError(
+                f"{file.path} is missing from {self.root}."
+            )
         if (size := path.stat().st_size) == file.size:
             return path
         if (content := before_git(path, file.sha256)) is not None:
@@ -119,7 +128,8 @@ class Folder:
                     for batch in parquet.iter_batches(LIGHT_ROWS, columns=wanted):
                         yield pa.table(batch)
         except (pa.ArrowException, OSError) as error:
-            raise DatasetFactoryError(f"{file.path} can't be read: {error}") from error
+            unreadable = DatasetFactoryError(f"{file.path} can't be read: {error}")
+            raise self._gone(file) or unreadable from error
 
     def batches(
         self,
@@ -217,6 +227,13 @@ class Folder:
             return json.loads(self.path(file).read_bytes())
         except ValueError as error:
             raise DatasetFactoryError(f"{file.path} can't be read: {error}") from error
+
+    def _gone(self, file: FileRecord) -> ChangedMeanwhile | None:
+        """The error for a file that is absent because the present manifest has dropped it."""
+        if (self.root / file.path).exists() or not (self.root / MANIFEST).is_file():
+            return None
+        dropped = file.path not in Folder.open(self.root).manifest.files
+        return ChangedMeanwhile(self.root) if dropped else None
 
 
 @cache

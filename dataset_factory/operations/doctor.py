@@ -83,10 +83,11 @@ def _rendering() -> str:
 def _annotating() -> str:
     import timm
 
-    from ..annotators.features.devices import choose_device, fast_dtype
+    from ..annotators.features.backbone import Backbone
+    from ..annotators.features.devices import choose_device
+    from ..annotators.registry import DEFAULT_BACKBONE
 
-    device = choose_device()
-    dtype = str(fast_dtype(device)).removeprefix("torch.")
+    device, dtype = choose_device(), Backbone(DEFAULT_BACKBONE).dtype
     return f"torch {installed('torch')}, timm {timm.__version__}; on {device} in {dtype}"
 
 

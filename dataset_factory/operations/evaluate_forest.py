@@ -10,7 +10,7 @@ from ..evaluation.forest_protocol import METHODS, ForestScores, Setting, score_f
 from ..folder.annotated import scored_config
 from ..folder.stored_results import by_setup, describe_seeds
 from ..hub.access import open_dataset, record_result
-from ..schemas.files import refuse_existing
+from ..schemas.files import refuse_existing, require_writable
 from ..schemas.manifest import DEFAULT
 from ..schemas.record import Record
 from ..schemas.remake import remake_command
@@ -23,7 +23,6 @@ from .evaluation.gzsl_inputs import (
     attribute_names,
     describe_attributes,
 )
-from .evaluation.outputs import require_writable
 from .evaluation.progress import percent_bar
 
 

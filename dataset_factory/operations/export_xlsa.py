@@ -9,7 +9,7 @@ from ..evaluation.arrays import unit_signatures
 from ..folder import Folder
 from ..hub.access import open_dataset
 from ..schemas.errors import DatasetFactoryError
-from ..schemas.files import refuse_existing, write_atomically
+from ..schemas.files import refuse_existing, require_writable, write_atomically
 from ..schemas.manifest import DEFAULT
 from ..sources.xlsa.files import FEATURES_FILE, SPLITS_FILE, Xlsa, xlsa_files
 from .evaluation.class_signatures import attribute_signatures, check_signatures
@@ -19,7 +19,6 @@ from .evaluation.gzsl_inputs import (
     image_features,
     with_classes,
 )
-from .evaluation.outputs import require_writable
 
 
 @dataclass(frozen=True)

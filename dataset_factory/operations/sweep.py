@@ -25,6 +25,7 @@ from ..parallel.machine import affordable_workers, check_workers
 from ..parallel.processes import spread_locally
 from ..parallel.progress import bar
 from ..schemas.errors import DatasetFactoryError, check_choice, listing
+from ..schemas.files import require_writable
 from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT
 from ..schemas.method_settings import names_method, settings_by_method, settings_text
@@ -32,7 +33,6 @@ from .annotation.job import Annotation
 from .annotation.pooled import pooled_features
 from .evaluation.class_signatures import SOURCES
 from .evaluation.gzsl_inputs import as_list, describe_backbone, gzsl_rows
-from .evaluation.outputs import require_writable
 from .evaluation.sweep_run import Experiment, GzslPlan, Point, Run
 from .evaluation.sweep_store import RunStore
 

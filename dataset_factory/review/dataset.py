@@ -63,10 +63,6 @@ class LiveDataset:
     def now(self) -> Snapshot:
         return self.consistent(lambda snapshot: snapshot)
 
-    def following(self, snapshot: Snapshot) -> Folder:
-        """The snapshot's folder, whose images can still be read after its labels have changed."""
-        return _Following(self.root, snapshot.folder.manifest, self, snapshot)
-
     def photo(self, row_id: str, edge: int) -> tuple[bytes, str]:
         """A row's image with no side over `edge`, and its media type."""
 
@@ -118,18 +114,3 @@ class LiveDataset:
             reviewed[rows[row_id], found] = True
         shard_of = np.repeat(np.arange(len(shards)), [file.rows for file in shards])
         return Snapshot(folder, labels, reviewed, shards, shard_of, rows)
-
-
-@dataclass(frozen=True)
-class _Following(Folder):
-    """An answer replaces a shard by one with the same images, which is read in its place."""
-
-    dataset: LiveDataset
-    then: Snapshot
-
-    def path(self, file: FileRecord) -> Path:
-        now, then = self.dataset.now(), self.then
-        same = np.array_equal(now.shard_of, then.shard_of) and now.rows == then.rows
-        if same and file in then.shards:
-            file = now.shards[then.shards.index(file)]
-        return super().path(file)

@@ -43,7 +43,7 @@ class Learner:
         from ..operations.annotation.suggesting import Suggester
 
         if self._suggester is None or not self._suggester.serves(now.labels, now.vocabulary):
-            self._suggester = Suggester(self._dataset.following(now), self._seed, **self._models)
+            self._suggester = Suggester(now.folder, self._seed, **self._models)
             if self._suggester.serves((later := self._dataset.now()).labels, later.vocabulary):
                 now = later  # features can take minutes, in which labelling went on
         predicted = self._suggester.predict(now.labels)

@@ -101,10 +101,10 @@ def test_undo_never_takes_back_someone_elses_edit(link, discs):
 def test_answers_given_while_the_photos_are_read_dont_stop_the_first_model(link, monkeypatch):
     images, passes = extraction.dataset_images, []
 
-    def interrupted(folder):
+    def interrupted(*arguments):
         passes.append(row_id := str(30 + len(passes)))
         ask(link, "answer", answer(row_id, truth(row_id)))
-        return images(folder)
+        return images(*arguments)
 
     monkeypatch.setattr(extraction, "dataset_images", interrupted)
     ask(link, "retrain", {})

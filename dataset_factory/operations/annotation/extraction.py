@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow.compute as pc
 from PIL import Image
 
 from ...annotators.features.cache import content_key, open_cache
@@ -24,7 +23,9 @@ from ...annotators.features.pretrained import Pretrained
 from ...annotators.features.text_model import TextModel
 from ...annotators.prompts import TextEmbeddings
 from ...folder import Folder
+from ...folder.following import images_of
 from ...folder.photos import decode
+from ...folder.reader import ChangedMeanwhile
 from ...parallel.progress import bar
 from ...parallel.threads import thread_map
 from ...schemas.errors import DatasetFactoryError
@@ -70,11 +71,12 @@ def dataset_features(
         raise DatasetFactoryError(
             f"{folder.root} has no images, so features can't be extracted from it."
         )
-    cache, model, text = feature_cache(folder), extractors.get(EMBEDDING), None
+    ids, cache = dataset_ids(folder), feature_cache(folder)
+    model, text = extractors.get(EMBEDDING), None
     if isinstance(model, TextModel) and model.prompts:
         text = cached_prompts(replace(model, device="cpu") if ray else model, cache)
-    features = cached_features(lambda: dataset_images(folder), extractors, cache, ray)
-    return DatasetFeatures(dataset_ids(folder), features, text)
+    features = cached_features(lambda: dataset_images(folder, ids), extractors, cache, ray)
+    return DatasetFeatures(ids, features, text)
 
 
 def feature_cache(folder: Folder) -> Path:
@@ -85,10 +87,9 @@ def dataset_ids(folder: Folder) -> list[str]:
     return [i for _, table in folder.batches(DEFAULT, ["id"]) for i in table["id"].to_pylist()]
 
 
-def dataset_images(folder: Folder) -> Iterator[ImageFile]:
-    for _, table in folder.batches(DEFAULT, ["id", "image"]):
-        contents = pc.struct_field(table["image"], "bytes").to_pylist()
-        yield from map(ImageFile, table["id"].to_pylist(), contents)
+def dataset_images(folder: Folder, ids: Sequence[str] | None = None) -> Iterator[ImageFile]:
+    """`ids` are its `dataset_ids`, if those are at hand."""
+    return map(ImageFile._make, images_of(folder, dataset_ids(folder) if ids is None else ids))
 
 
 def cached_prompts(model: TextModel, folder: Path) -> TextEmbeddings:
@@ -162,6 +163,8 @@ def _chunks(
         left = set().union(*missing.values())
         for image, key in images:
             if key in left:
+                if content_key(image.content) != key:
+                    raise ChangedMeanwhile(image.name)
                 left.remove(key)
                 yield image, key
 

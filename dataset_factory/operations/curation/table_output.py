@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-from ...annotators.features.cache import writable
 from ...schemas.errors import DatasetFactoryError
-from ...schemas.files import refuse_existing
+from ...schemas.files import refuse_existing, require_writable
 
 
 def csv_target(out: str | Path | None, overwrite: bool) -> Path | None:
@@ -14,7 +13,6 @@ def csv_target(out: str | Path | None, overwrite: bool) -> Path | None:
     target = Path(out).expanduser()
     if target.suffix.lower() != ".csv" or target.is_dir() or not target.parent.is_dir():
         raise DatasetFactoryError(f"`out` must name a .csv file in an existing folder; got {out}.")
-    if not writable(target.parent):
-        raise DatasetFactoryError(f"{target.parent} can't be written. Give `out` another place.")
+    require_writable(target.parent)
     refuse_existing(target, overwrite)
     return target
