@@ -1,24 +1,27 @@
 """The time of every command on one rendered dataset: cold, warm, and as a Python function.
 
-    python benchmarks/commands.py DATASET WORK [COMMAND ...]
+    python benchmarks/commands.py DATASET WORK [COMMAND ...] [--once]
 
-DATASET is fresh from `generate`, and is left as it is. Cold is the command's first run on a copy,
-in a new process. Warm is its second, with caches filled. Python is the function's, in a process
-that has imported it already. Later commands find the features that earlier ones cached.
-Nothing reaches the Hub, so the default backbone must have been downloaded before.
+DATASET is fresh from `generate` or repeat.py, and is left as it is. Cold is the command's first run
+on a copy, in a new process. Warm is its second, with caches filled. Python is the function's, in a
+process that has imported it already. `--once` leaves those two out. Later commands find the
+features that earlier ones cached. Nothing reaches the Hub, so the default backbone must have been
+downloaded before.
 """
 
+import argparse
 import csv
 import os
 import shutil
-import sys
 import time
 from contextlib import redirect_stderr
 from io import StringIO
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from measuring import measure
+from PIL import Image
 
 import dataset_factory as df
 
@@ -33,6 +36,7 @@ def calls(data: Path, work: Path, turn: int) -> list[Call]:
     one_run = {"walr": [(turn + 1) / 10], "methods": ["factored"], "seeds": 1, "gzsl": ["eszsl"]}
     exports = ("export_coco", "export_clevr", "export_xlsa", "export_label_studio")
     table, names = work / "table-0.csv", ["red cube", "one", "two", "three"]
+    one_row, new = df.Folder.open(data).labels().ids[turn], new_photos(work / f"new-{turn}", turn)
     return [
         ("doctor", [], {}),
         ("info", [data], {}),
@@ -43,6 +47,7 @@ def calls(data: Path, work: Path, turn: int) -> list[Call]:
         ("evaluate_attributes", [data], {}),
         ("evaluate_gzsl", [data], scored),
         ("evaluate_forest", [data], scored),
+        ("suggest", [data], {}),
         ("audit", [data], {"config": "walr-0.3"}),
         ("sweep", [data], one_run),
         ("report", [data], {"out": work / f"report-{turn}.html"}),
@@ -51,17 +56,29 @@ def calls(data: Path, work: Path, turn: int) -> list[Call]:
         ("import_xlsa", [work / "export_xlsa-0", work / f"xlsa-{turn}"], {}),
         ("export_csv", [data, work / f"table-{turn}.csv"], {}),
         ("import_labels", [data, table], {"name": f"own-{turn}"}),
+        ("import_scores", [data, table], {"name": f"scores-{turn}"}),
         ("results", [data], {}),
         ("fill", [data], {}),
+        ("label", [data, new], {"out": work / f"labels-{turn}.csv"}),
         ("diff", [data, data], {}),
         ("duplicates", [data], {}),
         ("relabel", [data, table], {}),
         ("rename", [data, *names[turn : turn + 2]], {}),
         ("undo", [data], {}),
+        ("remove", [data, one_row], {}),
+        ("refresh", [data], {"dry_run": True}),
         ("purge", [data], {}),
-        ("label", [data, photos / "test_seen"], {"out": work / f"labels-{turn}.csv"}),
         ("import_folder", [photos, work / f"own-{turn}"], {"labels": photos.parent / "labels.csv"}),
+        ("add", [work / "own-0", new], {"prefix": f"{turn}/"}),
     ]
+
+
+def new_photos(folder: Path, seed: int) -> Path:
+    """50 blurred random pictures, of the renders' size."""
+    folder.mkdir(exist_ok=True)
+    for number, pixels in enumerate(np.random.default_rng(seed).integers(0, 256, (50, 6, 8, 3))):
+        Image.fromarray(pixels.astype(np.uint8)).resize((320, 240)).save(folder / f"{number}.jpg")
+    return folder
 
 
 def write_labels(path: Path) -> None:
@@ -97,7 +114,7 @@ def in_python(call: Call) -> float:
     return time.perf_counter() - began
 
 
-def main(source: Path, work: Path, only: list[str]) -> None:
+def main(source: Path, work: Path, only: list[str], once: bool) -> None:
     os.environ["HF_HUB_OFFLINE"] = "1"
     if not (data := work / "dataset").exists():
         shutil.copytree(source, data)
@@ -107,11 +124,17 @@ def main(source: Path, work: Path, only: list[str]) -> None:
             continue
         if "labels" in first[2]:
             write_labels(first[2]["labels"])
-        cold, warm = measure(*words(first)), measure(*words(second))
-        seconds = (f"{s:.1f}" for s in (cold.seconds, warm.seconds, in_python(third)))
-        name = typed(first[0])
-        print(f"| `{name}` | {' | '.join(seconds)} | {cold.peak_mb:,.0f} |", flush=True)
+        cold, later = measure(*words(first)), " | "
+        if not once:
+            later = f"{measure(*words(second)).seconds:.1f} | {in_python(third):.1f}"
+        row = f"`{typed(first[0])}` | {cold.seconds:.1f} | {later} | {cold.peak_mb:,.0f}"
+        print(f"| {row} |", flush=True)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]).absolute(), sys.argv[3:])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("source", type=Path, metavar="DATASET")
+    parser.add_argument("work", type=lambda path: Path(path).absolute(), metavar="WORK")
+    parser.add_argument("only", nargs="*", metavar="COMMAND")
+    parser.add_argument("--once", action="store_true")
+    main(**vars(parser.parse_args()))

@@ -22,6 +22,7 @@ from dataset_factory.schemas.labels import Labels
 RESNET = "resnet50.tv_in1k"
 VARIANTS: dict[str, dict] = {
     "default": {},
+    "float32": {"precision": "float32"},
     "zero-shot": {"method": "zero-shot"},
     "no-text": {"text_model": "none"},
     "no-keypoints": {"text_model": "none", "keypoints": False},

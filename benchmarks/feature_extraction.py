@@ -4,6 +4,7 @@
 
 Both sides get the same images, and the time to load the model is left out. Ours also hashes the
 images and writes the cache. The plain loop, of timm or transformers, runs at its better batch size.
+The cosine is the mean over 16 images' cells, to those in float32.
 """
 
 import argparse
@@ -42,12 +43,13 @@ def plain(network: Callable[[torch.Tensor], object], batch: int, images: list[Im
         network(torch.stack([prepare(image.convert("RGB")) for image in some]))
 
 
-def ours(extract: Extract, images: list[ImageFile]) -> None:
+def ours(extract: Extract, images: list[ImageFile]) -> torch.Tensor:
     with tempfile.TemporaryDirectory() as cache:
-        cached_features(lambda: images, {BACKBONE: Descriptor("loaded", extract)}, Path(cache))
+        extractors = {BACKBONE: Descriptor("loaded", extract)}
+        return cached_features(lambda: images, extractors, Path(cache)).backbone.read()
 
 
-def rate(run: Callable[[list[ImageFile]], None], images: list[ImageFile]) -> float:
+def rate(run: Callable[[list[ImageFile]], object], images: list[ImageFile]) -> float:
     run(images[:4])
     began = time.perf_counter()
     run(images)
@@ -68,11 +70,16 @@ def main() -> None:
         whole = model.create()
         network = whole.forward_features if isinstance(model, Backbone) else whole.vision_model
         best = max(rate(partial(plain, network, batch), images) for batch in (4, 16))
-        cells = []
+        cells, exact = [], None
         for precision in dict.fromkeys(["float32", replace(model, device="cpu").dtype]):
             extract = replace(model, device="cpu", precision=precision).load()
             found = rate(partial(ours, extract), images)
             cells.append(f"{found:.1f} ({found / best:.1f}×) in {precision}")
+            if exact is None:
+                exact = ours(extract, images[:16])
+            else:
+                cosine = torch.cosine_similarity(ours(extract, images[:16]), exact, -1).mean()
+                cells.append(f"cosine {cosine:.4f}")
         print(f"| {model.name} | {best:.1f} | {', '.join(cells)} |", flush=True)
 
 

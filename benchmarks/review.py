@@ -2,7 +2,7 @@
 
     python benchmarks/review.py DATASET
 
-DATASET has unlabelled train rows, and gains some answers. `annotate_scale.repeat` makes a large
+DATASET has unlabelled train rows, and gains some answers. repeat.py makes a large
 one. Times run until the photos are decoded, first while the first model is being fitted and then
 after it. The `test` extra has the browser's driver.
 """
