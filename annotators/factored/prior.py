@@ -3,9 +3,10 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import expit, logit, softmax
 
 from ...schemas.vocabulary import Vocabulary
+from ..features.colour import named_colour
 from ..prompts import TextEmbeddings, attribute_prompts, part_presence, plain_words, rivals
 from ..ranking import auroc
 
@@ -16,8 +17,13 @@ DEFAULT_WEIGHTS = np.array(
 )
 #: The cues that are the same for every image.
 CONSTANT_CUES = np.array([False, True, False, False, True])
-#: The weights of a pair's phrase and of each of its two words in the pair's prompt.
-PHRASE, WORD = 0.7, 0.3
+#: The weights, in a pair's prompt, of its phrase, its adjective and its part.
+PROMPT_WEIGHTS = np.array([0.6, 0.45, 0.4], np.float32)
+#: From this share of colour names among them, adjectives are asked for as "red color".
+MOSTLY_COLOURS = 0.75
+#: A part may have several of its adjectives, so outside groups the best rival counts for less.
+#: How common each is shows at a lower temperature than on which images it is.
+TEMPERATURE, COMMON_TEMPERATURE = 4.0, 1.5
 #: Where the parts' mean log presence is less far below 0 than this, as on a bird, the image is
 #: taken to show them all, and their small differences are ignored.
 ALL_PRESENT = 2.5
@@ -27,8 +33,15 @@ MIN_IMAGES = 20
 
 def phrases(vocabulary: Vocabulary) -> list[str]:
     """All that `TextPrior` needs embedded."""
-    words = map(plain_words, [*vocabulary.adjectives, *vocabulary.parts])
+    words = *_adjective_prompts(vocabulary).values(), *map(plain_words, vocabulary.parts)
     return list(dict.fromkeys([*attribute_prompts(vocabulary), *words]))
+
+
+def _adjective_prompts(vocabulary: Vocabulary) -> dict[str, str]:
+    """By itself, "orange" or "olive" is as likely the fruit."""
+    colours = [named_colour(adjective) is not None for adjective in vocabulary.adjectives]
+    noun = " color" if sum(colours) >= MOSTLY_COLOURS * len(colours) else ""
+    return {adjective: plain_words(adjective) + noun for adjective in vocabulary.adjectives}
 
 
 def kinds(vocabulary: Vocabulary) -> np.ndarray:
@@ -58,21 +71,23 @@ class TextPrior(NamedTuple):
 
     @classmethod
     def fit(cls, vocabulary: Vocabulary, text: TextEmbeddings, embeddings: np.ndarray) -> Self:
-        directions = np.float32(text.scale) * text.of(attribute_prompts(vocabulary))
+        directions = text.of(attribute_prompts(vocabulary))
+        adjectives = _adjective_prompts(vocabulary)
         for direction, a in zip(directions, vocabulary.attributes, strict=False):
             if a.adjective and a.part:
-                words = text.of(map(plain_words, [a.adjective, a.part])).sum(axis=0)
-                direction[:] = PHRASE * direction + WORD * text.scale * words
-        contrasts = _contrasts(vocabulary, embeddings @ directions.T)
-        # One more image, of no contrast, keeps a handful of images from being centred away.
-        usual = contrasts.sum(axis=0) / np.float32(len(contrasts) + 1)
-        return cls(directions, usual, _believed(vocabulary, contrasts, usual))
+                words = text.of([adjectives[a.adjective], plain_words(a.part)])
+                direction[:] = PROMPT_WEIGHTS @ [direction, *words]
+        directions *= text.scale
+        logits = embeddings @ directions.T
+        usual = _usual(_contrasts(vocabulary, logits, TEMPERATURE))
+        sharper = _contrasts(vocabulary, logits, COMMON_TEMPERATURE)
+        return cls(directions, usual, _believed(vocabulary, sharper))
 
     def cues(self, vocabulary: Vocabulary, embeddings: np.ndarray) -> np.ndarray:
         """(5, N, A): an attribute's contrast with its rivals less the usual one, `believed`,
         the first cue's mean over the adjective's attributes, the part's presence, and 1."""
         logits = embeddings @ self.directions.T
-        contrast = _contrasts(vocabulary, logits) - self.usual
+        contrast = _contrasts(vocabulary, logits, TEMPERATURE) - self.usual
         adjectives = sharing([a.adjective for a in vocabulary.attributes])
         pooled = contrast @ adjectives.T / adjectives.sum(axis=1) @ adjectives
         presence = part_presence(vocabulary, logits[:, :-1])
@@ -82,24 +97,34 @@ class TextPrior(NamedTuple):
         return np.stack(cues).astype(np.float32)
 
 
-def _contrasts(vocabulary: Vocabulary, logits: np.ndarray) -> np.ndarray:
-    """(N, A): centred logits in a group, and elsewhere the log odds against the rivals."""
+def _contrasts(vocabulary: Vocabulary, logits: np.ndarray, temperature: float) -> np.ndarray:
+    """(N, A): centred logits in a group, and elsewhere the log odds against the rivals.
+
+    At any `temperature`, an attribute that is level with n rivals has the log odds of 1 to n.
+    """
     contrasts, grouped = np.empty_like(logits), len(vocabulary.one_of)
     for number, columns in enumerate(rivals(vocabulary)):
         own = logits[:, columns]
         if number < grouped:
             contrasts[:, columns] = own - own.mean(axis=1, keepdims=True)
         else:
-            shares = softmax(own.astype(np.float64), axis=1).clip(1e-12, 1 - 1e-12)
-            contrasts[:, columns] = np.log(shares / (1 - shares))
+            shares = softmax(own.astype(np.float64) / temperature, axis=1).clip(1e-12, 1 - 1e-12)
+            level = np.log(len(columns) - 1)
+            contrasts[:, columns] = temperature * (logit(shares) + level) - level
     return contrasts[:, :-1]
 
 
-def _believed(vocabulary: Vocabulary, contrasts: np.ndarray, usual: np.ndarray) -> np.ndarray:
+def _usual(contrasts: np.ndarray) -> np.ndarray:
+    """One more image, of no contrast, keeps a handful of images from being centred away."""
+    return contrasts.sum(axis=0) / np.float32(len(contrasts) + 1)
+
+
+def _believed(vocabulary: Vocabulary, contrasts: np.ndarray) -> np.ndarray:
     """Rivals may differ by no more than the images make them differ.
 
     Where the text model can't see them, one prompt would otherwise win surely on every image.
     """
+    usual = _usual(contrasts)
     believed = usual.copy()
     for columns in rivals(vocabulary):
         if -1 not in columns and len(contrasts) >= MIN_IMAGES:

@@ -90,19 +90,21 @@ class Palette:
         return self.histograms(bags).view(len(codes), GRID**2, BINS)
 
     def named(self, words: Sequence[str]) -> torch.Tensor:
-        """(bins, words): each bin's shares among English colour names; 0 for any other word.
-
-        The names are those of the xkcd colour survey, which matplotlib carries.
-        """
-        from matplotlib.colors import XKCD_COLORS, to_rgb
-
-        spelt = (word.lower().replace("_", " ").replace("gray", "grey") for word in words)
-        codes = [XKCD_COLORS.get(f"xkcd:{word}") for word in spelt]
-        meant = _hues(to_lab(torch.tensor([to_rgb(code or "black") for code in codes])))
+        """(bins, words): each bin's shares among English colour names; 0 for any other word."""
+        codes = [named_colour(word) for word in words]
+        meant = _hues(to_lab(torch.tensor([code or (0.0, 0.0, 0.0) for code in codes])))
         gaps = torch.cdist(_hues(self.centres / torch.tensor([LIGHTNESS, 1, 1])), meant)
         fits = (gaps.square() / (-2 * NAME_WIDTH**2)).exp()
         fits *= torch.tensor([code is not None for code in codes])
         return fits / fits.sum(1, keepdim=True).clamp(min=0.05)
+
+
+def named_colour(word: str) -> tuple[float, float, float] | None:
+    """Its RGB, if it is a name of the xkcd colour survey, which matplotlib carries."""
+    from matplotlib.colors import XKCD_COLORS, to_rgb
+
+    code = XKCD_COLORS.get("xkcd:" + word.lower().replace("_", " ").replace("gray", "grey"))
+    return None if code is None else to_rgb(code)
 
 
 def _hues(lab: torch.Tensor) -> torch.Tensor:

@@ -20,6 +20,7 @@ from dataset_factory.schemas.vocabulary import Attribute, Vocabulary
 from support import cli
 from support.annotating import BACKBONE
 from support.factored import make_world
+from support.read_only import read_only
 from support.toy import make_toy
 
 NOISY = "walr-0.3"
@@ -142,16 +143,13 @@ def test_a_full_disk_leaves_the_old_table(toy, tmp_path, foregone, monkeypatch):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["keep me"]
 
 
-def test_a_read_only_folder_is_audited_but_takes_no_table(toy, tmp_path, foregone, monkeypatch):
+def test_a_read_only_folder_is_audited_but_takes_no_table(toy, tmp_path, foregone):
     root = shutil.copytree(toy, tmp_path / "toy", ignore=shutil.ignore_patterns("colour-*"))
-    for module in ("annotators.features.cache", "operations.curation.table_output"):
-        monkeypatch.setattr(
-            f"dataset_factory.{module}.writable", lambda p: not p.is_relative_to(root)
-        )
     files = set(root.rglob("*"))
-    with pytest.raises(DatasetFactoryError, match="can't be written"):
-        audit(root, NOISY, backbone=BACKBONE, out=root / "bad.csv")
-    assert audit(root, NOISY, backbone=BACKBONE).suspects
+    with read_only(root):
+        with pytest.raises(DatasetFactoryError, match="can't be written"):
+            audit(root, NOISY, backbone=BACKBONE, out=root / "bad.csv")
+        assert audit(root, NOISY, backbone=BACKBONE).suspects
     assert set(root.rglob("*")) == files
 
 

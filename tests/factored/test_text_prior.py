@@ -11,10 +11,11 @@ from sklearn.metrics import f1_score
 from dataset_factory.annotators.baselines.zero_shot import ZeroShot
 from dataset_factory.annotators.contract import Settings, Training
 from dataset_factory.annotators.factored.method import Factored
+from dataset_factory.annotators.factored.prior import TEMPERATURE, TextPrior
 from dataset_factory.annotators.factored.quick import QuickModel
 from dataset_factory.annotators.features.cells import Cells, Features
 from dataset_factory.annotators.ranking import auroc
-from dataset_factory.schemas.vocabulary import Attribute
+from dataset_factory.schemas.vocabulary import Attribute, Vocabulary
 from support.factored import make_world
 
 
@@ -102,6 +103,27 @@ def test_a_prompt_that_suits_every_image_does_not_win_surely_on_all(world):
     blind = replace(world, features=Features(cells))
     assert zero_shot(blind).scores(blind.features)[:, 0].min() > 0.9
     assert blind.fit(labelled=0).scores(blind.features).max() < 0.4
+
+
+@pytest.mark.parametrize(
+    ("adjectives", "expected"),
+    [("Red olive light_gray shiny", "olive color"), ("ripe olive rotten", "olive")],
+)
+def test_adjectives_are_asked_for_as_colours_where_most_are(adjectives, expected):
+    pairs = [Attribute(name=f"{a} top", adjective=a, part="top") for a in adjectives.split()]
+    asked = Factored.prompts(Vocabulary(attributes=pairs))
+    assert {"olive", "olive color"}.intersection(asked) == {expected}
+
+
+@given(st.integers(0, 999))
+def test_a_pairs_cue_is_its_tempered_log_odds_against_its_parts_other_adjectives(seed):
+    pairs = [Attribute(name=f"{a} top", adjective=a, part="top") for a in "abcd"]
+    logits = np.random.default_rng(seed).normal(0, 5, (6, 5))
+    prior = TextPrior(np.eye(5), np.zeros(4), np.zeros(4))
+    rivals = np.exp(logits[:, 1:4] / TEMPERATURE).mean(axis=1)
+    expected = logits[:, 0] - TEMPERATURE * np.log(rivals) - np.log(3)
+    found = prior.cues(Vocabulary(attributes=pairs), logits)[0, :, 0]
+    np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
 def test_attributes_that_are_no_pairs_are_learned():
