@@ -14,6 +14,7 @@ from dataset_factory.evaluation.gzsl import (
     METHODS,
     ale,
     cada_vae,
+    generative,
     load_methods,
     method_class,
     networks,
@@ -36,9 +37,9 @@ def shorten(monkeypatch, steps, softmax_steps):
     ):
         recipe = module.RECIPES["default"]
         softmax = recipe.softmax._replace(steps=softmax_steps)
-        monkeypatch.setitem(
-            module.RECIPES, "default", recipe._replace(steps=steps, softmax=softmax, **sizes)
-        )
+        recipe = recipe._replace(steps=steps, softmax=softmax, **sizes)
+        for name in ("default", "small"):
+            monkeypatch.setitem(module.RECIPES, name, recipe)
 
 
 @pytest.fixture
@@ -65,6 +66,21 @@ def test_eszsl_equals_a_direct_solve_of_its_objective(seed, width, attributes, g
     expected = np.linalg.lstsq(design, target, rcond=None)[0].reshape(width, attributes)
     found = RidgeSolver(Task(x, labels, s)).weights(g, lam)
     np.testing.assert_allclose(found, expected, atol=1e-6 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize("name", ["cada-vae", "tf-vaegan"])
+def test_few_rows_take_fewer_steps_unless_a_setting_is_given(name, few_steps, monkeypatch):
+    kind = method_class(name)
+    monkeypatch.setitem(kind.recipes, "small", kind.recipes["small"]._replace(steps=2))
+
+    def steps(few_rows, **settings):
+        monkeypatch.setattr(generative, "FEW_ROWS", few_rows)
+        shares = []
+        kind(progress=shares.append).with_settings(settings).fit(*TRAINING)
+        return len(shares) / 2
+
+    rows = TRAIN.sum()
+    assert [steps(rows - 1), steps(rows), steps(rows, rate=0.01)] == [6, 2, 6]
 
 
 def test_eszsls_grid_is_the_accuracy_of_each_pair():

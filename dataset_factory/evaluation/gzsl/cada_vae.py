@@ -66,6 +66,13 @@ RECIPES = {
         softmax=SoftmaxRecipe(rate=0.05, batch=256, steps=300, unseen_weights=(0.5, 4, 32)),
     ),
 }
+RECIPES["small"] = RECIPES["default"]._replace(
+    encoders=(128, 128),
+    decoders=(128, 128),
+    rate=4e-3,
+    steps=250,
+    softmax=RECIPES["default"].softmax._replace(rate=0.1, steps=100),
+)
 
 
 class Vae(nn.Module):
@@ -132,7 +139,7 @@ class CadaVae(GenerativeClassifier):
     recipes = RECIPES
 
     def _examples(self, task: Task, rng: TorchRng) -> Examples:
-        recipe = self.recipe or RECIPES[self.schedule]
+        recipe = self.recipe or self._usual
         scale = fit_scaler(task, recipe.components)
         features, signatures = rng.tensor(scale(task.features)), rng.tensor(task.signatures)
         images, classes = self._align(features, signatures, task.labels, recipe, rng)

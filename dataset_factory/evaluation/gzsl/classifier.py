@@ -77,7 +77,7 @@ class ZeroShotClassifier(ABC):
 
     def with_settings(self, settings: Mapping[str, Any]) -> Self:
         """Take up what `parse_settings` gave."""
-        if self.recipes:
+        if self.recipes and settings:
             settings = {"recipe": self.recipes[self.schedule]._replace(**settings)}
         vars(self).update(settings)
         return self

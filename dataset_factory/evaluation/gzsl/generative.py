@@ -17,6 +17,9 @@ from .networks import Adam, TorchRng, decay, gradient_step, in_chunks
 from .scaling import Scale
 from .task import Task, ValidationTask
 
+#: Up to this many training rows, a fifth of the work learns as much on held-out classes.
+FEW_ROWS = 160
+
 
 class SoftmaxRecipe(NamedTuple):
     """Adam for `epochs`, or for `steps` if they are given.
@@ -44,10 +47,14 @@ class Examples(NamedTuple):
 
 @dataclass
 class GenerativeClassifier(ZeroShotClassifier):
+    """Without a `recipe`, the default schedule gives few training rows the recipe `small`."""
+
     slow = True
 
     def _choose(self, validation: ValidationTask) -> tuple[Settings, Scorer]:
         task, rng = validation.task, self._rng()
+        few = len(task.labels) + len(validation.labels) <= FEW_ROWS
+        self._usual = self.recipes["small" if few and self.schedule == "default" else self.schedule]
         examples = self._examples(task, rng)
         scorers = {w: _softmax(examples, task.seen, w, rng) for w in examples.recipe.unseen_weights}
 

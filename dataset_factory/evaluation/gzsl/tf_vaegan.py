@@ -71,6 +71,13 @@ RECIPES = {
         softmax=SoftmaxRecipe(rate=0.01, batch=256, steps=300, unseen_weights=(0.5, 2, 8)),
     ),
 }
+RECIPES["small"] = RECIPES["default"]._replace(
+    hidden=128,
+    rate=4e-3,
+    critic_steps=1,
+    steps=150,
+    softmax=RECIPES["default"].softmax._replace(rate=0.02, steps=100),
+)
 
 
 class Perceptron(nn.Module):
@@ -192,7 +199,7 @@ class TfVaegan(GenerativeClassifier):
     recipes = RECIPES
 
     def _examples(self, task: Task, rng: TorchRng) -> Examples:
-        recipe = self.recipe or RECIPES[self.schedule]
+        recipe = self.recipe or self._usual
         scale = fit_scaler(task, recipe.components)
         features, signatures = rng.tensor(scale(task.features)), rng.tensor(task.signatures)
         nets = Networks(features, signatures[task.labels], recipe, rng)
