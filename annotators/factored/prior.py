@@ -17,9 +17,10 @@ DEFAULT_WEIGHTS = np.array(
 )
 #: The cues that are the same for every image.
 CONSTANT_CUES = np.array([False, True, False, False, True])
-#: The weights, in a pair's prompt, of its phrase, its adjective and its part.
-PROMPT_WEIGHTS = np.array([0.6, 0.45, 0.4], np.float32)
-#: From this share of colour names among them, adjectives are asked for as "red color".
+#: The weights, in a pair's prompt, of its phrase, its adjective and its part: where adjectives are
+#: colours, which the text model sees well by themselves, and elsewhere.
+COLOUR_WEIGHTS, OTHER_WEIGHTS = np.array([[0.6, 0.45, 0.4], [0.7, 0.3, 0.3]], np.float32)
+#: From this share of colour names among them, all adjectives are taken for colours.
 MOSTLY_COLOURS = 0.75
 #: A part may have several of its adjectives, so outside groups the best rival counts for less.
 #: How common each is shows at a lower temperature than on which images it is.
@@ -37,10 +38,14 @@ def phrases(vocabulary: Vocabulary) -> list[str]:
     return list(dict.fromkeys([*attribute_prompts(vocabulary), *words]))
 
 
+def _are_colours(vocabulary: Vocabulary) -> bool:
+    colours = [named_colour(adjective) is not None for adjective in vocabulary.adjectives]
+    return sum(colours) >= MOSTLY_COLOURS * len(colours)
+
+
 def _adjective_prompts(vocabulary: Vocabulary) -> dict[str, str]:
     """By itself, "orange" or "olive" is as likely the fruit."""
-    colours = [named_colour(adjective) is not None for adjective in vocabulary.adjectives]
-    noun = " color" if sum(colours) >= MOSTLY_COLOURS * len(colours) else ""
+    noun = " color" if _are_colours(vocabulary) else ""
     return {adjective: plain_words(adjective) + noun for adjective in vocabulary.adjectives}
 
 
@@ -73,10 +78,11 @@ class TextPrior(NamedTuple):
     def fit(cls, vocabulary: Vocabulary, text: TextEmbeddings, embeddings: np.ndarray) -> Self:
         directions = text.of(attribute_prompts(vocabulary))
         adjectives = _adjective_prompts(vocabulary)
+        weights = COLOUR_WEIGHTS if _are_colours(vocabulary) else OTHER_WEIGHTS
         for direction, a in zip(directions, vocabulary.attributes, strict=False):
             if a.adjective and a.part:
                 words = text.of([adjectives[a.adjective], plain_words(a.part)])
-                direction[:] = PROMPT_WEIGHTS @ [direction, *words]
+                direction[:] = weights @ [direction, *words]
         directions *= text.scale
         logits = embeddings @ directions.T
         usual = _usual(_contrasts(vocabulary, logits, TEMPERATURE))

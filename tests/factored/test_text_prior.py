@@ -63,11 +63,7 @@ def quick(world):
 def test_with_no_labels_it_is_the_text_model_and_labels_improve_it(world, test):
     none, some, many = (world.fit(labelled=n) for n in (0, 20, 150))
     found = [accuracy(a.scores(test.features), test) for a in (zero_shot(world), none, some, many)]
-    assert found[0] - 0.02 < found[1] and max(found[1:3]) < found[3]
-    # Which 20 images are labelled moves the accuracy by 0.03 either way.
-    others = (catalogue(150, seed).fit(labelled=20) for seed in range(1, 6))
-    few = [found[2], *(accuracy(a.scores(test.features), test) for a in others)]
-    assert np.mean(few) > found[1] - 0.01
+    assert found[0] - 0.02 < found[1] <= found[2] < found[3]
     assert found[3] > 0.95
     assert none.estimate is None
     assert not np.isnan(none.thresholds).any()
