@@ -56,7 +56,7 @@ def calls(data: Path, work: Path, turn: int) -> list[Call]:
         ("import_xlsa", [work / "export_xlsa-0", work / f"xlsa-{turn}"], {}),
         ("export_csv", [data, work / f"table-{turn}.csv"], {}),
         ("import_labels", [data, table], {"name": f"own-{turn}"}),
-        ("import_scores", [data, table], {"name": f"scores-{turn}"}),
+        ("import_scores", [data, work / "scores.csv"], {"name": f"scores-{turn}"}),
         ("results", [data], {}),
         ("fill", [data], {}),
         ("label", [data, new], {"out": work / f"labels-{turn}.csv"}),
@@ -92,6 +92,13 @@ def write_labels(path: Path) -> None:
         )
 
 
+def write_scores(folder: df.Folder, path: Path) -> None:
+    labels = folder.labels()
+    scores = np.random.default_rng(0).random(labels.attributes.shape).round(4)
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows([["id", *labels.names], *np.c_[labels.ids, scores]])
+
+
 def typed(name: str) -> str:
     return name.replace("_", " ", 1).replace("_", "-")
 
@@ -118,6 +125,7 @@ def main(source: Path, work: Path, only: list[str], once: bool) -> None:
     os.environ["HF_HUB_OFFLINE"] = "1"
     if not (data := work / "dataset").exists():
         shutil.copytree(source, data)
+    write_scores(df.Folder.open(data), work / "scores.csv")
     print("| Command | Cold | Warm | Python | Peak MB |\n|---|---|---|---|---|")
     for first, second, third in zip(*(calls(data, work, turn) for turn in range(3)), strict=True):
         if only and first[0] not in only:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...parallel.blas import one_blas_thread
 from ...schemas.errors import DatasetFactoryError
 from ...schemas.labels import Labels
 from ...schemas.vocabulary import Vocabulary
@@ -39,6 +40,7 @@ def check_auditable(labels: Labels) -> None:
         )
 
 
+@one_blas_thread()
 def out_of_fold(
     vocabulary: Vocabulary,
     labels: Labels,

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from ...parallel.blas import one_blas_thread
 from ...schemas.vocabulary import Vocabulary
 from ..contract import Annotator, Progress, Response, Training, silent
 from ..features.cells import Features
@@ -49,6 +50,7 @@ class Factored(Annotator):
     def prompts(cls, vocabulary: Vocabulary) -> Sequence[str]:
         return phrases(vocabulary)
 
+    @one_blas_thread()
     def fit(self, training: Training, progress: Progress = silent) -> None:
         fitted = CrossValidation.run(self.vocabulary, training, self.settings.seed, progress)
         self._twin, self._model = fitted.twin(), fitted.final(training.labels)
@@ -69,6 +71,7 @@ class Factored(Annotator):
             predicted, given, training.validation, fitted.rates, shares, unknown[seen]
         )
 
+    @one_blas_thread()
     def respond(self, features: Features) -> Response:
         return self._model.respond(features)
 

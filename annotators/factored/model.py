@@ -93,7 +93,7 @@ class WholeImageModel(NamedTuple):
     @classmethod
     def restore(cls, state: Mapping[str, np.ndarray]) -> Self:
         reader = ImageReader(
-            TextPrior._make(state[name] for name in TextPrior._fields)
+            TextPrior(*(state[name] for name in TextPrior._fields if name in state))
             if "directions" in state
             else None,
             Summariser.restore(state) if "axes" in state else None,

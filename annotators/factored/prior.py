@@ -68,11 +68,12 @@ def sharing(keys: list[str | None]) -> np.ndarray:
 class TextPrior(NamedTuple):
     """`directions` (A + 1, D) give the logits of the attributes' prompts and of the neutral one.
     `usual` (A,) is each attribute's mean contrast, and `believed` how much of that is taken for its
-    being common, and not for its prompt's own bias."""
+    being common, and not for its prompt's own bias. Contrasts are taken at the `temperature`."""
 
     directions: np.ndarray
     usual: np.ndarray
     believed: np.ndarray
+    temperature: np.ndarray = np.ones(1)
 
     @classmethod
     def fit(cls, vocabulary: Vocabulary, text: TextEmbeddings, embeddings: np.ndarray) -> Self:
@@ -85,15 +86,17 @@ class TextPrior(NamedTuple):
                 direction[:] = weights @ [direction, *words]
         directions *= text.scale
         logits = embeddings @ directions.T
-        usual = _usual(_contrasts(vocabulary, logits, TEMPERATURE))
-        sharper = _contrasts(vocabulary, logits, COMMON_TEMPERATURE)
-        return cls(directions, usual, _believed(vocabulary, sharper))
+        # Tempered odds are too high, which only the usual contrast of enough images takes back.
+        soft, sharp = (TEMPERATURE, COMMON_TEMPERATURE) if len(logits) >= MIN_IMAGES else (1, 1)
+        usual = _usual(_contrasts(vocabulary, logits, soft))
+        believed = _believed(vocabulary, _contrasts(vocabulary, logits, sharp))
+        return cls(directions, usual, believed, np.full(1, soft, np.float32))
 
     def cues(self, vocabulary: Vocabulary, embeddings: np.ndarray) -> np.ndarray:
         """(5, N, A): an attribute's contrast with its rivals less the usual one, `believed`,
         the first cue's mean over the adjective's attributes, the part's presence, and 1."""
         logits = embeddings @ self.directions.T
-        contrast = _contrasts(vocabulary, logits, TEMPERATURE) - self.usual
+        contrast = _contrasts(vocabulary, logits, self.temperature.item()) - self.usual
         adjectives = sharing([a.adjective for a in vocabulary.attributes])
         pooled = contrast @ adjectives.T / adjectives.sum(axis=1) @ adjectives
         presence = part_presence(vocabulary, logits[:, :-1])

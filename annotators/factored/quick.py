@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...parallel.blas import one_blas_thread
 from ...schemas.vocabulary import Vocabulary
 from .. import one_of
 from ..audit import wrong_labels
@@ -45,6 +46,7 @@ class QuickModel:
         >>> scores, predicted, wrong = model.fit(labels.attributes)
     """
 
+    @one_blas_thread()
     def __init__(
         self,
         vocabulary: Vocabulary,
@@ -55,6 +57,7 @@ class QuickModel:
         self._vocabulary, self._seed = vocabulary.with_seen(vocabulary.names), seed
         self._inputs = ImageReader.fit(vocabulary, features, None, text, seed)[1]
 
+    @one_blas_thread()
     def fit(self, attributes: np.ndarray) -> QuickFit:
         """Learn from labels (N, A) of 1, 0, or -1 for unknown. All may be unknown."""
         vocabulary, inputs = self._vocabulary, self._inputs

@@ -119,7 +119,7 @@ def test_adjectives_are_asked_for_as_colours_where_most_are(adjectives, expected
 def test_a_pairs_cue_is_its_tempered_log_odds_against_its_parts_other_adjectives(seed):
     pairs = [Attribute(name=f"{a} top", adjective=a, part="top") for a in "abcd"]
     logits = np.random.default_rng(seed).normal(0, 5, (6, 5))
-    prior = TextPrior(np.eye(5), np.zeros(4), np.zeros(4))
+    prior = TextPrior(np.eye(5), np.zeros(4), np.zeros(4), np.full(1, TEMPERATURE))
     rivals = np.exp(logits[:, 1:4] / TEMPERATURE).mean(axis=1)
     expected = logits[:, 0] - TEMPERATURE * np.log(rivals) - np.log(3)
     found = prior.cues(Vocabulary(attributes=pairs), logits)[0, :, 0]

@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
-from threadpoolctl import threadpool_limits
 
 from ...folder import Folder
 from ...folder.copies import photos_in
 from ...folder.shard_cache import Arrays, cached
+from ...parallel.blas import one_blas_thread
 from ...parallel.progress import bar
 from ...parallel.threads import thread_map
 from ...schemas.manifest import DEFAULT, FileRecord
@@ -43,7 +43,7 @@ def group_copies(thumbnails: Thumbnails, group: np.ndarray) -> np.ndarray:
     while len(grown):
         numbers, rows = np.unique(group, return_index=True)
         some = thumbnails.take(rows)
-        with threadpool_limits(1, "blas"):  # both have threads of their own
+        with one_blas_thread():
             pairs = likely_pairs(some, np.searchsorted(numbers, grown))
             same = are_copies(some, pairs)
         links = np.ones(same.sum()), (pairs.whole[same], pairs.crop[same])
