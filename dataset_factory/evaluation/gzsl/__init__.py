@@ -18,7 +18,7 @@ from ...schemas.record import Record
 from .. import accuracy
 from ..arrays import class_labels, finite_matrix
 from ..summary import intervals, means, seed_range
-from .classifier import SCHEDULES, ZeroShotClassifier
+from .classifier import FEW_ROWS, SCHEDULES, ZeroShotClassifier
 
 #: A new method is one module and one line here.
 METHODS = {
@@ -150,7 +150,9 @@ def score_gzsl(
         progress(share / len(tasks))
 
     apart, runs = [task for task in tasks if workers or loaded[task[0]].kind.slow], {}
-    if len(apart) > 1 and (count := workers or _workers(features, schedule, device)) > 1:
+    # Two runs on few rows are over before a worker has imported PyTorch.
+    least = 3 if train.sum() <= FEW_ROWS and not workers else 2
+    if len(apart) >= least and (count := workers or _workers(features, schedule, device)) > 1:
         for task, found in spread_locally(lambda: run, apart, count):
             runs[task] = found
             advance(1)

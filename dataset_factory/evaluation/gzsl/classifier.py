@@ -17,6 +17,8 @@ from ..arrays import class_labels, finite_matrix, twin_rows, unit_signatures
 from .task import Task, ValidationTask, validation_task
 
 SCHEDULES = ("default", "paper")
+#: Up to this many training rows, the generative methods learn as much in a fifth of the time.
+FEW_ROWS = 160
 
 #: Maps features (N, D) to scores (N, classes).
 Scorer = Callable[[np.ndarray], np.ndarray]

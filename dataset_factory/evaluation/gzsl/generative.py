@@ -12,13 +12,10 @@ from torch import Tensor, nn
 
 from ...annotators.features.devices import choose_device
 from ..accuracy import harmonic_mean, seen_unseen
-from .classifier import Positive, Positives, Scorer, Settings, ZeroShotClassifier
+from .classifier import FEW_ROWS, Positive, Positives, Scorer, Settings, ZeroShotClassifier
 from .networks import Adam, TorchRng, decay, gradient_step, in_chunks
 from .scaling import Scale
 from .task import Task, ValidationTask
-
-#: Up to this many training rows, a fifth of the work learns as much on held-out classes.
-FEW_ROWS = 160
 
 
 class SoftmaxRecipe(NamedTuple):
