@@ -143,6 +143,9 @@ def _annotator_file(path: str | Path, config: str | None) -> Path:
     if file.is_file():
         return file
     folder = open_dataset(path)
+    saved = [name for name, own in folder.manifest.configs.items() if ANNOTATOR_FILE in own.extras]
+    if config is None and len(saved) == 1:
+        config = saved[0]  # imported and simulated scores come with no annotator
     config = scored_config(folder.manifest, config)
     extras = folder.manifest.config(config).extras
     if ANNOTATOR_FILE not in extras:
