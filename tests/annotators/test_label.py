@@ -75,7 +75,7 @@ def test_heic_photos_and_linked_folders_are_read_and_the_csv_imports_again(saved
 
 
 def test_scores_without_an_annotator_leave_no_doubt_which_is_meant(own_toy, photos):
-    api.annotate(own_toy, "score-noise")
+    api.annotate(own_toy, "score-noise", eta=0.2)
     api.annotate(own_toy, "linear", backbone=BACKBONE)
     expected = api.label(own_toy, photos, config="linear").scores
     np.testing.assert_array_equal(api.label(own_toy, photos).scores, expected)
