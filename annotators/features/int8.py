@@ -27,7 +27,7 @@ def quantize_linear_layers(model: nn.Module) -> None:
     for parent, name, layer in linear_layers(model):
         if layer.in_features % 2 == 0:
             after_gelu = name == "fc2" and bool(take_gelu(parent))
-            layer.forward = _Linear(layer, after_gelu)  # type: ignore[method-assign]
+            layer.forward = _Linear(layer, after_gelu)  # type: ignore[assignment]
 
 
 class _Linear:
