@@ -22,9 +22,9 @@ from PIL import Image
 from scipy.spatial.distance import pdist
 
 from dataset_factory import Folder, noise, publish
+from dataset_factory.editing import create
 from dataset_factory.folder.copies import image_files
 from dataset_factory.hub.fingerprints import TOLERANCE, Fingerprint
-from dataset_factory.pages.editing import create
 from dataset_factory.schemas.columns import IMAGE
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))

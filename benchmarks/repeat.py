@@ -15,9 +15,9 @@ import pyarrow as pa
 
 from dataset_factory.annotators.features.cache import FeatureCache, content_key
 from dataset_factory.annotators.registry import DEFAULT_METHOD
+from dataset_factory.editing import create
 from dataset_factory.folder import Folder
 from dataset_factory.operations.annotation.job import Annotation
-from dataset_factory.pages.editing import create
 
 
 def repeat(source: Path, path: Path, rows: int, method: str, backbone: str | None) -> None:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
+from ..editing import edit
 from ..folder import Folder
-from ..pages.editing import edit
 from ..parallel.progress import note
 from .names import hub_id
 

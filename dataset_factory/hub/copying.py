@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from ..editing import commit
 from ..folder import Editor, Folder
 from ..folder.layout import CARD, read_card
 from ..folder.transaction import drafts
 from ..pages.card import render_card
-from ..pages.editing import commit
 from ..schemas.files import write_atomically
 from ..schemas.manifest import FileRecord
 from ..schemas.tables import check_rules

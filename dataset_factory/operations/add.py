@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..editing import edit
 from ..folder.edits.labels import follow_classes
 from ..folder.edits.step import Step
-from ..pages.editing import edit
 from ..schemas.errors import check_choice, counted
 from ..sources.images.index import ImageIndex
 from ..sources.labels.options import Coordinates, LabelOptions, Meaning

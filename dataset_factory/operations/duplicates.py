@@ -7,18 +7,18 @@ from pathlib import Path
 
 import numpy as np
 
+from ..editing import edit
 from ..folder import Folder
 from ..folder.copies import Copies, Groups, across_splits
 from ..folder.edits.labels import rows_of
 from ..folder.spreadsheet import to_csv_bytes
 from ..hub.access import open_dataset
 from ..hub.names import hub_id
-from ..pages.editing import edit
+from ..near_copies.grouping import group_copies, thumbnails_of
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.files import write_atomically
 from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT, FORMAT_VERSION
-from .curation.near_copies import group_copies, thumbnails_of
 from .curation.table_output import csv_target
 
 

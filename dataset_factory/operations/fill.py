@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from ..editing import edit
 from ..folder import Editor
 from ..folder.annotated import scored_config
 from ..folder.editor import Rows
 from ..folder.edits.rewriting import with_column
-from ..pages.editing import edit
 from ..schemas.columns import GIVEN_LABEL, MODEL_LABEL, NO_LABEL
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.labels import from_matrix, to_matrix

@@ -13,11 +13,11 @@ from typing import Any, cast, get_args
 import pyarrow as pa
 
 from ..annotators.noise import check_rate
+from ..editing import claimed, commit
 from ..folder import Editor, Folder, transaction
 from ..folder.edits.rows import append_rows
 from ..folder.edits.step import Step
 from ..folder.layout import absolute
-from ..pages.editing import claimed, commit
 from ..parallel.cluster import spread
 from ..parallel.machine import check_workers
 from ..parallel.progress import bar, note

@@ -9,6 +9,7 @@ from typing import IO
 
 import pyarrow as pa
 
+from ..editing import create
 from ..folder import Folder
 from ..folder.layout import absolute
 from ..folder.photos import prepare
@@ -16,7 +17,6 @@ from ..folder.transaction import drafts
 from ..hub.access import open_dataset
 from ..hub.copying import commit_copy, copy_files, rewrite_config
 from ..hub.fingerprints import Fingerprint, stored_fingerprints, without_fingerprints
-from ..pages.editing import create
 from ..parallel.progress import bar, note
 from ..parallel.threads import thread_map
 from ..schemas.columns import IMAGE

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from ..annotators.noise import KINDS, Corrupter, check_rate
+from ..editing import edit
 from ..folder import Editor
-from ..pages.editing import edit
 from ..schemas.errors import DatasetFactoryError, check_choice, check_seed
 from ..schemas.manifest import DEFAULT, Provenance
 from ..schemas.remake import remake_command

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..editing import create
 from ..folder.selection import with_configs
 from ..hub import names
 from ..hub.copying import commit_copy, copy_files
 from ..hub.remote import open_published
-from ..pages.editing import create
 from .info import Info, info
 
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..annotators.features.cache import KEY_BYTES, FeatureCache
+from ..editing import locked
 from ..folder import Folder
 from ..folder.copies import Copies
 from ..folder.undo_records import drop_all
-from ..pages.editing import locked
 from ..parallel.progress import note
 from ..schemas.manifest import DEFAULT
 

@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ..editing import edit
 from ..folder import Folder
 from ..folder.selection import with_configs
-from ..pages.editing import edit
 from ..parallel.progress import log
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.manifest import Manifest

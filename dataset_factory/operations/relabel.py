@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from ..editing import edit
 from ..folder import Folder
 from ..folder.edits.cells import summary_of
 from ..folder.edits.changes import KEEP, LabelChanges
 from ..folder.edits.labels import change_labels, follow_classes
 from ..folder.edits.rows import splits_of
 from ..folder.edits.step import Step
-from ..pages.editing import edit
 from ..parallel.progress import note
 from ..schemas.errors import DatasetFactoryError, counted, listing
 from ..sources.images.index import ImageIndex

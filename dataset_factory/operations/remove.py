@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from ..editing import edit
 from ..folder import Folder
 from ..folder.edits.rows import remove_rows, splits_of
 from ..folder.edits.step import Step
 from ..folder.selection import with_configs
-from ..pages.editing import edit
 from ..parallel.progress import note
 from ..schemas.errors import DatasetFactoryError, counted, listing
 from ..schemas.manifest import DEFAULT, HistoryEntry

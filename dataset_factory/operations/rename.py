@@ -3,9 +3,9 @@
 from difflib import get_close_matches
 from pathlib import Path
 
+from ..editing import edit
 from ..folder.edits.names import rename_everywhere
 from ..folder.edits.step import Step
-from ..pages.editing import edit
 from ..schemas.errors import DatasetFactoryError, check_choice, listing
 from ..schemas.manifest import Manifest, Renaming
 from .curation.outcome import Edit, outcome

@@ -14,12 +14,12 @@ from ..annotators.features.backbone import Backbone
 from ..annotators.features.devices import on_cpu
 from ..annotators.noise import Corrupter, check_rate
 from ..annotators.registry import DEFAULT_BACKBONE, method_class, method_name
+from ..editing import edit
 from ..evaluation import gzsl as gzsl_protocol
 from ..evaluation.signatures import PROTOCOLS
 from ..folder import Folder
 from ..folder.spreadsheet import to_csv_bytes
 from ..pages.charts import sweep_png
-from ..pages.editing import edit
 from ..parallel.cluster import spread
 from ..parallel.machine import affordable_workers, check_workers
 from ..parallel.processes import spread_locally

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from ..editing import edit
 from ..folder.edits.undoing import undo_last
-from ..pages.editing import edit
 from .curation.outcome import Edit, outcome
 
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..editing import edit
 from ..folder.layout import MANIFEST, PENDING, absolute
 from ..folder.validation import examine
 from ..hub.access import open_dataset
-from ..pages.editing import edit
 from ..parallel.progress import note
 from ..schemas.errors import DatasetFactoryError
 

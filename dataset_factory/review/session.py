@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..editing import edit
 from ..folder.edits.cells import Cell, set_cells
-from ..pages.editing import edit
 from ..schemas.errors import check_seed
 from ..schemas.guesses import Guesses
 from ..schemas.labels import Labels

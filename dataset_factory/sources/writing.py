@@ -12,9 +12,9 @@ import pyarrow as pa
 from PIL import Image, ImageOps
 from pydantic import ValidationError
 
+from ..editing import create
 from ..folder import Folder
 from ..folder.photos import photo_digest, prepare
-from ..pages.editing import create
 from ..parallel.progress import bar, note
 from ..parallel.threads import thread_map
 from ..schemas.columns import COLUMNS, arrow_schema

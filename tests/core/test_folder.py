@@ -16,8 +16,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dataset_factory as df
+from dataset_factory.editing import claimed, edit
 from dataset_factory.folder import class_matrix, shards
-from dataset_factory.pages.editing import claimed, edit
 from dataset_factory.schemas.columns import COLUMNS, arrow_schema, card_features
 from dataset_factory.schemas.labels import Labels
 from dataset_factory.schemas.manifest import FileRecord

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import dataset_factory as df
-from dataset_factory.pages.editing import edit
+from dataset_factory.editing import edit
 from dataset_factory.schemas.columns import arrow_schema
 from dataset_factory.schemas.tables import check_table
 from support import cli

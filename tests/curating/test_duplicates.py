@@ -3,9 +3,9 @@ import pytest
 from PIL import Image
 
 import dataset_factory as df
-from dataset_factory.operations.curation import neighbours
-from dataset_factory.operations.curation.near_copies import group_copies
-from dataset_factory.operations.curation.thumbnails import Thumbnails, shrink
+from dataset_factory.near_copies import neighbours
+from dataset_factory.near_copies.grouping import group_copies
+from dataset_factory.near_copies.thumbnails import Thumbnails, shrink
 from support.folders import rows, visible
 from support.own_photos import jpeg, photo, write_csv
 

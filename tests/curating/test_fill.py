@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dataset_factory as df
+from dataset_factory.editing import edit
 from dataset_factory.operations.fill import fill_gaps
-from dataset_factory.pages.editing import edit
 from support.folders import answer, rows
 
 

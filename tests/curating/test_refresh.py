@@ -5,7 +5,7 @@ import pytest
 
 import dataset_factory as df
 from dataset_factory.annotators.features.cache import FeatureCache, content_key
-from dataset_factory.pages.editing import edit
+from dataset_factory.editing import edit
 from dataset_factory.schemas.remake import arguments_of, remake_command
 from support.folders import answer, rows, visible
 

@@ -9,7 +9,7 @@ from sklearn import metrics
 
 import dataset_factory as api
 from dataset_factory import DatasetFactoryError, Folder
-from dataset_factory.pages.editing import edit
+from dataset_factory.editing import edit
 from support.gzsl import problem, write_xlsa
 
 DATA = problem(noise=2)

@@ -10,10 +10,10 @@ from markdown_it import MarkdownIt
 
 import dataset_factory as api
 from dataset_factory import Folder
+from dataset_factory.editing import edit
 from dataset_factory.folder.edits.cells import Cell, set_cells
 from dataset_factory.folder.stored_results import stored_results
 from dataset_factory.pages import results
-from dataset_factory.pages.editing import edit
 from dataset_factory.pages.table_formats import to_csv, to_latex, to_markdown
 from support.docs import run
 from support.gzsl import Ridge, problem, write_xlsa

@@ -9,10 +9,10 @@ import pytest
 
 import dataset_factory as api
 from dataset_factory import Folder
+from dataset_factory.editing import create
 from dataset_factory.evaluation.forest import ZeroShotForest
 from dataset_factory.evaluation.gzsl import score_gzsl
 from dataset_factory.operations.evaluation.gzsl_inputs import image_features
-from dataset_factory.pages.editing import create
 from support.annotating import BACKBONE
 from support.gzsl import Ridge
 from support.read_only import read_only

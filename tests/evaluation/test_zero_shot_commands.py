@@ -8,11 +8,11 @@ from sklearn.linear_model import LogisticRegression
 import dataset_factory as api
 from dataset_factory import DatasetFactoryError, Folder
 from dataset_factory.annotators.baselines.linear import logistic
+from dataset_factory.editing import edit
 from dataset_factory.evaluation.accuracy import class_accuracy
 from dataset_factory.evaluation.forest import ZeroShotForest
 from dataset_factory.folder.held_out import held_out_rows
 from dataset_factory.folder.stored_results import stored_results
-from dataset_factory.pages.editing import edit
 from support import cli
 from support.docs import run
 from support.gzsl import problem, write_xlsa

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import dataset_factory as df
+from dataset_factory.editing import edit
 from dataset_factory.folder.edits.cells import Cell, set_cells
-from dataset_factory.pages.editing import edit
 from support.annotating import image_files
 from support.reviewing import LABELLED, MARKUP, MODELS, NAMES, ROWS, WRONG, labels_of
 

@@ -14,12 +14,12 @@ from scipy import stats
 
 import dataset_factory as api
 from dataset_factory import Folder
+from dataset_factory.editing import create, edit
 from dataset_factory.folder.edits.cells import Cell, set_cells
 from dataset_factory.pages import markdown
 from dataset_factory.pages.card import render_card
 from dataset_factory.pages.card_text import OwnText
 from dataset_factory.pages.charts import sweep_png
-from dataset_factory.pages.editing import create, edit
 from dataset_factory.pages.sweep_bands import sweep_bands
 from dataset_factory.schemas.columns import IMAGE
 from support.hub_samples import AWKWARD_NAMES, sweep_runs

@@ -13,8 +13,8 @@ from PIL import ExifTags, Image
 
 import dataset_factory as api
 from dataset_factory import DatasetFactoryError, Folder
+from dataset_factory.editing import create
 from dataset_factory.hub.fingerprints import Fingerprint
-from dataset_factory.pages.editing import create
 from dataset_factory.schemas.columns import IMAGE
 from support.hub_samples import make_photos, rows_of
 

@@ -1,8 +1,8 @@
 """Looking into dataset folders, and changing their labels."""
 
 import dataset_factory as df
+from dataset_factory.editing import edit
 from dataset_factory.folder.edits.cells import Cell, set_cells
-from dataset_factory.pages.editing import edit
 
 
 def visible(root):

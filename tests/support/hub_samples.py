@@ -9,9 +9,9 @@ from PIL import Image
 from safetensors.numpy import save
 
 from dataset_factory import Folder
+from dataset_factory.editing import create, edit
 from dataset_factory.hub.access import open_dataset
 from dataset_factory.pages.charts import sweep_png
-from dataset_factory.pages.editing import create, edit
 from dataset_factory.schemas.columns import IMAGE
 from dataset_factory.schemas.labels import Labels, Locations
 from dataset_factory.schemas.manifest import Provenance, Source

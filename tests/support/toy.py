@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from PIL import Image, ImageDraw
 
-from dataset_factory.pages.editing import create
+from dataset_factory.editing import create
 from dataset_factory.schemas.columns import arrow_schema
 from dataset_factory.schemas.manifest import ClassRecord, Manifest, Provenance, Source
 from dataset_factory.schemas.vocabulary import Attribute, Vocabulary

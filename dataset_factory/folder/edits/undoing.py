@@ -18,7 +18,7 @@ from .names import rename_everywhere
 from .rewriting import Shards, follow_rows, patch
 from .rows import drop_rows, restore_rows
 from .step import OLD_CLASSES, OLD_LABELS, SavedStep, last_step
-from .widths import resize
+from .vocabulary import resize
 
 
 def undo_last(editor: Editor, entry: str | None = None) -> HistoryEntry:

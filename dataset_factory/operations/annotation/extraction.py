@@ -23,9 +23,9 @@ from ...annotators.features.pretrained import Pretrained
 from ...annotators.features.text_model import TextModel
 from ...annotators.prompts import TextEmbeddings
 from ...folder import Folder
-from ...folder.following import images_of
 from ...folder.photos import decode
 from ...folder.reader import ChangedMeanwhile
+from ...folder.stored_photos import images_of
 from ...parallel.progress import bar
 from ...parallel.threads import thread_map
 from ...schemas.errors import DatasetFactoryError

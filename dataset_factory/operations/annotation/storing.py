@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from pydantic import JsonValue
 
+from ...editing import edit
 from ...folder import Editor, Folder
-from ...pages.editing import edit
 from ...schemas.errors import DatasetFactoryError
 from ...schemas.labels import Labels
 from ...schemas.manifest import Provenance

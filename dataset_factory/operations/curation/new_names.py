@@ -8,7 +8,7 @@ import numpy as np
 from ...folder.edits.changes import KEEP
 from ...folder.edits.labels import forget_classes
 from ...folder.edits.step import Step
-from ...folder.edits.widths import widen
+from ...folder.edits.vocabulary import widen
 from ...parallel.progress import note
 from ...schemas.errors import DatasetFactoryError, listing
 from ...schemas.manifest import DEFAULT, ClassRecord

@@ -10,9 +10,9 @@ import pyarrow as pa
 from ...folder import Folder
 from ...folder.copies import Copies, across_splits, digest_of, image_files
 from ...folder.edits.changes import KEEP
-from ...folder.edits.roles import see_attributes, train_on_classes
 from ...folder.edits.rows import append_rows, splits_of
 from ...folder.edits.step import Step
+from ...folder.edits.vocabulary import see_attributes, train_on_classes
 from ...folder.photos import prepare, upright_size
 from ...hub.fingerprints import FINGERPRINTS, Fingerprint, stored_fingerprints, to_parquet
 from ...pages.pictures import rows_by_id

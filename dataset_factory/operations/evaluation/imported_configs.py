@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ...editing import edit
 from ...folder import Editor, Folder
-from ...pages.editing import edit
 from ...schemas.errors import DatasetFactoryError
 from ...schemas.labels import Labels
 from ...schemas.manifest import DEFAULT, SPLITS, Provenance

@@ -5,7 +5,7 @@ Alignment is Lucas and Kanade's (1981), from coarse to fine, with a scale and a 
 
 import numpy as np
 
-from ...parallel.threads import thread_map
+from ..parallel.threads import thread_map
 from .neighbours import Pairs
 from .thumbnails import Thumbnails, sampler, steps
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from ...schemas.errors import DatasetFactoryError
+from ..schemas.errors import DatasetFactoryError
 
 LUMA, CHROMA = 48, 16
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from ..folder import Editor, Folder, transaction
-from ..folder.layout import absolute
-from ..schemas.manifest import Manifest
-from .card import render_card
-from .sheet import with_contact_sheet
+from .folder import Editor, Folder, transaction
+from .folder.layout import absolute
+from .pages.card import render_card
+from .pages.sheet import with_contact_sheet
+from .schemas.manifest import Manifest
 
 
 def commit(editor: Editor) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...parallel.threads import thread_map
+from ..parallel.threads import thread_map
 from .thumbnails import CHROMA, LUMA, Thumbnails, sampler
 
 #: The parts of an axis that a crop may keep. Alignment finds those in between.

@@ -4,13 +4,13 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from ...folder import Folder
-from ...folder.copies import photos_in
-from ...folder.shard_cache import Arrays, cached
-from ...parallel.blas import one_blas_thread
-from ...parallel.progress import bar
-from ...parallel.threads import thread_map
-from ...schemas.manifest import DEFAULT, FileRecord
+from ..folder import Folder
+from ..folder.copies import photos_in
+from ..folder.shard_cache import Arrays, cached
+from ..parallel.blas import one_blas_thread
+from ..parallel.progress import bar
+from ..parallel.threads import thread_map
+from ..schemas.manifest import DEFAULT, FileRecord
 from .alignment import are_copies
 from .neighbours import likely_pairs
 from .thumbnails import Thumbnails, shrink
