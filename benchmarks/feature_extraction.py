@@ -1,6 +1,6 @@
 """Feature extraction beside a plain float32 loop, from image bytes to features.
 
-    python benchmarks/feature_extraction.py DIR [--backbone NAME]... [--text-model ID]...
+python benchmarks/feature_extraction.py DIR [--backbone NAME]... [--text-model ID]... [--device D]
 
 Both sides get the same images, and the time to load the model is left out. Ours also hashes the
 images and writes the cache. The plain loop, of timm or transformers, runs at its better batch size.
@@ -34,13 +34,14 @@ from dataset_factory.operations.annotation.extraction import (
 
 
 @torch.inference_mode()
-def plain(network: Callable[[torch.Tensor], object], batch: int, images: list[ImageFile]) -> None:
+def plain(network: Callable, device: str, batch: int, images: list[ImageFile]) -> None:
     prepare = transforms.Compose(
         [transforms.Resize((SIDE, SIDE)), transforms.ToTensor(), transforms.Normalize(0.5, 0.5)]
     )
     for start in range(0, len(images), batch):
         some = (Image.open(io.BytesIO(i.content)) for i in images[start : start + batch])
-        network(torch.stack([prepare(image.convert("RGB")) for image in some]))
+        found = network(torch.stack([prepare(image.convert("RGB")) for image in some]).to(device))
+        getattr(found, "pooler_output", found).cpu()
 
 
 def ours(extract: Extract, images: list[ImageFile]) -> torch.Tensor:
@@ -50,7 +51,7 @@ def ours(extract: Extract, images: list[ImageFile]) -> torch.Tensor:
 
 
 def rate(run: Callable[[list[ImageFile]], object], images: list[ImageFile]) -> float:
-    run(images[:4])
+    run(images[: len(images) // 16])
     began = time.perf_counter()
     run(images)
     return len(images) / (time.perf_counter() - began)
@@ -62,17 +63,20 @@ def main() -> None:
     parser.add_argument("--backbone", action="append", default=[])
     parser.add_argument("--text-model", action="append", default=[])
     parser.add_argument("--images", type=int, default=64)
+    parser.add_argument("--device", default="cpu")
     options = parser.parse_args()
+    device = options.device
     images = list(islice(dataset_images(Folder.open(options.path)), options.images))
     models = [*map(Backbone.find, options.backbone), *map(TextModel.find, options.text_model)]
     print("| Model | Plain, images/s | Ours |\n|---|---|---|")
     for model in models or [Backbone(DEFAULT_BACKBONE), TextModel(DEFAULT_TEXT_MODEL)]:
-        whole = model.create()
+        whole = model.create().to(device)
         network = whole.forward_features if isinstance(model, Backbone) else whole.vision_model
-        best = max(rate(partial(plain, network, batch), images) for batch in (4, 16))
+        batches = (4, 16) if device == "cpu" else (16, 64)
+        best = max(rate(partial(plain, network, device, batch), images) for batch in batches)
         cells, exact = [], None
-        for precision in dict.fromkeys(["float32", replace(model, device="cpu").dtype]):
-            extract = replace(model, device="cpu", precision=precision).load()
+        for precision in dict.fromkeys(["float32", replace(model, device=device).dtype]):
+            extract = replace(model, device=device, precision=precision).load()
             found = rate(partial(ours, extract), images)
             cells.append(f"{found:.1f} ({found / best:.1f}×) in {precision}")
             if exact is None:

@@ -25,6 +25,11 @@ def counted(number: int, one: str, several: str = "") -> str:
     return f"{number:,} {one if number == 1 else several or one + 's'}"
 
 
+def first_line(error: Exception) -> str:
+    """Another library's error, cut short to stand inside one of our messages."""
+    return (str(error).strip().splitlines() or [type(error).__name__])[0][:200].rstrip(".:")
+
+
 def check_choice(value: str, among: Iterable[str], what: str) -> None:
     if value not in among:
         raise DatasetFactoryError(

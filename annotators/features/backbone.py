@@ -10,9 +10,19 @@ from typing import Any, Self
 
 from safetensors import SafetensorError
 
-from ...schemas.errors import DatasetFactoryError
+from ...schemas.errors import DatasetFactoryError, first_line
 from .cells import SIDE, Extract
-from .pretrained import WEIGHTS, Pretrained, digest_of, first_line, hub_file, is_local, weights_file
+from .pretrained import (
+    SHARD_INDEX,
+    WEIGHTS,
+    Pretrained,
+    digest_of,
+    hub_file,
+    hub_weights,
+    is_local,
+    shards_of,
+    weights_file,
+)
 
 _REMEDY = (
     "Name another with `backbone`, such as resnet50.tv_in1k, or give a local .safetensors file "
@@ -58,8 +68,9 @@ class Backbone(Pretrained):
         size = SIDE if config.get("fixed_input_size") else None
         build = partial(timm.create_model, source, num_classes=0, img_size=size)
         try:
+            weights = {k: v for shard in shards_of(file) for k, v in load_file(shard).items()}
             # Were timm to drop the classifier itself, it would pass over missing weights too.
-            body = _without_classifier(load_file(file), config.get("classifier") or (), build)
+            body = _without_classifier(weights, config.get("classifier") or (), build)
             overlay = {"state_dict": body, "source": "", "num_classes": 0, "label_offset": 0}
             return build(pretrained=True, pretrained_cfg_overlay=overlay).eval()
         except (SafetensorError, RuntimeError, KeyError, TypeError, AssertionError) as error:
@@ -70,14 +81,17 @@ class Backbone(Pretrained):
 
     def _look_up(self) -> tuple[str, dict[str, Any]]:
         """timm's name for the model, and its pretrained config."""
-        from timm.models import get_pretrained_cfg, is_model, load_model_config_from_hf
+        from timm.models import get_pretrained_cfg, is_model
 
         if "/" in self.name:
             try:
-                config, _, _ = load_model_config_from_hf(self.name)
+                file = hub_file(self.name, "config.json")
+                config = json.loads(file.read_bytes())
             except Exception as error:  # The Hub client's errors share no base class.
                 raise self._unavailable(error) from error
-            return f"hf-hub:{self.name}", config
+            # Given the Hub id, timm would ask the Hub even for a model that is cached.
+            config = config.get("pretrained_cfg", config)
+            return f"local-dir:{file.parent}", {**config, "hf_hub_id": self.name}
         try:
             known = get_pretrained_cfg(self.name) if is_model(self.name) else None
         except RuntimeError:
@@ -90,7 +104,7 @@ class Backbone(Pretrained):
         if hub_id is None:
             raise DatasetFactoryError(f"The Hub has no weights for {self.name}. {_REMEDY}")
         try:
-            return hub_file(hub_id, WEIGHTS)
+            return hub_weights(hub_id)
         except Exception as error:
             raise self._unavailable(error) from error
 
@@ -115,7 +129,7 @@ def _without_classifier(
 
 def _architecture_of(weights: Path) -> str:
     """From the file's own name, as in resnet101.safetensors, or from timm's config.json."""
-    if weights.name != WEIGHTS:
+    if weights.name not in (WEIGHTS, SHARD_INDEX):
         return weights.stem
     try:
         config = json.loads(weights.with_name("config.json").read_bytes())

@@ -5,33 +5,106 @@ PyTorch is imported only where it must be asked, so that cached features are rea
 
 import re
 import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ...schemas.errors import DatasetFactoryError
+from ...parallel.progress import note
+from ...schemas.errors import DatasetFactoryError, first_line
 
 if TYPE_CHECKING:
     import torch
 
 #: On Linux, a GPU comes with one of these: NVIDIA's, AMD's, and that of WSL.
 _GPU_DRIVERS = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")
+#: `auto` passes over a GPU with less free memory than this. The default models need about 1 GB.
+_LEAST_FREE_BYTES = 2**30
 
 
 def choose_device(name: str = "auto") -> "torch.device":
-    """The device of this name, which is used or refused. `auto` takes CUDA, MPS or the CPU."""
+    """The device of this name, or an error that says why PyTorch can't use it.
+
+    `auto` takes the first GPU that works, and else the CPU.
+    """
     import torch
 
-    present = [f"cuda:{i}" for i in range(torch.cuda.device_count())]
-    present += ["mps", "cpu"] if torch.backends.mps.is_available() else ["cpu"]
-    wanted = {"auto": present[0], "cuda": "cuda:0"}.get(name, name)
+    if name in ("auto", "cpu"):
+        return torch.device(_best_device() if name == "auto" else name)
+    present, wanted = _gpus(), "cuda:0" if name == "cuda" else name
     if wanted not in present:
         known = re.fullmatch(r"mps|cuda:\d+", wanted)
         raise DatasetFactoryError(
             f"{'PyTorch finds no' if known else 'Unknown'} device {name!r}. "
-            f"Give `device` one of: auto, {', '.join(present)}."
+            f"Give `device` one of: {', '.join(['auto', *present, 'cpu'])}."
+        )
+    if problem := _why_unusable(wanted):
+        raise DatasetFactoryError(
+            f'PyTorch can\'t use {wanted}: {problem}. Give `device="cpu"` to run without it.'
         )
     return torch.device(wanted)
+
+
+@contextmanager
+def enough_memory(device: "torch.device") -> Iterator[None]:
+    """Turn PyTorch's error about a full GPU into advice."""
+    import torch
+
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise DatasetFactoryError(
+            f"The GPU {device} is out of memory. Wait for the other programs on it to finish, or "
+            'give `device` another GPU, or `device="cpu"`.'
+        ) from error
+
+
+def _gpus() -> list[str]:
+    """The GPUs that the driver lists. PyTorch may still be unable to use them."""
+    import torch
+
+    with warnings.catch_warnings(action="ignore"):
+        cards = [f"cuda:{i}" for i in range(torch.cuda.device_count())]
+    return [*cards, "mps"] if torch.backends.mps.is_available() else cards
+
+
+@cache
+def _best_device() -> str:
+    import torch
+
+    problems = []
+    for gpu in _gpus():
+        if not (problem := _why_unusable(gpu) or _why_too_full(gpu)):
+            return gpu
+        problems.append(f"{gpu}: {problem}")
+    if problems:
+        note(f"Running on the CPU, since PyTorch can't use {'; '.join(problems)}.")
+    elif Path(_GPU_DRIVERS[0]).exists():
+        why = "finds no GPU that it may use" if torch.version.cuda else "was built without CUDA"
+        note(f"Running on the CPU, since this PyTorch ({torch.__version__}) {why}.")
+    return "cpu"
+
+
+@cache
+def _why_unusable(gpu: str) -> str | None:
+    """Only a calculation shows that the driver is too old, or that the build lacks this card."""
+    import torch
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            (torch.ones(2, device=gpu) + 1).sum().item()
+    except Exception as error:  # What CUDA's start raises has no common base class.
+        return first_line(error)
+    return None
+
+
+def _why_too_full(gpu: str) -> str | None:
+    import torch
+
+    free = _LEAST_FREE_BYTES if gpu == "mps" else torch.cuda.mem_get_info(gpu)[0]
+    return f"only {free // 10**6} MB of its memory are free" if free < _LEAST_FREE_BYTES else None
 
 
 def check_device(name: str) -> str:

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from ...schemas.errors import DatasetFactoryError
+from ...schemas.errors import DatasetFactoryError, first_line
 from .cells import SIDE
-from .devices import choose_device, has_int8
+from .devices import choose_device, enough_memory, has_int8
 from .fusing import fold_batch_norms, onednn_is_faster, pack_linear_layers
-from .pretrained import first_line
 
 #: On a CPU, small batches keep the activations in its cache.
 CPU_BATCH, GPU_BATCH = 8, 64
@@ -29,13 +28,15 @@ class Runtime:
         self.device, self._int8 = choose_device(device), precision == "int8"
         #: Of the values between the layers.
         self.dtype = torch.float32 if self._int8 else getattr(torch, precision)
+        self._batch = CPU_BATCH if self.device.type == "cpu" else GPU_BATCH
         if self._int8 and not has_int8(device):
             raise DatasetFactoryError(
                 'int8 runs only on an x86 CPU with AVX2. Give `precision="auto"`.'
             )
 
     def prepared(self, model: Any) -> Any:
-        model = model.to(self.device, self.dtype, memory_format=torch.channels_last)
+        with enough_memory(self.device):
+            model = model.to(self.device, self.dtype, memory_format=torch.channels_last)
         if self._int8:
             from .int8 import quantize_linear_layers
 
@@ -48,12 +49,18 @@ class Runtime:
         self, network: Callable[[torch.Tensor], torch.Tensor], inputs: np.ndarray
     ) -> torch.Tensor:
         """The network's results for images or phrases, as float16."""
-        run, whole = torch.inference_mode()(network), torch.from_numpy(inputs).to(self.device)
+        run, whole = torch.inference_mode()(network), torch.from_numpy(inputs)
         if self._int8:
-            found = _side_by_side(run, whole)
-        else:
-            found = list(map(run, whole.split(CPU_BATCH if whole.is_cpu else GPU_BATCH)))
-        return torch.cat(found).to("cpu", torch.float16)
+            return torch.cat(_side_by_side(run, whole)).half()
+        with enough_memory(self.device):
+            while True:
+                try:
+                    batches = whole.split(self._batch)
+                    return torch.cat([run(b.to(self.device)).half().cpu() for b in batches])
+                except torch.OutOfMemoryError:
+                    if self._batch == 1:
+                        raise
+                    self._batch //= 2
 
 
 def _side_by_side(

@@ -1,9 +1,10 @@
-"""What backbones and text models share: their weights, and the key of their features."""
+"""What backbones and text models share: finding their weights, and the key of their features."""
 
 import hashlib
 import json
 import re
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -15,7 +16,7 @@ from .devices import cluster_device, fast_precision, has_int8
 PRECISIONS = ("auto", "float", "float32", "bfloat16", "int8")
 #: The models whose labels were measured to be as good in int8, which `auto` takes only for these.
 INT8_MODELS = ("vit_small_patch14_dinov2.lvd142m", "google/siglip2-base-patch16-224")
-WEIGHTS = "model.safetensors"
+WEIGHTS, SHARD_INDEX = "model.safetensors", "model.safetensors.index.json"
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,13 @@ class Pretrained(ABC):
         return "int8" if floats == "float32" and known and has_int8(self.device) else floats
 
     @property
+    def side(self) -> int:
+        """It is given each image at `side` × `side` pixels."""
+        return SIDE
+
+    @property
     def key(self) -> str:
-        identity = json.dumps([type(self).__name__, self.name, self.digest, self.dtype, SIDE])
+        identity = json.dumps([type(self).__name__, self.name, self.digest, self.dtype, self.side])
         readable = re.sub(r"[^\w.-]", "-", self.name)[:60]
         return f"{readable}-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
 
@@ -61,17 +67,19 @@ def is_local(name: str) -> bool:
         path.suffix in (".safetensors", ".pth", ".pt", ".bin")
         or path.is_absolute()
         or name.startswith(".")
-        or (path / WEIGHTS).is_file()
+        or any((path / file).is_file() for file in (WEIGHTS, SHARD_INDEX))
     )
 
 
 def weights_file(path: str | Path) -> Path:
-    """A safetensors file, given by itself or by its folder."""
+    """A safetensors file, given by itself or by its folder. Of sharded weights, their index."""
     file = Path(path).expanduser().absolute()
-    file = file / WEIGHTS if file.is_dir() else file
+    if file.is_dir():
+        sharded = (file / SHARD_INDEX).is_file() and not (file / WEIGHTS).is_file()
+        file /= SHARD_INDEX if sharded else WEIGHTS
     if not file.is_file():
         raise DatasetFactoryError(f"The weights file {file} does not exist.")
-    if file.suffix != ".safetensors":
+    if file.suffix != ".safetensors" and file.name != SHARD_INDEX:
         raise DatasetFactoryError(
             f"{file.name} is not a .safetensors file. Other formats can run code when they are "
             "read, so convert it with `safetensors.torch.save_file`."
@@ -79,18 +87,46 @@ def weights_file(path: str | Path) -> Path:
     return file
 
 
-def digest_of(file: Path) -> str:
-    with file.open("rb") as content:
-        return hashlib.file_digest(content, "sha256").hexdigest()
+def shards_of(weights: Path) -> list[Path]:
+    """The files that hold the weights: those that an index lists, or else the file itself."""
+    if weights.name != SHARD_INDEX:
+        return [weights]
+    try:
+        names = set(json.loads(weights.read_bytes())["weight_map"].values())
+        return [weights.with_name(name) for name in sorted(names)]
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise DatasetFactoryError(f"{weights} doesn't list the files of a model.") from error
 
 
-def hub_file(hub_id: str, name: str) -> Path:
-    """A model's file, which is downloaded unless the Hub's cache has it."""
+def digest_of(weights: Path) -> str:
+    digest = hashlib.sha256()
+    for file in shards_of(weights):
+        with file.open("rb") as content:
+            hashlib.file_digest(content, lambda: digest)
+    return digest.hexdigest()
+
+
+def hub_file(hub_id: str, *names: str, beside: Path | None = None) -> Path:
+    """The first of these files that a model has. The Hub is asked only if its cache has none.
+
+    With `beside`, the file comes from the same revision as that one, and so lies in its folder.
+    """
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub.errors import RemoteEntryNotFoundError
 
-    cached = try_to_load_from_cache(hub_id, name)
-    return Path(cached if isinstance(cached, str) else hf_hub_download(hub_id, name))
+    revision = beside.parent.name if beside else None
+    for name in names:
+        if isinstance(cached := try_to_load_from_cache(hub_id, name, revision=revision), str):
+            return Path(cached)
+    for name in names[:-1]:
+        with suppress(RemoteEntryNotFoundError):
+            return Path(hf_hub_download(hub_id, name, revision=revision))
+    return Path(hf_hub_download(hub_id, names[-1], revision=revision))
 
 
-def first_line(error: Exception) -> str:
-    return (str(error).strip().splitlines() or [type(error).__name__])[0][:200].rstrip(".:")
+def hub_weights(hub_id: str, beside: Path | None = None) -> Path:
+    """A Hub model's `weights_file`, with all its shards downloaded."""
+    weights = hub_file(hub_id, WEIGHTS, SHARD_INDEX, beside=beside)
+    for shard in shards_of(weights):
+        hub_file(hub_id, shard.name, beside=weights)
+    return weights

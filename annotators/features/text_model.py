@@ -8,22 +8,32 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from ...schemas.errors import DatasetFactoryError
+from ...schemas.errors import DatasetFactoryError, first_line
 from .cells import SIDE, Extract
-from .pretrained import WEIGHTS, Pretrained, digest_of, first_line, hub_file, is_local, weights_file
+from .pretrained import Pretrained, digest_of, hub_file, hub_weights, is_local, weights_file
+
+#: Its size is known, so that its cached features are found without any of its files.
+_BASE_224 = "google/siglip2-base-patch16-224"
 
 
 @dataclass(frozen=True)
 class TextModel(Pretrained):
-    """As an extractor it gives one cell an image: its unit embedding. `prompts` are the phrases
-    to be embedded with it."""
+    """As an extractor it gives one cell for each image, which is the image's unit embedding.
+
+    Args:
+        prompts: The phrases to be embedded with it.
+        enlarged: Give it every image at 224 pixels, and enlarge that to the model's own size.
+            Annotators of formats 1 and 2 were fitted on such embeddings.
+    """
 
     prompts: tuple[str, ...] = ()
+    enlarged: bool = False
 
     @classmethod
     def find(cls, name: str, device: str = "auto", precision: str = "auto") -> Self:
@@ -32,6 +42,14 @@ class TextModel(Pretrained):
             return cls(name, None, None, device, precision)
         file = weights_file(name)
         return cls(file.parent.name, file, digest_of(file), device, precision)
+
+    @cached_property
+    def side(self) -> int:
+        if self.enlarged or (self.name == _BASE_224 and not self.weights):
+            return SIDE
+        with self._loading():
+            config = json.loads(self._config().read_bytes())
+            return int(config.get("vision_config", {}).get("image_size", SIDE))
 
     def load(self) -> Extract:
         import torch
@@ -44,7 +62,7 @@ class TextModel(Pretrained):
 
         def embed(pixels: torch.Tensor) -> torch.Tensor:
             images = pixels.permute(0, 3, 1, 2) / 127.5 - 1
-            if tower.config.image_size != SIDE:
+            if tower.config.image_size != images.shape[-1]:
                 images = functional.interpolate(images, tower.config.image_size, mode="bilinear")
             found = tower(pixel_values=images.to(runtime.dtype)).pooler_output
             return functional.normalize(found.float())[:, None, None]
@@ -62,8 +80,7 @@ class TextModel(Pretrained):
         runtime, model = Runtime(self.device, self.dtype), self.create()
         tower = runtime.prepared(model.text_model)
         with self._loading():
-            source = self.weights.parent if self.weights else self.name
-            tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+            tokenizer = AutoTokenizer.from_pretrained(self._tokenizer(), trust_remote_code=False)
         length = tower.config.max_position_embeddings
 
         def vectors(ids: torch.Tensor) -> torch.Tensor:
@@ -84,10 +101,10 @@ class TextModel(Pretrained):
     def create(self) -> Any:
         """The whole transformers model, in float32. Its weights are mapped, not read."""
         with self._loading():
-            config = self._file("config.json")
+            config = self._config()
             if (kind := json.loads(config.read_bytes()).get("model_type")) != "siglip":
                 raise ValueError(f"it is a {kind} model, not a fixed-resolution SigLIP")
-            folder = self._file(WEIGHTS).parent
+            folder = (self.weights or hub_weights(self.name, beside=config)).parent
             from transformers import SiglipModel
 
             model, report = SiglipModel.from_pretrained(
@@ -102,8 +119,18 @@ class TextModel(Pretrained):
                 raise ValueError(f"its weights lack {min(report['missing_keys'])}")
         return model.eval()
 
-    def _file(self, name: str) -> Path:
+    def _config(self) -> Path:
+        name = "config.json"
         return self.weights.with_name(name) if self.weights else hub_file(self.name, name)
+
+    def _tokenizer(self) -> Path:
+        """Its folder. Given a Hub id, transformers would ask the Hub even for a cached model."""
+        config = self._config()
+        if not self.weights:
+            settings = hub_file(self.name, "tokenizer_config.json", beside=config)
+            first = json.loads(settings.read_bytes()).get("tokenizer_class") == "SiglipTokenizer"
+            hub_file(self.name, "spiece.model" if first else "tokenizer.json", beside=config)
+        return config.parent
 
     @contextmanager
     def _loading(self) -> Iterator[None]:

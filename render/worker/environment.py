@@ -169,14 +169,21 @@ def _candidates(version: str) -> Iterator[str]:
 
 
 def _uv(folder: Path, *arguments: str) -> str:
-    """It runs in `folder`, away from the settings of whatever project the user is in."""
+    """It runs in `folder`, away from the settings of whatever project the user is in.
+
+    A user who moves our cache, to keep a small home folder free, moves uv's downloads too.
+    """
     from uv import find_uv_bin
 
-    mirror = {"UV_DEFAULT_INDEX": url} if (url := os.environ.get("PIP_INDEX_URL")) else {}
+    settings = {"UV_DEFAULT_INDEX": url} if (url := os.environ.get("PIP_INDEX_URL")) else {}
+    if os.environ.get("DATASET_FACTORY_CACHE"):
+        downloads = user_cache().absolute() / "uv"
+        settings["UV_CACHE_DIR"] = str(downloads / "cache")
+        settings["UV_PYTHON_INSTALL_DIR"] = str(downloads / "python")
     done = subprocess.run(
         [find_uv_bin(), "--color", "never", *arguments],
         cwd=folder,
-        env=mirror | dict(os.environ),
+        env=settings | dict(os.environ),
         input="",
         capture_output=True,
         encoding="utf-8",

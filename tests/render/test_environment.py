@@ -47,7 +47,8 @@ def wheels(tmp_path, monkeypatch):
     monkeypatch.setattr(environment, "find_spec", lambda name: None)
     monkeypatch.delenv(environment.VARIABLE, raising=False)
     monkeypatch.setenv("DATASET_FACTORY_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "uv"))
+    monkeypatch.delenv("UV_CACHE_DIR", raising=False)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home-cache"))
     monkeypatch.setenv("UV_FIND_LINKS", str(folder))
     monkeypatch.setenv("UV_OFFLINE", "1")
     return folder
@@ -67,6 +68,12 @@ def test_without_a_network_it_says_so_and_works_later(wheels, tmp_path, caplog):
     assert "downloading bpy" in caplog.text and "and Python 3" not in caplog.text
     subprocess.run([*command, "-c", "import bpy, PIL"], check=True)
     assert ready_python() == command == blender_python(command[0])
+
+
+def test_uvs_downloads_follow_our_cache(wheels, tmp_path):
+    offer_wheels(wheels)
+    blender_python()
+    assert list(tmp_path.glob("cache/uv/**/bpy.py")) and not (tmp_path / "home-cache").exists()
 
 
 def test_two_first_runs_share_one_environment(wheels, tmp_path):

@@ -19,7 +19,7 @@ def write_vectors(path, words, width=16):
     return path
 
 
-def tiny_text_model(folder):
+def tiny_text_model(folder, side=224, **saving):
     """A real SigLIP with random weights and a few words, to be given as `text_model`."""
     import torch
     from tokenizers import Tokenizer, models, pre_tokenizers
@@ -33,13 +33,12 @@ def tiny_text_model(folder):
     size["num_hidden_layers"] = 1
     text = {"vocab_size": len(words), "max_position_embeddings": 16}
     text |= {"pad_token_id": 0, "bos_token_id": 0, "eos_token_id": 0}
+    vision = {"image_size": side, "patch_size": side // 4}
     with torch.random.fork_rng():
         torch.manual_seed(0)
-        model = SiglipModel(
-            SiglipConfig(text_config=size | text, vision_config=size | {"patch_size": 56})
-        )
+        model = SiglipModel(SiglipConfig(text_config=size | text, vision_config=size | vision))
     model.logit_scale.data.fill_(3)
-    model.save_pretrained(folder)
+    model.save_pretrained(folder, **saving)
     return folder
 
 

@@ -4,13 +4,14 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import NonNegativeInt, PositiveInt
 from torch import Tensor, nn
 
-from ...annotators.features.devices import choose_device
+from ...annotators.features.devices import choose_device, enough_memory
 from ..accuracy import harmonic_mean, seen_unseen
 from .classifier import FEW_ROWS, Positive, Positives, Scorer, Settings, ZeroShotClassifier
 from .networks import Adam, TorchRng, decay, gradient_step, in_chunks
@@ -47,6 +48,10 @@ class GenerativeClassifier(ZeroShotClassifier):
     """Without a `recipe`, the default schedule gives few training rows the recipe `small`."""
 
     slow = True
+
+    def fit(self, features: ArrayLike, labels: ArrayLike, signatures: ArrayLike) -> Self:
+        with enough_memory(choose_device(self.device)):
+            return super().fit(features, labels, signatures)
 
     def _choose(self, validation: ValidationTask) -> tuple[Settings, Scorer]:
         task, rng = validation.task, self._rng()
