@@ -25,3 +25,14 @@ def means(runs: Sequence[Figures]) -> dict[str, float]:
 def intervals(runs: Sequence[Figures]) -> dict[str, float]:
     """The half width of each figure's 95% interval. One run has none."""
     return {key: half_width([run[key] for run in runs]) for key in runs[0] if len(runs) > 1}
+
+
+def with_interval(mean: Figures, half_widths: Figures, key: str, sign: str = "") -> str:
+    """One figure as text, such as "61.5 ±1.2"."""
+    return f"{mean[key]:{sign}.1f}" + (f" ±{half_widths[key]:.1f}" if key in half_widths else "")
+
+
+def interval_legend(seeds: int) -> str:
+    if seeds == 1:
+        return "Percent, one seed."
+    return f"Percent: mean and 95% interval over {seeds} seeds."

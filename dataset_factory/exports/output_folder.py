@@ -15,6 +15,7 @@ from PIL import Image
 from ..folder import Folder
 from ..parallel.progress import bar
 from ..schemas.errors import DatasetFactoryError
+from ..schemas.result import Result, text_table
 
 _LOCK, _DRAFT = "lock", "export"
 _SUFFIXES = {"JPEG": "jpg", "MPO": "jpg"}
@@ -30,9 +31,13 @@ class SplitExport:
 
 
 @dataclass(frozen=True)
-class Export:
+class Export(Result):
     path: Path
     splits: dict[str, SplitExport]
+
+    def describe(self) -> str:
+        rows = ([split, s.images, s.objects, s.file] for split, s in self.splits.items())
+        return text_table(["split", "images", "objects", "file"], rows)
 
 
 class ExportedRow(NamedTuple):

@@ -1,20 +1,22 @@
 """`add`: more photos for a dataset."""
 
-from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from ..editing import edit
 from ..folder.edits.labels import follow_classes
 from ..folder.edits.step import Step
 from ..schemas.errors import check_choice, counted
+from ..schemas.keywords import takes
 from ..sources.images.index import ImageIndex
-from ..sources.labels.options import Coordinates, LabelOptions, Meaning
+from ..sources.labels.options import LabelOptions
 from ..sources.labels.reading import Files, as_paths
 from .curation.new_names import read_for
 from .curation.new_rows import add_rows, check_takes_photos, new_photos
 from .curation.outcome import Edit, outcome
 
 
+@takes(LabelOptions, without=["all_images"])
 def add(
     path: str | Path,
     photos: str | Path,
@@ -24,17 +26,7 @@ def add(
     split: str | None = None,
     prefix: str = "",
     new_names: bool = False,
-    labels_from_folders: bool = False,
-    skip_missing: bool = False,
-    image_column: str | None = None,
-    class_column: str | None = None,
-    ignore: Sequence[str] = (),
-    categorical: Sequence[str] = (),
-    tag_separator: str | None = None,
-    unlisted: Meaning | None = None,
-    minus_one: Meaning | None = None,
-    coordinates: Coordinates | None = None,
-    encoding: str | None = None,
+    **reading: Any,
 ) -> Edit:
     """Add photos to `default`, with any labels that they have. Those it has already are skipped.
 
@@ -49,14 +41,16 @@ def add(
         split: "train" or "test", for the photos to which the labels give none.
         prefix: Goes before each new id, such as "march/", where names are used twice.
         new_names: Take attributes that the dataset lacks as new, and not as slips.
-        labels_from_folders, skip_missing, image_column, class_column, ignore, categorical,
-            tag_separator, unlisted, minus_one, coordinates, encoding: As in `import_folder`.
+        **reading: How to read the label files, such as `ignore` or `encoding`.
+
+    Command (Curate):
+        dataset-factory add DIR PHOTOS
 
     Example:
         >>> add("shoes", "more-photos", labels="more.csv").summary
         'Added 50 photos with 320 labels'
     """
-    options = LabelOptions.among({**locals(), "all_images": True})
+    options = LabelOptions(**reading, all_images=True)
     if split is not None:
         check_choice(split, ("train", "test"), "`split`")
     files = as_paths(labels), as_paths(locations)

@@ -22,6 +22,7 @@ from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT
 from ..schemas.record import Record
 from ..schemas.remake import remake_command
+from ..schemas.result import Result, lines, text_table
 from ..schemas.vocabulary import Vocabulary
 from .annotation.choices import choose_text_model
 from .annotation.extraction import dataset_features
@@ -58,13 +59,30 @@ class SplitNoise(Record):
     labels: int
 
 
-class Audit(Record):
+class Audit(Result, Record):
     """`estimated_rate` is that of `train`, like a WALR, or of the first split that has labels."""
 
     config: str
     estimated_rate: float
     splits: dict[str, SplitNoise]
     suspects: tuple[Suspect, ...] = Field(repr=False)
+
+    def describe(self, top: int | None = None) -> str:
+        shown, found = top or 20, len(self.suspects)
+        header = ["id", "split", "attribute", "given", "suggested", "P(wrong)", "instead"]
+        splits = (
+            [split, f"{n.labels:,}", f"{n.missing:,.0f}", f"{n.spurious:,.0f}", n.rate]
+            for split, n in self.splits.items()
+        )
+        return lines(
+            text_table(header, (list(dict(row).values()) for row in self.suspects[:shown])),
+            found > shown and f"These are the first {shown} of {found:,}. --out FILE.csv has all.",
+            "",
+            text_table(
+                ["split", "known labels", "wrong 0s", "wrong 1s", "wrong-label rate"], splits
+            ),
+            f"\nEstimated wrong-label rate of {next(iter(self.splits))}: {self.estimated_rate:.3f}",
+        )
 
 
 def audit(
@@ -94,6 +112,9 @@ def audit(
         text_model: As for `annotate`: "auto", "none", or a SigLIP's Hub id or folder.
         device: Where features are extracted.
         seed: Draws the folds.
+
+    Command (Curate):
+        dataset-factory audit DIR
 
     Example:
         >>> [s for s in audit("alpha", "walr-0.3").suspects if s.suggested != s.given]

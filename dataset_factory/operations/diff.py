@@ -12,15 +12,16 @@ from ..folder.edits.labels import moved_rows
 from ..folder.spreadsheet import to_csv_bytes
 from ..hub.access import open_dataset
 from ..hub.names import hub_id
-from ..schemas.errors import DatasetFactoryError
+from ..schemas.errors import DatasetFactoryError, listing
 from ..schemas.files import write_atomically
 from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT, Manifest
+from ..schemas.result import Result, lines
 from .curation.table_output import csv_target
 
 
 @dataclass(frozen=True)
-class Diff:
+class Diff(Result):
     """From A to B, so many rows were `added` and `removed`, and so many labels `changed`.
 
     Labels are compared in the rows and attributes that both have. Of the changed ones, `filled`
@@ -45,6 +46,28 @@ class Diff:
     added_ids: tuple[str, ...] = field(repr=False)
     removed_ids: tuple[str, ...] = field(repr=False)
 
+    def describe(self) -> str:
+        flipped = self.changed - self.filled - self.cleared
+        most = sorted(self.by_attribute.items(), key=lambda item: -item[1])
+        facts = {
+            "Rows added": self.added and f"{self.added:,} ({listing(self.added_ids, 3)})",
+            "Rows removed": self.removed and f"{self.removed:,} ({listing(self.removed_ids, 3)})",
+            "Labels changed": self.changed
+            and f"{self.changed:,} ({flipped:,} flipped, {self.filled:,} filled in, "
+            f"{self.cleared:,} now unknown)",
+            "By attribute": listing(f"{name} {count:,}" for name, count in most),
+            "Rows with other labels": self.rows_changed,
+            "Rows with other locations": self.locations_changed,
+            "Rows with another class": self.classes_changed,
+            "Rows in another split": self.splits_changed,
+            "Rows with another photo": self.photos_changed,
+            "Attributes added": listing(self.attributes_added),
+            "Attributes removed": listing(self.attributes_removed),
+            "Renamed": listing(f"{old!r} to {new!r}" for old, new in self.renamed.items()),
+        }
+        found = [f"{title}: {text}" for title, text in facts.items() if text]
+        return lines(*found) or "No difference."
+
 
 def diff(
     a: str | Path,
@@ -62,6 +85,9 @@ def diff(
         config: The config to compare, or two: that of `a`, and that of `b`.
         out: A CSV file for every difference.
         overwrite: Replace `out` if it exists.
+
+    Command (Curate):
+        dataset-factory diff A [B]
 
     Example:
         >>> diff("shoes-v1", "shoes").added

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..schemas.errors import DatasetFactoryError
+from ..schemas.result import Result, text_table
 from ..schemas.versions import installed
 
 
@@ -21,13 +22,26 @@ class Check:
 
 
 @dataclass(frozen=True)
-class Diagnosis:
+class Diagnosis(Result):
     ok: bool
     checks: tuple[Check, ...]
+
+    def describe(self) -> str:
+        rows = (
+            [c.name, "yes" if c.ok else "no" + " (optional)" * c.optional, c.detail]
+            for c in self.checks
+        )
+        return text_table(["check", "works", "detail"], rows)
+
+    def failed(self) -> bool:
+        return not self.ok
 
 
 def doctor() -> Diagnosis:
     """Start Blender and import the libraries for real. Nothing is downloaded or written.
+
+    Command (Check):
+        dataset-factory doctor
 
     Example:
         >>> [check.detail for check in doctor().checks if not check.ok]

@@ -15,10 +15,11 @@ from ..folder.spreadsheet import to_csv_bytes
 from ..hub.access import open_dataset
 from ..hub.names import hub_id
 from ..near_copies.grouping import group_copies, thumbnails_of
-from ..schemas.errors import DatasetFactoryError
+from ..schemas.errors import DatasetFactoryError, counted, listing
 from ..schemas.files import write_atomically
 from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT, FORMAT_VERSION
+from ..schemas.result import Result, lines, text_table
 from .curation.table_output import csv_target
 
 
@@ -36,7 +37,7 @@ class GroupFacts:
 
 
 @dataclass(frozen=True)
-class Duplicates:
+class Duplicates(Result):
     """`groups` are lists of ids, and `facts` has an entry for each.
 
     A group starts with the row that is best to keep: the one with the most labels, and then the
@@ -47,6 +48,26 @@ class Duplicates:
     facts: tuple[GroupFacts, ...]
     redundant: tuple[str, ...]
     rows: int
+
+    def describe(self, out: str | None = None) -> str:
+        found, shown = list(zip(self.groups, self.facts, strict=True)), 30
+        found.sort(key=lambda pair: (not pair[1].across_splits, not pair[1].disagree))
+        rows = (
+            [
+                *(kept, listing(others, 3), "identical" if facts.identical else "near"),
+                *(" + ".join(dict.fromkeys(facts.splits)), listing(facts.disagree, 3) or None),
+            ]
+            for (kept, *others), facts in found[:shown]
+        )
+        advice = "To drop the copies, give --out copies.csv, then run `remove --list copies.csv`."
+        return lines(
+            found and text_table(["keep", "copies", "files", "splits", "labels disagree in"], rows),
+            found[shown:] and f"… and {len(found) - shown:,} more. --out and --json list them all.",
+            f"{counted(len(found), 'group')} of copies among {counted(self.rows, 'photo')}: "
+            f"{sum(facts.across_splits for facts in self.facts):,} across splits, "
+            f"{sum(bool(facts.disagree) for facts in self.facts):,} with labels that disagree.",
+            found and not out and advice,
+        )
 
 
 def duplicates(
@@ -60,6 +81,9 @@ def duplicates(
         path: A dataset folder or a Hub id.
         out: A CSV file for the redundant rows, which `remove` reads.
         overwrite: Replace `out` if it exists.
+
+    Command (Curate):
+        dataset-factory duplicates DIR
 
     Example:
         >>> remove("shoes", duplicates("shoes").redundant).summary

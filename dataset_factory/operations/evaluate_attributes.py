@@ -11,14 +11,35 @@ from ..folder.annotated import scored_config
 from ..hub.access import open_dataset, record_result
 from ..schemas.errors import DatasetFactoryError, listing
 from ..schemas.manifest import DEFAULT, SPLITS
+from ..schemas.metrics import ATTRIBUTE_MEANS, ATTRIBUTE_MEASURES
 from ..schemas.remake import remake_command
+from ..schemas.result import Result, lines, text_table
 
 
-class AttributeEvaluation(AttributeScores):
+class AttributeEvaluation(Result, AttributeScores):
     config: str
     splits: tuple[str, ...]
     rows: int
     min_positives: int
+
+    def describe(self, per_attribute: bool = False) -> str:
+        header = ["attribute", "seen", "positives", *ATTRIBUTE_MEASURES.values()]
+        each = (list(dict(row).values()) for row in self.per_attribute)
+        means = [[kind, *dict(getattr(self, kind)).values()] for kind in ("seen", "novel")]
+        groups = [[g.name, len(g.attributes), g.rows, g.accuracy] for g in self.groups]
+        if len(groups) > 1:
+            groups.append(["mean", None, None, self.group_accuracy])
+        return lines(
+            per_attribute and text_table(header, each) + "\n",
+            f"{self.config}, on {self.rows:,} rows of {' and '.join(self.splits)}",
+            text_table(["", *ATTRIBUTE_MEANS.values(), "scored", "located", "unscored"], means),
+            (self.seen.unscored or self.novel.unscored)
+            and f"Unscored: fewer than {self.min_positives} known positives, or no negative.",
+            groups and "\n" + text_table(["one of", "values", "rows", "accuracy"], groups),
+            self.exact_match is not None
+            and f"Images with every label right: {self.exact_match:.1%}",
+            self.unknown and f"Labels left unknown, which claim nothing: {self.unknown:.1%}",
+        )
 
 
 def evaluate_attributes(
@@ -38,6 +59,10 @@ def evaluate_attributes(
         splits: By default the dataset's scored splits, or all that the config labels if it labels
             none of those.
         min_positives: Attributes with fewer positives are counted, and not scored.
+
+    Command (Measure):
+        dataset-factory evaluate attributes DIR
+        per_attribute (bool): Also print a line for each attribute.
 
     Example:
         >>> evaluate_attributes("alpha", "factored").novel.map

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..evaluation.forest import ZeroShotForest
 from ..evaluation.forest_protocol import METHODS, ForestScores, Setting, score_forests
+from ..evaluation.summary import interval_legend, with_interval
 from ..folder.annotated import scored_config
 from ..folder.stored_results import by_setup, describe_seeds
 from ..hub.access import open_dataset, record_result
@@ -14,6 +15,7 @@ from ..schemas.files import refuse_existing, require_writable
 from ..schemas.manifest import DEFAULT
 from ..schemas.record import Record
 from ..schemas.remake import remake_command
+from ..schemas.result import Result, lines, text_table
 from .evaluation.class_signatures import check_signatures
 from .evaluation.forest_inputs import forest_task
 from .evaluation.gzsl_inputs import (
@@ -26,7 +28,7 @@ from .evaluation.gzsl_inputs import (
 from .evaluation.progress import percent_bar
 
 
-class ForestEvaluation(Record):
+class ForestEvaluation(Result, Record):
     """`twins` are unseen classes with one binary signature, and `saved` the forests' files."""
 
     config: str
@@ -38,6 +40,24 @@ class ForestEvaluation(Record):
     twins: list[list[str]]
     results: dict[str, ForestScores]
     saved: list[str]
+
+    def describe(self) -> str:
+        rows = []
+        for method, scores in self.results.items():
+            chosen = (
+                ", ".join(dict.fromkeys(f"{run[key]:g}" for run in scores.settings if key in run))
+                for key in ("flip", "signature_weight")
+            )
+            zsl = with_interval(dict(scores), scores.intervals, "zsl")
+            rows.append([method, zsl, *(text or None for text in chosen)])
+        return lines(
+            f"{self.config}: {self.attributes} attributes, {self.unseen_classes} unseen classes, "
+            f"{self.validation_images:,} validation images, {self.shots} shots, "
+            f"{self.protocol} protocol",
+            text_table(["method", "ZSL", "flip", "lambda"], rows),
+            interval_legend(scores.seeds),
+            *(f"Saved {file}" for file in self.saved),
+        )
 
 
 def evaluate_forest(
@@ -78,6 +98,9 @@ def evaluate_forest(
         seed: The first of them.
         save: A folder for each method's forest of the first seed.
         overwrite: Replace saved forests that exist.
+
+    Command (Measure):
+        dataset-factory evaluate forest DIR
 
     Example:
         >>> evaluate_forest("awa", "linear").results["propagated"].zsl

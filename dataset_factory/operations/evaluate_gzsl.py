@@ -10,7 +10,7 @@ import numpy as np
 from ..annotators.features.devices import check_device
 from ..evaluation.gzsl import METHODS, GzslScores, load_methods, score_gzsl
 from ..evaluation.gzsl.classifier import SCHEDULES
-from ..evaluation.summary import seed_range
+from ..evaluation.summary import interval_legend, seed_range, with_interval
 from ..folder import Folder
 from ..folder.stored_results import by_setup, describe_seeds, short_hash
 from ..hub.access import open_dataset, record_result
@@ -18,8 +18,10 @@ from ..parallel.machine import check_workers
 from ..schemas.errors import DatasetFactoryError, check_choice
 from ..schemas.manifest import DEFAULT
 from ..schemas.method_settings import setting_text, settings_text
+from ..schemas.metrics import GZSL_FIGURES
 from ..schemas.record import Record
 from ..schemas.remake import remake_command
+from ..schemas.result import Result, lines, text_table
 from .evaluation.class_signatures import (
     SOURCES,
     check_signatures,
@@ -38,7 +40,7 @@ from .evaluation.gzsl_inputs import (
 from .evaluation.progress import percent_bar
 
 
-class GzslEvaluation(Record):
+class GzslEvaluation(Result, Record):
     """`semantics` described the classes, and `signatures` says where they came from.
 
     `tested` counts the test images, and `twins` are classes with one signature between them.
@@ -57,6 +59,24 @@ class GzslEvaluation(Record):
     results: dict[str, GzslScores]
     baseline: str | None = None
     baseline_results: dict[str, GzslScores] | None = None
+
+    def describe(self) -> str:
+        rows = []
+        for method, scores in self.results.items():
+            cells = (with_interval(dict(scores), scores.intervals, key) for key in GZSL_FIGURES)
+            rows.append([method, *cells])
+            if gain := scores.gain:
+                cells = (
+                    with_interval(gain.points, gain.intervals, key, "+") for key in GZSL_FIGURES
+                )
+                rows.append([f"  over {self.baseline}", *cells])
+        return lines(
+            f"{self.config}: {self.semantics} from {self.signatures}, {self.features} features",
+            f"{self.protocol} protocol: {self.tested:,} test images of {self.seen_classes} seen "
+            f"and {self.unseen_classes} unseen classes",
+            text_table(["method", *GZSL_FIGURES.values()], rows),
+            interval_legend(scores.seeds),
+        )
 
 
 class _Signatures(NamedTuple):
@@ -111,6 +131,9 @@ def evaluate_gzsl(
         weights: The backbone's weights as a .safetensors file.
         device: Where networks run.
         workers: Processes. By default the generative methods get one per core.
+
+    Command (Measure):
+        dataset-factory evaluate gzsl DIR
 
     Example:
         >>> found = evaluate_gzsl("cub", "factored", baseline="default")

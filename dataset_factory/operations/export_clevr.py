@@ -29,6 +29,9 @@ def export_clevr(path: str | Path, out: str | Path, config: str = DEFAULT) -> Ex
         out: A new or empty folder.
         config: The labels to export.
 
+    Command (Share):
+        dataset-factory export clevr DIR OUT
+
     Example:
         >>> export_clevr("alpha", "clevr").splits["train"].file
         'scenes/CLEVR_train_scenes.json'

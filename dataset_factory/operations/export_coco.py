@@ -28,6 +28,9 @@ def export_coco(path: str | Path, out: str | Path, config: str = DEFAULT) -> Exp
         out: A new or empty folder.
         config: The labels to export.
 
+    Command (Share):
+        dataset-factory export coco DIR OUT
+
     Example:
         >>> export_coco("alpha", "coco", "walr-0.3").splits["train"].file
         'annotations/instances_train.json'

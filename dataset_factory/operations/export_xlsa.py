@@ -11,6 +11,7 @@ from ..hub.access import open_dataset
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.files import refuse_existing, require_writable, write_atomically
 from ..schemas.manifest import DEFAULT
+from ..schemas.result import Result, text_table
 from ..sources.xlsa.files import FEATURES_FILE, SPLITS_FILE, Xlsa, xlsa_files
 from .evaluation.class_signatures import attribute_signatures, check_signatures
 from .evaluation.gzsl_inputs import (
@@ -22,12 +23,16 @@ from .evaluation.gzsl_inputs import (
 
 
 @dataclass(frozen=True)
-class XlsaExport:
+class XlsaExport(Result):
     files: list[str]
     rows: int
     classes: int
     attributes: int
     features: str
+
+    def describe(self) -> str:
+        row = [Path(self.files[0]).parent, self.rows, self.classes, self.attributes, self.features]
+        return text_table(["folder", "images", "classes", "attributes", "features"], [row])
 
 
 def export_xlsa(
@@ -52,6 +57,9 @@ def export_xlsa(
         weights: The backbone's weights as a .safetensors file.
         device: Where the backbone runs.
         overwrite: Replace files that exist.
+
+    Command (Share):
+        dataset-factory export xlsa DIR OUT
 
     Example:
         >>> export_xlsa("cub", "out", "zsla", backbone="resnet101.tv_in1k")

@@ -35,6 +35,7 @@ from ..schemas.columns import arrow_schema
 from ..schemas.errors import DatasetFactoryError, check_choice, check_seed, listing
 from ..schemas.manifest import ASSETS, DEFAULT, SPLITS, Manifest, Provenance
 from ..schemas.remake import remake_command
+from ..schemas.result import Result, lines, text_table
 from ..schemas.versions import versions
 from ..sources.alpha_clevr.design import Design, differences, read_classes
 from ..sources.alpha_clevr.journal import Journal, open_journal
@@ -49,7 +50,7 @@ _BATCH_ROWS = 100
 
 
 @dataclass(frozen=True)
-class GenerateResult:
+class GenerateResult(Result):
     """`rendered` and `seconds` count this call alone. `devices` are all that rendered an image."""
 
     path: str
@@ -59,6 +60,17 @@ class GenerateResult:
     seconds: float
     devices: tuple[str, ...]
     noise: tuple[NoiseResult, ...]
+
+    def describe(self) -> str:
+        rates = {"default": None} | {added.config: added.realised_walr for added in self.noise}
+        rows = [(name, *self.splits.values(), rate) for name, rate in rates.items()]
+        devices = " and ".join(self.devices)
+        done = f"Rendered {self.rendered:,} images on {devices} in {self.seconds:,.0f} s."
+        return lines(
+            text_table(["config", *self.splits, "realised WALR"], rows),
+            "",
+            done if self.rendered else "All images were rendered already.",
+        )
 
 
 def generate(
@@ -100,6 +112,9 @@ def generate(
         device: "auto", "cpu", "optix", "cuda", "hip", "metal" or "oneapi".
         ray: The address of a Ray cluster to render on, or "local".
         python: The interpreter for Blender. By default this one, or one that is set up for it.
+
+    Command (Make a dataset):
+        dataset-factory generate DIR
 
     Example:
         >>> generate("toys", recipe="toys", images_per_class=10, passes=["depth"]).splits

@@ -52,6 +52,9 @@ def import_cub(
             colour attributes.
         seed: Decides whatever of the split is not given.
 
+    Command (Make a dataset):
+        dataset-factory import cub SOURCE DIR
+
     Example:
         >>> dataset_factory.import_cub("CUB_200_2011.tgz", "cub", splits="att_splits.mat")
     """

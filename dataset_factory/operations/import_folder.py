@@ -1,21 +1,22 @@
 """`import folder`: a user's own images and labels."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ..folder.transaction import require_vacant
 from ..parallel.progress import note
 from ..schemas.errors import DatasetFactoryError, check_seed, counted, listing
+from ..schemas.keywords import takes
 from ..schemas.manifest import Provenance, Source
 from ..schemas.remake import remake_command
 from ..schemas.versions import versions
 from ..schemas.vocabulary import Vocabulary
 from ..sources import splitting
 from ..sources.images.index import ImageIndex
-from ..sources.labels.options import Coordinates, LabelOptions, Meaning
+from ..sources.labels.options import LabelOptions
 from ..sources.labels.reading import Files, GivenLabels, as_paths, read_labels
 from ..sources.labels.summary import LabelSummary
 from ..sources.labels.vocabulary_file import read_vocabulary, vocabulary_beside
@@ -31,7 +32,11 @@ class Imported(Info):
 
     understood: LabelSummary
 
+    def describe(self, command: str = "import folder") -> str:
+        return f"{self.understood}\n\n{super().describe(command)}"
 
+
+@takes(LabelOptions)
 def import_folder(
     source: str | Path,
     path: str | Path,
@@ -40,20 +45,9 @@ def import_folder(
     locations: Files = None,
     vocabulary: str | Path | None = None,
     unseen_classes: str | Path | None = None,
-    labels_from_folders: bool = False,
-    all_images: bool = False,
-    skip_missing: bool = False,
-    image_column: str | None = None,
-    class_column: str | None = None,
-    ignore: Sequence[str] = (),
-    categorical: Sequence[str] = (),
-    tag_separator: str | None = None,
-    unlisted: Meaning | None = None,
-    minus_one: Meaning | None = None,
-    coordinates: Coordinates | None = None,
-    encoding: str | None = None,
     title: str = "Attribute-labelled images",
     seed: int = 0,
+    **reading: Any,
 ) -> Imported:
     """Make a dataset from a folder of photos and label files in any layout of docs/own-images.md.
 
@@ -67,30 +61,22 @@ def import_folder(
         locations: Files with the columns `image`, `x`, `y`, and `attribute` or `part`.
         vocabulary: A file that lists the attributes. By default they are those of the labels.
         unseen_classes: A file with a class on each line, for splits that are drawn.
-        labels_from_folders: Take the name of each photo's folder as its one attribute.
-        all_images: Keep the photos that no file names.
-        skip_missing: Pass over rows whose photo isn't there.
-        image_column: The column that names the photos.
-        class_column: The column that holds the classes.
-        ignore: Columns to leave out.
-        categorical: Columns whose values are categories, though they look like numbers or text.
-        tag_separator: What stands between the tags in a cell.
-        unlisted: What an empty or unlisted label of a labelled photo means.
-        minus_one: What a label of -1 means.
-        coordinates: The unit of x and y.
-        encoding: The label files' text encoding.
         title: The card's title.
         seed: Decides the splits that are drawn.
+        **reading: How to read the label files, such as `ignore` or `encoding`.
+
+    Command (Make a dataset):
+        dataset-factory import folder SOURCE DIR
 
     Example:
         >>> result = dataset_factory.import_folder("photos", "mine", labels="labels.csv")
         >>> print(result.understood)
     """
-    options = LabelOptions.among(locals())
+    options = LabelOptions(**reading)
     check_seed(seed)
     require_vacant(root := Path(path).expanduser().absolute())
     label_files, location_files = as_paths(labels), as_paths(locations)
-    if not (label_files or location_files or vocabulary or labels_from_folders):
+    if not (label_files or location_files or vocabulary or options.labels_from_folders):
         raise DatasetFactoryError(
             "Give a label file with `labels`, take the labels from folder names with "
             "`labels_from_folders=True`, or name the attributes of unlabelled photos with "

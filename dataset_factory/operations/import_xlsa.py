@@ -67,6 +67,9 @@ def import_xlsa(
         title: The card's title.
         seed: Decides the drawn split and validation classes.
 
+    Command (Make a dataset):
+        dataset-factory import xlsa SOURCE DIR
+
     Example:
         >>> dataset_factory.import_xlsa("xlsa17/data/AWA2", "awa2")
     """

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ..hub.access import open_dataset
 from ..schemas.manifest import HistoryEntry, LabelCounts, Manifest
+from ..schemas.result import Result, lines, text_table
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class ConfigInfo:
 
 
 @dataclass(frozen=True)
-class Info:
+class Info(Result):
     """A dataset, with the `history` of its edits, the oldest first."""
 
     title: str
@@ -41,12 +42,43 @@ class Info:
     configs: dict[str, ConfigInfo]
     history: tuple[HistoryEntry, ...]
 
+    def describe(self, command: str = "info") -> str:
+        """The configs. The command `info` also prints the attributes and the latest edits."""
+        splits = list(dict.fromkeys(s for config in self.configs.values() for s in config.splits))
+        rows = (
+            [
+                *(name, c.parent, len(c.attributes), len(c.seen_attributes)),
+                *(*(c.splits.get(split) for split in splits), c.realised_walr),
+            ]
+            for name, c in self.configs.items()
+        )
+        found = [
+            f"{self.title}: {len(self.classes)} classes ({len(self.unseen_classes)} unseen), "
+            f"{self.size_bytes / 1e6:,.1f} MB",
+            text_table(["config", "from", "attributes", "seen", *splits, "WALR"], rows),
+        ]
+        for name, config in self.configs.items():
+            if config.stale:
+                found.append(f"Stale: config {name} ({config.stale})")
+            elif config.stale_results:
+                found.append(f"Stale: results of {name} ({', '.join(config.stale_results)})")
+        if command == "info" and (first := next(iter(self.configs.values()), None)):
+            others = [name for name in first.attributes if name not in first.seen_attributes]
+            for title, names in (("Seen", first.seen_attributes), ("Other", others)):
+                if names:
+                    found.append(f"{title} attributes: {', '.join(names)}")
+            found += [f"{entry.time}  {entry.summary}" for entry in self.history[-5:]]
+        return lines(*found)
+
 
 def info(path: str | Path) -> Info:
     """Describe a dataset folder or a published dataset.
 
     Args:
         path: A dataset folder or a Hub id.
+
+    Command (Check):
+        dataset-factory info DIR
 
     Example:
         >>> dataset_factory.info("alpha-clevr").configs["default"].attributes[:2]

@@ -44,6 +44,9 @@ def join(source: str | Path, photos: str | Path, path: str | Path) -> Info:
             `images/`, or CUB's archive.
         path: A new or empty folder.
 
+    Command (Share):
+        dataset-factory join SOURCE PHOTOS OUT
+
     Example:
         >>> dataset_factory.join("you/delta-cub", "CUB_200_2011.tgz", "delta-cub")
     """

@@ -16,13 +16,14 @@ from ..hub.access import open_dataset
 from ..parallel.progress import bar
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.files import refuse_existing, write_atomically
+from ..schemas.result import Result, text_table
 from ..sources.images.files import check_images, images_by_id, read_image
 from .annotation.extraction import CHUNK, Extraction, ImageFile
 from .annotation.saved_models import saved_extractors
 
 
 @dataclass(frozen=True)
-class LabelResult:
+class LabelResult(Result):
     """N `files`, relative to the folder, with `labels` and `scores` (N, A) and `peaks` (N, A, 2).
 
     A label is -1 where the annotator has no evidence. Peaks are x and y from 0 to 1, in the image
@@ -56,6 +57,16 @@ class LabelResult:
                 "scores": dict(zip(self.attributes, _plain(self.scores[row]), strict=True)),
             }
 
+    def describe(self, out: str | None = None) -> str:
+        if out:
+            counts = len(self.files), len(self.attributes)
+            return text_table(["file", "images", "attributes"], [[out, *counts]])
+        rows = ([file, ", ".join(self.positives(i))] for i, file in enumerate(self.files))
+        return text_table(["image", "attributes"], rows)
+
+    def as_json(self) -> object:
+        return {"method": self.method, "images": list(self.records())}
+
 
 def label(
     path: str | Path,
@@ -81,6 +92,9 @@ def label(
         weights: The backbone's weights, if the annotator was fitted on a local file.
         text_model: The text model's folder, likewise.
         device: Where features are extracted: "auto", "cpu", "cuda", "cuda:N" or "mps".
+
+    Command (Label):
+        dataset-factory label DIR IMAGES
 
     Example:
         >>> result = dataset_factory.label("birds", "new-photos", "labels.csv")

@@ -11,11 +11,12 @@ from ..folder import Editor
 from ..schemas.errors import DatasetFactoryError, check_choice, check_seed
 from ..schemas.manifest import DEFAULT, Provenance
 from ..schemas.remake import remake_command
+from ..schemas.result import Result, text_table
 from ..schemas.versions import versions
 
 
 @dataclass(frozen=True)
-class NoiseResult:
+class NoiseResult(Result):
     """`realised_walr` is the share of the positive `train` labels that were in fact hit."""
 
     config: str
@@ -23,6 +24,10 @@ class NoiseResult:
     realised_walr: float | None
     seed: int
     kind: str = "uniform"
+
+    def describe(self) -> str:
+        row = [self.config, self.walr, self.realised_walr]
+        return text_table(["config", "WALR", "realised"], [row])
 
 
 def noise(path: str | Path, walr: float, seed: int = 0, kind: str = "uniform") -> NoiseResult:
@@ -37,6 +42,9 @@ def noise(path: str | Path, walr: float, seed: int = 0, kind: str = "uniform") -
         seed: Chooses which labels are hit, and how.
         kind: "uniform" gives the label to any other attribute, and "similar" to one that
             resembles it. "missing" drops it, and "spurious" adds a false label beside it.
+
+    Command (Measure):
+        dataset-factory noise DIR --walr RATE
 
     Example:
         >>> noise("alpha", 0.3, kind="similar").config

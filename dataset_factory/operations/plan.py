@@ -6,6 +6,7 @@ from pathlib import Path
 from ..annotators.plan import Planner
 from ..hub.access import open_dataset
 from ..schemas.manifest import DEFAULT
+from ..schemas.result import Result, lines, text_table
 from ..schemas.vocabulary import Vocabulary
 from ..sources.labels.vocabulary_file import read_vocabulary
 
@@ -23,7 +24,7 @@ class Planned:
 
 
 @dataclass(frozen=True)
-class Plan:
+class Plan(Result):
     """Once those in `label` are labelled, those in `synthesize` need no labels.
 
     `minimum` is the smallest budget that would do. The attributes in `unplanned` lack an adjective
@@ -34,6 +35,16 @@ class Plan:
     synthesize: tuple[str, ...]
     unplanned: tuple[str, ...]
     minimum: int
+
+    def describe(self) -> str:
+        rows = ([a.name, a.adjective, a.part, "yes" if a.seen else "no"] for a in self.label)
+        more = len(self.unplanned)
+        return lines(
+            text_table(["attribute", "adjective", "part", "seen already"], rows),
+            f"\nLabel these {len(self.label)} attributes, and the other {len(self.synthesize)} "
+            f"can be synthesized. The smallest budget is {self.minimum}.",
+            more and f"{more} more lack an adjective or a part, and need their own labels.",
+        )
 
 
 def plan(
@@ -55,6 +66,9 @@ def plan(
         times: How often each adjective and part is labelled.
         keep_seen: Include the attributes that have labels already.
         config: The config whose attributes are meant, if `source` is a dataset.
+
+    Command (Label):
+        dataset-factory plan SOURCE
 
     Example:
         >>> [a.name for a in plan("vocabulary.yaml", budget=32).label]

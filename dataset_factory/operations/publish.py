@@ -23,6 +23,7 @@ from ..hub.uploading import Upload
 from ..parallel.progress import note
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.manifest import Manifest
+from ..schemas.result import Result, file_size, lines, text_table
 from .validate import validate
 
 #: The Hub's viewer fails where the features pass 200,000 bytes. Other columns take up to 2,000.
@@ -39,7 +40,7 @@ class PublishedFile:
 
 
 @dataclass(frozen=True)
-class Publication:
+class Publication(Result):
     """What was published, or in a dry run would be. `kept_configs` are those only the Hub has."""
 
     repo: str
@@ -53,6 +54,18 @@ class Publication:
     kept_configs: tuple[str, ...]
     files: tuple[PublishedFile, ...]
     upload_bytes: int
+
+    def describe(self) -> str:
+        changed = [file for file in self.files if file.action != "unchanged"]
+        shown = self.files if self.dry_run else changed
+        rows = [[file.path, file_size(file.size), file.action] for file in shown]
+        where = f"{self.url} ({'public' if self.public else 'private'})"
+        sent = f"{'Would upload' if self.dry_run else 'Uploaded'} {file_size(self.upload_bytes)}"
+        return lines(
+            rows and text_table(["file", "size", "action"], rows),
+            f"{sent} to {where}." if changed else f"{where} is up to date.",
+            self.kept_configs and f"Other configs there stay: {', '.join(self.kept_configs)}.",
+        )
 
 
 def publish(
@@ -87,6 +100,9 @@ def publish(
         overwrite: Replace another dataset, or a config that someone else published.
         prune: Remove the repository's configs that are not being published.
         dry_run: Check and list the files, and change nothing on the Hub.
+
+    Command (Share):
+        dataset-factory publish DIR USER/REPO
 
     Example:
         >>> dataset_factory.publish("alpha", "you/alpha-clevr", license="cc-by-4.0").url

@@ -19,6 +19,9 @@ def pull(repo: str, path: str | Path, *, config: str | Sequence[str] | None = No
         path: A new or empty folder.
         config: The configs to take, by default all.
 
+    Command (Share):
+        dataset-factory pull USER/REPO OUT
+
     Example:
         >>> dataset_factory.pull("you/alpha-clevr@v1.0", "alpha", config="default")
     """

@@ -9,15 +9,25 @@ from ..folder import Folder
 from ..folder.copies import Copies
 from ..folder.undo_records import drop_all
 from ..parallel.progress import note
+from ..schemas.errors import counted
 from ..schemas.manifest import DEFAULT
+from ..schemas.result import Result
 
 
 @dataclass(frozen=True)
-class Purged:
+class Purged(Result):
     """So many undo `records` were deleted, and so many cached `features` of photos erased."""
 
     records: int
     features: int
+
+    def describe(self) -> str:
+        return (
+            f"Deleted {counted(self.records, 'undo record')} and erased "
+            f"{counted(self.features, 'cached feature map')}. Removed photos may still be in the "
+            "history of a Hub or git repository, in exports and reports, and in the cache of "
+            "`datasets`."
+        )
 
 
 def purge(path: str | Path) -> Purged:
@@ -28,6 +38,9 @@ def purge(path: str | Path) -> Purged:
 
     Args:
         path: The dataset folder.
+
+    Command (Curate):
+        dataset-factory purge DIR
 
     Example:
         >>> purge("shoes").records

@@ -13,6 +13,7 @@ from ..folder.selection import with_configs
 from ..parallel.progress import log
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.manifest import Manifest
+from ..schemas.result import Result, lines
 from .curation.stored_commands import Call, measurer, remaker
 
 
@@ -27,12 +28,33 @@ class Stale:
 
 
 @dataclass(frozen=True)
-class Refreshed:
+class Refreshed(Result):
     """What was `remade`, what is `left` stale, and the results that were `dropped`."""
 
     remade: list[Stale] = field(default_factory=list)
     left: list[Stale] = field(default_factory=list)
     dropped: list[Stale] = field(default_factory=list)
+
+    def describe(self, dry_run: bool = False) -> str:
+        found = [
+            f"Would run: {i.command}" if dry_run else f"Remade {_name(i)}." for i in self.remade
+        ]
+        for item in self.dropped:
+            found.append(f"{'Would drop' if dry_run else 'Dropped'} {_name(item)}. {item.problem}")
+        for item in self.left:
+            way_out = "refresh DIR --drop" if item.result else f"remove DIR --config {item.config}"
+            found.append(f"Still stale: {_name(item)}. {item.problem}")
+            if item.command:
+                found.append(f"  It was made with: {item.command}")
+            found.append(f"  To be rid of it: dataset-factory {way_out}")
+        return lines(*found) or "Nothing is stale."
+
+    def failed(self, dry_run: bool = False) -> bool:
+        return bool(self.left) and not dry_run
+
+
+def _name(item: Stale) -> str:
+    return f"the {item.result} result of {item.config}" if item.result else f"config {item.config}"
 
 
 def refresh(
@@ -49,6 +71,9 @@ def refresh(
         dry_run: Only tell what would be made.
         drop: Delete the stale results that can't be measured again, such as a sweep's.
         device: Where networks run: "auto", "cpu", "cuda", "cuda:N" or "mps".
+
+    Command (Curate):
+        dataset-factory refresh DIR
 
     Example:
         >>> [item.config for item in refresh("shoes").remade]

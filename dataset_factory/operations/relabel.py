@@ -1,8 +1,7 @@
 """`relabel`: change the labels that some files name."""
 
-from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,29 +14,22 @@ from ..folder.edits.rows import splits_of
 from ..folder.edits.step import Step
 from ..parallel.progress import note
 from ..schemas.errors import DatasetFactoryError, counted, listing
+from ..schemas.keywords import takes
 from ..sources.images.index import ImageIndex
-from ..sources.labels.options import Coordinates, LabelOptions, Meaning
+from ..sources.labels.options import LabelOptions
 from ..sources.labels.reading import Files, GivenLabels, as_paths
 from .curation.new_names import class_numbers, read_for
 from .curation.outcome import Edit, outcome
 
 
+@takes(LabelOptions, without=["all_images", "labels_from_folders"])
 def relabel(
     path: str | Path,
     files: Files = None,
     *,
     locations: Files = None,
     new_names: bool = False,
-    skip_missing: bool = False,
-    image_column: str | None = None,
-    class_column: str | None = None,
-    ignore: Sequence[str] = (),
-    categorical: Sequence[str] = (),
-    tag_separator: str | None = None,
-    unlisted: Meaning | None = None,
-    minus_one: Meaning | None = None,
-    coordinates: Coordinates | None = None,
-    encoding: str | None = None,
+    **reading: Any,
 ) -> Edit:
     """Give `default` the labels, locations and classes that files name. All else stays.
 
@@ -49,14 +41,16 @@ def relabel(
         locations: Files with the columns `image`, `x`, `y`, and `attribute` or `part`.
         new_names: Take attributes and classes that the dataset lacks as new, and not as slips.
         unlisted: With "absent", a label that is left out of a labelled row becomes 0.
-        skip_missing, image_column, class_column, ignore, categorical, tag_separator, minus_one,
-            coordinates, encoding: As in `import_folder`.
+        **reading: How to read the label files, such as `ignore` or `encoding`.
+
+    Command (Curate):
+        dataset-factory relabel DIR [FILE]...
 
     Example:
         >>> relabel("shoes", "suspects.csv").summary
         'Changed 12 labels in 9 rows'
     """
-    options = replace(LabelOptions.among(locals()), unlisted=unlisted or "unknown")
+    options = LabelOptions(**reading | {"unlisted": reading.get("unlisted") or "unknown"})
     if not (as_paths(files) or as_paths(locations)):
         raise DatasetFactoryError("Give a file of labels, or one of `locations`.")
     with edit(path) as editor:

@@ -30,6 +30,9 @@ def remove(
             `duplicates` writes it.
         config: Configs to remove, in place of rows.
 
+    Command (Curate):
+        dataset-factory remove DIR [ID]...
+
     Example:
         >>> remove("shoes", ["17.jpg", "18.jpg"]).summary
         'Removed 2 rows'

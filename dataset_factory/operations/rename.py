@@ -24,6 +24,9 @@ def rename(path: str | Path, old: str, new: str, *, kind: str | None = None) -> 
         new: A name that is not yet taken.
         kind: "attribute" or "class". It is needed only if `old` is the name of both.
 
+    Command (Curate):
+        dataset-factory rename DIR OLD NEW
+
     Example:
         >>> rename("shoes", "grey boot", "gray boot").summary
         "Renamed the attribute 'grey boot' to 'gray boot'"

@@ -11,18 +11,22 @@ from ..pages.report_page import render_report
 from ..parallel.progress import note
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.files import write_atomically
+from ..schemas.result import Result, file_size
 
 _SIGNATURE = b'<meta name="generator" content="dataset-factory">'
 
 
 @dataclass(frozen=True)
-class Report:
+class Report(Result):
     """`images` counts the dataset's images that the page shows."""
 
     path: Path
     size_bytes: int
     images: int
     configs: tuple[str, ...]
+
+    def describe(self) -> str:
+        return f"Wrote {self.path} ({file_size(self.size_bytes)}, {self.images:,} images)."
 
 
 def report(
@@ -40,6 +44,9 @@ def report(
             earlier report is ever replaced.
         config: The configs to show. By default all.
         with_images: Show imported photos. Without them the page can be passed on.
+
+    Command (Share):
+        dataset-factory report DIR
 
     Example:
         >>> dataset_factory.report("out").path

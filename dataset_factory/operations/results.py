@@ -8,16 +8,17 @@ from ..pages.results import evaluator_tables, quality_tables, sweep_table
 from ..pages.table_formats import FORMATS, records
 from ..parallel.progress import note
 from ..schemas.errors import check_choice
+from ..schemas.result import Result
 
 
 @dataclass(frozen=True)
-class Results:
+class Results(Result):
     """`text` is in the chosen format. `rows` has each row of each table, with exact numbers."""
 
     text: str
     rows: list[dict[str, str | float]]
 
-    def __str__(self) -> str:
+    def describe(self) -> str:
         return self.text
 
 
@@ -27,6 +28,9 @@ def results(path: str | Path, format: str = "markdown") -> Results:
     Args:
         path: A dataset folder or a Hub id.
         format: "markdown", "csv" or "latex".
+
+    Command (Measure):
+        dataset-factory results DIR
 
     Example:
         >>> print(results("cub", "latex"))

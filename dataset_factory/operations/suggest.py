@@ -4,19 +4,24 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..folder import Folder
+from ..parallel.progress import note
 from ..schemas.errors import check_range, check_seed
 from ..schemas.manifest import DEFAULT
+from ..schemas.result import Result, lines
 
 #: A batch is chosen by one model, and so gains little by being longer.
 MAX_COUNT = 2000
 
 
 @dataclass(frozen=True)
-class Suggestions:
+class Suggestions(Result):
     """`ids` has the most useful first. `unlabelled` counts the train rows that lack a label."""
 
     ids: list[str]
     unlabelled: int
+
+    def describe(self) -> str:
+        return lines(*self.ids)
 
 
 def suggest(
@@ -39,6 +44,9 @@ def suggest(
         text_model, backbone, weights, device: The models, as for `annotate`.
         seed: Seeds the model.
 
+    Command (Label):
+        dataset-factory suggest DIR
+
     Example:
         >>> dataset_factory.suggest("shoes", 20).ids[0]
         'boots/17.jpg'
@@ -49,6 +57,7 @@ def suggest(
     labels = folder.labels(DEFAULT)
     unlabelled = int((labels.attributes[labels.split == "train"] < 0).any(axis=1).sum())
     if not unlabelled:
+        note("No train photo is left to label.")
         return Suggestions([], 0)
     from .annotation.suggesting import Suggester
 

@@ -20,6 +20,7 @@ from ..evaluation.signatures import PROTOCOLS
 from ..folder import Folder
 from ..folder.spreadsheet import to_csv_bytes
 from ..pages.charts import sweep_png
+from ..pages.results import sweep_table
 from ..parallel.cluster import spread
 from ..parallel.machine import affordable_workers, check_workers
 from ..parallel.processes import spread_locally
@@ -29,6 +30,7 @@ from ..schemas.files import require_writable
 from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT
 from ..schemas.method_settings import names_method, settings_by_method, settings_text
+from ..schemas.result import Result, lines, text_table
 from .annotation.job import Annotation
 from .annotation.pooled import pooled_features
 from .evaluation.class_signatures import SOURCES
@@ -42,7 +44,7 @@ _WORKER_BYTES = 2 << 30
 
 
 @dataclass(frozen=True)
-class Sweep:
+class Sweep(Result):
     """`reused` runs came from an earlier call. `table` (CSV) and `plot` lie in the folder."""
 
     runs: tuple[Run, ...]
@@ -51,6 +53,13 @@ class Sweep:
     gzsl: tuple[str, ...]
     table: Path
     plot: Path
+
+    def describe(self, path: str | None = None) -> str:
+        means = sweep_table(Folder.open(path).manifest) if path else None
+        return lines(
+            means and text_table(means.header, means.rows) + "\n",
+            f"Every run: {self.table}\nThe curves: {self.plot}",
+        )
 
 
 def sweep(
@@ -92,6 +101,9 @@ def sweep(
         device: Where features are extracted and the GZSL networks run.
         workers: Processes. By default one per core, or one if the GZSL networks run on a GPU.
         ray: The address of a Ray cluster, or "local".
+
+    Command (Measure):
+        dataset-factory sweep DIR
 
     Example:
         >>> sweep("alpha", walr=0.3, kinds=["uniform", "similar"], methods="factored").runs[0].f1

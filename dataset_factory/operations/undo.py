@@ -16,6 +16,9 @@ def undo(path: str | Path, *, entry: str | None = None) -> Edit:
         path: The dataset folder.
         entry: The id of an entry of the history. Unless that is the last, nothing is undone.
 
+    Command (Curate):
+        dataset-factory undo DIR
+
     Example:
         >>> undo("shoes").summary
         'Undid: Removed 3 rows'

@@ -9,12 +9,13 @@ from ..folder.validation import examine
 from ..hub.access import open_dataset
 from ..parallel.progress import note
 from ..schemas.errors import DatasetFactoryError
+from ..schemas.result import Result, lines
 
 _MOST_SHOWN = 30
 
 
 @dataclass(frozen=True)
-class Validation:
+class Validation(Result):
     """`notes` tell of what is valid but needs a look: stale work, or copies across splits."""
 
     valid: bool
@@ -24,6 +25,13 @@ class Validation:
     files: int
     rows: int
 
+    def describe(self) -> str:
+        valid = f"Valid: {self.configs} configs, {self.files} files, {self.rows:,} images."
+        return lines(*self.problems) or valid
+
+    def failed(self) -> bool:
+        return not self.valid
+
 
 def validate(path: str | Path, *, strict: bool = True, repair_card: bool = False) -> Validation:
     """Check hashes, schemas, images, the card, and the agreement of labels, objects and classes.
@@ -32,6 +40,9 @@ def validate(path: str | Path, *, strict: bool = True, repair_card: bool = False
         path: A dataset folder or a Hub id.
         strict: Raise `DatasetFactoryError` for problems, rather than return them.
         repair_card: First write the card's generated parts again.
+
+    Command (Check):
+        dataset-factory validate DIR
 
     Example:
         >>> dataset_factory.validate("alpha-clevr", strict=False).problems

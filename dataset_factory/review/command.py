@@ -37,6 +37,9 @@ def review(
         seed: Seeds the model and the random photos on which its quality is estimated.
         on_ready: Is given the page's link, which holds the token.
 
+    Command (Label):
+        dataset-factory review DIR
+
     Example:
         >>> dataset_factory.review("photos-dataset", port=8000)
     """

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
+from ...schemas.errors import listing
 from ...schemas.manifest import HistoryEntry, Manifest
+from ...schemas.result import Result, lines
 
 
 @dataclass(frozen=True)
-class Edit:
+class Edit(Result):
     """An edit touched `rows` and changed `labels`. `id` is None if there was nothing to change.
 
     `stale_configs` and `stale_results` name all that `refresh` would now make again.
@@ -18,6 +20,11 @@ class Edit:
     labels: int
     stale_configs: tuple[str, ...]
     stale_results: tuple[str, ...]
+
+    def describe(self) -> str:
+        stale = [*self.stale_configs, *self.stale_results]
+        advice = f"Stale until `dataset-factory refresh DIR`: {listing(stale)}."
+        return lines(f"{self.summary}.", stale and advice)
 
 
 def outcome(manifest: Manifest, entry: HistoryEntry | None) -> Edit:

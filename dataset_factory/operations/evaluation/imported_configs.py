@@ -11,12 +11,13 @@ from ...folder import Editor, Folder
 from ...schemas.errors import DatasetFactoryError
 from ...schemas.labels import Labels
 from ...schemas.manifest import DEFAULT, SPLITS, Provenance
+from ...schemas.result import Result, lines
 from ...schemas.versions import versions
 from ..evaluate_attributes import AttributeEvaluation, evaluate_attributes
 
 
 @dataclass(frozen=True)
-class ImportedConfig:
+class ImportedConfig(Result):
     """The file gave `attributes` of `rows` images. `quality` is measured against `default`."""
 
     config: str
@@ -24,6 +25,10 @@ class ImportedConfig:
     attributes: int
     splits: tuple[str, ...]
     quality: AttributeEvaluation | None
+
+    def describe(self) -> str:
+        added = f"Added {self.config}: {self.attributes:,} attributes of {self.rows:,} images."
+        return lines(added, self.quality)
 
 
 def open_for(path: str | Path, name: str, overwrite: bool) -> Folder:

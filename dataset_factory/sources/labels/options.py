@@ -1,8 +1,8 @@
 """The options that settle how label files are read."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
-from typing import Any, Literal, Self, get_args
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, get_args
 
 from ...schemas.errors import check_choice
 
@@ -53,8 +53,3 @@ class LabelOptions:
         for name in ("ignore", "categorical"):
             value = getattr(self, name) or ()
             object.__setattr__(self, name, (value,) if isinstance(value, str) else tuple(value))
-
-    @classmethod
-    def among(cls, arguments: Mapping[str, Any]) -> Self:
-        """The options that stand among a function's arguments."""
-        return cls(**{f.name: arguments[f.name] for f in fields(cls) if f.name in arguments})
