@@ -157,9 +157,9 @@ def _find_all(table: Table, names: list[str], index: ImageIndex) -> list[list[in
 
 
 def _folders(table: Table, index: ImageIndex) -> list[str]:
-    folder, root = table.path.absolute().parent, Path(index.where).absolute()
+    folder, root = table.file.parent, Path(index.where).absolute()
     own = [folder.relative_to(root).as_posix()] if root in folder.parents else []
-    splits = [split_within(table.sheet), split_within(table.path.stem), folder.name]
+    splits = [split_within(table.sheet), split_within(table.file.stem), folder.name]
     return own + list(filter(split_named, splits))
 
 

@@ -47,9 +47,9 @@ def read_splits(matrix: LabelMatrix, index: ImageIndex) -> np.ndarray:
 
 def _file_split(parsed: ParsedTable) -> str:
     table = parsed.table
-    folder = table.path.absolute().parent.name
+    folder = table.file.parent.name
     of_folder = folder.lower() if split_named(folder) else ""
-    return split_within(table.sheet) or split_within(table.path.stem) or of_folder
+    return split_within(table.sheet) or split_within(table.file.stem) or of_folder
 
 
 def _one_each(

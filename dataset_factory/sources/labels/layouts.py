@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -18,14 +17,14 @@ from .options import LabelOptions
 from .other_formats import refuse_by_keys
 from .statements import ParsedTable
 from .table import Table
-from .tables import read_tables
+from .tables import LabelFile, read_tables
 from .tags import SEPARATORS
 from .wide_form import read_wide
 
 
 def parse_files(
-    labels: Sequence[Path],
-    locations: Sequence[Path],
+    labels: Sequence[LabelFile],
+    locations: Sequence[LabelFile],
     index: ImageIndex,
     known: NameIndex,
     options: LabelOptions,
@@ -41,7 +40,7 @@ def parse_files(
     return tables
 
 
-def _matched(path: Path, index: ImageIndex, options: LabelOptions) -> Iterator[ParsedTable]:
+def _matched(path: LabelFile, index: ImageIndex, options: LabelOptions) -> Iterator[ParsedTable]:
     """A file's tables, with each row's image. A workbook may have sheets about other things."""
     tables, problems = read_tables(path, options.encoding), []
     for table in tables:

@@ -34,7 +34,7 @@ def refuse_by_suffix(path: Path) -> None:
         raise _refusal(path, *found)
 
 
-def refuse_by_keys(path: Path, keys: Collection[str]) -> None:
+def refuse_by_keys(path: Path | str, keys: Collection[str]) -> None:
     """`keys` are a table's columns, or those of a file's one JSON object."""
     present = {key.lower() for key in keys}
     for needed, found in _BY_KEYS.items():
@@ -47,7 +47,7 @@ def other_xml(path: Path, root: str) -> DatasetFactoryError:
     return _refusal(path, kind, _TAGS)
 
 
-def _refusal(path: Path, kind: str, nearest: str) -> DatasetFactoryError:
+def _refusal(path: Path | str, kind: str, nearest: str) -> DatasetFactoryError:
     return DatasetFactoryError(
         f"{path} is {kind}, which is not read as labels. Write the labels as {nearest}."
     )

@@ -1,8 +1,9 @@
 """Label files of any layout, as arrays over a vocabulary."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from ...schemas.errors import DatasetFactoryError, listing
 from ...schemas.labels import Locations
 from ...schemas.vocabulary import Vocabulary, positions
 from ..images.index import ImageIndex
-from .cells import EMPTY, UNKNOWN
+from .cells import CLASS_HEADINGS, EMPTY, UNKNOWN, bare
 from .folder_names import parse_folders
 from .image_facts import read_classes, read_splits
 from .layouts import parse_files
@@ -21,8 +22,9 @@ from .options import LabelOptions
 from .points import place_points, with_keypoints
 from .statements import ParsedTable
 from .summary import FileSummary, LabelSummary
+from .tables import LabelFile, read_table
 
-Files = str | Path | Sequence[str | Path] | None
+Files: TypeAlias = "LabelFile | Sequence[LabelFile] | None"
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ def read_labels(
     """
     options, new_dataset = options or LabelOptions(), new_dataset or vocabulary is None
     known = NameIndex(vocabulary)
-    tables = parse_files(as_paths(files), as_paths(locations), index, known, options)
+    tables = parse_files(as_list(files), as_list(locations), index, known, options)
     tables += [parse_folders(index)] if options.labels_from_folders else []
     for parsed in tables:
         if parsed.unread:
@@ -119,10 +121,36 @@ def read_labels(
     )
 
 
+def read_answers(
+    answers: LabelFile, vocabulary: Vocabulary | None = None, options: LabelOptions | None = None
+) -> GivenLabels:
+    """Read a table that has a row for each photo, in order, and need not name the photos.
+
+    There are no classes here, so a column such as `category` is a question like any other.
+
+    Example:
+        >>> read_answers(pandas.DataFrame({"colour": ["red", "blue"]})).attributes
+        array([[0, 1], [1, 0]], dtype=int8)
+    """
+    table, options = read_table(answers), options or LabelOptions()
+    ids = [str(row) for row in range(len(table))]
+    classes = [c for c in table.columns if bare(c) in CLASS_HEADINGS]
+    options = replace(options, image_column="#", categorical=[*options.categorical, *classes])
+    index = ImageIndex(Path(), ids, lambda rows: np.ones((len(rows), 2)))
+    return read_labels(
+        replace(table, columns=table.columns | {"#": ids}), index, options, vocabulary
+    )
+
+
+def as_list(files: Files) -> list[Any]:
+    """No label file, one or several, as a list of paths and tables."""
+    listed = () if files is None else files if isinstance(files, list | tuple) else [files]
+    return [Path(file).expanduser() if isinstance(file, str | Path) else file for file in listed]
+
+
 def as_paths(files: Files) -> list[Path]:
-    """No file, one or several, as a list."""
-    listed = [files] if isinstance(files, str | Path) else files or ()
-    return [Path(file).expanduser() for file in listed]
+    """Those of the label files that are on disk."""
+    return [file for file in as_list(files) if isinstance(file, Path)]
 
 
 def _inferred(tables: list[ParsedTable]) -> tuple[Vocabulary, list[str]]:

@@ -17,7 +17,7 @@ from ...parallel.progress import note
 from ...schemas.errors import DatasetFactoryError, listing
 from ..text_files import read_bytes
 from .cells import is_file_name, is_image_heading, is_number_or_date, label_value, tidy
-from .table import Cells, Table, check_width, repeated
+from .table import Cells, Table, check_size, repeated
 
 #: How far down the header may stand.
 _TITLE_ROWS = 50
@@ -95,7 +95,7 @@ def _separator(lines: list[str]) -> str:
 
 def _table(path: Path, rows: list[Row], **facts: Any) -> Table | None:
     rows = [row for row in rows if any(cell != "" for cell in row[1])]
-    check_width(path, max((len(cells) for _, cells in rows[:_TITLE_ROWS]), default=0))
+    check_size(path, len(rows), max((len(cells) for _, cells in rows[:_TITLE_ROWS]), default=0))
     if (top := _header_row([cells for _, cells in rows[:_TITLE_ROWS]])) is None:
         return None
     line, written = rows[top]

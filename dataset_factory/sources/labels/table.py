@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -21,6 +21,7 @@ from .cells import is_blank, number, tidy
 MAX_ATTRIBUTES = 10_000
 #: Room for the columns that are no attributes.
 MAX_COLUMNS = MAX_ATTRIBUTES + 100
+MAX_ROWS, MAX_CELLS = 20_000_000, 200_000_000
 _QUOTED = r"'[^']*'|\"[^\"]*\""
 #: A collection of names as Python or NumPy prints it, which is what pandas puts into a CSV file.
 _PRINTED_LIST = re.compile(rf"[\[({{]\s*(?:(?:{_QUOTED}),?\s*)+[\])}}]")
@@ -30,11 +31,12 @@ _PRINTED_LIST = re.compile(rf"[\[({{]\s*(?:(?:{_QUOTED}),?\s*)+[\])}}]")
 class Table:
     """Columns by `tidy` name. Cells are stripped text, or JSON's lists and objects.
 
-    `lines` (N,) counts in the `unit` of the file. `tool` and `coordinates` are set where the
-    file is a labelling tool's export.
+    `path` is the file, or words such as "the DataFrame". `typed` has the values as they were,
+    where the source has types. `lines` (N,) counts in the `unit` of the file.
+    `tool` and `coordinates` are set where the file is a labelling tool's export.
     """
 
-    path: Path
+    path: Path | str
     columns: dict[str, list[Any]]
     lines: np.ndarray
     unit: str = "line"
@@ -42,10 +44,26 @@ class Table:
     comma_separated: bool = False
     tool: str = ""
     coordinates: str | None = None
+    typed: dict[str, list[Any]] = field(default_factory=dict)
+
+    @classmethod
+    def from_columns(
+        cls, path: Path | str, columns: Iterable[tuple[object, list[Any]]], first_row: int = 1
+    ) -> Self:
+        """A table from (heading, values) pairs."""
+        named, cells = [(tidy(name), values) for name, values in columns], Cells()
+        if twice := repeated(name for name, _ in named):
+            raise DatasetFactoryError(f"{path}: columns are repeated: {listing(twice)}.")
+        check_size(path, rows := len(named[0][1]) if named else 0, len(named))
+        try:
+            texts = {name: list(map(cells.of, values)) for name, values in named}
+        except ValueError as error:
+            raise DatasetFactoryError(f"{path}: {error}.") from error
+        return cls(path, texts, np.arange(rows) + first_row, "row", typed=dict(named))
 
     @classmethod
     def from_records(
-        cls, path: Path, records: Iterable[tuple[int, Mapping[str, Any]]], **facts: Any
+        cls, path: Path | str, records: Iterable[tuple[int, Mapping[str, Any]]], **facts: Any
     ) -> Self:
         """A table from (line, record) pairs. A key that a record lacks is an empty cell."""
         columns: dict[str, list[Any]] = {}
@@ -61,7 +79,7 @@ class Table:
                     if len(column) > row:
                         raise ValueError(f"{name!r} is given twice")
                     column.append(cells.of(value))
-                check_width(path, len(columns))
+                check_size(path, row, len(columns))
             except ValueError as error:
                 unit = facts.get("unit", "line")
                 raise DatasetFactoryError(f"{path}, {unit} {line}: {error}.") from error
@@ -79,6 +97,11 @@ class Table:
     def rows(self) -> np.ndarray:
         return np.arange(len(self), dtype=np.int32)
 
+    @property
+    def file(self) -> Path:
+        """The file's whole path. A table in memory gets one that has no folder and no name."""
+        return self.path.absolute() if isinstance(self.path, Path) else Path()
+
     def texts(self, column: str) -> list[str]:
         """A column's different texts, but for blanks, lists and objects."""
         texts = dict.fromkeys(cell for cell in self.columns[column] if isinstance(cell, str))
@@ -93,8 +116,11 @@ class Table:
     def take(self, rows: np.ndarray) -> Self:
         """The rows at these positions."""
         at = rows.tolist()
-        columns = {name: [cells[row] for row in at] for name, cells in self.columns.items()}
-        return replace(self, columns=columns, lines=self.lines[rows])
+        columns, typed = (
+            {name: [cells[row] for row in at] for name, cells in some.items()}
+            for some in (self.columns, self.typed)
+        )
+        return replace(self, columns=columns, typed=typed, lines=self.lines[rows])
 
     def distinct(self, column: str) -> tuple[list[str], np.ndarray]:
         """A column's different texts in the order of their first rows, and each row's (N,)."""
@@ -133,6 +159,8 @@ class Cells(dict[str, Any]):
             return self[value]
         if isinstance(value, list | dict):
             return value
+        if isinstance(value, tuple | set | np.ndarray):
+            return value.tolist() if isinstance(value, np.ndarray) else list(value)
         if isinstance(value, float) and value.is_integer():
             return self[str(int(value))]
         if isinstance(value, bytes):
@@ -162,7 +190,12 @@ def first(mask: np.ndarray) -> int:
     return int(np.argmax(mask))
 
 
-def check_width(path: Path, columns: int) -> None:
+def check_size(path: Path | str, rows: int, columns: int) -> None:
+    if rows > MAX_ROWS or rows * columns > MAX_CELLS:
+        raise DatasetFactoryError(
+            f"{path} has {rows:,} rows of {columns:,} columns, and the limit is {MAX_ROWS:,} rows "
+            f"and {MAX_CELLS:,} cells."
+        )
     if columns > MAX_COLUMNS:
         raise DatasetFactoryError(
             f"{path} has {columns:,} columns, and the limit is {MAX_ATTRIBUTES:,} attributes."

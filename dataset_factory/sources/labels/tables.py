@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -15,15 +15,23 @@ from ..text_files import read_bytes, read_text
 from . import other_formats
 from .cells import is_file_name
 from .cvat import read_cvat
+from .frames import features_of, from_arrow, read_frame
 from .sheets import read_csv, read_workbook
-from .table import Table, json_object
+from .table import Table, check_size, json_object
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+#: A label file, or a table in memory that stands for one.
+LabelFile: TypeAlias = "str | Path | DataFrame | Table"
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _NEXT_VALUE = re.compile(r"[^\s,\[\]]")
 
 
-def read_tables(path: str | Path, encoding: str | None = None) -> list[Table]:
+def read_tables(path: LabelFile, encoding: str | None = None) -> list[Table]:
     """The tables of a file. Only a workbook may have more than one."""
+    if not isinstance(path, str | Path):
+        return [path if isinstance(path, Table) else read_frame(path)]
     path = Path(path).expanduser()
     other_formats.refuse_by_suffix(path)
     if (suffix := path.suffix.lower()) in WORKBOOKS:
@@ -38,7 +46,7 @@ def read_tables(path: str | Path, encoding: str | None = None) -> list[Table]:
     return [read_csv(path, text)]
 
 
-def read_table(path: str | Path, encoding: str | None = None) -> Table:
+def read_table(path: LabelFile, encoding: str | None = None) -> Table:
     """The one table of a CSV, workbook, Parquet, JSON or JSON Lines file.
 
     Args:
@@ -51,15 +59,16 @@ def read_table(path: str | Path, encoding: str | None = None) -> Table:
     table, *others = read_tables(path, encoding)
     if others:
         sheets = listing(repr(sheet.sheet) for sheet in (table, *others))
-        raise DatasetFactoryError(f"{path} has a table on each of {sheets}. Keep one.")
+        raise DatasetFactoryError(f"{table.path} has a table on each of {sheets}. Keep one.")
     return table
 
 
 def _read_parquet(path: Path) -> Table:
     try:
-        batches = pq.ParquetFile(pa.BufferReader(read_bytes(path))).iter_batches(4096)
-        records = (record for batch in batches for record in batch.to_pylist())
-        return Table.from_records(path, enumerate(records, 1), unit="row")
+        file = pq.ParquetFile(content := pa.BufferReader(read_bytes(path)))
+        check_size(path, file.metadata.num_rows, len(names := file.schema_arrow.names))
+        rows = pq.ParquetFile(content, read_dictionary=names).read()
+        return from_arrow(path, rows, features_of(file.schema_arrow))
     except (pa.ArrowException, OSError) as error:
         raise DatasetFactoryError(f"{path} can't be read as Parquet: {error}") from error
 

@@ -1,0 +1,68 @@
+"""Tables whose columns have types: a DataFrame, a `datasets.Dataset` or Parquet."""
+
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from .table import Table, check_size
+
+
+def read_frame(frame: Any) -> Table:
+    """A pandas DataFrame or a `datasets.Dataset`. Messages count its rows from 0."""
+    if hasattr(frame, "features") and hasattr(frame, "with_format"):
+        rows = frame.with_format("arrow")[:]
+        return from_arrow("the Dataset", rows, frame.features.to_dict(), first_row=0)
+    return Table.from_columns("the DataFrame", _frame_columns(frame), first_row=0)
+
+
+def from_arrow(
+    where: Path | str, rows: pa.Table, features: Mapping[str, Any], first_row: int = 1
+) -> Table:
+    """`features` are those of `datasets`. They give each `ClassLabel` number its name."""
+    check_size(where, len(rows), rows.num_columns)
+    columns = (
+        (name, _named(_values(column), features.get(name)))
+        for name, column in zip(rows.column_names, rows.columns, strict=True)
+    )
+    return Table.from_columns(where, columns, first_row)
+
+
+def features_of(schema: pa.Schema) -> dict[str, Any]:
+    """The features that `datasets` notes in each Parquet file that it writes."""
+    noted = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
+    return dict(noted.get("info", {}).get("features", {}))
+
+
+def _frame_columns(frame: Any) -> Iterator[tuple[object, list[Any]]]:
+    """The index counts as a column, unless it only numbers the rows."""
+    for level, name in enumerate(frame.index.names):
+        index = frame.index.get_level_values(level)
+        if name not in frame.columns and (name is not None or index.inferred_type == "string"):
+            yield name or "index", index.tolist()
+    for name, column in frame.items():
+        yield name, column.astype(object).where(column.notna(), None).tolist()
+
+
+def _values(column: pa.ChunkedArray) -> list[Any]:
+    """Equal texts become one object, since a small Parquet file can repeat a long text often."""
+    if not pa.types.is_dictionary(column.type):
+        return list(column.to_pylist())
+    chunks = ((c.dictionary.to_pylist(), c.indices.to_pylist()) for c in column.chunks)
+    return [None if code is None else texts[code] for texts, codes in chunks for code in codes]
+
+
+def _named(value: Any, feature: Any) -> Any:
+    """`value` with the name of each `ClassLabel` in place of its number, at any depth."""
+    if not isinstance(feature, dict) or feature.get("_type") == "Value":
+        return value
+    if isinstance(value, list):
+        inner = feature["feature"] if "_type" in feature and "feature" in feature else feature
+        return [_named(item, inner) for item in value]
+    if isinstance(value, dict):
+        return {key: _named(item, feature.get(key)) for key, item in value.items()}
+    if feature.get("_type") == "ClassLabel" and isinstance(value, int):
+        return feature["names"][value] if 0 <= value < len(feature["names"]) else None
+    return value
