@@ -4,9 +4,11 @@ import json
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from ..schemas.errors import DatasetFactoryError, listing
+from ..schemas.labels import Labels
 from ..schemas.manifest import Manifest
 
 ANNOTATOR_FILE = "annotator.safetensors"
@@ -26,6 +28,17 @@ def scored_config(manifest: Manifest, config: str | None) -> str:
         if scored
         else "No annotator has labelled this dataset yet. Run `annotate` first."
     )
+
+
+def scored_splits(manifest: Manifest, labels: Labels) -> list[str]:
+    """The splits from which a config's figures come, and so its top images too."""
+    present = list(dict.fromkeys(labels.split))
+    return [split for split in manifest.source.scored_splits if split in present] or present
+
+
+def scored_rows(manifest: Manifest, labels: Labels) -> np.ndarray:
+    """The rows among which the report finds top images, and `annotate` keeps response maps."""
+    return np.flatnonzero(np.isin(labels.split, scored_splits(manifest, labels)))
 
 
 def annotator_header(path: Path) -> tuple[str, dict[str, Any]]:

@@ -15,7 +15,7 @@ from ..annotators.own_methods import remember
 from ..annotators.registry import DEFAULT_METHOD, method_class, method_name
 from ..annotators.responses import top_responses
 from ..folder import Folder
-from ..folder.annotated import ANNOTATOR_FILE, RESPONSES_FILE
+from ..folder.annotated import ANNOTATOR_FILE, RESPONSES_FILE, scored_rows
 from ..folder.held_out import held_out_extra
 from ..parallel.progress import bar, note
 from ..schemas.errors import listing
@@ -184,7 +184,10 @@ def _fit_and_store(
         note(f"There is no evidence on these attributes, so they stay unknown: {listing(blank)}.")
     prediction = labeller.predict(every, bar)
     extras = {ANNOTATOR_FILE: labeller.to_bytes()}
-    if responses := top_responses(labeller, every, labels.ids, prediction.scores):
+    top = scored_rows(folder.manifest, labels)
+    if responses := top_responses(
+        labeller, every.take(top), labels.ids[top], prediction.scores[top]
+    ):
         extras[RESPONSES_FILE] = responses
     if not len(training.labels):
         train = labels.split == "train"

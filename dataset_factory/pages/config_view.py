@@ -102,9 +102,11 @@ def suggestion(suspect: Mapping[str, Any]) -> str:
     """What `audit` says of a label, as a sentence."""
     given = f"Labelled {_label(suspect['given'])}."
     other = suspect.get("instead") or _label(1 - suspect["given"])
-    if suspect["suggested"] == suspect["given"]:
-        return f"{given} Doubtful, but no change is more likely. The alternative: {other}."
-    return f"{given} Suggested: {other}."
+    if suspect["suggested"] != suspect["given"]:
+        return f"{given} Suggested: {other}."
+    if suspect.get("probability", 0) > 0.5:
+        return f"{given} Probably wrong, but the right answer is unclear. The best guess: {other}."
+    return f"{given} More likely right than wrong. The next best guess: {other}."
 
 
 def curves(config: Config) -> str | None:

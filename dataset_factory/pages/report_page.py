@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..folder import Folder
+from ..folder.annotated import scored_splits
 from ..parallel.progress import bar
 from ..parallel.threads import thread_map
 from ..schemas.labels import Labels
@@ -16,7 +17,7 @@ from ..schemas.vocabulary import positions
 from . import config_view, results
 from .pictures import data_uri, encode, rows_by_id, thumbnail
 from .templating import template
-from .tiles import Tiles, gallery_ids, scored_splits
+from .tiles import Tiles, gallery_ids
 
 #: The longer sides of all thumbnails, squared and summed. That comes to about 7 MB of photos.
 _PIXELS = 36e6
@@ -101,17 +102,25 @@ def _view(folder: Folder, name: str, labels: Labels) -> dict[str, Any]:
 def _data(
     folder: Folder, name: str, tiles: Tiles, ids: np.ndarray, pictured: bool
 ) -> dict[str, Any]:
-    """What the page's script needs of a config. `positives` has a bit for each label of `ids`."""
-    positive = np.zeros((len(ids), len(tiles.labels.names)), bool)  # A config may lack rows.
-    positive[positions(tiles.labels.ids, ids, "ids")] = tiles.labels.attributes == 1
-    bits = np.packbits(positive, axis=1)
+    """What the page's script needs of a config.
+
+    `positives` has a bit for each label of each row in `ids`, and `wrong` a bit for each row.
+    """
+    rows = positions(tiles.labels.ids, ids, "ids")  # A config may lack rows.
+    positive, wrong = np.zeros((len(ids), len(tiles.labels.names)), bool), np.zeros(len(ids), bool)
+    positive[rows], wrong[rows] = tiles.labels.attributes == 1, tiles.wrong_rows()
     return {
         "attributes": tiles.labels.names,
-        "positives": base64.b64encode(zlib.compress(bits.tobytes())).decode(),
+        "positives": _packed(positive),
+        "wrong": _packed(wrong),
         "suspects": tiles.suspects() if pictured else [],
         "top": tiles.top(pictured),
         "heat": config_view.heat_map(folder, name),
     }
+
+
+def _packed(bits: np.ndarray) -> str:
+    return base64.b64encode(zlib.compress(np.packbits(bits, axis=-1).tobytes())).decode()
 
 
 def _thumbnails(

@@ -49,10 +49,13 @@ class Figure(str):
 
 
 class Table(NamedTuple):
+    """The first `naming` columns together say which row is which, such as config and method."""
+
     title: str
     note: str
     header: list[str]
     rows: list[list[str]]
+    naming: int = 1
 
 
 def figure(value: object, digits: int = 3, half_width: object = None) -> str:
@@ -188,7 +191,7 @@ def sweep_table(manifest: Manifest) -> Table | None:
     header = ["noise", "method", "WALR", "runs", *(MEASURES[key] for key in keys)]
     if "sweep" in manifest.stale_results(DEFAULT):
         note += f" It is stale. {_STALE}"
-    return without_empty_columns(Table("Robustness to wrong labels", note, header, rows))
+    return without_empty_columns(Table("Robustness to wrong labels", note, header, rows, naming=3))
 
 
 def without_empty_columns(table: Table) -> Table:
@@ -255,12 +258,14 @@ def _measured(manifest: Manifest) -> list[Table]:
             f"Against the source labels. {_QUALITY}",
             ["config", "attributes", "on", "scored", *order.values()],
             quality,
+            naming=2,
         ),
         Table(
             "Accuracy by group",
             "An image has exactly one value of a group. This is the share that got the right one.",
             ["config", "group", "images", "accuracy"],
             groups,
+            naming=2,
         ),
     ]
 
@@ -317,4 +322,4 @@ def _by_method(
         for entry in stored_results(config, evaluator)
     ]
     header = ["config", "method", *titles.values(), *_SETUP[1:]]
-    return Table(title, f"{note} {_PROTOCOLS}", header, rows)
+    return Table(title, f"{note} {_PROTOCOLS}", header, rows, naming=2)

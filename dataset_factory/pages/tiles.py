@@ -12,11 +12,11 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from ..folder import Folder
-from ..folder.annotated import RESPONSES_FILE
+from ..folder.annotated import RESPONSES_FILE, scored_rows
 from ..folder.true_objects import ObjectLabels
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.labels import Labels
-from ..schemas.manifest import DEFAULT, Manifest
+from ..schemas.manifest import DEFAULT
 from . import results
 from .config_view import suggestion
 from .pictures import pixels_uri, rows_by_id, spread
@@ -36,12 +36,6 @@ def gallery_ids(labels: Labels) -> list[str]:
     each = max(1, min(GALLERY_IMAGES // len(classes), max(4, 48 // len(classes))))
     shown = classes[spread(len(classes), GALLERY_IMAGES)]
     return [name for index in shown for name in labels.ids[labels.label == index][:each]]
-
-
-def scored_splits(manifest: Manifest, labels: Labels) -> list[str]:
-    """The splits from which a config's figures come, and so its top images too."""
-    present = list(dict.fromkeys(labels.split))
-    return [split for split in manifest.source.scored_splits if split in present] or present
 
 
 class Tiles:
@@ -65,14 +59,15 @@ class Tiles:
         if (scores := labels.scores) is None:
             return []
         novel = set(manifest.vocabulary_of(self._name).novel)
-        rows = np.flatnonzero(np.isin(labels.split, scored_splits(manifest, labels)))
+        rows = scored_rows(manifest, labels)
         maps = self._responses() if pictured else {}
 
         def tile(row: int, column: int) -> Tile:
             response = maps.get((labels.ids[row], column))
+            lacking = " · no response map" if maps and response is None else ""
             return {
                 "id": labels.ids[row],
-                "note": f"score {scores[row, column]:.2f}",
+                "note": f"score {scores[row, column]:.2f}{lacking}",
                 "wrong": bool(self._truth[row, column] == 0),
                 "map": None if response is None else _spotlight(response),
             }
@@ -89,6 +84,11 @@ class Tiles:
     def suspects(self) -> list[Tile]:
         found = results.result(self._config, "audit").get("suspects", [])
         return [self._suspect(suspect) for suspect in found if suspect["id"] in self._row]
+
+    def wrong_rows(self) -> np.ndarray:
+        """(N,) Whether a row has a wrong or a missing label."""
+        given, truth = self.labels.attributes, self._truth
+        return np.any((given >= 0) & (truth >= 0) & (given != truth), axis=1)
 
     @cached_property
     def _truth(self) -> np.ndarray:

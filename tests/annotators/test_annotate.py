@@ -85,8 +85,9 @@ def test_the_forest_validates_on_images_that_trained_no_detector(cached_toy, tmp
     assert not (task.validation.scores[:, None] == stored).all(axis=2).any()
 
 
-def test_response_maps_belong_to_the_top_images(annotated):
+def test_response_maps_belong_to_the_top_images_that_the_report_shows(annotated):
     found = annotated.labels("zsla")
+    found = found.take(found.split != "train")
     path = annotated.path(annotated.manifest.configs["zsla"].extras["responses.safetensors"])
     with safe_open(path, "numpy") as file:
         maps, ids = file.get_tensor("maps"), json.loads(file.metadata()["ids"])

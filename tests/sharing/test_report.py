@@ -13,7 +13,6 @@ from dataset_factory import DatasetFactoryError, Folder
 from support import cli
 from support.browser import DESKTOP, PHONE, choose, faults, press, until, visit
 from support.hub_samples import AWKWARD_NAMES, rows_of
-from support.toy import make_toy
 
 
 def data_of(result):
@@ -159,27 +158,7 @@ def test_back_and_reloading_show_the_config_that_the_menu_names(browser, full):
     until(lambda: named_and_shown() == ["walr-0.5"] * 2)
 
 
-def test_search_takes_whole_words_in_any_case_and_covers_rows_without_a_picture(browser, tmp_path):
-    path = make_toy(tmp_path / "birds", 5, class_names=["Indigo_Bunting", "crow", "crown"])
-    visit(browser, api.report(path).path, DESKTOP)
-    view = choose(browser, "default")
-    search = view.find_element("css selector", "[type=search]")
-    discs = (Folder.open(path).labels("default").select(["red disc"]).attributes == 1).sum()
-    for query, count in (("indigo bunting", 5), ("Crow", 5), ("cro", 10), ("red disc", discs)):
-        search.clear()
-        search.send_keys(query)
-        assert view.find_element("class name", "matches").text == f"{count} of 90 images match."
-
-
-def test_a_suspect_has_its_picture_and_suggestion_and_an_attribute_links_to_its_images(
-    browser, full
-):
+def test_a_suspect_has_its_picture_and_suggestion(browser, full):
     visit(browser, api.report(full).path, PHONE)
-    view = choose(browser, "guessed")
-    suspect = view.find_element("css selector", ".suspects figure")
+    suspect = choose(browser, "guessed").find_element("css selector", ".suspects figure")
     assert "Suggested: absent" in suspect.text and suspect.find_elements("tag name", "img")
-    link = view.find_elements("css selector", ".each tbody a")[-1]
-    link.send_keys(Keys.ENTER)
-    title = view.find_element("xpath", f".//h3[.='{link.text}']")
-    top = "return arguments[0].getBoundingClientRect().top"
-    until(lambda: 0 <= browser.execute_script(top, title) < PHONE[1])

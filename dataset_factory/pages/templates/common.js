@@ -22,12 +22,16 @@ function addressOf(state) {
 // Names are compared word by word, whatever their case and punctuation.
 const wordsOf = (text) => text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
 
-// The indices of the names that have all the words. Only if none has them may a word be a start.
+const plurals = (word) => [`${word}s`, `${word}es`, word.replace(/y$/, "ies")];
+const sameWord = (a, b) => a === b || plurals(a).includes(b) || plurals(b).includes(a);
+
+// The indices of the names that have all the words, so "red wings" finds has_wing_color::red.
+// Only if no name has them whole may a word be the start of one.
 function matching(names, query) {
   const [asked, known] = [wordsOf(query), names.map(wordsOf)];
   const having = (same) =>
     [...known.keys()].filter((at) => asked.every((a) => known[at].some((word) => same(word, a))));
-  const whole = having((word, a) => word === a);
+  const whole = having(sameWord);
   return whole.length ? whole : having((word, a) => word.startsWith(a));
 }
 

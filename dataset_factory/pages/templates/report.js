@@ -4,7 +4,6 @@ const FIRST_ROWS = 4;
 const FIRST_LABELS = 8;
 const FIRST_SUSPECTS = 12;
 const LISTED_IDS = 500;
-const HEAT_CELL = 14;
 const STATES = { right: "", wrong: " wrong", missed: " missing" };
 const picker = byId("config");
 const className = (label) => data.classes[label] ?? ["No class", true];
@@ -41,12 +40,22 @@ function row(title, tiles, names) {
   return element("div", {}, element("h3", {}, ...title), shown);
 }
 
-// Shows `draw(first)`, and `draw(total)` at a click.
+// Scrolls to `target`, and makes the next Tab go on from there.
+function jumpTo(target) {
+  target.tabIndex = -1;
+  target.focus({ preventScroll: true });
+  target.scrollIntoView();
+}
+
+// Shows `draw(first)`, and the rest of `draw(total)` at a click.
 function showFirst(holder, button, draw, first, total, noun) {
   holder.replaceChildren(...draw(first));
   button.hidden = total <= first;
   button.textContent = `Show all ${total} ${noun}`;
-  button.onclick = () => showFirst(holder, button, draw, total, total, noun);
+  button.onclick = () => {
+    showFirst(holder, button, draw, total, total, noun);
+    jumpTo(holder.children[first]);
+  };
 }
 
 function showRows(holder, button, rows, names, noun) {
@@ -60,37 +69,65 @@ async function inflated(base64) {
   return new Uint8Array(await new Response(stream).arrayBuffer());
 }
 
-// The ids of all rows of the dataset whose id, class or a positive label matches.
+const bit = (bytes, start, at) => bytes[start + (at >> 3)] & (128 >> (at & 7));
+
+// Splits a query into the longest phrases that some name has, and gives each phrase's names:
+// "blue shirts" is colour::blue and garment::shirt. Gives nothing if a word is in no name.
+function phrases(names, words) {
+  for (let length = words.length; length > 0; length--) {
+    if (new Set(words.slice(0, length)).size < length) continue;
+    const found = matching(names, words.slice(0, length).join(" "));
+    const rest = found.length && length < words.length ? phrases(names, words.slice(length)) : [];
+    if (found.length && rest) return [found, ...rest];
+  }
+}
+
+// The rows whose class and positive labels have every phrase of the query, or whose id matches.
 function search(query, names, positives) {
-  const found = new Set(matching([...names, ...data.classes.map(([name]) => name)], query));
-  const columns = [...found].filter((at) => at < names.length);
+  const known = [...names, ...data.classes.map(([name]) => name)];
+  const asked = phrases(known, wordsOf(query));
   const stride = Math.ceil(names.length / 8);
-  const has = (at, column) => positives[at * stride + (column >> 3)] & (128 >> (column & 7));
-  const inClass = (at) => data.labels[at] >= 0 && found.has(names.length + data.labels[at]);
-  return data.ids.filter((id, at) => id === query || inClass(at) || columns.some((c) => has(at, c)));
+  const has = (row, at) =>
+    at < names.length ? bit(positives, row * stride, at) : data.labels[row] === at - names.length;
+  const labelled = (row) => asked?.every((found) => found.some((at) => has(row, at)));
+  const rows = [...data.ids.keys()];
+  const words = wordsOf(query).join(" ");
+  const named = (row) => ` ${wordsOf(data.ids[row]).join(" ")} `.includes(` ${words} `);
+  const found = rows.filter((row) => labelled(row) || named(row));
+  if (found.length) return found;
+  return rows.filter((row) => data.ids[row].toLowerCase().includes(query.toLowerCase()));
+}
+
+// A row of tiles for each class. A class that has exactly the query's words comes first.
+function byClass(tiles, query) {
+  const rows = new Map();
+  for (const tile of tiles) rows.set(tile.label, [...(rows.get(tile.label) ?? []), tile]);
+  const exact = ([label]) => `${wordsOf(className(label)[0])}` === `${wordsOf(query)}`;
+  return [...rows].sort((a, b) => exact(b) - exact(a)).map(([label, shown]) => {
+    const [name, seen] = className(label);
+    const kind = element("span", { className: seen ? "" : "unseen" }, seen ? " seen" : " unseen");
+    return [[name, kind], shown];
+  });
 }
 
 async function gallery(view, found) {
-  const positives = await inflated(found.positives);
+  const [positives, wrong] = await Promise.all([found.positives, found.wrong].map(inflated));
   const [box, onlyWrong] = view.querySelectorAll(".controls input");
   const show = () => {
     const query = box.value.trim();
-    const ids = new Set(query ? search(query, found.attributes, positives) : data.sampled);
-    const rows = new Map();
-    for (const tile of found.gallery) {
-      if (!ids.has(tile.id) || (onlyWrong.checked && !tile.labels.wrong && !tile.labels.missed)) continue;
-      const [name, seen] = className(tile.label);
-      const kind = element("span", { className: seen ? "" : "unseen" }, seen ? " seen" : " unseen");
-      if (!rows.has(tile.label)) rows.set(tile.label, [[name, kind], []]);
-      rows.get(tile.label)[1].push(tile);
-    }
+    const filtered = query || onlyWrong.checked;
+    const rows = query ? search(query, found.attributes, positives) : [...data.ids.keys()];
+    const kept = rows.filter((row) => !onlyWrong.checked || bit(wrong, 0, row));
+    const ids = new Set(filtered ? kept.map((row) => data.ids[row]) : data.sampled);
+    const classes = byClass(found.gallery.filter((tile) => ids.has(tile.id)), query);
     const button = view.querySelector(".more-classes");
-    showRows(view.querySelector(".gallery"), button, [...rows.values()], found.attributes, "classes");
-    const others = query ? [...ids].filter((id) => !images.has(id)) : [];
+    showRows(view.querySelector(".gallery"), button, classes, found.attributes, "classes");
+    const others = [...ids].filter((id) => !images.has(id));
     const matches = `${count(ids.size)} of ${count(data.ids.length)} images match.`;
-    view.querySelector(".matches").textContent = query ? matches : "";
+    view.querySelector(".matches").textContent = filtered ? matches : "";
     const list = view.querySelector(".unpictured");
     list.hidden = !others.length;
+    list.open = !classes.length;
     list.firstChild.textContent = `${count(others.length)} have no picture on this page`;
     list.lastChild.textContent = others.slice(0, LISTED_IDS).join(", ") + (others.length > LISTED_IDS ? ", …" : "");
   };
@@ -109,8 +146,6 @@ async function heatMap(holder, { heat, attributes }) {
   await image.decode();
   const { width, height } = image;
   const canvas = element("canvas", { width, height });
-  canvas.style.width = `${width * HEAT_CELL}px`;
-  canvas.style.height = `${height * HEAT_CELL}px`;
   const context = canvas.getContext("2d");
   context.drawImage(image, 0, 0);
   const pixels = context.getImageData(0, 0, width, height);
@@ -118,17 +153,19 @@ async function heatMap(holder, { heat, attributes }) {
   levels.forEach((level, index) => pixels.data.set(heatColour(level), 4 * index));
   context.putImageData(pixels, 0, 0);
   const cursor = element("div", { className: "cursor", hidden: true });
+  Object.assign(cursor.style, { width: percent(1 / width), height: percent(1 / height) });
   let [x, y] = [0, 0];
   const read = (across, down) => {
     [x, y] = [Math.min(Math.max(across, 0), width - 1), Math.min(Math.max(down, 0), height - 1)];
     const level = levels[y * width + x];
     const value = level === 255 ? "unknown" : ((level / 254) * heat.top).toFixed(2);
     holder.parentNode.querySelector("output").textContent = `${data.classes[x][0]} × ${attributes[y]}: ${value}`;
-    Object.assign(cursor.style, { left: `${x * HEAT_CELL}px`, top: `${y * HEAT_CELL}px` });
+    Object.assign(cursor.style, { left: percent(x / width), top: percent(y / height) });
     cursor.hidden = false;
   };
   canvas.onpointermove = canvas.onpointerdown = (event) => {
-    read(...[event.offsetX, event.offsetY].map((at) => Math.floor(at / HEAT_CELL)));
+    const [across, down] = [event.offsetX / canvas.clientWidth, event.offsetY / canvas.clientHeight];
+    read(Math.floor(across * width), Math.floor(down * height));
   };
   holder.onkeydown = (event) => {
     const step = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key];
@@ -137,7 +174,7 @@ async function heatMap(holder, { heat, attributes }) {
     read(x + step[0], y + step[1]);
     cursor.scrollIntoView({ block: "nearest", inline: "nearest" });
   };
-  const name = (title, seen = true) => element("span", { title, className: seen ? "" : "unseen" }, title);
+  const name = (title, seen = true) => element("span", { className: seen ? "" : "unseen" }, title);
   holder.append(
     element("div", { className: "corner" }),
     element("div", { className: "across" }, ...data.classes.map((found) => name(...found))),
@@ -148,6 +185,7 @@ async function heatMap(holder, { heat, attributes }) {
 
 function topImages(view, { top, attributes }) {
   view.querySelector(".top").hidden = !top.length;
+  view.querySelector(".about-maps").hidden = !top.some(({ tiles }) => tiles.some((tile) => tile.map));
   const ranks = top.map(({ attribute, tiles }) => [[attributes[attribute]], tiles]);
   showRows(view.querySelector(".ranks"), view.querySelector(".more-attributes"), ranks, attributes, "attributes");
   const ranked = new Set(ranks.map(([[name]]) => name));
@@ -189,11 +227,11 @@ function sortBy(heading) {
 }
 
 function goTo(view, { at, attribute }) {
-  if (at) byId(at)?.scrollIntoView();
-  if (!attribute) return;
-  view.querySelector(".more-attributes").click();
+  const more = view.querySelector(".more-attributes");
+  if (attribute && !more.hidden) more.click();
   const title = [...view.querySelectorAll(".ranks h3")].find((h3) => h3.textContent === attribute);
-  title?.parentNode.scrollIntoView();
+  const target = title?.parentNode ?? byId(at);
+  if (target) jumpTo(target);
 }
 
 const filled = new Map();
@@ -214,6 +252,12 @@ async function show() {
 picker.onchange = () => (location.hash = addressOf({ config: picker.value }));
 addEventListener("hashchange", show);
 addEventListener("pageshow", show);
+// A link to where the address already points causes no hashchange.
+addEventListener("click", (event) => {
+  if (event.target.closest("a")?.href !== location.href) return;
+  event.preventDefault();
+  show();
+});
 for (const button of document.querySelectorAll(".figures th button")) {
   button.onclick = () => sortBy(button.parentNode);
 }
