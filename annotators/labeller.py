@@ -12,6 +12,7 @@ from pydantic import JsonValue, SerializeAsAny, ValidationError
 from safetensors import SafetensorError, safe_open
 
 from ..schemas.errors import DatasetFactoryError
+from ..schemas.model_answers import decide, with_evidence
 from ..schemas.record import Record, explain, versioned_json
 from ..schemas.vocabulary import Vocabulary, positions
 from . import one_of
@@ -21,7 +22,7 @@ from .features.cells import Features
 from .own_methods import trusted_class
 from .registry import method_class
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 #: The file's one metadata entry. With several, their order and so the file's hash would vary.
 _HEADER = "dataset-factory-annotator"
 _THRESHOLDS = "thresholds"
@@ -152,7 +153,7 @@ class Labeller:
 
     def decide(self, scores: np.ndarray) -> np.ndarray:
         """The labels (N, A) for these scores."""
-        return one_of.decide(scores, self.thresholds, self._whole_groups, self._cut_groups)
+        return decide(scores, self.recipe.vocabulary, self.thresholds, self._cut_groups)
 
     def validation_scores(self, training: Training) -> np.ndarray:
         """(V, A), after `fit`: by detectors that didn't learn from the validation rows."""
@@ -170,7 +171,7 @@ class Labeller:
             return scores
         thresholds, grouped, scores = self.thresholds, np.concatenate(groups), scores.copy()
         scores[:, grouped[np.isnan(thresholds[grouped])]] = 0
-        whole = one_of.with_evidence(self._whole_groups, thresholds)
+        whole = with_evidence(self._whole_groups, thresholds)
         return one_of.normalize(scores, whole, self._cut_groups)
 
     def to_bytes(self) -> bytes:

@@ -1,31 +1,12 @@
-"""Groups of attributes of which an image has exactly one: in labels, scores and decisions.
+"""Groups of attributes of which an image has exactly one: in labels and scores.
 
 `groups` are lists of columns, as in `Vocabulary.one_of_columns`. Those in `at_most_one` lack some
 of their attributes, so an image may have none of the rest.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from ..schemas.vocabulary import Vocabulary
-
-Groups = Sequence[Sequence[int]]
-
-
-def complete(attributes: np.ndarray, vocabulary: Vocabulary) -> np.ndarray:
-    """The seen attributes' labels (N, S), with the unknown ones that their groups imply.
-
-    A 1 makes the rest of its group 0. If all of a group are 0 but one, that one is 1.
-    """
-    column, completed = {name: i for i, name in enumerate(vocabulary.seen)}, attributes.copy()
-    for group in vocabulary.one_of:
-        seen = [column[name] for name in group if name in column]
-        given = attributes[:, seen]
-        taken = (given == 1).any(axis=1, keepdims=True)
-        last_left = (given == 0).sum(axis=1, keepdims=True) == len(group) - 1
-        completed[:, seen] = np.select([given >= 0, taken, last_left], [given, 0, 1], -1)
-    return completed
+from ..schemas.model_answers import Groups as Groups
 
 
 def outside(groups: Groups, width: int) -> np.ndarray:
@@ -51,29 +32,3 @@ def normalize(scores: np.ndarray, groups: Groups, at_most_one: Groups = ()) -> n
     for group in at_most_one:
         shares[:, group] /= np.maximum(scores[:, group].sum(axis=1, keepdims=True), 1)
     return shares
-
-
-def decide(
-    scores: np.ndarray, thresholds: np.ndarray, groups: Groups, at_most_one: Groups = ()
-) -> np.ndarray:
-    """Labels (N, A) int8: the best of each group, and otherwise each score by its threshold.
-
-    An attribute whose threshold is NaN is -1, and the rest of its group choose among themselves.
-    """
-    labels = (scores >= thresholds).astype(np.int8)
-    for group in with_evidence(groups, thresholds):
-        labels[:, group] = _best(scores[:, group])
-    for group in with_evidence(at_most_one, thresholds):
-        labels[:, group] &= _best(scores[:, group])
-    labels[:, np.isnan(thresholds)] = -1
-    return labels
-
-
-def _best(scores: np.ndarray) -> np.ndarray:
-    return scores.argmax(axis=1)[:, None] == np.arange(scores.shape[1])
-
-
-def with_evidence(groups: Groups, thresholds: np.ndarray) -> Groups:
-    """Each group's attributes that have a threshold. One left alone would always win."""
-    kept = ([column for column in group if not np.isnan(thresholds[column])] for group in groups)
-    return [group for group in kept if len(group) > 1]

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from .answers import conflicts, explain_conflicts, per_question
 from .errors import listing
 from .labels import Labels
 from .manifest import Manifest
@@ -21,11 +22,13 @@ def check_splits(labels: Labels, manifest: Manifest) -> Iterator[str]:
     yield from _rows(labels, known & seen & for_unseen, "a seen class is in test_unseen")
 
 
-def check_one_of(labels: Labels, vocabulary: Vocabulary) -> Iterator[str]:
-    """No row has two attributes of one `one_of` group."""
-    for names, columns in zip(vocabulary.one_of, vocabulary.one_of_columns, strict=True):
-        several = (labels.attributes[:, columns] == 1).sum(axis=1) > 1
-        yield from _rows(labels, several, f"more than one of {listing(names, 3)} is present")
+def check_answers(labels: Labels, vocabulary: Vocabulary) -> Iterator[str]:
+    """No row has two options of a `one` question, or an answer that its other answers rule out."""
+    chosen = per_question(labels.attributes == 1, vocabulary)
+    for rows in (conflicts(labels.attributes, vocabulary) & chosen).T:
+        if rows.any():
+            _, problem = next(explain_conflicts(labels.attributes[rows], vocabulary))
+            yield from _rows(labels, rows, problem)
 
 
 def check_classes(labels: Labels, manifest: Manifest) -> Iterator[str]:

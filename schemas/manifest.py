@@ -11,7 +11,7 @@ from .migration import from_format_1
 from .record import Record, explain, require_unique, versioned_json
 from .vocabulary import Vocabulary
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SPLITS = ("train", "test_seen", "test_unseen")
 DEFAULT = "default"
 #: The folder under data/ for files that belong to no config.

@@ -1,41 +1,135 @@
-"""A vocabulary as the questions that a person is asked about a photo."""
+"""Questions: the units of a vocabulary, and how they follow from its attributes."""
 
-from typing import NamedTuple
+from __future__ import annotations
 
-from .vocabulary import Vocabulary
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+from itertools import chain, count
+from typing import TYPE_CHECKING, Literal
 
-#: The answer that makes all of a question's attributes absent. No answer leaves them unknown.
+from .errors import listing
+
+if TYPE_CHECKING:
+    from .vocabulary import Attribute, Vocabulary
+
+YES, NO = "yes", "no"
+#: The answer to a question that other answers rule out, such as the sleeves of trousers.
+NOT_APPLICABLE = "not applicable"
+#: The answer that makes all options of an `any` question absent. No answer leaves them unknown.
 NONE_OF_THESE = "none of these"
+#: In an attribute's name, this stands between its question and its option: `colour::red`.
+SEPARATOR = "::"
+
+Kind = Literal["one", "any", "yes_no"]
 
 
-class Question(NamedTuple):
-    """Which of the attributes in `columns` a photo has. With `single`, it has exactly one."""
+@dataclass(frozen=True)
+class Question:
+    """Something that is asked about each photo.
 
-    title: str
+    Args:
+        name: Unique in its vocabulary.
+        kind: A photo has exactly `one` of the options, or `any` of them, or it is `yes_no`.
+        options: The possible answers. Those of a yes-or-no question are "yes" and "no".
+        attributes: The attribute of each option. A yes-or-no question has one, which is 1 for yes.
+        columns: Where these attributes stand in the vocabulary.
+        descriptions: What an option means, for those that have a description.
+        only_for: The question applies only where each of these other questions has one of the
+            listed answers, as in `{"garment": ("t-shirt", "shirt")}`.
+    """
+
+    name: str
+    kind: Kind
+    options: tuple[str, ...]
+    attributes: tuple[str, ...]
     columns: list[int]
-    single: bool
+    descriptions: dict[str, str]
+    only_for: dict[str, tuple[str, ...]]
 
 
-def questions(vocabulary: Vocabulary) -> list[Question]:
-    """One for each `one_of` group, and one for each part's other attributes."""
-    groups = vocabulary.one_of_columns
-    asked = [
-        Question(_title(vocabulary, columns, "Which one"), columns, True) for columns in groups
-    ]
-    grouped = {column for columns in groups for column in columns}
-    by_topic: dict[str | None, list[int]] = {}
-    for column in range(len(vocabulary.attributes)):
-        if column not in grouped:
-            by_topic.setdefault(_topic(vocabulary, column), []).append(column)
-    return asked + [Question(t or "Attributes", columns, False) for t, columns in by_topic.items()]
+def questions_of(vocabulary: Vocabulary) -> tuple[Question, ...]:
+    """A vocabulary's questions, in the order of their first attributes.
+
+    A `one_of` group is a `one` question. Other attributes that share a topic are an `any`
+    question. The topic of `colour::red` is colour, and that of the pair `red wing` is its part,
+    wing. An attribute without a topic is a yes-or-no question.
+    """
+    attributes = vocabulary.attributes
+    found: list[tuple[Kind, list[int]]] = [("one", group) for group in vocabulary.one_of_columns]
+    grouped = {column for _, group in found for column in group}
+    by_topic: dict[str, list[int]] = {}
+    for column, attribute in enumerate(attributes):
+        if column in grouped:
+            continue
+        if topic := _split(attribute)[0]:
+            by_topic.setdefault(topic, []).append(column)
+        else:
+            found.append(("yes_no", [column]))
+    found += [("any", columns) for columns in by_topic.values()]
+    taken = {attributes[columns[0]].name for kind, columns in found if kind == "yes_no"}
+    questions = []
+    for kind, columns in sorted(found, key=lambda question: min(question[1])):
+        own = [attributes[column] for column in columns]
+        texts = [attribute.description for attribute in own]
+        if kind == "yes_no":
+            name, options = own[0].name, [YES, NO]
+            texts.append(own[0].description_of_no)
+        else:
+            name, options = _name_and_options(own)
+            name = _unused(name, taken)
+            taken.add(name)
+        described = {option: text for option, text in zip(options, texts, strict=True) if text}
+        names, only_for = tuple(a.name for a in own), vocabulary.only_for.get(name, {})
+        questions.append(Question(name, kind, tuple(options), names, columns, described, only_for))
+    return tuple(questions)
 
 
-def _topic(vocabulary: Vocabulary, column: int) -> str | None:
-    attribute = vocabulary.attributes[column]
-    topic, separator, _ = attribute.name.partition("::")
-    return topic if separator else attribute.part
+def conditional_questions(questions: Sequence[Question]) -> list[Question]:
+    """The questions that have `only_for`, each after those of them that it depends on."""
+    by_name = {question.name: question for question in questions if question.only_for}
+    order = TopologicalSorter({name: question.only_for for name, question in by_name.items()})
+    return [by_name[name] for name in order.static_order() if name in by_name]
 
 
-def _title(vocabulary: Vocabulary, columns: list[int], otherwise: str) -> str:
-    topics = {_topic(vocabulary, column) for column in columns}
-    return (len(topics) == 1 and topics.pop()) or otherwise
+def check_only_for(
+    only_for: Mapping[str, Mapping[str, Sequence[str]]], questions: Sequence[Question]
+) -> None:
+    """Raise `ValueError` unless the conditions name real questions and answers, in no circle."""
+    options = {question.name: question.options for question in questions}
+    for name, conditions in only_for.items():
+        if unknown := {name, *conditions} - options.keys():
+            raise ValueError(f"only_for names unknown questions: {listing(sorted(unknown))}")
+        for other, answers in conditions.items():
+            if not answers or set(answers) - set(options[other]):
+                raise ValueError(
+                    f"only_for of {name!r} must list options of {other!r}: "
+                    f"{listing(options[other])}"
+                )
+    try:
+        conditional_questions(questions)
+    except CycleError as error:
+        raise ValueError(f"only_for goes in a circle: {' -> '.join(error.args[1])}") from None
+
+
+def _split(attribute: Attribute) -> tuple[str | None, str]:
+    """An attribute's topic, if it has one, and its option there."""
+    topic, _, option = attribute.name.partition(SEPARATOR)
+    if topic and option:
+        return topic, option
+    return attribute.part, attribute.adjective or attribute.name
+
+
+def _name_and_options(attributes: Sequence[Attribute]) -> tuple[str, list[str]]:
+    """A group whose attributes share no topic is called "choice", and its options are names."""
+    topics, options = zip(*map(_split, attributes), strict=True)
+    topic = topics[0] if len(set(topics)) == 1 else None
+    if topic and len(set(options)) == len(options):
+        return topic, list(options)
+    return topic or "choice", [attribute.name for attribute in attributes]
+
+
+def _unused(name: str, taken: Collection[str]) -> str:
+    """The name, or if it is taken, "NAME 2", "NAME 3" and so on."""
+    numbered = (f"{name} {number}" for number in count(2))
+    return next(other for other in chain([name], numbered) if other not in taken)

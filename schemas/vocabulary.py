@@ -1,20 +1,21 @@
-"""Attributes as adjective × part."""
+"""What is asked about each photo: questions, stored as one attribute for each option."""
 
 from collections.abc import Iterable
 from typing import Self
 
-import numpy as np
 from pydantic import Field, model_validator
 
-from .errors import DatasetFactoryError, listing
+from .errors import DatasetFactoryError, check_choice, listing
+from .questions import Question, check_only_for, questions_of
 from .record import Record, require_unique
 
 
 class Attribute(Record):
-    """One column of labels.
+    """One column of labels: an option of a question, or the yes of a yes-or-no question.
 
     `seen` attributes are those whose labels an annotator may train on. An attribute without an
     adjective and a part (CUB's bill shapes, AwA's predicates) can't be synthesized.
+    `description` says what the option means. Only a yes-or-no question has `description_of_no`.
     """
 
     name: str = Field(min_length=1)
@@ -22,6 +23,8 @@ class Attribute(Record):
     part: str | None = None
     group: int | None = None
     seen: bool = False
+    description: str | None = None
+    description_of_no: str | None = None
 
     @property
     def compound(self) -> bool:
@@ -29,15 +32,19 @@ class Attribute(Record):
 
 
 class Vocabulary(Record):
-    """The attributes of a dataset in column order, and the keypoints that mark each part.
+    """A dataset's `questions`, stored as attributes in column order.
 
-    Each group in `one_of` names attributes of which an image has exactly one.
+    Each group in `one_of` names attributes of which a photo has exactly one. `subject` says what
+    the photos show. `only_for` has the conditions under which a question applies, as in
+    `{"sleeves": {"garment": ("shirt",)}}`. `part_keypoints` are the keypoints that mark each part.
     """
 
     attributes: tuple[Attribute, ...] = Field(min_length=1)
     keypoints: tuple[str, ...] = ()
     part_keypoints: dict[str, tuple[str, ...]] = {}
     one_of: tuple[tuple[str, ...], ...] = ()
+    subject: str | None = None
+    only_for: dict[str, dict[str, tuple[str, ...]]] = {}
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -51,7 +58,19 @@ class Vocabulary(Record):
             raise ValueError(f"one_of has unknown attributes: {listing(sorted(unknown))}")
         if any(len(group) < 2 for group in self.one_of):
             raise ValueError("a one_of group needs two attributes or more")
+        if self.only_for:
+            check_only_for(self.only_for, self.questions)
         return self
+
+    @property
+    def questions(self) -> tuple[Question, ...]:
+        """The questions. They are worked out at each use, so take them once before a loop."""
+        return questions_of(self)
+
+    def question(self, name: str) -> Question:
+        by_name = {question.name: question for question in self.questions}
+        check_choice(name, by_name, "question")
+        return by_name[name]
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -88,21 +107,24 @@ class Vocabulary(Record):
         column = {name: i for i, name in enumerate(self.names)}
         return [[column[name] for name in group] for group in self.one_of]
 
-    def one_of_conflicts(self, labels: np.ndarray) -> np.ndarray:
-        """(N,) whether a row of `labels` (N, A) has two positives in a group, or only negatives."""
-        conflict = np.zeros(len(labels), bool)
-        for columns in self.one_of_columns:
-            group = labels[:, columns]
-            conflict |= ((group == 1).sum(axis=1) > 1) | (group == 0).all(axis=1)
-        return conflict
-
     def select(self, names: Iterable[str]) -> Self:
-        """The vocabulary of just these attributes, in this order, with their whole groups."""
+        """The vocabulary of just these attributes, in this order.
+
+        A group stays if it is whole, and a condition stays if all of its options do.
+        """
         attributes = [self.attributes[i] for i in positions(names, self.names)]
         kept = {a.name for a in attributes}
-        return self.replace(
-            attributes=attributes, one_of=list(filter(kept.issuperset, self.one_of))
-        )
+        groups = list(filter(kept.issuperset, self.one_of))
+        chosen = self.replace(attributes=attributes, one_of=groups, only_for={})
+        if not self.only_for:
+            return chosen
+        options = {question.name: set(question.options) for question in chosen.questions}
+        only_for = {
+            name: {k: v for k, v in conditions.items() if options.get(k, set()) >= set(v)}
+            for name, conditions in self.only_for.items()
+            if name in options
+        }
+        return chosen.replace(only_for={k: v for k, v in only_for.items() if v})
 
     def with_seen(self, names: Iterable[str]) -> Self:
         """The same attributes, of which exactly these are seen."""

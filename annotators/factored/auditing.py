@@ -8,8 +8,8 @@ import numpy as np
 from ...parallel.blas import one_blas_thread
 from ...schemas.errors import DatasetFactoryError
 from ...schemas.labels import Labels
+from ...schemas.model_answers import for_training
 from ...schemas.vocabulary import Vocabulary
-from .. import one_of
 from ..contract import Progress, Training, silent
 from ..features.cells import Features
 from ..prompts import TextEmbeddings
@@ -55,9 +55,7 @@ def out_of_fold(
     drawn = np.random.default_rng(seed).permutation(len(labels)) < MAX_IMAGES
     some = labels.take(drawn)
     # Folds are of images, not classes: other images of its class are fair evidence about one.
-    some = replace(
-        some, label=0 * some.label, attributes=one_of.complete(some.attributes, vocabulary)
-    )
+    some = replace(some, label=0 * some.label, attributes=for_training(some.attributes, vocabulary))
     training = Training(some, features.take(drawn), np.zeros(len(some), bool), text=text)
     fitted = CrossValidation.run(vocabulary, training, seed, progress)
     shape = labels.attributes.shape

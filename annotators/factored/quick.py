@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...parallel.blas import one_blas_thread
+from ...schemas.model_answers import decide, for_training
 from ...schemas.vocabulary import Vocabulary
-from .. import one_of
 from ..audit import wrong_labels
 from ..bases import Bases
 from ..features.cells import Features
@@ -61,7 +61,7 @@ class QuickModel:
     def fit(self, attributes: np.ndarray) -> QuickFit:
         """Learn from labels (N, A) of 1, 0, or -1 for unknown. All may be unknown."""
         vocabulary, inputs = self._vocabulary, self._inputs
-        given, groups = one_of.complete(attributes, vocabulary), vocabulary.one_of_columns
+        given, groups = for_training(attributes, vocabulary), vocabulary.one_of_columns
         rows, unlabelled = np.arange(len(given)), (given < 0).all(axis=1)
         plan = CrossValidationPlan.draw(
             Bases.of(as_pairs(vocabulary)), rows, unlabelled, self._seed
@@ -69,4 +69,4 @@ class QuickModel:
         scores = StackedFit.of(vocabulary, inputs, given, plan, np.arange(given.shape[1])).scores(0)
         thresholds = choose_thresholds(vocabulary, scores, given, inputs.cues)
         wrong = wrong_labels(scores, given, np.zeros_like(rows), groups)[0] * (attributes >= 0)
-        return QuickFit(scores, one_of.decide(scores, thresholds, groups), wrong)
+        return QuickFit(scores, decide(scores, vocabulary, thresholds), wrong)

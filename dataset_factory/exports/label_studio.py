@@ -1,16 +1,32 @@
 """Label Studio's labelling config and predictions for a vocabulary."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
 
 from ..schemas.labels import Locations
-from ..schemas.questions import NONE_OF_THESE, questions
+from ..schemas.questions import NONE_OF_THESE
 from ..schemas.vocabulary import Vocabulary
 
 _IMAGE, _POINTS = "image", "locations"
+
+
+class Control(NamedTuple):
+    """Which of the attributes in `columns` a photo has. With `single`, it has exactly one."""
+
+    title: str
+    columns: list[int]
+    single: bool
+
+
+def controls(vocabulary: Vocabulary) -> list[Control]:
+    """A control for each question. All yes-or-no questions are tick boxes of one control."""
+    questions = sorted(vocabulary.questions, key=lambda question: question.kind != "one")
+    found = [Control(q.name, q.columns, q.kind == "one") for q in questions if q.kind != "yes_no"]
+    boxes = [question.columns[0] for question in questions if question.kind == "yes_no"]
+    return [*found, Control("Attributes", boxes, False)] if boxes else found
 
 
 class Form:
@@ -18,7 +34,7 @@ class Form:
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._values = [_literal(name) for name in vocabulary.names]
-        self._controls = {f"q{n}": asked for n, asked in enumerate(questions(vocabulary), 1)}
+        self._controls = {f"q{n}": asked for n, asked in enumerate(controls(vocabulary), 1)}
 
     @property
     def asked(self) -> dict[str, list[str]]:

@@ -171,7 +171,7 @@ class _Validation:
         for path, labels, table in self._labels(config, config.splits, *truth):
             found = list(checks.check_splits(labels, manifest))
             if kind in ("source", "fill"):
-                found += checks.check_one_of(labels, vocabulary)
+                found += checks.check_answers(labels, vocabulary)
             exact = np.array([row not in edited for row in labels.ids])
             if kind == "source":
                 found += checks.check_classes(labels.take(exact), manifest)

@@ -11,6 +11,7 @@ import numpy as np
 from ..folder import Folder
 from ..folder.spreadsheet import to_csv_bytes
 from ..hub.access import open_dataset
+from ..schemas.answers import conflicts
 from ..schemas.errors import DatasetFactoryError, listing
 from ..schemas.files import refuse_existing, write_atomically
 from ..schemas.labels import Labels
@@ -76,8 +77,9 @@ def export_csv(
 
 def _obeyed_groups(vocabulary: Vocabulary, labels: np.ndarray) -> Vocabulary:
     """Noisy labels may break a `one_of` group, and would then be refused."""
-    alone = ((group, vocabulary.replace(one_of=[group])) for group in vocabulary.one_of)
-    return vocabulary.replace(one_of=[g for g, v in alone if not v.one_of_conflicts(labels).any()])
+    broken = zip(vocabulary.questions, conflicts(labels, vocabulary).any(axis=0), strict=True)
+    groups = {question.attributes for question, wrong in broken if wrong}
+    return vocabulary.replace(one_of=[group for group in vocabulary.one_of if group not in groups])
 
 
 def _image_columns(folder: Folder, config: str, labels: Labels) -> dict[str, Any]:

@@ -19,8 +19,8 @@ from ..schemas.errors import DatasetFactoryError
 from ..schemas.guesses import Guesses
 from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT
+from ..schemas.model_answers import fill_gaps
 from .curation.naming import rows_named
-from .fill import fill_gaps
 
 TASKS, FORM = "tasks.json", "label-config.xml"
 
@@ -85,8 +85,8 @@ def _predictions(folder: Folder, config: str | None) -> tuple[Labels, tuple[str,
     if DEFAULT_METHOD not in manifest.configs:
         return given, (DEFAULT,)
     guesses = Guesses.of(folder.labels(DEFAULT_METHOD), given)
-    groups = manifest.vocabulary_of(DEFAULT).one_of_columns
-    filled = fill_gaps(given.attributes, guesses.labels, np.nan_to_num(guesses.scores), groups)
+    vocabulary = manifest.vocabulary_of(DEFAULT)
+    filled = fill_gaps(given.attributes, guesses.labels, np.nan_to_num(guesses.scores), vocabulary)
     return replace(given, attributes=filled), (DEFAULT, DEFAULT_METHOD)
 
 

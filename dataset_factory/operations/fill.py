@@ -1,6 +1,5 @@
 """`fill`: the given labels, with a model's in the gaps."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from ..schemas.columns import GIVEN_LABEL, MODEL_LABEL, NO_LABEL
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.labels import from_matrix, to_matrix
 from ..schemas.manifest import DEFAULT, Provenance
+from ..schemas.model_answers import fill_gaps
 from ..schemas.remake import remake_command
 from ..schemas.versions import versions
 from ..schemas.vocabulary import positions
@@ -88,34 +88,13 @@ def _rows(editor: Editor, model: str) -> Rows:
     row_of = {row: index for index, row in enumerate(made["id"].to_pylist())}
     labels, scores = to_matrix(made["attributes"]), to_matrix(made["scores"])
     columns = positions(editor.manifest.config(model).attributes, vocabulary.names)
-    groups = vocabulary.one_of_columns
     for split, table in folder.batches(DEFAULT):
         given = to_matrix(table["attributes"])
         found = np.array([row_of.get(row, -1) for row in table["id"].to_pylist()])
         guess, score = np.full_like(given, -1), np.zeros(given.shape, np.float32)
         guess[:, columns], score[:, columns] = labels[found], scores[found]
         guess[found < 0] = -1
-        filled = fill_gaps(given, guess, score, groups)
+        filled = fill_gaps(given, guess, score, vocabulary)
         origin = np.select([given >= 0, filled >= 0], [GIVEN_LABEL, MODEL_LABEL], NO_LABEL)
         table = with_column(table, "attributes", from_matrix("attributes", filled))
         yield split, table.append_column("origin", from_matrix("origin", origin))
-
-
-def fill_gaps(
-    given: np.ndarray, guess: np.ndarray, scores: np.ndarray, groups: Sequence[Sequence[int]]
-) -> np.ndarray:
-    """(N, A) labels: `given` where known, and else `guess`, within the `one_of` `groups`.
-
-    A group without a given 1 gets it at its best open value. A value that the model knows
-    nothing of is chosen only if it is the last one open.
-    """
-    filled = np.where(given >= 0, given, guess)
-    for group in groups:
-        own, unknown = given[:, group], given[:, group] < 0
-        taken = (own == 1).any(axis=1, keepdims=True)
-        last = unknown.sum(axis=1, keepdims=True) == 1
-        possible = unknown & ~taken & ((guess[:, group] >= 0) | last)
-        merit = np.where(possible, scores[:, group] + 2 * (guess[:, group] == 1), -np.inf)
-        best = possible & (merit.argmax(axis=1)[:, None] == np.arange(len(group)))
-        filled[:, group] = np.select([~unknown, best, taken | possible], [own, 1, 0], -1)
-    return filled

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..annotators.one_of import decide
 from ..schemas.errors import check_range
 from ..schemas.labels import Locations
+from ..schemas.model_answers import decide
 from ..schemas.remake import remake_command
 from .evaluation.imported_configs import ImportedConfig, add_imported, open_for
 from .evaluation.user_arrays import read_scores, require_rows
@@ -48,8 +48,8 @@ def import_scores(
     rows = everything.align(ids)
     needed = everything.ids[np.isin(everything.split, list(set(rows.split)))]
     require_rows(file, set(needed) - set(ids), needed)
-    groups = folder.manifest.vocabulary.select(names).one_of_columns
-    labels = decide(scores, np.full(len(names), threshold, np.float32), groups)
+    vocabulary = folder.manifest.vocabulary.select(names)
+    labels, groups = decide(scores, vocabulary, threshold), vocabulary.one_of
     rows = replace(rows, attributes=labels, scores=scores, locations=Locations.empty())
     description = (
         f"Model-labelled: the scores of an outside model, imported from a file. A label is 1 from "

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..editing import edit
+from ..exports.label_studio import controls
 from ..folder.edits.cells import Cell, set_cells
 from ..schemas.errors import check_seed
 from ..schemas.guesses import Guesses
 from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT
-from ..schemas.questions import questions
 from . import curve
 from .background import Background
 from .browsing import PAGE, Filter, matching_rows
@@ -50,7 +50,7 @@ class Session:
         return {
             "title": manifest.source.title,
             "attributes": now.labels.names,
-            "questions": [question._asdict() for question in questions(now.vocabulary)],
+            "questions": [question._asdict() for question in controls(now.vocabulary)],
             "classes": manifest.class_names if manifest.source.classified else (),
             "splits": list(manifest.config(DEFAULT).splits),
         }

@@ -17,6 +17,7 @@ from ..folder import Folder
 from ..folder.photos import photo_digest, prepare
 from ..parallel.progress import bar, note
 from ..parallel.threads import thread_map
+from ..schemas.answers import explain_conflicts
 from ..schemas.columns import COLUMNS, arrow_schema
 from ..schemas.errors import DatasetFactoryError, check_choice, check_seed, counted, listing
 from ..schemas.manifest import DEFAULT, SPLITS, ClassRecord, Manifest, Provenance, Source
@@ -160,8 +161,8 @@ def _stored(manifest: Manifest, seed: int, given: Row) -> tuple[str, dict[str, A
     if len(row["attributes"]) != len(names) or not np.isin(row["attributes"], (1, 0, -1)).all():
         raise DatasetFactoryError(f"Row {row['id']!r} needs {len(names)} labels of 1, 0 or -1.")
     row["attributes"] = np.array(row["attributes"], np.int8)
-    if manifest.vocabulary.one_of_conflicts(row["attributes"][None])[0]:
-        raise DatasetFactoryError(f"Row {row['id']!r} breaks a one_of group.")
+    if conflict := next(explain_conflicts(row["attributes"][None], manifest.vocabulary), None):
+        raise DatasetFactoryError(f"In row {row['id']!r}, {conflict[1]}.")
     row["locations"] = [
         {**place, "attribute": positions([place["attribute"]], names)[0]}
         for place in row.get("locations", ())

@@ -101,7 +101,7 @@ def test_files_that_are_not_annotators_are_refused(saved, photos, tmp_path):
     for bad, cause in [
         (content[:-50], "not a whole annotator"),
         (content.replace(b"method.bias", b"method.bass"), "not a whole annotator"),
-        (content.replace(b'format_version\\":2', b'format_version\\":9'), "Upgrade"),
+        (content.replace(b'format_version\\":3', b'format_version\\":9'), "Upgrade"),
         (safetensors.numpy.save({"w": np.zeros(1)}), "not an annotator"),
     ]:
         file.write_bytes(bad)

@@ -11,6 +11,7 @@ from dataset_factory import Folder
 from dataset_factory.annotators import one_of
 from dataset_factory.annotators.bases import has_evidence
 from dataset_factory.annotators.factored.thresholds import choose_thresholds
+from dataset_factory.schemas.model_answers import decide, for_training
 from dataset_factory.schemas.vocabulary import Attribute, Vocabulary
 from support.annotating import BACKBONE, BRIEFLY, image_files, import_photos
 from support.toy import VOCABULARY
@@ -25,7 +26,7 @@ def test_completion_gives_what_every_possible_value_agrees_on(true, shown, seen)
     given = np.where(shown, np.arange(4) == true, -1)[:seen].astype(np.int8)
     possible = np.array([r for r in np.eye(4)[:, :seen] if ((r == given) | (given < 0)).all()])
     expected = np.where(np.ptp(possible, axis=0) == 0, possible[0], -1)
-    assert one_of.complete(given[None], vocabulary)[0].tolist() == expected.tolist()
+    assert for_training(given[None], vocabulary)[0].tolist() == expected.tolist()
 
 
 @given(SCORES)
@@ -33,7 +34,8 @@ def test_groups_hold_in_scores_and_labels(scores):
     groups, cut = [[0, 2, 4]], [[1, 3]]
     thresholds = np.array([0.5, 0.2, 0.5, 0.2, 0.5, 0.5, np.nan])
     shares = one_of.normalize(scores, groups, cut)
-    labels = one_of.decide(shares, thresholds, groups, cut)
+    vocabulary = Vocabulary(attributes=[Attribute(name=n) for n in "abcdefg"], one_of=[list("ace")])
+    labels = decide(shares, vocabulary, thresholds, cut)
     np.testing.assert_allclose(shares[:, groups[0]].sum(axis=1), 1, rtol=1e-5)
     np.testing.assert_allclose(one_of.normalize(shares, groups, cut), shares, atol=1e-6)
     assert (labels[:, groups[0]].sum(axis=1) == 1).all()
@@ -103,4 +105,4 @@ def test_a_value_that_every_labelled_image_has_is_given_to_the_others():
     vocabulary = Vocabulary(attributes=[Attribute(name=name) for name in names], one_of=[names])
     scores = np.tile(np.float32([0.98, 0.02]), (30, 1))
     thresholds = choose_thresholds(vocabulary, scores, np.tile([1, 0], (25, 1)), None)
-    assert one_of.decide(scores, thresholds, [[0, 1]]).tolist() == [[1, 0]] * 30
+    assert decide(scores, vocabulary, thresholds).tolist() == [[1, 0]] * 30

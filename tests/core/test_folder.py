@@ -166,7 +166,7 @@ def test_a_manifest_names_no_file_outside_data(path):
 
 def test_a_newer_format_asks_for_an_upgrade(root):
     manifest = root / "manifest.json"
-    manifest.write_text(manifest.read_text().replace('"format_version": 2', '"format_version": 99'))
+    manifest.write_text(manifest.read_text().replace('"format_version": 3', '"format_version": 99'))
     with pytest.raises(df.DatasetFactoryError, match="Upgrade"):
         df.info(root)
 

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 import dataset_factory as df
 from dataset_factory.editing import edit
-from dataset_factory.operations.fill import fill_gaps
+from dataset_factory.schemas.model_answers import fill_gaps
+from dataset_factory.schemas.vocabulary import Attribute, Vocabulary
 from support.folders import answer, rows
 
 
@@ -30,12 +31,13 @@ def test_given_labels_stay_and_the_model_fills_the_gaps(released, load):
     assert df.validate(released).valid
 
 
+GROUP = Vocabulary(attributes=[Attribute(name=name) for name in "abcd"], one_of=[list("abcd")])
 VALUES = st.lists(st.integers(-1, 1), min_size=4, max_size=4)
 
 
 @given(VALUES.filter(lambda v: v.count(1) < 2), VALUES, st.permutations([0.1, 0.2, 0.3, 0.4]))
 def test_a_group_never_contradicts_its_given_labels(known, guess, scores):
-    (filled,) = fill_gaps(*map(np.array, ([known], [guess], [scores])), [range(4)]).tolist()
+    (filled,) = fill_gaps(*map(np.array, ([known], [guess], [scores])), GROUP).tolist()
     assert all(f == k for f, k in zip(filled, known, strict=True) if k >= 0)
     candidates = [i for i in range(4) if known[i] < 0 and (guess[i] >= 0 or known.count(-1) == 1)]
     if 1 in known:

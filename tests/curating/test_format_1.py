@@ -38,7 +38,7 @@ def test_every_edit_and_its_undo(fixture, tmp_path, load):
         df.remove(root, config="factored")
     assert [item.config for item in df.refresh(root).remade] == ["walr-0.3"]
     assert df.validate(root).notes == ()
-    assert df.info(root).format_version == 2
+    assert df.info(root).format_version == 3
     found = df.diff(FIXTURES / fixture, root)
     assert (found.added, found.removed, found.changed) == (added, 1, 1)
     for config in ("default", "walr-0.3"):

@@ -16,6 +16,7 @@ from dataset_factory.annotators.factored import auditing
 from dataset_factory.annotators.factored.auditing import out_of_fold
 from dataset_factory.annotators.noise import corrupt
 from dataset_factory.operations.audit import _suspects
+from dataset_factory.schemas.answers import conflicts
 from dataset_factory.schemas.vocabulary import Attribute, Vocabulary
 from support import cli
 from support.annotating import BACKBONE
@@ -164,7 +165,7 @@ def test_in_a_group_a_swap_is_suggested_whole_or_not_at_all():
     mended = labels.attributes.copy()
     for s in _suspects(world.vocabulary, labels, predicted, wrong, wrong.size):
         mended[list(labels.ids).index(s.id), labels.names.index(s.attribute)] = s.suggested
-    assert not world.vocabulary.one_of_conflicts(mended).any()
+    assert not conflicts(mended, world.vocabulary).any()
     assert (mended != world.labels.attributes).sum() < (
         labels.attributes != world.labels.attributes
     ).sum() / 5

@@ -2,16 +2,16 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Self
 
 import numpy as np
 
+from ...schemas.answers import KEEP as KEEP
+from ...schemas.answers import explain_conflicts, updated
 from ...schemas.errors import DatasetFactoryError, listing
 from ...schemas.labels import Labels, Locations
 from ...schemas.vocabulary import Vocabulary
-
-#: In `values`, `expected` and `label`: this says nothing.
-KEEP = -2
 
 
 class Conflict(DatasetFactoryError):
@@ -45,8 +45,8 @@ class LabelChanges:
     def applied_to(self, old: Labels, vocabulary: Vocabulary) -> Labels:
         """`old`, which has the same rows in the same order, after the changes."""
         self._check_expected(old)
-        attributes = np.where(self.values == KEEP, old.attributes, self.values)
-        _settle_groups(attributes, self.values, old.ids, vocabulary)
+        attributes = updated(old.attributes, self.values, vocabulary)
+        _check_answers(attributes, self.values, old.ids, vocabulary)
         keypoints, placed = old.keypoints, self.placed
         derived = (attributes == 1) & (old.attributes != 1)
         if keypoints is not None and self.keypoints is not None:
@@ -78,21 +78,13 @@ class LabelChanges:
 _SAME_PLACE = 1e-6
 
 
-def _settle_groups(
+def _check_answers(
     attributes: np.ndarray, values: np.ndarray, ids: np.ndarray, vocabulary: Vocabulary
 ) -> None:
-    """A `one_of` group is one answer. A new 1 unseats the old, and a lost 1 takes its 0s along."""
-    for names, columns in zip(vocabulary.one_of, vocabulary.one_of_columns, strict=True):
-        group, given = attributes[:, columns], values[:, columns]
-        unnamed, asked = given == KEEP, (given != KEEP).any(axis=1)
-        group[unnamed & (group == 1) & (given == 1).any(axis=1, keepdims=True)] = 0
-        group[unnamed & (asked & (group == 0).all(axis=1))[:, None]] = -1
-        if (wrong := asked & (((group == 1).sum(axis=1) > 1) | (group == 0).all(axis=1))).any():
-            raise DatasetFactoryError(
-                f"An image has exactly one of {listing(names, 4)}, but {listing(ids[wrong], 3)} "
-                "would have none or several."
-            )
-        attributes[:, columns] = group
+    asked = np.flatnonzero((values != KEEP).any(axis=1))
+    found = islice(explain_conflicts(attributes[asked], vocabulary), 3)
+    if problems := [f"For {ids[asked[row]]}, {problem}." for row, problem in found]:
+        raise DatasetFactoryError(f"{' '.join(problems)} Nothing was changed.")
 
 
 def _marks(vocabulary: Vocabulary) -> np.ndarray:

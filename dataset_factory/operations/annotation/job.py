@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...annotators import one_of
 from ...annotators.contract import Annotator, Progress, Simulator, Training, silent
 from ...annotators.features.backbone import Backbone
 from ...annotators.features.cells import BACKBONE, EMBEDDING, Cells, Extractor, Features
@@ -19,6 +18,7 @@ from ...folder.held_out import detector_roles
 from ...schemas.errors import DatasetFactoryError
 from ...schemas.labels import Labels, Locations
 from ...schemas.manifest import DEFAULT, ClassRecord, Manifest
+from ...schemas.model_answers import for_training
 from ...schemas.vocabulary import Vocabulary
 from . import choices
 from .extraction import DatasetFeatures, dataset_features, dataset_ids
@@ -130,7 +130,7 @@ class Annotation:
         seen = labels.take(self._reachable(labels)).select(self.source.seen)
         seen = replace(
             seen,
-            attributes=one_of.complete(seen.attributes, self.source),
+            attributes=for_training(seen.attributes, self.source),
             scores=None,
             peaks=None,
             locations=seen.locations if settings.locations else Locations.empty(),

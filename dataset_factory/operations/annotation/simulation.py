@@ -2,24 +2,24 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from ...annotators import one_of
 from ...annotators.contract import Settings, Simulator
 from ...annotators.registry import method_name
 from ...folder import Folder
 from ...schemas.labels import Labels
 from ...schemas.manifest import Provenance
+from ...schemas.model_answers import decide
 from ...schemas.versions import versions
 
 
 def simulate(
     folder: Folder, kind: type[Simulator], settings: Settings, source: str, command: tuple[str, ...]
 ) -> tuple[Labels, Provenance]:
-    true, groups = folder.labels(source), folder.manifest.vocabulary_of(source).one_of_columns
+    true, vocabulary = folder.labels(source), folder.manifest.vocabulary_of(source)
+    groups = vocabulary.one_of_columns
     scores, how = kind.simulate(true.attributes, settings)
     scores = one_of.normalize(scores, groups)
-    attributes = one_of.decide(scores, np.full(len(true.names), 0.5), groups)
+    attributes = decide(scores, vocabulary)
     attributes[true.attributes < 0] = -1
     locations = true.locations.where(attributes[true.locations.row, true.locations.attribute] == 1)
     labels = replace(true, attributes=attributes, locations=locations, scores=scores, peaks=None)
