@@ -6,13 +6,13 @@ import numpy as np
 import safetensors.numpy
 
 from .features.cells import Features
-from .labeller import Labeller
+from .fitted import FittedAnnotator
 
 TOP = 8
 
 
 def top_responses(
-    labeller: Labeller, features: Features, ids: np.ndarray, scores: np.ndarray
+    fitted: FittedAnnotator, features: Features, ids: np.ndarray, scores: np.ndarray
 ) -> bytes | None:
     """A safetensors file: `maps` uint8 (A, K, H, W), and A lists of K `ids` as its metadata.
 
@@ -23,7 +23,7 @@ def top_responses(
     slot, done = slot.reshape(top.shape), 0
     found: dict[tuple[int, int], np.ndarray] = {}
     for batch in features.take(rows).batches():
-        if (maps := labeller.respond(batch).maps) is None:
+        if (maps := fitted.respond(batch).maps) is None:
             return None
         for attribute, rank in np.argwhere((slot >= done) & (slot < done + len(batch))):
             found[attribute, rank] = _stretched(maps[slot[attribute, rank] - done, attribute])

@@ -11,7 +11,7 @@ import numpy as np
 from ..schemas.labels import Labels
 from .contract import Annotator, Settings, Simulator, Training
 from .features.cells import Features
-from .labeller import AnnotatorRecipe, Labeller
+from .fitted import AnnotatorSpec, FittedAnnotator
 from .ranking import auroc
 from .registry import method_class, method_name
 from .synthetic import VOCABULARY, SyntheticTask, synthetic_task
@@ -79,7 +79,7 @@ class _Trial:
     def test_features(self) -> Features:
         return self.task.features.take(slice(_TRAIN, None))
 
-    def fit(self, labels: Labels) -> Labeller:
+    def fit(self, labels: Labels) -> FittedAnnotator:
         kind, task, count = self.kind, self.task, len(labels)
         training = Training(
             labels,
@@ -90,21 +90,21 @@ class _Trial:
             unlabelled=task.features.take(slice(count, _TRAIN)),
         )
         vocabulary = VOCABULARY if kind.synthesizes else VOCABULARY.select(VOCABULARY.seen)
-        recipe = AnnotatorRecipe(
+        spec = AnnotatorSpec(
             method=method_name(kind), vocabulary=vocabulary, settings=self.settings
         )
-        labeller = Labeller(recipe, kind).fit(training)
+        fitted = FittedAnnotator(spec, kind).fit(training)
         if training.validation.any():
             shape = int(training.validation.sum()), len(vocabulary.names)
-            _check_array("`validation_scores`", labeller.validation_scores(training), shape)
-        return labeller
+            _check_array("`validation_scores`", fitted.validation_scores(training), shape)
+        return fitted
 
     def scores(self, labels: Labels) -> np.ndarray:
         return self.fit(labels).predict(self.test_features).scores
 
 
-def _check_response(fitted: Labeller, features: Features) -> None:
-    shape, annotator = (7, len(fitted.recipe.vocabulary.names)), fitted.annotator
+def _check_response(fitted: FittedAnnotator, features: Features) -> None:
+    shape, annotator = (7, len(fitted.spec.vocabulary.names)), fitted.annotator
     scores, peaks, maps = annotator.respond(features.take(slice(shape[0])))
     _check_array("`scores`", scores, shape)
     if peaks is not None:
@@ -116,19 +116,21 @@ def _check_response(fitted: Labeller, features: Features) -> None:
     _require(np.allclose(alone, scores[3:4], atol=1e-4), "A score must not depend on its batch.")
 
 
-def _check_quality(fitted: Labeller, scores: np.ndarray, truth: Labels, least: float) -> None:
-    vocabulary = fitted.recipe.vocabulary
+def _check_quality(
+    fitted: FittedAnnotator, scores: np.ndarray, truth: Labels, least: float
+) -> None:
+    vocabulary = fitted.spec.vocabulary
     areas = auroc(scores, truth.select(vocabulary.names).attributes)
     for title, names in ("seen", vocabulary.seen), ("novel", vocabulary.novel):
         if names and (mean := areas[np.isin(vocabulary.names, names)].mean()) < least:
             raise AssertionError(f"The {title} attributes' AUROC is {mean:.2f}, under {least}.")
 
 
-def _check_saving(fitted: Labeller, features: Features, scores: np.ndarray) -> None:
+def _check_saving(fitted: FittedAnnotator, features: Features, scores: np.ndarray) -> None:
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder, "annotator.safetensors")).write_bytes(fitted.to_bytes())
         try:
-            found = Labeller.load(file, fitted.kind).predict(features).scores
+            found = FittedAnnotator.load(file, fitted.kind).predict(features).scores
         except Exception as error:
             raise AssertionError(f"`restore` must take up all that `fit` made: {error}") from error
     _require(np.array_equal(found, scores), "It must give the same scores after `restore`.")

@@ -34,8 +34,8 @@ from dataset_factory.annotators.zsla.cellwise import Cellwise
 from dataset_factory.evaluation import gzsl
 from dataset_factory.evaluation.attributes import score_attributes
 from dataset_factory.folder.class_matrix import ClassMeans
-from dataset_factory.operations.annotation.job import Annotation
-from dataset_factory.operations.annotation.pooled import pooled_features
+from dataset_factory.folder.features import pooled_features
+from dataset_factory.labelling.job import Annotation
 from dataset_factory.parallel.progress import bar
 from dataset_factory.schemas.files import write_atomically
 from dataset_factory.schemas.labels import Labels
@@ -71,7 +71,7 @@ class Study:
         """The novel attributes' scores, and the class-attribute `matrix` of the model's labels."""
         job = self.job(method, **settings)
         data = self.folder.manifest.config("default").model_dump(include={"splits"})
-        key = json.dumps([job.recipe.model_dump(), job.vectors, float(walr), data], default=list_of)
+        key = json.dumps([job.spec.model_dump(), job.vectors, float(walr), data], default=list_of)
         file = self.folder.cache / "tables" / f"{hashlib.sha256(key.encode()).hexdigest()}.json"
         if self.options.fresh or not file.exists():
             file.parent.mkdir(exist_ok=True)
@@ -82,7 +82,7 @@ class Study:
         labels = corrupt(self.clean, walr, 0).labels if walr else self.clean
         predicted = job.run(labels, job.features(self.folder), bar)
         truth = self.clean.take(np.isin(labels.split, self.folder.manifest.source.scored_splits))
-        novel = score_attributes(predicted, truth, job.recipe.vocabulary.seen).novel
+        novel = score_attributes(predicted, truth, job.spec.vocabulary.seen).novel
         return {**novel.model_dump(), "matrix": self.matrix(predicted)}
 
     def scores(self, method: str, **settings: Any) -> list[float]:
@@ -145,7 +145,7 @@ def random_groups(study: Study) -> Rows:
             job = study.job("zsla", seen_groups=pair)
         except DatasetFactoryError:
             continue
-        if 2 * len(job.without_positives(study.clean)) < len(job.recipe.vocabulary.seen) - 1:
+        if 2 * len(job.without_positives(study.clean)) < len(job.spec.vocabulary.seen) - 1:
             found.append(study.scores("zsla", seen_groups=pair))
             yield [f"{pair[0]}, {pair[1]}", *found[-1]]
         if len(found) == study.options.rounds:

@@ -23,7 +23,7 @@ from dataset_factory.annotators.factored.auditing import out_of_fold
 from dataset_factory.annotators.features.cells import Features
 from dataset_factory.annotators.noise import KINDS, corrupt
 from dataset_factory.cli.output import print_table
-from dataset_factory.operations.annotation.job import Annotation
+from dataset_factory.labelling.job import Annotation
 from dataset_factory.schemas.labels import Labels
 
 STRENGTHS = 1, 5, 25
@@ -63,7 +63,7 @@ def by_value(cells: np.ndarray, given: np.ndarray, groups: list[list[int]]) -> n
 def one_run(folder: Folder, clean: Labels, walr: float, kind: str, seed: int) -> Iterator[float]:
     """Both average precisions, the precision and recall of audit's suggestions, and both rates."""
     job = Annotation.prepare(folder.manifest, seen=clean.names)
-    vocabulary, found = job.recipe.vocabulary, job.features(folder)
+    vocabulary, found = job.spec.vocabulary, job.features(folder)
     noisy, positives, moved = corrupt(clean, walr, seed, kind, vocabulary)
     features, given, groups = found.of(noisy.ids), noisy.attributes, vocabulary.one_of_columns
     scores = out_of_fold(vocabulary, noisy, features, seed, text=found.text).scores

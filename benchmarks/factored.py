@@ -16,7 +16,7 @@ from dataset_factory import Folder
 from dataset_factory.annotators.noise import KINDS, corrupt
 from dataset_factory.cli.output import print_table
 from dataset_factory.evaluation.attributes import score_attributes
-from dataset_factory.operations.annotation.job import Annotation, as_labels
+from dataset_factory.labelling.job import Annotation, as_labels
 from dataset_factory.schemas.labels import Labels
 
 RESNET = "resnet50.tv_in1k"
@@ -63,7 +63,7 @@ def one_run(
         Annotation.prepare(folder.manifest, seed=seed, **VARIANTS[variant]),
         folder.labels(),
     )
-    features, vocabulary = job.features(folder), job.recipe.vocabulary
+    features, vocabulary = job.features(folder), job.spec.vocabulary
     test = labels.take(np.isin(labels.split, folder.manifest.source.scored_splits))
     test = test.select(vocabulary.names)
     noisy = corrupt(labels, walr, seed, kind, folder.manifest.vocabulary).labels

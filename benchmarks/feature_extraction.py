@@ -23,12 +23,13 @@ from torchvision import transforms
 
 from dataset_factory import Folder
 from dataset_factory.annotators.features.backbone import Backbone
+from dataset_factory.annotators.features.cache import content_key
 from dataset_factory.annotators.features.cells import BACKBONE, SIDE, Descriptor, Extract
+from dataset_factory.annotators.features.extraction import Photos
 from dataset_factory.annotators.features.text_model import TextModel
 from dataset_factory.annotators.registry import DEFAULT_BACKBONE, DEFAULT_TEXT_MODEL
-from dataset_factory.operations.annotation.extraction import (
+from dataset_factory.folder.features import (
     ImageFile,
-    cached_features,
     dataset_images,
 )
 
@@ -47,7 +48,9 @@ def plain(network: Callable, device: str, batch: int, images: list[ImageFile]) -
 def ours(extract: Extract, images: list[ImageFile]) -> torch.Tensor:
     with tempfile.TemporaryDirectory() as cache:
         extractors = {BACKBONE: Descriptor("loaded", extract)}
-        return cached_features(lambda: images, extractors, Path(cache)).backbone.read()
+        names, keys = [i.name for i in images], [content_key(i.content) for i in images]
+        photos = Photos(names, keys, lambda rows: [images[row] for row in rows], Path(cache))
+        return photos.features(extractors).features.backbone.read()
 
 
 def rate(run: Callable[[list[ImageFile]], object], images: list[ImageFile]) -> float:

@@ -16,7 +16,7 @@ from pathlib import Path
 from measuring import COMMAND
 
 from dataset_factory import Folder
-from dataset_factory.operations.annotation.extraction import dataset_images
+from dataset_factory.folder.features import dataset_images
 
 PAIRS = list(product(["black", "white", "brown"], ["wing", "crown", "belly"]))
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from dataset_factory import Folder
 from dataset_factory.annotators.factored.quick import QuickModel
-from dataset_factory.operations.annotation.job import Annotation
+from dataset_factory.labelling.job import Annotation
 
 
 def main(path: str, *counts: str) -> None:

@@ -17,7 +17,7 @@ from dataset_factory.annotators.features.cache import FeatureCache, content_key
 from dataset_factory.annotators.registry import DEFAULT_METHOD
 from dataset_factory.editing import create
 from dataset_factory.folder import Folder
-from dataset_factory.operations.annotation.job import Annotation
+from dataset_factory.labelling.job import Annotation
 
 
 def repeat(source: Path, path: Path, rows: int, method: str, backbone: str | None) -> None:

@@ -14,7 +14,7 @@ from dataclasses import replace
 import numpy as np
 
 from dataset_factory import Folder
-from dataset_factory.operations.annotation.suggesting import Suggester
+from dataset_factory.labelling.suggesting import Suggester
 from dataset_factory.schemas.labels import Labels
 
 BATCH, SUGGESTED = 20, 200

@@ -19,7 +19,7 @@ from dataset_factory import Folder
 from dataset_factory.annotators.zsla.method import PAPER_STEPS
 from dataset_factory.annotators.zsla.training import PAPER_EPOCHS
 from dataset_factory.evaluation.attributes import score_attributes
-from dataset_factory.operations.annotation.job import Annotation, as_labels
+from dataset_factory.labelling.job import Annotation, as_labels
 
 
 def fit(folder: Folder, backbone: str | None, **lengths: int) -> tuple[list[int], list[float]]:
@@ -34,7 +34,7 @@ def fit(folder: Folder, backbone: str | None, **lengths: int) -> tuple[list[int]
 
     job = Annotation.prepare(folder.manifest, "zsla", backbone=backbone, **lengths)
     labels, features = folder.labels(), job.features(folder)
-    labeller, vocabulary = job.fit(labels, features, clock), job.recipe.vocabulary
+    labeller, vocabulary = job.fit(labels, features, clock), job.spec.vocabulary
     test = labels.take(np.isin(labels.split, folder.manifest.source.scored_splits))
     predicted = as_labels(labeller.predict(features.of(test.ids)), vocabulary.names, test)
     novel = score_attributes(predicted, test, vocabulary.seen).novel

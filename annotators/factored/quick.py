@@ -42,7 +42,7 @@ class QuickModel:
 
     Example:
         >>> found = job.features(folder)
-        >>> model = QuickModel(job.recipe.vocabulary, found.of(labels.ids), found.text)
+        >>> model = QuickModel(job.spec.vocabulary, found.of(labels.ids), found.text)
         >>> scores, predicted, wrong = model.fit(labels.attributes)
     """
 

@@ -10,22 +10,22 @@ from pydantic import JsonValue
 
 from ..annotators.contract import Simulator
 from ..annotators.features.devices import check_device, cluster_device
-from ..annotators.labeller import Labeller
+from ..annotators.fitted import FittedAnnotator
 from ..annotators.own_methods import remember
 from ..annotators.registry import DEFAULT_METHOD, method_class, method_name
 from ..annotators.responses import top_responses
 from ..folder import Folder
 from ..folder.annotated import ANNOTATOR_FILE, RESPONSES_FILE, scored_rows
 from ..folder.held_out import held_out_extra
+from ..labelling.choices import choose_settings, refuse_options
+from ..labelling.job import Annotation, as_labels
+from ..labelling.provenance import fitted_provenance, settings_as_words
+from ..labelling.simulation import simulate
+from ..labelling.storing import config_name, store_annotation
 from ..parallel.progress import bar, note
 from ..schemas.errors import listing
 from ..schemas.manifest import DEFAULT
 from ..schemas.remake import remake_command
-from .annotation.choices import choose_settings, refuse_options
-from .annotation.job import Annotation, as_labels
-from .annotation.provenance import fitted_provenance, settings_as_words
-from .annotation.simulation import simulate
-from .annotation.storing import config_name, store_annotation
 
 
 @dataclass(frozen=True)
@@ -173,13 +173,13 @@ def _fit_and_store(
     command: tuple[str, ...],
     ray: str | None,
 ) -> AnnotateResult:
-    labels, vocabulary = folder.labels(source), job.recipe.vocabulary
+    labels, vocabulary = folder.labels(source), job.spec.vocabulary
     empty = job.without_positives(labels) if job.kind.supervised else []
     if empty and job.text_model is None:
         note(f"No training image has these seen attributes: {listing(empty, 40)}.")
     features = job.features(folder, ray)
     training, every = job.training(labels, features), features.of(labels.ids)
-    labeller = Labeller(job.recipe, job.kind).fit(training, bar)
+    labeller = FittedAnnotator(job.spec, job.kind).fit(training, bar)
     if blank := list(labeller.without_evidence):
         note(f"There is no evidence on these attributes, so they stay unknown: {listing(blank)}.")
     prediction = labeller.predict(every, bar)
@@ -203,13 +203,13 @@ def _fit_and_store(
     )
     return AnnotateResult(
         config=config,
-        method=job.recipe.method,
+        method=job.spec.method,
         rows=len(labels),
         attributes=len(vocabulary.names),
         seen=len(vocabulary.seen),
         synthesized=len(vocabulary.names) - len(vocabulary.seen),
-        backbone=labeller.recipe.backbone,
-        text_model=labeller.recipe.text_model,
+        backbone=labeller.spec.backbone,
+        text_model=labeller.spec.text_model,
         labelled_images=len(training.labels),
         estimate=labeller.estimate,
         no_estimate=labeller.no_estimate,

@@ -13,8 +13,11 @@ from ..annotators.factored.method import Factored
 from ..annotators.features.backbone import Backbone
 from ..annotators.features.devices import check_device
 from ..annotators.features.pretrained import is_local
+from ..folder.features import dataset_features
 from ..folder.spreadsheet import to_csv_bytes
 from ..hub.access import open_dataset, record_result
+from ..labelling.choices import choose_text_model
+from ..labelling.job import extractors_of
 from ..parallel.progress import bar
 from ..schemas.errors import DatasetFactoryError, check_seed
 from ..schemas.files import write_atomically
@@ -24,9 +27,6 @@ from ..schemas.record import Record
 from ..schemas.remake import remake_command
 from ..schemas.result import Result, lines, text_table
 from ..schemas.vocabulary import Vocabulary
-from .annotation.choices import choose_text_model
-from .annotation.extraction import dataset_features
-from .annotation.job import extractors_of
 from .curation.table_output import csv_target
 
 #: How many suspects the manifest keeps for the report.

@@ -9,17 +9,18 @@ from typing import Any
 import numpy as np
 
 from ..annotators.features.devices import check_device
-from ..annotators.labeller import Labeller
+from ..annotators.features.extraction import CHUNK, Extraction
+from ..annotators.fitted import FittedAnnotator
 from ..folder.annotated import ANNOTATOR_FILE, scored_config
+from ..folder.features import ImageFile
 from ..folder.spreadsheet import to_csv_bytes
 from ..hub.access import open_dataset
+from ..labelling.saved_models import saved_extractors
 from ..parallel.progress import bar
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.files import refuse_existing, write_atomically
 from ..schemas.result import Result, text_table
 from ..sources.images.files import check_images, images_by_id, read_image
-from .annotation.extraction import CHUNK, Extraction, ImageFile
-from .annotation.saved_models import saved_extractors
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ def label(
         ['has_wing_color::black', 'has_crown_color::red']
     """
     target = None if out is None else _checked_target(Path(out).expanduser(), overwrite)
-    labeller = Labeller.load(_annotator_file(path, config), method)
+    labeller = FittedAnnotator.load(_annotator_file(path, config), method)
     extraction = Extraction(saved_extractors(labeller, weights, text_model, check_device(device)))
     files = images_by_id(Path(images).expanduser(), [target] if target else [])
     check_images(files)
@@ -114,8 +115,8 @@ def label(
             advance(len(some))
     scores, labels, peaks = zip(*found, strict=True)
     result = LabelResult(
-        labeller.recipe.method,
-        labeller.recipe.vocabulary.names,
+        labeller.spec.method,
+        labeller.spec.vocabulary.names,
         tuple(names),
         np.concatenate(labels),
         np.concatenate(scores),

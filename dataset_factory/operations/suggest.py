@@ -59,7 +59,7 @@ def suggest(
     if not unlabelled:
         note("No train photo is left to label.")
         return Suggestions([], 0)
-    from .annotation.suggesting import Suggester
+    from ..labelling.suggesting import Suggester
 
     suggester = Suggester(
         folder, seed, text_model=text_model, backbone=backbone, weights=weights, device=device

@@ -18,7 +18,9 @@ from ..editing import edit
 from ..evaluation import gzsl as gzsl_protocol
 from ..evaluation.signatures import PROTOCOLS
 from ..folder import Folder
+from ..folder.features import pooled_features
 from ..folder.spreadsheet import to_csv_bytes
+from ..labelling.job import Annotation
 from ..pages.charts import sweep_png
 from ..pages.results import sweep_table
 from ..parallel.cluster import spread
@@ -31,8 +33,6 @@ from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT
 from ..schemas.method_settings import names_method, settings_by_method, settings_text
 from ..schemas.result import Result, lines, text_table
-from .annotation.job import Annotation
-from .annotation.pooled import pooled_features
 from .evaluation.class_signatures import SOURCES
 from .evaluation.gzsl_inputs import as_list, describe_backbone, gzsl_rows
 from .evaluation.sweep_run import Experiment, GzslPlan, Point, Run
@@ -208,7 +208,7 @@ def _takes(need: str, text_model: str) -> bool:
 
 def _describe(job: Annotation) -> str:
     models = [describe_backbone(model) for model in (job.backbone, job.text_model) if model]
-    settings = settings_text(job.recipe.settings.model_dump(exclude_defaults=True))
+    settings = settings_text(job.spec.settings.model_dump(exclude_defaults=True))
     return f"{' and '.join(models)} {settings}".strip()
 
 

@@ -11,7 +11,7 @@ from . import curve
 from .dataset import LiveDataset, Snapshot
 
 if TYPE_CHECKING:
-    from ..operations.annotation.suggesting import Suggester
+    from ..labelling.suggesting import Suggester
 
 #: Enough to last until the next model, even if that takes minutes.
 _SUGGESTED = 100
@@ -40,7 +40,7 @@ class Learner:
     def _fit(self, now: Snapshot) -> None:
         if self.model.predicted is None:
             self.model = Model(_stored_guesses(now))
-        from ..operations.annotation.suggesting import Suggester
+        from ..labelling.suggesting import Suggester
 
         if self._suggester is None or not self._suggester.serves(now.labels, now.vocabulary):
             self._suggester = Suggester(now.folder, self._seed, **self._models)

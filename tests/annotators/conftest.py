@@ -5,8 +5,8 @@ import pytest
 from dataset_factory import Folder
 from dataset_factory.annotators.features.backbone import Backbone
 from dataset_factory.annotators.registry import DEFAULT_METHOD
-from dataset_factory.operations.annotation.extraction import dataset_features
-from dataset_factory.operations.annotation.job import extractors_of
+from dataset_factory.folder.features import dataset_features
+from dataset_factory.labelling.job import extractors_of
 from support.annotating import BACKBONE, tiny_text_model
 from support.toy import make_toy
 

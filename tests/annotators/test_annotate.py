@@ -14,8 +14,8 @@ from dataset_factory.annotators.features.backbone import Backbone
 from dataset_factory.annotators.features.cells import BACKBONE as CELLS
 from dataset_factory.annotators.ranking import youden_threshold
 from dataset_factory.editing import edit
-from dataset_factory.operations.annotation.extraction import dataset_features
-from dataset_factory.operations.annotation.job import Annotation
+from dataset_factory.folder.features import dataset_features
+from dataset_factory.labelling.job import Annotation
 from dataset_factory.operations.evaluation.forest_inputs import forest_task
 from support import cli
 from support.annotating import BACKBONE, BRIEFLY, import_photos, run_here, write_vectors

@@ -10,12 +10,12 @@ import pytest
 
 from dataset_factory import Folder, annotate
 from dataset_factory.annotators.features.cells import Cells, Features
+from dataset_factory.annotators.features.extraction import DatasetFeatures
 from dataset_factory.annotators.ranking import auroc
 from dataset_factory.annotators.registry import METHODS, method_class
 from dataset_factory.annotators.testing import check_annotator
 from dataset_factory.editing import create, edit
-from dataset_factory.operations.annotation.extraction import DatasetFeatures
-from dataset_factory.operations.annotation.job import Annotation
+from dataset_factory.labelling.job import Annotation
 from dataset_factory.schemas.columns import COLUMNS
 from dataset_factory.schemas.labels import Labels, Locations
 from dataset_factory.schemas.manifest import Provenance

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from dataset_factory import DatasetFactoryError
+from dataset_factory.annotators.features import extraction
 from dataset_factory.annotators.features.cache import FeatureCache, content_key
 from dataset_factory.annotators.features.cells import BACKBONE, Descriptor
-from dataset_factory.operations.annotation import extraction
-from dataset_factory.operations.annotation.extraction import ImageFile, cached_features
+from dataset_factory.folder.features import ImageFile
 
 
 def entries(numbers):
@@ -98,7 +98,9 @@ class Corner:
 
 
 def levels(images, extract, cache, key="corner"):
-    features = cached_features(lambda: images, {BACKBONE: Descriptor(key, extract)}, cache)
+    names, keys = [image.name for image in images], [content_key(i.content) for i in images]
+    photos = extraction.Photos(names, keys, lambda rows: [images[row] for row in rows], cache)
+    features = photos.features({BACKBONE: Descriptor(key, extract)}).features
     return features.backbone.read()[:, 0, 0].tolist()
 
 

@@ -19,7 +19,7 @@ from dataset_factory.annotators.features.backbone import Backbone
 from dataset_factory.annotators.features.devices import has_int8
 from dataset_factory.annotators.features.int8 import quantize_linear_layers
 from dataset_factory.annotators.features.text_model import TextModel
-from dataset_factory.annotators.labeller import Labeller
+from dataset_factory.annotators.fitted import FittedAnnotator
 from dataset_factory.annotators.registry import DEFAULT_BACKBONE, DEFAULT_TEXT_MODEL
 from support.annotating import BACKBONE, image_files
 
@@ -130,4 +130,4 @@ def test_an_annotator_of_format_1_keeps_its_floats(request, tmp_path):
         ((key, header),) = file.metadata().items()
     recipe = {**json.loads(header), "backbone": DEFAULT_BACKBONE, "precision": "auto"}
     save_file(load_file(released), tmp_path / "a.safetensors", {key: json.dumps(recipe)})
-    assert Labeller.load(tmp_path / "a.safetensors").recipe.precision == "float"
+    assert FittedAnnotator.load(tmp_path / "a.safetensors").spec.precision == "float"

@@ -7,8 +7,7 @@ import pytest
 
 from dataset_factory import DatasetFactoryError, Folder
 from dataset_factory.annotators.features.backbone import Backbone
-from dataset_factory.operations.annotation.extraction import dataset_features
-from dataset_factory.operations.annotation.pooled import pooled_features
+from dataset_factory.folder.features import dataset_features, pooled_features
 from support.annotating import BACKBONE, import_photos
 from support.read_only import read_only
 from support.toy import VOCABULARY, make_toy

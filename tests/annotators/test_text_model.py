@@ -16,7 +16,7 @@ from dataset_factory.annotators.contract import Training
 from dataset_factory.annotators.features.text_model import TextModel
 from dataset_factory.annotators.registry import DEFAULT_TEXT_MODEL
 from dataset_factory.annotators.synthetic import synthetic_task
-from dataset_factory.operations.annotation.job import Annotation
+from dataset_factory.labelling.job import Annotation
 from support.annotating import image_files, import_photos
 from support.toy import VOCABULARY
 
@@ -65,7 +65,7 @@ def test_it_is_loaded_only_where_it_can_help(cached_toy):
     photos = drawn.replace(source=drawn.source.replace(shareable_images=False))
 
     def chosen(manifest, method=Optional, **options):
-        return Annotation.prepare(manifest, method, **options).recipe.text_model
+        return Annotation.prepare(manifest, method, **options).spec.text_model
 
     assert chosen(drawn) is chosen(photos, "zsla") is chosen(photos, text_model="none") is None
     assert chosen(photos) == chosen(drawn, "zero-shot") == DEFAULT_TEXT_MODEL

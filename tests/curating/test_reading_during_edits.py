@@ -4,7 +4,7 @@ import dataset_factory as df
 from dataset_factory import DatasetFactoryError, Folder
 from dataset_factory.editing import edit
 from dataset_factory.folder.edits.cells import Cell, set_cells
-from dataset_factory.operations.annotation.extraction import dataset_images
+from dataset_factory.folder.features import dataset_images
 from dataset_factory.operations.curation.table_output import csv_target
 from support.toy import make_toy
 

@@ -12,9 +12,9 @@ from dataset_factory.annotators.factored.cross_validation import Predictions
 from dataset_factory.annotators.factored.estimate import estimate_quality
 from dataset_factory.annotators.factored.method import Factored
 from dataset_factory.annotators.factored.thresholds import f1_thresholds
-from dataset_factory.annotators.labeller import AnnotatorRecipe
+from dataset_factory.annotators.fitted import AnnotatorSpec
 from dataset_factory.annotators.logistic import ErrorRates
-from dataset_factory.operations.annotation.job import Annotation
+from dataset_factory.labelling.job import Annotation
 from dataset_factory.schemas.manifest import ClassRecord
 from support.factored import make_world, without_locations
 
@@ -128,7 +128,7 @@ def test_one_validation_class_does_not_stand_for_new_ones():
 def test_without_unseen_classes_images_of_every_class_validate():
     classes = [ClassRecord(name=role, seen=True, detector=role) for role in ("train", "validation")]
     world = make_world(100)
-    recipe = AnnotatorRecipe(method="factored", vocabulary=world.vocabulary, settings=Settings())
-    job = Annotation(Factored, recipe, world.vocabulary, tuple(classes))
+    spec = AnnotatorSpec(method="factored", vocabulary=world.vocabulary, settings=Settings())
+    job = Annotation(Factored, spec, world.vocabulary, tuple(classes))
     labels, validation = job.visible(replace(world.labels, label=np.arange(100) % 2))
     assert set(labels.label[validation]) == {0, 1}

@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 import dataset_factory as df
-from dataset_factory.operations.annotation import extraction
+from dataset_factory.folder import features
 from support.browser import until
 from support.reviewing import (
     LABELLED,
@@ -99,14 +99,14 @@ def test_undo_never_takes_back_someone_elses_edit(link, discs):
 
 
 def test_answers_given_while_the_photos_are_read_dont_stop_the_first_model(link, monkeypatch):
-    images, passes = extraction.dataset_images, []
+    images, passes = features.dataset_images, []
 
     def interrupted(*arguments):
         passes.append(row_id := str(30 + len(passes)))
         ask(link, "answer", answer(row_id, truth(row_id)))
         return images(*arguments)
 
-    monkeypatch.setattr(extraction, "dataset_images", interrupted)
+    monkeypatch.setattr(features, "dataset_images", interrupted)
     ask(link, "retrain", {})
     until(lambda: ask(link, "status")["training"]["runs"])
     assert ask(link, "status")["training"]["error"] is None and len(passes) == 1

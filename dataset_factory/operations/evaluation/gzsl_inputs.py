@@ -12,6 +12,7 @@ from ...annotators.registry import DEFAULT_BACKBONE
 from ...evaluation.gzsl import check_splits
 from ...evaluation.signatures import protocol_rows
 from ...folder import Folder
+from ...folder.features import pooled_features, stored_features
 from ...folder.stored_results import short_hash
 from ...parallel.progress import note
 from ...schemas.errors import DatasetFactoryError, listing
@@ -19,7 +20,6 @@ from ...schemas.labels import Labels
 from ...schemas.manifest import DEFAULT
 from ...schemas.vocabulary import Vocabulary, positions
 from ...sources.text_files import read_names
-from ..annotation.pooled import pooled_features, stored_features
 
 #: Names, a file with a name on each line, or "all", "seen", "novel" or "compound".
 Attributes = str | Path | Sequence[str]

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...annotators.features.extraction import DatasetFeatures
 from ...annotators.noise import corrupt
 from ...evaluation.attributes import score_attributes
 from ...evaluation.gzsl import score_gzsl
+from ...labelling.job import Annotation
 from ...schemas.labels import Labels
 from ...schemas.metrics import QUALITY
 from ...schemas.record import Record
-from ..annotation.extraction import DatasetFeatures
-from ..annotation.job import Annotation
 from .class_signatures import row_signatures
 
 
@@ -77,7 +77,7 @@ class Experiment:
         noisy = corrupt(self.clean, point.walr, point.seed, point.kind, job.source).labels
         predicted = job.run(noisy, self.features[point.method])
         truth = self.clean.take(np.isin(self.clean.split, self.scored_splits))
-        novel = score_attributes(predicted, truth, job.recipe.vocabulary.seen).novel
+        novel = score_attributes(predicted, truth, job.spec.vocabulary.seen).novel
         return Run(
             **point._asdict(),
             **novel.model_dump(include=set(QUALITY)),

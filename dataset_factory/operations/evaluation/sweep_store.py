@@ -11,9 +11,9 @@ import numpy as np
 from ...evaluation.gzsl import load_methods
 from ...folder import Folder
 from ...folder.stored_results import short_hash
+from ...labelling.job import Annotation
 from ...schemas.files import write_atomically
 from ...schemas.manifest import DEFAULT
-from ..annotation.job import Annotation
 from .code_digest import code_digest
 from .sweep_run import GzslPlan, Point, Run
 
@@ -41,7 +41,7 @@ class RunStore:
             name: json.dumps(
                 [
                     *(shared, code_digest([job.kind, *classes]), job.vectors),
-                    *(job.recipe.model_dump_json(), job.recipe.settings.model_dump_json()),
+                    *(job.spec.model_dump_json(), job.spec.settings.model_dump_json()),
                     [extractor.key for extractor in job.extractors.values()],
                 ],
                 default=np.ndarray.tolist,

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ...annotators.factored.quick import QuickModel
-from ...annotators.suggest import uncertainty, varied_batch
-from ...folder import Folder
-from ...schemas.labels import Labels, Locations
-from ...schemas.manifest import DEFAULT
-from ...schemas.vocabulary import Vocabulary
+from ..annotators.factored.quick import QuickModel
+from ..annotators.suggest import uncertainty, varied_batch
+from ..folder import Folder
+from ..schemas.labels import Labels, Locations
+from ..schemas.manifest import DEFAULT
+from ..schemas.vocabulary import Vocabulary
 from .job import Annotation
 
 

@@ -7,22 +7,22 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...annotators.contract import Annotator, Progress, Simulator, Training, silent
-from ...annotators.features.backbone import Backbone
-from ...annotators.features.cells import BACKBONE, EMBEDDING, Cells, Extractor, Features
-from ...annotators.features.text_model import TextModel
-from ...annotators.labeller import AnnotatorRecipe, Labeller, Prediction
-from ...annotators.registry import DEFAULT_METHOD, method_class, method_name
-from ...folder import Folder
-from ...folder.held_out import detector_roles
-from ...schemas.errors import DatasetFactoryError
-from ...schemas.labels import Labels, Locations
-from ...schemas.manifest import DEFAULT, ClassRecord, Manifest
-from ...schemas.model_answers import for_training
-from ...schemas.vocabulary import Vocabulary
+from ..annotators.contract import Annotator, Progress, Simulator, Training, silent
+from ..annotators.features.backbone import Backbone
+from ..annotators.features.cells import BACKBONE, EMBEDDING, Cells, Extractor, Features
+from ..annotators.features.extraction import DatasetFeatures
+from ..annotators.features.text_model import TextModel
+from ..annotators.fitted import AnnotatorSpec, FittedAnnotator, Prediction
+from ..annotators.registry import DEFAULT_METHOD, method_class, method_name
+from ..folder import Folder
+from ..folder.features import dataset_features, dataset_ids, pooled_features, stored_features
+from ..folder.held_out import detector_roles
+from ..schemas.errors import DatasetFactoryError
+from ..schemas.labels import Labels, Locations
+from ..schemas.manifest import DEFAULT, ClassRecord, Manifest
+from ..schemas.model_answers import for_training
+from ..schemas.vocabulary import Vocabulary
 from . import choices
-from .extraction import DatasetFeatures, dataset_features, dataset_ids
-from .pooled import pooled_features, stored_features
 
 #: The share of the images that validates, where no class is set aside for it.
 HELD_OUT = 0.2
@@ -40,7 +40,7 @@ class Annotation:
     """
 
     kind: type[Annotator]
-    recipe: AnnotatorRecipe
+    spec: AnnotatorSpec
     source: Vocabulary
     classes: tuple[ClassRecord, ...]
     backbone: Backbone | None = None
@@ -80,7 +80,7 @@ class Annotation:
         if not isinstance(backbone, Backbone):
             backbone = choices.choose_backbone(manifest, kind, backbone, weights, device, precision)
         text = choices.choose_text_model(manifest, kind, given, text_model, device, precision)
-        recipe = AnnotatorRecipe(
+        spec = AnnotatorSpec(
             method=method_name(kind),
             settings=chosen,
             pairs_only=kind.pairs_only,
@@ -91,24 +91,24 @@ class Annotation:
             precision=backbone.precision if backbone else precision,
             **_attributes(kind, given, text is not None),
         )
-        words = choices.choose_vectors(kind, recipe.vocabulary, vectors)
-        return cls(kind, recipe, given, manifest.classes, backbone, text, words)
+        words = choices.choose_vectors(kind, spec.vocabulary, vectors)
+        return cls(kind, spec, given, manifest.classes, backbone, text, words)
 
     def with_seen(self, names: Iterable[str]) -> Self:
         """The same job, learning from these attributes."""
         source = self.source.with_seen(names)
         attributes = _attributes(self.kind, source, self.text_model is not None)
-        return replace(self, source=source, recipe=self.recipe.replace(**attributes))
+        return replace(self, source=source, spec=self.spec.replace(**attributes))
 
     def with_seed(self, seed: int) -> Self:
-        settings = self.recipe.settings.replace(seed=seed)
-        return replace(self, recipe=self.recipe.replace(settings=settings))
+        settings = self.spec.settings.replace(seed=seed)
+        return replace(self, spec=self.spec.replace(settings=settings))
 
     @property
     def extractors(self) -> dict[str, Extractor]:
         text = self.text_model
         if text is not None:
-            own = Labeller(self.recipe, self.kind).annotator.vocabulary
+            own = FittedAnnotator(self.spec, self.kind).annotator.vocabulary
             text = replace(text, prompts=tuple(self.kind.prompts(own)))
         return extractors_of(self.kind, self.backbone, text)
 
@@ -126,7 +126,7 @@ class Annotation:
 
     def visible(self, labels: Labels) -> tuple[Labels, np.ndarray]:
         """The labels that the method may learn from, and a mask of the rows that validate."""
-        settings = self.recipe.settings
+        settings = self.spec.settings
         seen = labels.take(self._reachable(labels)).select(self.source.seen)
         seen = replace(
             seen,
@@ -161,23 +161,23 @@ class Annotation:
 
     def fit(
         self, labels: Labels, features: DatasetFeatures, progress: Progress = silent
-    ) -> Labeller:
-        return Labeller(self.recipe, self.kind).fit(self.training(labels, features), progress)
+    ) -> FittedAnnotator:
+        return FittedAnnotator(self.spec, self.kind).fit(self.training(labels, features), progress)
 
     def run(self, labels: Labels, features: DatasetFeatures, progress: Progress = silent) -> Labels:
         """Fit, and label every row of `labels`."""
         prediction = self.fit(labels, features, progress).predict(features.of(labels.ids), progress)
-        return as_labels(prediction, self.recipe.vocabulary.names, labels)
+        return as_labels(prediction, self.spec.vocabulary.names, labels)
 
     def _reachable(self, labels: Labels) -> np.ndarray:
         return (labels.split == "train") & (detector_roles(self.classes, labels) != "none")
 
     def _validation(self, seen: Labels) -> np.ndarray:
-        rng = np.random.default_rng(self.recipe.settings.seed)
+        rng = np.random.default_rng(self.spec.settings.seed)
         if len(seen) < 2:
             return np.zeros(len(seen), bool)
         if not self.kind.validates_on_classes:
-            from ...evaluation.gzsl.task import share_of_each
+            from ..evaluation.gzsl.task import share_of_each
 
             return share_of_each(np.unique(seen.label, return_inverse=True)[1], HELD_OUT, rng)
         classes = detector_roles(self.classes, seen) == "validation"
@@ -218,7 +218,7 @@ def _with_seen(
 
 
 def _attributes(kind: type[Annotator], source: Vocabulary, with_text: bool) -> dict[str, Any]:
-    """The recipe's fields that follow from the seen attributes."""
+    """The spec's fields that follow from the seen attributes."""
     vocabulary = choices.choose_attributes(kind, source, with_text)
     kept = set(vocabulary.names)
     cut = ([n for n in group if n in kept] for group in source.one_of if not kept >= set(group))

@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from ...annotators.bases import check_bases, lacking_bases
-from ...annotators.contract import Annotator, Settings
-from ...annotators.features.backbone import Backbone
-from ...annotators.features.text_model import TextModel
-from ...annotators.registry import DEFAULT_TEXT_MODEL, method_name
-from ...annotators.word_vectors import phrase_vectors
-from ...schemas.errors import DatasetFactoryError, listing
-from ...schemas.manifest import DEFAULT, Manifest
-from ...schemas.record import explain
-from ...schemas.vocabulary import Vocabulary
+from ..annotators.bases import check_bases, lacking_bases
+from ..annotators.contract import Annotator, Settings
+from ..annotators.features.backbone import Backbone
+from ..annotators.features.text_model import TextModel
+from ..annotators.registry import DEFAULT_TEXT_MODEL, method_name
+from ..annotators.word_vectors import phrase_vectors
+from ..schemas.errors import DatasetFactoryError, listing
+from ..schemas.manifest import DEFAULT, Manifest
+from ..schemas.record import explain
+from ..schemas.vocabulary import Vocabulary
 
 
 def choose_settings(kind: type[Annotator], given: Mapping[str, Any]) -> Settings:

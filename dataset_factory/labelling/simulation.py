@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from ...annotators import one_of
-from ...annotators.contract import Settings, Simulator
-from ...annotators.registry import method_name
-from ...folder import Folder
-from ...schemas.labels import Labels
-from ...schemas.manifest import Provenance
-from ...schemas.model_answers import decide
-from ...schemas.versions import versions
+from ..annotators import one_of
+from ..annotators.contract import Settings, Simulator
+from ..annotators.registry import method_name
+from ..folder import Folder
+from ..schemas.labels import Labels
+from ..schemas.manifest import Provenance
+from ..schemas.model_answers import decide
+from ..schemas.versions import versions
 
 
 def simulate(

@@ -28,7 +28,7 @@ _HEADER = "dataset-factory-annotator"
 _THRESHOLDS = "thresholds"
 
 
-class AnnotatorRecipe(Record):
+class AnnotatorSpec(Record):
     """All that a saved annotator needs besides its arrays.
 
     A SHA-256 is set where a model's weights came from a local file. With `pairs_only`, attributes
@@ -57,33 +57,33 @@ class Prediction(NamedTuple):
     peaks: np.ndarray | None
 
 
-class Labeller:
+class FittedAnnotator:
     """A method, with what holds for all: `one_of` groups, and -1 where there is no evidence.
 
     Args:
-        recipe: The vocabulary, the settings and the names of the pretrained models.
+        spec: The vocabulary, the settings and the names of the pretrained models.
         kind: The method's class.
 
     Example:
-        >>> labeller = Labeller.load(Path("annotator.safetensors"))
-        >>> scores, labels, peaks = labeller.predict(features)
+        >>> fitted = FittedAnnotator.load(Path("annotator.safetensors"))
+        >>> scores, labels, peaks = fitted.predict(features)
     """
 
-    def __init__(self, recipe: AnnotatorRecipe, kind: type[Annotator]) -> None:
-        self.recipe, self.kind = recipe, kind
-        vocabulary = recipe.vocabulary
-        direct = [a.name for a in vocabulary.attributes if recipe.pairs_only and not a.compound]
+    def __init__(self, spec: AnnotatorSpec, kind: type[Annotator]) -> None:
+        self.spec, self.kind = spec, kind
+        vocabulary = spec.vocabulary
+        direct = [a.name for a in vocabulary.attributes if spec.pairs_only and not a.compound]
         self._members: dict[str, Annotator] = {}
         if own := [name for name in vocabulary.names if name not in direct]:
-            self._members["method"] = kind(vocabulary.select(own), recipe.settings)
+            self._members["method"] = kind(vocabulary.select(own), spec.settings)
         if direct:
             from .zsla.direct import Direct
 
-            settings = _those_of(Direct, recipe.settings.model_dump())
+            settings = _those_of(Direct, spec.settings.model_dump())
             self._members["direct"] = Direct(vocabulary.select(direct), settings)
         self._order = positions(vocabulary.names, [*own, *direct])
         self._whole_groups = vocabulary.one_of_columns
-        self._cut_groups = [positions(group, vocabulary.names) for group in recipe.at_most_one]
+        self._cut_groups = [positions(group, vocabulary.names) for group in spec.at_most_one]
 
     @property
     def annotator(self) -> Annotator:
@@ -106,7 +106,7 @@ class Labeller:
     @property
     def without_evidence(self) -> tuple[str, ...]:
         """The attributes whose labels are always -1."""
-        return tuple(compress(self.recipe.vocabulary.names, np.isnan(self.thresholds)))
+        return tuple(compress(self.spec.vocabulary.names, np.isnan(self.thresholds)))
 
     def fit(self, training: Training, progress: Progress = silent) -> Self:
         for member in self._members.values():
@@ -114,13 +114,13 @@ class Labeller:
             member.fit(replace(training, labels=labels), progress)
             if np.shape(getattr(member, "thresholds", ())) != (len(member.vocabulary.names),):
                 raise DatasetFactoryError(
-                    f"`fit` of {self.recipe.method} must set `thresholds`, one for each attribute."
+                    f"`fit` of {self.spec.method} must set `thresholds`, one for each attribute."
                 )
             if member.supervised and (training.text is None or not member.uses_text):
                 evident = has_evidence(member.vocabulary, labels.attributes, member.synthesizes)
                 member.thresholds = np.where(evident, member.thresholds, np.float32("nan"))
         if not self.annotator.uses_text:
-            self.recipe = self.recipe.replace(text_model=None, text_model_sha256=None)
+            self.spec = self.spec.replace(text_model=None, text_model_sha256=None)
         return self
 
     def respond(self, features: Features) -> Response:
@@ -132,7 +132,7 @@ class Labeller:
             maps = maps[0], _resampled(maps[1], maps[0].shape[2:])
         if not all(np.isfinite(some).all() for some in scores):
             raise DatasetFactoryError(
-                f"The method {self.recipe.method} gives scores that are no numbers. It may need "
+                f"The method {self.spec.method} gives scores that are no numbers. It may need "
                 "more labels, or labels with locations."
             )
         found = (None if some[0] is None else self._joined(some) for some in (peaks, maps))
@@ -153,7 +153,7 @@ class Labeller:
 
     def decide(self, scores: np.ndarray) -> np.ndarray:
         """The labels (N, A) for these scores."""
-        return decide(scores, self.recipe.vocabulary, self.thresholds, self._cut_groups)
+        return decide(scores, self.spec.vocabulary, self.thresholds, self._cut_groups)
 
     def validation_scores(self, training: Training) -> np.ndarray:
         """(V, A), after `fit`: by detectors that didn't learn from the validation rows."""
@@ -180,7 +180,7 @@ class Labeller:
             for role, member in self._members.items()
             for name, array in {**member.state(), _THRESHOLDS: member.thresholds}.items()
         }
-        return safetensors.numpy.save(arrays, {_HEADER: self.recipe.model_dump_json()})
+        return safetensors.numpy.save(arrays, {_HEADER: self.spec.model_dump_json()})
 
     @classmethod
     def load(cls, path: Path, method: str | type | None = None) -> Self:
@@ -194,24 +194,24 @@ class Labeller:
             )
             name = str(data["method"])
             kind = method_class(method) if method else trusted_class(name, path.read_bytes())
-            labeller = cls(_recipe(data, kind), kind)
-            for role, member in labeller._members.items():
+            fitted = cls(_spec(data, kind), kind)
+            for role, member in fitted._members.items():
                 state = _with_prefix(f"{role}.", arrays)
                 member.thresholds = state.pop(_THRESHOLDS).reshape(len(member.vocabulary.names))
                 member.restore(state)
         except (SafetensorError, KeyError, ValueError, TypeError, RuntimeError) as error:
             problem = explain(error) if isinstance(error, ValidationError) else error
             raise DatasetFactoryError(f"{path} is not a whole annotator: {problem}") from error
-        return labeller
+        return fitted
 
 
-def _recipe(data: dict[str, Any], kind: type[Annotator]) -> AnnotatorRecipe:
+def _spec(data: dict[str, Any], kind: type[Annotator]) -> AnnotatorSpec:
     """Format 1 stored the settings of all methods together, and its `auto` never took int8."""
     given, first = dict(data["settings"]), data["format_version"] == 1
     settings = _those_of(kind, given) if first else kind.Settings(**given)
     if first and data.get("precision", "auto") == "auto":
         data = {**data, "precision": "float"}
-    return AnnotatorRecipe(**{**data, "settings": settings, "format_version": FORMAT_VERSION})
+    return AnnotatorSpec(**{**data, "settings": settings, "format_version": FORMAT_VERSION})
 
 
 def _those_of(kind: type[Annotator], settings: Mapping[str, Any]) -> Settings:

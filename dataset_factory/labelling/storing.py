@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from pydantic import JsonValue
 
-from ...editing import edit
-from ...folder import Editor, Folder
-from ...schemas.errors import DatasetFactoryError
-from ...schemas.labels import Labels
-from ...schemas.manifest import Provenance
+from ..editing import edit
+from ..folder import Editor, Folder
+from ..schemas.errors import DatasetFactoryError
+from ..schemas.labels import Labels
+from ..schemas.manifest import Provenance
 
 
 def config_name(folder: Folder, name: str | None, method: str, source: str) -> str:
