@@ -22,9 +22,9 @@ from dataset_factory.annotators.audit import wrong_labels
 from dataset_factory.annotators.factored.auditing import out_of_fold
 from dataset_factory.annotators.features.cells import Features
 from dataset_factory.annotators.noise import KINDS, corrupt
-from dataset_factory.cli.output import print_table
 from dataset_factory.labelling.job import Annotation
 from dataset_factory.schemas.labels import Labels
+from dataset_factory.schemas.result import text_table
 
 STRENGTHS = 1, 5, 25
 
@@ -90,7 +90,7 @@ def main() -> None:
         runs = [list(one_run(folder, clean, *case, seed)) for seed in range(options.seeds)]
         rows.append([*case, *np.mean(runs, axis=0)])
     columns = ["AP, audit", "AP, cleanlab", "precision", "recall", "estimated rate", "true rate"]
-    print_table(["WALR", "kind", *columns], rows)
+    print(text_table(["WALR", "kind", *columns], rows))
 
 
 if __name__ == "__main__":

@@ -14,10 +14,10 @@ import numpy as np
 
 from dataset_factory import Folder
 from dataset_factory.annotators.noise import KINDS, corrupt
-from dataset_factory.cli.output import print_table
 from dataset_factory.evaluation.attributes import score_attributes
 from dataset_factory.labelling.job import Annotation, as_labels
 from dataset_factory.schemas.labels import Labels
+from dataset_factory.schemas.result import text_table
 
 RESNET = "resnet50.tv_in1k"
 VARIANTS: dict[str, dict] = {
@@ -96,7 +96,7 @@ def main() -> None:
         runs = [one_run(folder, *case, seed) for seed in range(options.seeds)]
         rows.append([*case, *np.mean(runs, axis=0)])
     estimates = [f"est. {key}" for key in ESTIMATES]
-    print_table(["variant", "labelled", "WALR", "kind", *MEASURES, *estimates, "CPU s"], rows)
+    print(text_table(["variant", "labelled", "WALR", "kind", *MEASURES, *estimates, "CPU s"], rows))
 
 
 if __name__ == "__main__":

@@ -52,7 +52,7 @@ if TYPE_CHECKING:
     from .schemas.errors import DatasetFactoryError as DatasetFactoryError
     from .sources.writing import write_dataset as write_dataset
 
-#: The commands. Each has a module of its name in `operations` and in `cli`.
+#: The commands. Each is a module of its name in `operations`, but for `review`.
 COMMANDS = tuple(m.name for m in iter_modules([f"{__path__[0]}/operations"]) if not m.ispkg)
 COMMANDS += ("review",)
 _HOMES = {
@@ -65,11 +65,16 @@ _HOMES = {
 __all__ = list({**_HOMES, **dict.fromkeys(COMMANDS)})
 
 
+def module_of(name: str) -> str:
+    """The module that defines one of the public names."""
+    return __name__ + _HOMES.get(name, f".operations.{name}")
+
+
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `--help` doesn't wait for PyTorch."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_HOMES.get(name, f".operations.{name}"), __name__), name)
+    return getattr(import_module(module_of(name)), name)
 
 
 def __dir__() -> list[str]:

@@ -8,20 +8,10 @@ from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 from .errors import DatasetFactoryError
+from .flags import JOINED, command_words, flag_of
 
-#: Flags that are not their parameter's name with dashes.
-_FLAGS = {
-    "source": "from",
-    "settings": "set",
-    "methods": "method",
-    "kinds": "kind",
-    "passes": "pass",
-    "signature_weight": "lambda",
-}
 #: Parameters that say where the work runs or where it goes, and not what comes of it.
 _INCIDENTAL = {"device", "ray", "workers", "overwrite"}
-#: Lists that are one word with commas. Others repeat their flag.
-_JOINED = {"seen_groups"}
 
 
 def remake_command(operation: Callable[..., Any], *words: str, **arguments: Any) -> tuple[str, ...]:
@@ -32,7 +22,7 @@ def remake_command(operation: Callable[..., Any], *words: str, **arguments: Any)
     file as a `Path`, which becomes a placeholder: its parameter's name in capitals.
     """
     parameters = list(inspect.signature(operation).parameters.values())[len(words) :]
-    command = [*operation.__name__.replace("_", " ", 1).replace("_", "-").split(), *words]
+    command = [*command_words(operation.__name__), *words]
     for parameter in parameters:
         if parameter.name in _INCIDENTAL:
             continue
@@ -45,13 +35,13 @@ def remake_command(operation: Callable[..., Any], *words: str, **arguments: Any)
 
 
 def _option(name: str, value: object) -> Iterator[str]:
-    flag = _FLAGS.get(name, name.replace("_", "-"))
+    flag = flag_of(name)[2:]
     if isinstance(value, bool):
         yield f"--{flag}" if value else f"--no-{flag}"
     elif isinstance(value, Mapping):
         for key, item in value.items():
             yield from (f"--{flag}", f"{key}={_word(key, item)}")
-    elif isinstance(value, list | tuple) and name in _JOINED:
+    elif isinstance(value, list | tuple) and name in JOINED:
         yield from (f"--{flag}", ",".join(map(str, value)))
     elif isinstance(value, list | tuple):
         for number, item in enumerate(value, 1):
@@ -70,7 +60,7 @@ def arguments_of(operation: Callable[..., Any], options: Sequence[str]) -> dict[
     A flag that is no parameter is one of the `settings`. Values are text, numbers and booleans.
     """
     parameters = dict(list(inspect.signature(operation).parameters.items())[1:])
-    names = {_FLAGS.get(name, name.replace("_", "-")): name for name in parameters}
+    names = {flag_of(name)[2:]: name for name in parameters}
     arguments: dict[str, Any] = {}
     for flag, value in _flags_and_values(options):
         if (name := names.get(flag)) is None and "settings" in parameters:
@@ -82,7 +72,7 @@ def arguments_of(operation: Callable[..., Any], options: Sequence[str]) -> dict[
             key, _, setting = str(value).partition("=")
             arguments.setdefault(name, {})[key] = setting
         elif kinds & {Sequence, Iterable} and Path not in kinds:
-            items = str(value).split(",") if name in _JOINED else [value]
+            items = str(value).split(",") if name in JOINED else [value]
             arguments.setdefault(name, []).extend(_typed(item, kinds, flag) for item in items)
         else:
             arguments[name] = _typed(value, kinds, flag)

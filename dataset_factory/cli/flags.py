@@ -4,22 +4,15 @@ import ast
 import logging
 import re
 import shlex
-import sys
-from typing import Any
 
-from typer.main import get_command
-
-from .app import app
+import click
 
 _PARAMETER = re.compile(r"`(\w+)(?:=([^`]+))?`")
 
 
-def with_flags(message: str) -> str:
-    """Turn `seed`, `overwrite=True` or `device="cpu"` into the running command's flags."""
-    command: Any = get_command(app)
-    for word in sys.argv[1:3]:
-        command = getattr(command, "commands", {}).get(word, command)
-    options = {p.name: p for p in command.params if p.param_type_name == "option"}
+def with_flags(message: str, command: click.Command) -> str:
+    """Turn `seed`, `overwrite=True` or `device="cpu"` into a command's flags."""
+    options = {p.name: p for p in command.params if isinstance(p, click.Option)}
 
     def flag(found: re.Match[str]) -> str:
         name, text = found.groups()
@@ -45,6 +38,11 @@ def _words(text: str) -> list[str]:
 
 
 class FlagFormatter(logging.Formatter):
+    """Shows the flags of the command that is running in notes, whichever thread logs them."""
+
+    def __init__(self, command: click.Command) -> None:
+        super().__init__()
+        self._command = command
+
     def format(self, record: logging.LogRecord) -> str:
-        message = super().format(record)
-        return with_flags(message) if "`" in message else message
+        return with_flags(super().format(record), self._command)

@@ -25,11 +25,13 @@ from ..labelling.storing import config_name, store_annotation
 from ..parallel.progress import bar, note
 from ..schemas.errors import listing
 from ..schemas.manifest import DEFAULT
+from ..schemas.metrics import ATTRIBUTE_MEANS, quality_order
 from ..schemas.remake import remake_command
+from ..schemas.result import Result, lines, text_table
 
 
 @dataclass(frozen=True)
-class AnnotateResult:
+class AnnotateResult(Result):
     """Of the `attributes`, `seen` may have had labels to learn from and `synthesized` had none.
 
     `estimate` is the method's own measure of its labels' quality. If that or a part of it is
@@ -50,6 +52,31 @@ class AnnotateResult:
     no_estimate: str | None = None
     without_positives: list[str] = field(default_factory=list)
     without_evidence: list[str] = field(default_factory=list)
+
+    def describe(self) -> str:
+        header = ["config", "method", "backbone", "text_model", "rows", "attributes", "seen"]
+        header += ["synthesized", "labelled_images"]
+        row = [getattr(self, column) for column in header]
+        lead = "" if self.estimate else "There is no estimate of quality. "
+        return lines(
+            text_table([column.replace("_", " ") for column in header], [row]),
+            (self.estimate and _describe_estimate(self.estimate)) or None,
+            self.no_estimate and f"\n{lead}{self.no_estimate}",
+        )
+
+
+def _describe_estimate(estimate: Mapping[str, Any]) -> str:
+    of = {"novel": "the synthesized labels", "seen": "the labels of new images"}
+    titles = quality_order([estimate]) | ATTRIBUTE_MEANS
+    cells = {title: estimate[key] for key, title in titles.items() if estimate.get(key) is not None}
+    for key, title in titles.items():
+        if title in cells and (error := estimate.get(f"{key}_error")) is not None:
+            cells[title] = f"{cells[title]:.3f} ± {error:.3f}"
+    for key in ("attributes", "images", "wrong_label_rate"):
+        if key in estimate:
+            cells[key.replace("_", " ")] = estimate[key]
+    heading = f"\nThe estimated quality of {of.get(str(estimate.get('of')), 'the labels')}:"
+    return lines(heading, text_table(list(cells), [list(cells.values())]))
 
 
 def annotate(
@@ -90,6 +117,17 @@ def annotate(
         seed: The same seed gives the same labels on the same machine and thread count.
         settings: The method's own settings.
         **more_settings: The same as keywords, such as `locations=False` or `epochs=20`.
+
+    Command (Label):
+        dataset-factory annotate DIR
+        locations (bool): Train on the labels' locations.
+        keypoints (bool): Train on all keypoints (factored).
+        unimodal (float): The weight of zsla's uni-modal term. 0 turns it off.
+        schedule (str): "auto" stops when validation stops improving. "paper" runs the authors'.
+        epochs (int): Train the detectors for this long.
+        steps (int): Train zsla's intersection for this long.
+        eta (float): The mean of the noise (score-noise).
+        per_attribute (bool): Give each attribute its own mean (score-noise).
 
     Example:
         >>> result = dataset_factory.annotate("birds", "zsla", source="walr-0.3", epochs=20)

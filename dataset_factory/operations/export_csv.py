@@ -16,6 +16,7 @@ from ..schemas.errors import DatasetFactoryError, listing
 from ..schemas.files import refuse_existing, write_atomically
 from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT
+from ..schemas.result import Result, lines
 from ..schemas.vocabulary import Vocabulary
 from ..sources.labels.cells import tidy
 from ..sources.labels.vocabulary_file import WRITTEN_BY_US, vocabulary_beside, vocabulary_yaml
@@ -25,13 +26,19 @@ _CELLS = np.array([0, 1, "NA"], object)
 
 
 @dataclass(frozen=True)
-class CsvExport:
+class CsvExport(Result):
     """`vocabulary` is the file beside `path` that holds the groups and the seen attributes."""
 
     path: Path
     vocabulary: Path
     rows: int
     attributes: int
+
+    def describe(self) -> str:
+        return lines(
+            f"Wrote {self.rows:,} rows of {self.attributes:,} attributes to {self.path}",
+            f"Wrote their vocabulary to {self.vocabulary}",
+        )
 
 
 def export_csv(
@@ -44,6 +51,9 @@ def export_csv(
         out: The CSV file. The vocabulary goes beside it, as NAME.vocabulary.yaml.
         config: The config whose labels are written.
         overwrite: Replace `out` if it exists.
+
+    Command (Share):
+        dataset-factory export csv DIR OUT
 
     Example:
         >>> dataset_factory.export_csv("mine", "labels.csv", config="factored").rows

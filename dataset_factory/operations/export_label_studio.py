@@ -20,19 +20,26 @@ from ..schemas.guesses import Guesses
 from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT
 from ..schemas.model_answers import fill_gaps
+from ..schemas.result import Result
 from .curation.naming import rows_named
 
 TASKS, FORM = "tasks.json", "label-config.xml"
 
 
 @dataclass(frozen=True)
-class LabelStudioExport:
+class LabelStudioExport(Result):
     """`predicted` of the `tasks` have a prediction, which comes from the configs `configs`."""
 
     path: Path
     tasks: int
     predicted: int
     configs: tuple[str, ...]
+
+    def describe(self) -> str:
+        return (
+            f"Wrote {self.tasks:,} tasks to {self.path}, {self.predicted:,} of them with "
+            f"predictions from {' and '.join(self.configs)}."
+        )
 
 
 def export_label_studio(
@@ -52,6 +59,9 @@ def export_label_studio(
         config: Its labels are the predictions. By default they are those of `default`, with
             `factored`'s in the gaps, so that accepting a prediction changes no given label.
         list_file: Export only the photos in this file, one id a line, as `suggest` prints them.
+
+    Command (Share):
+        dataset-factory export label-studio DIR OUT
 
     Example:
         >>> dataset_factory.export_label_studio("shoes", "tasks").tasks

@@ -17,6 +17,7 @@ from ..schemas.labels import from_matrix, to_matrix
 from ..schemas.manifest import DEFAULT, Provenance
 from ..schemas.model_answers import fill_gaps
 from ..schemas.remake import remake_command
+from ..schemas.result import Result
 from ..schemas.versions import versions
 from ..schemas.vocabulary import positions
 
@@ -24,7 +25,7 @@ FILLED = "filled"
 
 
 @dataclass(frozen=True)
-class FillResult:
+class FillResult(Result):
     """The labels of `config`: so many `given`, so many by the `model` of config `source`."""
 
     config: str
@@ -32,6 +33,12 @@ class FillResult:
     given: int
     model: int
     unknown: int
+
+    def describe(self) -> str:
+        return (
+            f"Config {self.config} has {self.given:,} given labels and {self.model:,} from "
+            f"{self.source}. {self.unknown:,} stay unknown."
+        )
 
 
 def fill(path: str | Path, config: str | None = None) -> FillResult:
@@ -43,6 +50,9 @@ def fill(path: str | Path, config: str | None = None) -> FillResult:
     Args:
         path: The dataset folder.
         config: The model's config. By default it is `factored`, or else the only one with scores.
+
+    Command (Label):
+        dataset-factory fill DIR
 
     Example:
         >>> fill("shoes").model

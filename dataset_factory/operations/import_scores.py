@@ -37,6 +37,9 @@ def import_scores(
         image_column: The column that names the images, where that is not clear.
         overwrite: Replace an imported config of that name.
 
+    Command (Measure):
+        dataset-factory import scores DIR FILE --name NAME
+
     Example:
         >>> import_scores("cub", "predictions.csv", "mine").quality.novel.map
     """

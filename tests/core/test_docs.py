@@ -4,10 +4,10 @@ import re
 from functools import partial
 
 import pytest
-import typer
 
 import dataset_factory as df
 from dataset_factory import cli
+from dataset_factory.schemas.flags import command_words
 from support.docs import ROOT, commands, run, run_python
 from support.hub import pointed_at, serving
 
@@ -30,10 +30,8 @@ def run_against_a_stand_in(words, home):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_commands_parse_and_links_lead_somewhere(page):
     for words in commands(page):
-        command = typer.main.get_command(cli.full_app())
-        while hasattr(command, "commands"):
-            command = command.commands[words.pop(0)]
-        command.make_context(command.name, words)
+        command = cli.command_for(words)
+        command.make_context(command.name, words[len(command_words(command.name)) :])
     text = page.read_text()
     for script in re.findall(r"benchmarks/\w+\.py", text):
         assert (ROOT / script).is_file()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from dataset_factory.cli import full_app
+from dataset_factory.cli import command_for
 from dataset_factory.cli.flags import with_flags
 from dataset_factory.schemas.remake import remake_command
 
@@ -22,10 +22,8 @@ from dataset_factory.schemas.remake import remake_command
         ("report", "The column `seed` and `join` stay.", "The column `seed` and `join` stay."),
     ],
 )
-def test_parameters_become_the_running_commands_flags(command, message, expected, monkeypatch):
-    full_app()
-    monkeypatch.setattr("sys.argv", ["dataset-factory", *command.split(), "DIR"])
-    assert with_flags(message) == expected
+def test_parameters_become_the_running_commands_flags(command, message, expected):
+    assert with_flags(message, command_for(command.split())) == expected
 
 
 def import_things(source, path, *, splits=None, methods=(), locations=True, device="auto", **more):

@@ -8,7 +8,7 @@ from sklearn.metrics import f1_score
 
 import dataset_factory as df
 from dataset_factory.annotators.suggest import uncertainty, varied_batch
-from dataset_factory.cli import full_app
+from dataset_factory.cli import app
 from dataset_factory.review.curve import micro_f1, random_sample
 from support.reviewing import LABELLED, MODELS, NAMES, ROWS, TESTED
 
@@ -20,7 +20,7 @@ def test_suggestions_are_the_unlabelled_train_photos_and_change_nothing(discs, c
     result = df.suggest(discs, 100, **MODELS)
     assert sorted(result.ids) == sorted(OPEN) and result.unlabelled == len(OPEN)
     options = ["--text-model", "none", "--backbone", MODELS["backbone"], "--count", "5", "--json"]
-    full_app()(["suggest", str(discs), *options], standalone_mode=False)
+    app(["suggest", str(discs), *options], standalone_mode=False)
     assert json.loads(capsys.readouterr().out)["ids"] == result.ids[:5]
     assert (discs / "manifest.json").read_bytes() == before
     with pytest.raises(df.DatasetFactoryError, match="`count` must be"):

@@ -3,10 +3,9 @@
 import shutil
 
 import pytest
-import typer
 
 import dataset_factory as df
-from dataset_factory.cli import full_app
+from dataset_factory.cli import app
 from support.mini_cub import CLASSES, make_cub
 
 
@@ -17,7 +16,7 @@ def remade(tmp_path):
     def remade(root, **paths):
         manifest, paths = df.Folder.open(root).manifest, {"DIR": tmp_path / "again", **paths}
         words = [str(paths.get(w, w)) for w in manifest.config("default").provenance.command]
-        typer.main.get_command(full_app()).main(words, standalone_mode=False)
+        app.main(words, standalone_mode=False)
         return df.Folder.open(tmp_path / "again").manifest == manifest
 
     return remade

@@ -5,8 +5,6 @@ import shlex
 from pathlib import Path
 from textwrap import dedent
 
-import typer
-
 from dataset_factory import cli
 
 ROOT = Path(__file__).parents[2]
@@ -24,7 +22,7 @@ def commands(page):
 
 
 def run(words):
-    assert not typer.main.get_command(cli.full_app()).main(words, standalone_mode=False)
+    assert not cli.app.main(words, standalone_mode=False)
 
 
 def run_python(page, **names):
