@@ -1,6 +1,6 @@
 """From label files to parsed tables: each column gets its role, and each table its layout."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -28,9 +28,10 @@ def parse_files(
     index: ImageIndex,
     known: NameIndex,
     options: LabelOptions,
+    prepare: Callable[[Table], Table] | None = None,
 ) -> list[ParsedTable]:
     """The tables of these files. A column of `locations` gives a table of its own."""
-    tables = [parsed for path in labels for parsed in _matched(path, index, options)]
+    tables = [parsed for path in labels for parsed in _matched(path, index, options, prepare)]
     for path in locations:
         tables += [replace(parsed, locates=True) for parsed in _matched(path, index, options)]
     _check_named_columns(tables, options)
@@ -40,12 +41,17 @@ def parse_files(
     return tables
 
 
-def _matched(path: LabelFile, index: ImageIndex, options: LabelOptions) -> Iterator[ParsedTable]:
+def _matched(
+    path: LabelFile,
+    index: ImageIndex,
+    options: LabelOptions,
+    prepare: Callable[[Table], Table] | None = None,
+) -> Iterator[ParsedTable]:
     """A file's tables, with each row's image. A workbook may have sheets about other things."""
     tables, problems = read_tables(path, options.encoding), []
     for table in tables:
         try:
-            yield _with_images(table, index, options)
+            yield _with_images(prepare(table) if prepare else table, index, options)
         except NoImageColumn as error:
             problems.append((table, error))
     if len(problems) == len(tables):
@@ -59,7 +65,8 @@ def _with_images(table: Table, index: ImageIndex, options: LabelOptions) -> Pars
         table = read_label_studio(table, index)
     refuse_by_keys(table.path, table.columns)
     table = _with_categories_spread(table)
-    ignored = {column_named(table, name) for name in options.ignore}
+    ignored = {column_named(table, name) for name in options.ignore} | {"as_exported"}
+    ignored |= {f"{c}_{end}" for c in table.columns for end in ("confidence", "origin")}
     kept = replace(table, columns={c: v for c, v in table.columns.items() if c not in ignored})
     chosen = "image" if table.tool else options.image_column
     column, images = match_images(kept, index, chosen, options.skip_missing)

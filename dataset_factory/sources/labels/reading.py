@@ -1,6 +1,6 @@
 """Label files of any layout, as arrays over a vocabulary."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -22,6 +22,7 @@ from .options import LabelOptions
 from .points import place_points, with_keypoints
 from .statements import ParsedTable
 from .summary import FileSummary, LabelSummary
+from .table import Table
 from .tables import LabelFile, read_table
 
 Files: TypeAlias = "LabelFile | Sequence[LabelFile] | None"
@@ -60,6 +61,7 @@ def read_labels(
     *,
     locations: Files = None,
     new_dataset: bool = False,
+    prepare: Callable[[Table], Table] | None = None,
 ) -> GivenLabels:
     """Read label files of any layout that docs/own-images.md lists.
 
@@ -70,6 +72,7 @@ def read_labels(
         vocabulary: The attributes that they may name. By default, those that they do name.
         locations: Files that only say where labels and parts are.
         new_dataset: Let the vocabulary gain the `one_of` groups and keypoints of the files.
+        prepare: Changes each table before it is read.
 
     Example:
         >>> given = read_labels("labels.csv", ImageIndex.of_folder("photos"))
@@ -77,7 +80,7 @@ def read_labels(
     """
     options, new_dataset = options or LabelOptions(), new_dataset or vocabulary is None
     known = NameIndex(vocabulary)
-    tables = parse_files(as_list(files), as_list(locations), index, known, options)
+    tables = parse_files(as_list(files), as_list(locations), index, known, options, prepare)
     tables += [parse_folders(index)] if options.labels_from_folders else []
     for parsed in tables:
         if parsed.unread:
