@@ -53,7 +53,7 @@ def questions_of(vocabulary: Vocabulary) -> tuple[Question, ...]:
 
     A `one_of` group is a `one` question. Other attributes that share a topic are an `any`
     question. The topic of `colour::red` is colour, and that of the pair `red wing` is its part,
-    wing. An attribute without a topic is a yes-or-no question.
+    wing. Any other attribute is a yes-or-no question, also a pair that is alone in its part.
     """
     attributes = vocabulary.attributes
     found: list[tuple[Kind, list[int]]] = [("one", group) for group in vocabulary.one_of_columns]
@@ -66,7 +66,9 @@ def questions_of(vocabulary: Vocabulary) -> tuple[Question, ...]:
             by_topic.setdefault(topic, []).append(column)
         else:
             found.append(("yes_no", [column]))
-    found += [("any", columns) for columns in by_topic.values()]
+    for columns in by_topic.values():
+        lone_pair = len(columns) == 1 and SEPARATOR not in attributes[columns[0]].name
+        found.append(("yes_no" if lone_pair else "any", columns))
     taken = {attributes[columns[0]].name for kind, columns in found if kind == "yes_no"}
     questions = []
     for kind, columns in sorted(found, key=lambda question: min(question[1])):

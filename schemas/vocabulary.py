@@ -102,6 +102,12 @@ class Vocabulary(Record):
         return names
 
     @property
+    def groups_by_topic(self) -> list[tuple[str, ...]]:
+        """The groups that `one_of: part` means: the attributes that share a part or a topic."""
+        ungrouped = self.replace(one_of=(), only_for={}).questions
+        return [question.attributes for question in ungrouped if len(question.attributes) > 1]
+
+    @property
     def one_of_columns(self) -> list[list[int]]:
         """The columns of each `one_of` group."""
         column = {name: i for i, name in enumerate(self.names)}

@@ -19,7 +19,7 @@ from ..schemas.manifest import DEFAULT
 from ..schemas.result import Result, lines
 from ..schemas.vocabulary import Vocabulary
 from ..sources.labels.cells import tidy
-from ..sources.labels.vocabulary_file import WRITTEN_BY_US, vocabulary_beside, vocabulary_yaml
+from ..sources.vocabulary.writing import WRITTEN_BY_US, exact_yaml, vocabulary_beside
 
 #: The cells for the labels 0, 1 and -1. pandas and R read NA as missing, and so does the import.
 _CELLS = np.array([0, 1, "NA"], object)
@@ -67,7 +67,7 @@ def export_csv(
     folder.manifest.require_fresh([config], results=False)
     labels = folder.labels(config)
     words = _obeyed_groups(folder.manifest.vocabulary_of(config), labels.attributes)
-    beside, vocabulary = vocabulary_beside(target), vocabulary_yaml(words)
+    beside, vocabulary = vocabulary_beside(target), exact_yaml(words)
     if beside.exists() and (old := beside.read_bytes()) != vocabulary:
         if not old.startswith(WRITTEN_BY_US.encode()):
             raise DatasetFactoryError(f"{beside} exists and is no export. Choose another name.")

@@ -19,9 +19,10 @@ from ..sources.images.index import ImageIndex
 from ..sources.labels.options import LabelOptions
 from ..sources.labels.reading import Files, GivenLabels, as_paths, read_labels
 from ..sources.labels.summary import LabelSummary
-from ..sources.labels.vocabulary_file import read_vocabulary, vocabulary_beside
 from ..sources.own_images import photo_digests, photo_tables
 from ..sources.text_files import optional_path, read_class_list
+from ..sources.vocabulary.reading import read_vocabulary
+from ..sources.vocabulary.writing import vocabulary_beside
 from ..sources.writing import write_dataset
 from .info import Info, info
 

@@ -8,7 +8,7 @@ from ..hub.access import open_dataset
 from ..schemas.manifest import DEFAULT
 from ..schemas.result import Result, lines, text_table
 from ..schemas.vocabulary import Vocabulary
-from ..sources.labels.vocabulary_file import read_vocabulary
+from ..sources.vocabulary.reading import read_vocabulary
 
 _FILE_SUFFIXES = (".yaml", ".yml", ".json", ".csv", ".tsv")
 

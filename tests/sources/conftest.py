@@ -7,7 +7,7 @@ import dataset_factory as df
 from dataset_factory.sources.images.index import ImageIndex
 from dataset_factory.sources.labels.options import LabelOptions
 from dataset_factory.sources.labels.reading import read_labels
-from dataset_factory.sources.labels.vocabulary_file import read_vocabulary
+from dataset_factory.sources.vocabulary.reading import read_vocabulary
 
 PHOTOS = ["a/1.png", "a/2.png", "b/3.png", "b/4.png"]
 

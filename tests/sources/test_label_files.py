@@ -7,7 +7,7 @@ import pytest
 
 from dataset_factory import DatasetFactoryError
 from dataset_factory.sources.labels.names import infer_vocabulary, split_names
-from dataset_factory.sources.labels.vocabulary_file import read_vocabulary
+from dataset_factory.sources.vocabulary.reading import read_vocabulary
 
 CLEAN = """image,class,red wing,blue tail
 a/1.png,grèbe,1,0

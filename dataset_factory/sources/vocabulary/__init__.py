@@ -1,0 +1,1 @@
+"""The vocabulary file, in which users write their questions."""
