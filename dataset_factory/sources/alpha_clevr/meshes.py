@@ -14,6 +14,7 @@ from ...render.scene.recipe import MAX_PARTS, MESH_SUFFIXES, MeshFile
 from ...render.scene.shapes import Mesh, store_meshes
 from ...render.scene.values import unit
 from ...schemas.errors import DatasetFactoryError, listing
+from .gltf import as_posed
 
 MAX_MESH_BYTES = 100 << 20
 MAX_TRIANGLES = 500_000
@@ -52,7 +53,7 @@ def _pieces(path: Path) -> list[tuple[str, np.ndarray]]:
     content = path.read_bytes()
     try:
         with warnings.catch_warnings(action="ignore"):
-            scene: Any = _load(content, path.suffix.lower()[1:]) if content.strip() else None
+            scene: Any = _load(content, path) if content.strip() else None
             nodes = [(n, *scene.graph[n]) for n in scene.graph.nodes_geometry] if scene else []
             nodes = [(str(name), matrix, scene.geometry[key]) for name, matrix, key in nodes]
             nodes = [node for node in nodes if len(getattr(node[2], "faces", ()))]
@@ -69,11 +70,13 @@ def _pieces(path: Path) -> list[tuple[str, np.ndarray]]:
     return sorted(pieces, key=lambda piece: piece[0])
 
 
-def _load(content: bytes, kind: str) -> Any:
+def _load(content: bytes, path: Path) -> Any:
     """From bytes alone, so that a file can't draw in others. Its own colours are not used."""
     import trimesh
 
-    options: dict[str, Any] = {"merge_primitives": True} if kind == "glb" else {}
+    kind, options = path.suffix.lower()[1:], dict[str, Any]()
+    if kind == "glb":
+        content, options = as_posed(content, path), {"merge_primitives": True}
     if kind == "obj":
         objects = len(set(re.findall(rb"^o +(.*)", content, re.MULTILINE))) > 1
         options = {"group_material": False, "split_objects": objects, "split_groups": not objects}
