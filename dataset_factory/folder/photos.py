@@ -3,18 +3,18 @@
 import hashlib
 import io
 import struct
-import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any, NamedTuple
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
 import numpy as np
 import pillow_heif
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, TiffImagePlugin
 
-from ..schemas.errors import DatasetFactoryError
+from ..schemas.errors import DatasetFactoryError, counted
 from .photo_containers import stripped
+from .rgb import is_deep, least_white, to_rgb
 
 pillow_heif.register_heif_opener()
 # Pillow calls any image over half its limit an attack. Photos of that size are ordinary.
@@ -30,14 +30,7 @@ _TURNS = {
     7: (True, True, True),
     8: (True, False, True),
 }
-#: The white levels of the depths that cameras and scanners write into 16-bit files.
-_WHITES = tuple(2**bits - 1 for bits in (8, 10, 12, 14, 16))
-#: For each of Pillow's ways to read the high bytes of 16-bit colour, the way to read the low ones.
-_LOW_BYTES = {
-    "RGB;16B": "RGB;16L",
-    "RGB;16L": "RGB;16B",
-    "RGB;16N": "RGB;16B" if sys.byteorder == "little" else "RGB;16L",
-}
+_TIFF_COLOURS = {0: "grey", 1: "grey", 2: "RGB", 5: "CMYK", 6: "YCbCr", 8: "Lab", 9: "Lab"}
 _DECODE_ERRORS = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error)
 
 
@@ -55,22 +48,27 @@ class StoredImage(NamedTuple):
         return np.where(mirror, np.subtract(self.size, xy), xy)
 
 
-def decode(content: bytes, name: object) -> Image.Image:
-    """An image as people see it: turned by its EXIF orientation, in RGB. `name` is for errors."""
+def decode(content: bytes, name: object, white: float | None = None) -> Image.Image:
+    """An image as people see it: turned by its EXIF orientation, in RGB.
+
+    Args:
+        content: The image file.
+        name: What errors call it.
+        white: The value that is white if the image has over 8 bits a channel, from `survey`. By
+            default the image is judged alone.
+    """
     with _opened(content, name) as image:
-        if _has_deep_colour(image):
-            return _to_8_bits(_deep_colour(content))
-        return _to_rgb(ImageOps.exif_transpose(image))
+        return to_rgb(image, content, white)
 
 
-def prepare(content: bytes, name: object) -> StoredImage:
+def prepare(content: bytes, name: object, white: float | None = None) -> StoredImage:
     """Check that an image decodes whole, and give the bytes to store for it.
 
     An upright RGB JPEG, PNG or WebP keeps its compressed pixels. A colour JPEG that must be
     turned, and a HEIC photo, become a JPEG of quality 95. All others become a PNG.
     """
     with _opened(content, name) as image:
-        plain = image.mode == "RGB" and not _has_deep_colour(image)
+        plain = image.mode == "RGB" and not is_deep(image)
         orientation, size = image.getexif().get(ExifTags.Base.Orientation, 1), image.size
         if plain and orientation not in _TURNS and (kept := stripped(content)):
             image.draft("RGB", (1, 1))  # a JPEG is still read to its end, at an eighth the size
@@ -78,13 +76,32 @@ def prepare(content: bytes, name: object) -> StoredImage:
             return StoredImage(kept, size, 1)
         lossy = image.mode == "RGB" and image.format in ("JPEG", "MPO", "HEIF")
         profile = image.info.get("icc_profile") if image.mode in ("RGB", "RGBA", "P") else None
-    upright, encoded = decode(content, name), io.BytesIO()
+    upright, encoded = decode(content, name, white), io.BytesIO()
     upright.info.clear()
     if lossy:
         upright.save(encoded, "JPEG", quality=95, subsampling=0, icc_profile=profile)
     else:
         upright.save(encoded, "PNG", compress_level=3, icc_profile=profile)
     return StoredImage(encoded.getvalue(), upright.size, orientation)
+
+
+class Survey(NamedTuple):
+    """What an import must know of a photo before it stores any.
+
+    Args:
+        white: The least white that holds its values, or None if it has 8 bits a channel.
+        has_more_pages: Whether the file has further pages or frames, which are not stored.
+    """
+
+    white: float | None
+    has_more_pages: bool
+
+
+def survey(content: bytes, name: object) -> Survey:
+    with _opened(content, name) as image:
+        # A phone's JPEG or HEIC holds previews and depth maps, which nobody misses.
+        paged = image.format not in ("MPO", "HEIF") and getattr(image, "is_animated", False)
+        return Survey(least_white(image, content) if is_deep(image) else None, paged)
 
 
 def without_metadata(content: bytes, name: object) -> bytes:
@@ -114,7 +131,7 @@ def _opened(content: bytes, name: object) -> Iterator[Image.Image]:
         with Image.open(io.BytesIO(content)) as image:
             yield image
     except Image.UnidentifiedImageError as error:
-        raise DatasetFactoryError(f"{name} is not an image that Pillow can read.") from error
+        raise DatasetFactoryError(f"{name} {_why_unread(content)}") from error
     except Image.DecompressionBombError as error:
         raise DatasetFactoryError(
             f"{name} is over the limit of {2 * (Image.MAX_IMAGE_PIXELS or 0) // 10**6} megapixels, "
@@ -124,39 +141,17 @@ def _opened(content: bytes, name: object) -> Iterator[Image.Image]:
         raise DatasetFactoryError(f"{name} can't be decoded: {error}") from error
 
 
-def _to_rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith(("I", "F")):  # Pillow would clip these at 255
-        image = _to_8_bits(np.asarray(image, np.float32))
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image.convert("RGB")
-
-
-def _to_8_bits(values: np.ndarray) -> Image.Image:
-    """White is 1 for fractions, and else that of the smallest usual depth that holds the values."""
-    values = np.nan_to_num(values, posinf=0)
-    top = values.max()
-    white = next((white for white in (1, *_WHITES) if top <= white), top)
-    return Image.fromarray((values * (255 / white)).clip(0, 255).round().astype(np.uint8))
-
-
-def _has_deep_colour(image: Any) -> bool:
-    tiles = image.tile if image.format in ("PNG", "TIFF") else []
-    return any(_raw_mode(tile) in _LOW_BYTES for tile in tiles[:1])
-
-
-def _deep_colour(content: bytes) -> np.ndarray:
-    """(H, W, 3) values of 16 bits. Pillow keeps one byte of each, so the file is read twice."""
-    high: Any = Image.open(io.BytesIO(content))
-    low: Any = Image.open(io.BytesIO(content))
-    mode = _LOW_BYTES[_raw_mode(low.tile[0])]
-    low.tile = [
-        tile._replace(args=mode if isinstance(tile.args, str) else (mode, *tile.args[1:]))
-        for tile in low.tile
-    ]
-    upper, lower = (np.asarray(ImageOps.exif_transpose(i), np.float32) for i in (high, low))
-    return 256 * upper + lower
-
-
-def _raw_mode(tile: Any) -> str:
-    return tile.args if isinstance(tile.args, str) else tile.args[0]
+def _why_unread(content: bytes) -> str:
+    """Pillow can't identify a valid TIFF whose kind of pixels it lacks. Its tags say which."""
+    with suppress(*_DECODE_ERRORS, KeyError):
+        file = io.BytesIO(content)
+        tags = TiffImagePlugin.ImageFileDirectory_v2(file.read(8))
+        file.seek(tags.next)
+        tags.load(file)
+        found, bits = tags.named(), tags[TiffImagePlugin.BITSPERSAMPLE]
+        colours = _TIFF_COLOURS.get(found["PhotometricInterpretation"], "other")
+        return (
+            f"is a TIFF of {bits[0]}-bit {colours} pixels with {counted(len(bits), 'channel')}, "
+            "which Pillow can't read. Save a copy as 8-bit or 16-bit RGB."
+        )
+    return "is not an image that Pillow can read."

@@ -79,6 +79,32 @@ def test_deep_colour_keeps_its_brightness(white):
     assert Image.open(io.BytesIO(prepare(content, "x").content)).getpixel((0, 0)) == (255, 51, 0)
 
 
+def cmyk_profile():
+    """A printer that gives black with all four inks, and else a dark red: Lab (30, 40, 20)."""
+    identity, lab = bytes(range(256)), bytes([round(30 * 2.55), 128 + 40, 128 + 20])
+    table = b"mft1" + bytes(4) + bytes([4, 3, 2, 0]) + (np.eye(3) * 65536).astype(">i4").tobytes()
+    table += identity * 4 + lab * 15 + bytes([0, 128, 128]) + identity * 3
+    header = struct.pack(
+        ">I4xI4s4s4s12x4s", 144 + len(table), 2 << 24, b"prtr", b"CMYK", b"Lab ", b"acsp"
+    )
+    return header.ljust(128, b"\0") + struct.pack(">I4sII", 1, b"A2B0", 144, len(table)) + table
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "TIFF"])
+def test_cmyk_takes_the_colours_of_its_profile(kind):
+    inks = Image.new("CMYK", (8, 8), (255, 255, 0, 0))
+    stored = prepare(encoded(inks, kind, icc_profile=cmyk_profile()), "x").content
+    assert decode(stored, "x").getpixel((4, 4)) == pytest.approx((129, 36, 42), abs=4)
+    with pytest.raises(DatasetFactoryError, match="CMYK colour profile is damaged"):
+        prepare(encoded(inks, kind, icc_profile=b"no profile"), "x")
+
+
+def test_a_tiff_that_pillow_lacks_is_named_by_its_kind():
+    eight = encoded(Image.new("LAB", (2, 2)), "TIFF")
+    with pytest.raises(DatasetFactoryError, match="TIFF of 16-bit Lab pixels with 3 channels"):
+        prepare(eight.replace(b"\x08\0" * 3, b"\x10\0" * 3), "x")
+
+
 def with_secrets(kind, **options):
     """NOISE, with something private in every place that its format has for it."""
     exif, text = Image.Exif(), PngImagePlugin.PngInfo()
