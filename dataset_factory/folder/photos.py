@@ -14,7 +14,7 @@ from PIL import ExifTags, Image, TiffImagePlugin
 
 from ..schemas.errors import DatasetFactoryError, counted
 from .photo_containers import stripped
-from .rgb import is_deep, least_white, to_rgb
+from .rgb import is_deep, least_white, upright_rgb
 
 pillow_heif.register_heif_opener()
 # Pillow calls any image over half its limit an attack. Photos of that size are ordinary.
@@ -58,7 +58,7 @@ def decode(content: bytes, name: object, white: float | None = None) -> Image.Im
             default the image is judged alone.
     """
     with _opened(content, name) as image:
-        return to_rgb(image, content, white)
+        return upright_rgb(image, white, content)
 
 
 def prepare(content: bytes, name: object, white: float | None = None) -> StoredImage:

@@ -17,9 +17,17 @@ _LOW_BYTES = {
 }
 
 
-def to_rgb(image: Image.Image, content: bytes, white: float | None) -> Image.Image:
-    """`image` is the opened file `content`. In a deep image, the value `white` becomes 255."""
-    if is_deep(image):
+def upright_rgb(
+    image: Image.Image, white: float | None = None, content: bytes = b""
+) -> Image.Image:
+    """A copy of an image as people see it.
+
+    Args:
+        image: An image in any mode.
+        white: In an image of over 8 bits a channel, the value that becomes 255.
+        content: The image's file, if it is at hand. 16-bit colour can only be read whole from it.
+    """
+    if is_deep(image) and (content or image.mode != "RGB"):
         values = _deep_values(image, content)
         scaled = values * (255 / (white or _white_for(values)))
         return Image.fromarray(scaled.clip(0, 255).round().astype(np.uint8)).convert("RGB")
