@@ -23,7 +23,7 @@ from scipy.spatial.distance import pdist
 
 from dataset_factory import Folder, noise, publish
 from dataset_factory.editing import create
-from dataset_factory.folder.copies import image_files
+from dataset_factory.folder.stored_photos import image_files
 from dataset_factory.hub.fingerprints import TOLERANCE, Fingerprint
 from dataset_factory.schemas.columns import IMAGE
 

@@ -1,62 +1,91 @@
-"""Rows whose image files are the same, byte for byte."""
+"""Rows that hold the same photo, pixel for pixel."""
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ..parallel.threads import thread_map
 from ..schemas.manifest import DEFAULT, FileRecord
+from .pixels import Outline, Size, identity, sizes_to_decode
 from .reader import Folder
 from .shard_cache import Arrays, cached
+from .stored_photos import photos_in
 
 Groups = tuple[tuple[str, ...], ...]
-
-
-def image_files(table: pa.Table, column: str = "image") -> list[bytes]:
-    return pc.struct_field(table[column], "bytes").to_pylist()
 
 
 def digest_of(content: bytes | None) -> bytes:
     return hashlib.sha256(content or b"").digest()
 
 
-def photos_in(folder: Folder, shard: FileRecord) -> Iterator[tuple[str, bytes]]:
-    """Each row's id and image file."""
-    for table in folder.shard(shard, ["id", "image"]):
-        yield from zip(table["id"].to_pylist(), image_files(table), strict=True)
-
-
 def digests_in(folder: Folder, shard: FileRecord) -> list[bytes]:
-    """`digest_of` each row's image. They are cached, so that `add` needn't read the old photos."""
+    """`digest_of` each row's image file. They are cached, and outlive changes of labels."""
+    return [row.tobytes() for row in _facts(folder, shard)["digests"]]
 
+
+def _facts(folder: Folder, shard: FileRecord) -> Arrays:
     def compute() -> Arrays:
-        joined = b"".join(digest_of(content) for _, content in photos_in(folder, shard))
-        return {"digests": np.frombuffer(joined, np.uint8).reshape(shard.rows, -1)}
+        found = [(digest_of(file), *Outline.of(file)) for _, file in photos_in(folder, shard)]
+        digests, bare, sizes, jpeg = zip(*found, strict=True)
+        arrays = {"digests": _as_array(digests), "bare": _as_array(bare)}
+        return {**arrays, "sizes": np.array(sizes), "jpeg": np.array(jpeg)}
 
-    return [row.tobytes() for row in cached(folder.root, shard, "digests", compute)["digests"]]
+    return cached(folder.root, shard, "photo_files", compute)
+
+
+def _outlines(folder: Folder, shard: FileRecord) -> list[Outline]:
+    facts = _facts(folder, shard)
+    rows = zip(facts["bare"], facts["sizes"].tolist(), facts["jpeg"].tolist(), strict=True)
+    return [Outline(digest.tobytes(), tuple(size), jpeg) for digest, size, jpeg in rows]
+
+
+def _pixel_digests(folder: Folder, shard: FileRecord) -> np.ndarray:
+    def compute() -> Arrays:
+        files = (content for _, content in photos_in(folder, shard))
+        return {"digests": _as_array(list(thread_map(identity, files)))}
+
+    return cached(folder.root, shard, "photo_pixels", compute)["digests"]
+
+
+def _as_array(digests: Sequence[bytes]) -> np.ndarray:
+    return np.frombuffer(b"".join(digests), np.uint8).reshape(len(digests), -1)
 
 
 class Copies:
-    """Gathers rows by the hash of their image."""
+    """`ids` has the rows by a key that identical photos share, and `splits` each row's split."""
 
     def __init__(self) -> None:
         self.ids: dict[bytes, list[str]] = defaultdict(list)
         self.splits: dict[str, str] = {}
+        self._decoded: set[Size] = set()
 
     @classmethod
-    def of(cls, folder: Folder) -> "Copies":
-        """The rows of `default`. Without images there are none."""
+    def of(cls, folder: Folder, coming: Iterable[Outline] = ()) -> Self:
+        """The rows of `default`, or none if it has no photos. `key` works for those `coming`."""
         copies, config = cls(), folder.manifest.config(DEFAULT)
-        for split, files in config.splits.items() if "image" in config.columns else ():
-            found = thread_map(lambda file: digests_in(folder, file), files)
-            for file, digests in zip(files, found, strict=True):
+        shards = config.shards if "image" in config.columns else []
+        outlines = dict(zip(shards, thread_map(partial(_outlines, folder), shards), strict=True))
+        copies._decoded = sizes_to_decode(
+            [*coming, *(o for some in outlines.values() for o in some)]
+        )
+        for split, files in config.splits.items() if shards else ():
+            for file in files:
+                keys = [outline.digest for outline in outlines[file]]
+                if rows := [i for i, o in enumerate(outlines[file]) if o.size in copies._decoded]:
+                    for row, digest in zip(rows, _pixel_digests(folder, file)[rows], strict=True):
+                        keys[row] = digest.tobytes()
                 ids = pa.concat_tables(folder.shard(file, ["id"]))["id"].to_pylist()
-                copies.add(split, ids, digests)
+                copies.add(split, ids, keys)
         return copies
+
+    def key(self, content: bytes) -> bytes:
+        outline = Outline.of(content)
+        return identity(content) if outline.size in self._decoded else outline.digest
 
     def add(self, split: str, ids: Iterable[str], digests: Iterable[bytes]) -> None:
         for row, digest in zip(ids, digests, strict=True):

@@ -1,12 +1,13 @@
 """Adding configs and files to a dataset folder."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 from pydantic import JsonValue
 
 from ..schemas.columns import LABEL_COLUMNS, arrow_schema, in_order
@@ -57,6 +58,11 @@ class Editor:
         draft.write_bytes(content)
         return self._keep(draft, folder, name)
 
+    def add_table(self, folder: str, name: str, table: pa.Table) -> FileRecord:
+        """`add_file` for a small table, which is stored as `name`.parquet."""
+        pq.write_table(table, sink := pa.BufferOutputStream(), compression="zstd")
+        return self.add_file(folder, f"{name}.parquet", sink.getvalue().to_pybytes())
+
     def add_config(
         self,
         name: str,
@@ -69,15 +75,18 @@ class Editor:
         extras: Mapping[str, bytes] | None = None,
         shared: Mapping[str, tuple[FileRecord, ...]] | None = None,
         uses: Iterable[str] | None = None,
+        made_from: Manifest | None = None,
     ) -> Config:
         """Write a config from a stream of (split, table), checking every table on the way.
 
         Attributes default to the vocabulary's, and `matrix` to the class means of the labels.
         `extras` maps file names to content. `shared` gives splits whose files exist already.
         The config goes stale when one of those that it `uses` changes, by default its parent.
+        `made_from` is the dataset as it was when the labels were worked out, by default as now.
         """
         self.check_name(name)
-        inputs = self.manifest.revisions([provenance.parent or ""] if uses is None else uses)
+        uses = [provenance.parent or ""] if uses is None else uses
+        inputs = (made_from or self.manifest).revisions(uses)
         self._refuse_cycle(name, inputs)
         vocabulary = self.manifest.vocabulary
         attributes = tuple(vocabulary.names if attributes is None else attributes)
@@ -136,14 +145,20 @@ class Editor:
         relabel: Relabel,
         splits: Iterable[str] = SPLITS,
         keep: Sequence[str] = (),
+        ids: Container[str] | None = None,
     ) -> Rows:
         """The parent's rows, with each batch's labels replaced by `relabel(labels)`.
 
         Other columns that describe the parent's labels are dropped, except those in `keep`.
+        With `ids`, all other rows are left out.
         """
         dropped = set(LABEL_COLUMNS) - set(keep)
         names = self.manifest.config(parent).attributes
         for split, table in self.folder.batches(parent, splits=splits):
+            if ids is not None:
+                table = table.filter([row in ids for row in table["id"].to_pylist()])
+                if not len(table):
+                    continue
             columns = relabel(Labels.from_table(table, names, split)).columns()
             kept = {n: table[n] for n in table.column_names if n not in dropped}
             yield split, pa.table(kept | columns)

@@ -22,7 +22,7 @@ from ..schemas.vocabulary import positions
 from .copies import digests_in
 from .photos import decode
 from .reader import ChangedMeanwhile, Folder
-from .stored_photos import images_of
+from .stored_photos import photos_by_id
 
 
 class ImageFile(NamedTuple):
@@ -44,12 +44,11 @@ def dataset_photos(folder: Folder, ray: str | None = None) -> Photos:
     ids, keys = _ids_and_keys(folder)
 
     def read(rows: Sequence[int]) -> Iterator[ImageFile]:
-        wanted = set(rows)
-        for row, image in enumerate(dataset_images(folder, ids)):
-            if row in wanted:
-                if content_key(image.content) != keys[row]:
-                    raise ChangedMeanwhile(image.name)
-                yield image
+        wanted = {ids[row]: keys[row] for row in rows}
+        for image in dataset_images(folder, list(wanted)):
+            if content_key(image.content) != wanted[image.name]:
+                raise ChangedMeanwhile(image.name)
+            yield image
 
     return Photos(ids, keys, read, folder.cache / "features", ray)
 
@@ -66,8 +65,8 @@ def dataset_ids(folder: Folder) -> list[str]:
 
 
 def dataset_images(folder: Folder, ids: Sequence[str] | None = None) -> Iterator[ImageFile]:
-    """`ids` are its `dataset_ids`, if those are at hand."""
-    return map(ImageFile._make, images_of(folder, dataset_ids(folder) if ids is None else ids))
+    """The photos of these rows, by default of all, in the dataset's order."""
+    return map(ImageFile._make, photos_by_id(folder, dataset_ids(folder) if ids is None else ids))
 
 
 def pooled_features(

@@ -1,7 +1,7 @@
 """Reading a dataset folder."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ..schemas.columns import IMAGE_COLUMNS, arrow_schema
@@ -104,12 +105,18 @@ class Folder:
             f"{file.path} is {change}: it has {size:,} bytes, not {file.size:,}."
         )
 
-    def shard(self, file: FileRecord, columns: Iterable[str] | None = None) -> Iterator[pa.Table]:
+    def shard(
+        self,
+        file: FileRecord,
+        columns: Iterable[str] | None = None,
+        ids: Collection[str] | None = None,
+    ) -> Iterator[pa.Table]:
         """Stream one shard's rows, a row group at a time where images or features are asked for.
 
         Args:
             file: One of a config's `shards`.
             columns: The columns to read, by default all.
+            ids: The rows to read, by default all. Row groups without any of them stay unread.
 
         Example:
             >>> next(folder.shard(folder.manifest.config("default").shards[0], ["id"]))
@@ -121,7 +128,9 @@ class Folder:
                 pa.OSFile(str(self.path(file))) as source,
                 pq.ParquetFile(source, pre_buffer=False) as parquet,
             ):
-                if heavy:
+                if ids is not None:
+                    yield from _some_rows(parquet, wanted, ids)
+                elif heavy:
                     for group in range(parquet.num_row_groups):
                         yield parquet.read_row_group(group, wanted, use_threads=False)
                 else:
@@ -234,6 +243,17 @@ class Folder:
             return None
         dropped = file.path not in Folder.open(self.root).manifest.files
         return ChangedMeanwhile(self.root) if dropped else None
+
+
+def _some_rows(
+    parquet: pq.ParquetFile, columns: list[str] | None, ids: Collection[str]
+) -> Iterator[pa.Table]:
+    hit = pc.is_in(parquet.read(["id"])["id"], pa.array(list(ids), pa.string())).to_numpy()
+    start = 0
+    for group in range(parquet.num_row_groups):
+        own = hit[start : (start := start + parquet.metadata.row_group(group).num_rows)]
+        if own.any():
+            yield parquet.read_row_group(group, columns, use_threads=False).filter(own)
 
 
 @cache

@@ -19,7 +19,10 @@ _NAME = re.compile(r"\.?([0-9a-f]{64})-\w+\.npz(\.\d+\.part)?")
 
 
 def cached(root: Path, shard: FileRecord, kind: str, compute: Callable[[], Arrays]) -> Arrays:
-    """What `compute` gives. A file that fails the checksums of its zip format is made again."""
+    """What `compute` gives. A file that fails the checksums of its zip format is made again.
+
+    A `kind` that starts with "photo_" depends on the shard's photos alone.
+    """
     damage = (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile)
     with suppress(*damage), zipfile.ZipFile(_path(root, shard, kind)) as file:
         arrays = {name: np.load(io.BytesIO(file.read(name))) for name in file.namelist()}
@@ -31,6 +34,13 @@ def cached(root: Path, shard: FileRecord, kind: str, compute: Callable[[], Array
         (root / _FOLDER).mkdir(parents=True, exist_ok=True)
         write_atomically(_path(root, shard, kind), content.getvalue())
     return made
+
+
+def pass_on(root: Path, old: FileRecord, new: FileRecord) -> None:
+    """Give a shard what is known of the photos of another, which has the same ones in order."""
+    for path in (root / _FOLDER).glob(f"{old.sha256}-photo_*.npz"):
+        with suppress(OSError):
+            path.with_name(path.name.replace(old.sha256, new.sha256)).hardlink_to(path)
 
 
 def drop_others(root: Path, shards: Iterable[FileRecord]) -> None:

@@ -24,6 +24,11 @@ SHARD_ROWS = 4000
 _COMPRESSED_ALREADY = tuple(f"{name}.bytes" for name in IMAGE_COLUMNS)
 
 
+def is_small(shard: FileRecord) -> bool:
+    """Whether a shard has room for more rows, and is quickly written again."""
+    return shard.rows < SHARD_ROWS and shard.size < SHARD_BYTES // 4
+
+
 class ShardWriter:
     """Cuts a stream of rows into row groups and shards. The same rows give the same files.
 

@@ -1,39 +1,52 @@
-"""Reading every image while other commands, such as the review page, go on changing labels."""
+"""Reading a dataset's photos, and other columns of a few of its rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..schemas.manifest import DEFAULT
+from ..schemas.manifest import DEFAULT, FileRecord
 from .reader import ChangedMeanwhile, Folder
 
 
-def images_of(folder: Folder, ids: Sequence[str]) -> Iterator[tuple[str, bytes]]:
-    """Each row's id and image. `ids` are those of all its rows, in order.
+def image_files(table: pa.Table, column: str = "image") -> list[bytes]:
+    return pc.struct_field(table[column], "bytes").to_pylist()
 
-    A changed label replaces its shard by one with the same rows, which is then read in its place.
+
+def photos_in(
+    folder: Folder, shard: FileRecord, ids: Collection[str] | None = None
+) -> Iterator[tuple[str, bytes]]:
+    """The id and the image file of each row of a shard, or of those among `ids`."""
+    for table in folder.shard(shard, ["id", "image"], ids):
+        yield from zip(table["id"].to_pylist(), image_files(table), strict=True)
+
+
+def photos_by_id(folder: Folder, ids: Collection[str]) -> Iterator[tuple[str, bytes]]:
+    """The id and the image file of each of these rows, in the dataset's order.
+
+    Other commands, such as the review page, may change labels meanwhile. That replaces shards, and
+    the reading then goes on in the new ones.
     """
-    done = 0
-    while done < len(ids):
+    left = set(ids)
+    while left:
         try:
-            for row_id, content in _images_from(folder, done):
-                if done == len(ids) or row_id != ids[done]:
-                    break
-                yield row_id, content
-                done += 1
+            for shard in folder.manifest.config(DEFAULT).shards:
+                here = pa.concat_tables(folder.shard(shard, ["id"]))["id"].to_pylist()
+                for row, content in photos_in(folder, shard, left.intersection(here)):
+                    left.remove(row)
+                    yield row, content
         except ChangedMeanwhile:
             folder = Folder.open(folder.root)
         else:
-            if done < len(ids):
+            if left:
                 raise ChangedMeanwhile(folder.root)
 
 
-def _images_from(folder: Folder, first: int) -> Iterator[tuple[str, bytes]]:
-    for file in folder.manifest.config(DEFAULT).shards:
-        if first >= file.rows:
-            first -= file.rows
-            continue
-        for table in folder.shard(file, ["id", "image"]):
-            rest, first = table.slice(min(first, len(table))), max(first - len(table), 0)
-            contents = pc.struct_field(rest["image"], "bytes").to_pylist()
-            yield from zip(rest["id"].to_pylist(), contents, strict=True)
+def rows_by_id(
+    folder: Folder, config: str, ids: Collection[str], columns: Sequence[str]
+) -> Iterator[dict[str, Any]]:
+    """The rows with these ids, each as a dict of `id` and `columns`."""
+    for shard in folder.manifest.config(config).shards:
+        for table in folder.shard(shard, ["id", *columns], ids):
+            yield from table.to_pylist()

@@ -16,11 +16,12 @@ from ..schemas.errors import DatasetFactoryError, counted, listing
 from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT, Config, FileRecord
 from ..schemas.tables import check_table
-from .copies import Copies, digest_of, image_files
+from .copies import Copies, digest_of
 from .decoding import which_decode
 from .layout import CARD, EDITED_ROWS, HASH_DIGITS, read_card, sha256_of
 from .loading import why_unloadable
 from .reader import Folder
+from .stored_photos import image_files
 
 
 class Findings(NamedTuple):

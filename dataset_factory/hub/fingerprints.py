@@ -1,9 +1,11 @@
 """What goes up in place of each photo, so that `join` can tell it from another of the same name.
 
-A hash would not do: a photo that must be encoded anew gets other bytes from another release of
-this package or of a codec. A fingerprint is the photo's size and its colours at 4 × 4 pixels.
+A hash of the pixels tells the photo itself. A copy that was scaled or saved again has other pixels,
+and is told by about a hundred sums of them, from which the picture can't be drawn.
 """
 
+import hashlib
+import io
 from collections.abc import Mapping
 from typing import NamedTuple, Self
 
@@ -13,7 +15,8 @@ import pyarrow.parquet as pq
 from PIL import Image
 
 from ..folder import Folder
-from ..folder.copies import image_files
+from ..folder.pixels import pixel_digest
+from ..folder.stored_photos import image_files
 from ..pages.pictures import thumbnail
 from ..parallel.threads import thread_map
 from ..schemas.errors import DatasetFactoryError
@@ -21,41 +24,69 @@ from ..schemas.manifest import Manifest
 
 #: The role of the file among a manifest's assets.
 FINGERPRINTS = "photo_fingerprints"
-_SIDE = 4
-#: How far the colours may move, of 255. docs/benchmarks/publishing.md has the distances of real
-#: photos from their recompressed copies, and from each other.
-TOLERANCE = 3
+_SIDE, _SKETCH_SIDE, _SUMS = 4, 32, 64
+#: How far the colours and the brightness may move, of 255. docs/benchmarks/publishing.md has the
+#: distances of real photos from their recompressed copies, and from each other.
+TOLERANCE, SKETCH_TOLERANCE = 3, 2.5
+#: Random signs that never change, since they come from a hash.
+_BITS = np.frombuffer(hashlib.shake_128(b"sketch").digest(_SUMS * _SKETCH_SIDE**2 // 8), np.uint8)
+_SIGNS = np.unpackbits(_BITS).reshape(_SUMS, -1).astype(np.float32) * 2 - 1
 _SCHEMA = pa.schema(
     {
         "id": pa.string(),
         "width": pa.int32(),
         "height": pa.int32(),
         "colours": pa.binary(3 * _SIDE**2),
+        **dict.fromkeys(("pixels", "encoding", "sketch"), pa.binary()),
     }
 )
 
 
 class Fingerprint(NamedTuple):
+    """A photo's size, its `colours` at 4 × 4 pixels, and hashes of its `pixels` and `encoding`.
+
+    `sketch` has 64 sums, with random signs, of its brightness at 32 × 32 pixels. Two sketches
+    differ by about as much as those pictures do. Format 2 had only the size and the colours.
+    """
+
     width: int
     height: int
     colours: bytes
+    pixels: bytes = b""
+    encoding: bytes = b""
+    sketch: bytes = b""
 
     @classmethod
     def of(cls, content: bytes, name: str) -> Self:
         """The fingerprint of a stored image. `name` is for errors."""
-        image, size = thumbnail(content, 64, name)
-        return cls(*size, image.resize((_SIDE, _SIDE), Image.Resampling.BILINEAR).tobytes())
-
-    def distance(self, other: Self) -> float:
-        """The root-mean-square difference between their colours."""
-        ours, theirs = (np.frombuffer(f.colours, np.uint8).astype(int) for f in (self, other))
-        return float(np.sqrt(np.mean((ours - theirs) ** 2)))
+        small, size = thumbnail(content, 64, name)
+        colours = small.resize((_SIDE, _SIDE), Image.Resampling.BILINEAR).tobytes()
+        with Image.open(io.BytesIO(content)) as image:
+            settings = repr((image.format, size, getattr(image, "quantization", None)))
+            grey = image.convert("L").resize((_SKETCH_SIDE,) * 2, Image.Resampling.BILINEAR)
+        sketch = np.round(_SIGNS @ np.asarray(grey, np.float32).ravel() / _SKETCH_SIDE)
+        hashes = pixel_digest(content, name)[:16], hashlib.sha256(settings.encode()).digest()[:4]
+        return cls(*size, colours, *hashes, sketch.astype("<i2").tobytes())
 
     def matches(self, other: Self, any_scale: bool) -> bool:
-        """Whether both are of one photo. Scaling rounds each side, by up to a pixel."""
+        """Whether both are of one photo. Scaling rounds each side, by up to a pixel.
+
+        Two files of one size, format and quality are no copies if any pixel differs.
+        """
+        if self.pixels and other.pixels:
+            if self.pixels == other.pixels or self.encoding == other.encoding:
+                return self.pixels == other.pixels
+            if distance(self.sketch, other.sketch, "<i2") > SKETCH_TOLERANCE:
+                return False
         skew = abs(self.width * other.height - other.width * self.height)
         fits = skew <= max(*self[:2], *other[:2]) if any_scale else self[:2] == other[:2]
-        return fits and self.distance(other) <= TOLERANCE
+        return fits and distance(self.colours, other.colours, "u1") <= TOLERANCE
+
+
+def distance(one: bytes, other: bytes, dtype: str) -> float:
+    """The root-mean-square difference between two arrays."""
+    first, second = (np.frombuffer(values, dtype).astype(float) for values in (one, other))
+    return float(np.sqrt(np.mean((first - second) ** 2))) if len(one) == len(other) else np.inf
 
 
 def stored_fingerprints(folder: Folder) -> dict[str, Fingerprint]:
@@ -63,7 +94,8 @@ def stored_fingerprints(folder: Folder) -> dict[str, Fingerprint]:
     if (file := folder.manifest.assets.get(FINGERPRINTS)) is None:
         return {}
     try:
-        table = pq.read_table(pa.BufferReader(folder.path(file).read_bytes())).cast(_SCHEMA)
+        table = pq.read_table(pa.BufferReader(folder.path(file).read_bytes()))
+        table = table.cast(pa.schema(list(_SCHEMA)[: max(table.num_columns, 4)]))
     except (pa.ArrowException, ValueError) as error:
         raise DatasetFactoryError(f"{file.path} can't be read: {error}") from error
     return {row.pop("id"): Fingerprint(**row) for row in table.to_pylist()}

@@ -11,7 +11,7 @@ from ..folder.selection import has_images
 from ..pages.card import write_card
 from ..pages.card_text import OwnText
 from ..schemas.errors import DatasetFactoryError, listing
-from ..schemas.manifest import FileRecord, Manifest
+from ..schemas.manifest import FileRecord, HistoryEntry, Manifest
 from .baseline import Baseline
 from .licenses import require_name, with_license
 from .merging import Comparison
@@ -115,7 +115,7 @@ class PublishRequest:
             )
         if Comparison(ours, theirs, self.base).continues:
             return None
-        if alike and (edits := [e.summary for e in theirs.history if e not in ours.history]):
+        if alike and (edits := [e.summary for e in _edits_only_in(theirs, ours)]):
             return (
                 f"has edits that this folder lacks, last: {edits[-1].rstrip('.')}. `pull` it, and "
                 "make your changes in that copy. Otherwise publish"
@@ -149,10 +149,14 @@ class PublishRequest:
         return lacking
 
 
+def _edits_only_in(one: Manifest, other: Manifest) -> list[HistoryEntry]:
+    shared = {entry.id for entry in other.history}
+    return [entry for entry in one.history if entry.id not in shared]
+
+
 def _withdraws_photos(ours: Manifest, theirs: Manifest) -> bool:
-    removals = [e for e in ours.history if e.kind == "remove" and e.rows]
-    undone = [e for e in theirs.history if e.kind == "add" and e not in ours.history]
-    gone = undone or not set(removals) <= set(theirs.history)
+    gone = [e for e in _edits_only_in(ours, theirs) if e.kind == "remove" and e.rows]
+    gone += [e for e in _edits_only_in(theirs, ours) if e.kind == "add"]
     return has_images(theirs) and (bool(gone) or not has_images(ours))
 
 

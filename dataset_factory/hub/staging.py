@@ -9,10 +9,10 @@ from pathlib import Path
 import pyarrow as pa
 
 from ..folder import Editor, Folder
-from ..folder.copies import image_files
 from ..folder.layout import CARD
 from ..folder.photos import without_metadata
 from ..folder.selection import SWEEP_ASSETS, has_images
+from ..folder.stored_photos import image_files
 from ..folder.transaction import drafts
 from ..pages.card import render_card
 from ..pages.sheet import with_contact_sheet

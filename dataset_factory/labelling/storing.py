@@ -8,6 +8,8 @@ from pydantic import JsonValue
 
 from ..editing import edit
 from ..folder import Editor, Folder
+from ..folder.edits.rows import forget_missing_rows
+from ..parallel.progress import note
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.labels import Labels
 from ..schemas.manifest import Provenance
@@ -42,24 +44,34 @@ def store_annotation(
     extras: Mapping[str, bytes] | None = None,
     estimate: Mapping[str, JsonValue] | None = None,
 ) -> None:
-    """Commit `labels`, which were made from the parent config as it stood in `folder`."""
+    """Commit `labels`, which were made from the parent config as it stood in `folder`.
+
+    If that has been edited since, the new config is stale, and lacks any rows that came or went.
+    """
     source = str(provenance.parent)
     row_of = {key: row for row, key in enumerate(labels.ids)}
     with edit(folder.root) as editor:
-        if editor.manifest.revisions([source]) != folder.manifest.revisions([source]):
-            raise DatasetFactoryError(f"Config {source!r} changed meanwhile. Run this again.")
         now, before = (m.configs.get(config) for m in (editor.manifest, folder.manifest))
         if now and now.provenance != (before and before.provenance):
             config_name(editor.folder, None, config, source)
         editor.add_config(
             config,
             editor.relabelled(
-                source, lambda some: labels.take(np.array([row_of[i] for i in some.ids]))
+                source,
+                lambda some: labels.take(np.array([row_of[i] for i in some.ids])),
+                ids=row_of,
             ),
             provenance,
             attributes=labels.names,
             seen_attributes=seen_attributes,
             extras=extras,
+            made_from=folder.manifest,
         )
         if estimate:
-            editor.put_result(config, "estimate", estimate)
+            editor.put_result(config, "estimate", estimate, measured=folder.manifest)
+        if config in editor.manifest.stale_configs:
+            forget_missing_rows(editor)
+            note(
+                f"The dataset was edited meanwhile, so {config!r} is stored as stale. "
+                "`dataset-factory refresh DIR` brings it up to date."
+            )

@@ -5,8 +5,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from ..folder import Folder
-from ..folder.copies import photos_in
 from ..folder.shard_cache import Arrays, cached
+from ..folder.stored_photos import photos_in
 from ..parallel.blas import one_blas_thread
 from ..parallel.progress import bar
 from ..parallel.threads import thread_map
@@ -20,7 +20,9 @@ def thumbnails_of(folder: Folder) -> tuple[Thumbnails, np.ndarray]:
     """The rows of `default` in small, and each one's true number of pixels."""
 
     def of_shard(shard: FileRecord) -> Arrays:
-        return cached(folder.root, shard, "thumbnails", lambda: shrink(photos_in(folder, shard)))
+        return cached(
+            folder.root, shard, "photo_thumbnails", lambda: shrink(photos_in(folder, shard))
+        )
 
     shards, found = folder.manifest.config(DEFAULT).shards, []
     with bar("Reading photos", sum(shard.rows for shard in shards)) as advance:

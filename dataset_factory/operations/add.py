@@ -6,6 +6,7 @@ from typing import Any
 from ..editing import edit
 from ..folder.edits.labels import follow_classes
 from ..folder.edits.step import Step
+from ..schemas.answers import answered
 from ..schemas.errors import check_choice, counted
 from ..schemas.keywords import takes
 from ..sources.images.index import ImageIndex
@@ -26,6 +27,7 @@ def add(
     split: str | None = None,
     prefix: str = "",
     new_names: bool = False,
+    removed_too: bool = False,
     **reading: Any,
 ) -> Edit:
     """Add photos to `default`, with any labels that they have. Those it has already are skipped.
@@ -40,7 +42,8 @@ def add(
         locations: Files with the columns `image`, `x`, `y`, and `attribute` or `part`.
         split: "train" or "test", for the photos to which the labels give none.
         prefix: Goes before each new id, such as "march/", where names are used twice.
-        new_names: Take attributes that the dataset lacks as new, and not as slips.
+        new_names: Add names that the dataset doesn't have yet, instead of refusing them as typos.
+        removed_too: Also add photos that `remove` took out earlier. They are skipped otherwise.
         **reading: How to read the label files, such as `ignore` or `encoding`.
 
     Command (Curate):
@@ -48,7 +51,7 @@ def add(
 
     Example:
         >>> add("shoes", "more-photos", labels="more.csv").summary
-        'Added 50 photos with 320 labels'
+        'Added 50 photos with 120 answers'
     """
     options = LabelOptions(**reading, all_images=True)
     if split is not None:
@@ -59,14 +62,14 @@ def add(
         check_takes_photos(editor.manifest)
         step, entry = Step(editor), None
         given = read_for(step, *files, index, options, new_names)
-        given, paths = new_photos(editor.folder, given, index.files, prefix)
+        given, paths = new_photos(editor.folder, given, index.files, prefix, removed_too)
         if rows := len(given.ids):
             add_rows(step, given, paths, split, new_names)
             follow_classes(step)
-            known = int((given.attributes >= 0).sum())
+            answers = int(answered(given.attributes, given.vocabulary).sum())
             summary = f"Added {counted(rows, 'photo')}"
-            summary += f" with {counted(known, 'label')}" if known else ""
-            entry = step.finish("add", summary, rows, known)
+            summary += f" with {counted(answers, 'answer')}" if answers else ""
+            entry = step.finish("add", summary, rows, int((given.attributes >= 0).sum()))
         else:
             editor.manifest = step.before
     return outcome(editor.manifest, entry)

@@ -7,9 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from ..folder import Folder
-from ..folder.copies import digest_of, photos_in
+from ..folder.copies import digest_of
 from ..folder.edits.labels import moved_rows
+from ..folder.edits.step import name_hash
 from ..folder.spreadsheet import to_csv_bytes
+from ..folder.stored_photos import photos_in
 from ..hub.access import open_dataset
 from ..hub.names import hub_id
 from ..schemas.errors import DatasetFactoryError, listing
@@ -159,9 +161,11 @@ def _later_names(first: Manifest, second: Manifest, kind: str) -> dict[str, str]
     ours, theirs = (
         m.class_names if kind == "class" else m.vocabulary.names for m in (first, second)
     )
-    names = {name: name for name in ours}
+    names = {name: name_hash(name) for name in ours}  # the history holds only hashes
     for old, new in [(r.new, r.old) for r in back[::-1]] + [(r.old, r.new) for r in forward]:
-        names = {name: new if now == old else now for name, now in names.items()}
+        names = {n: name_hash(new) if now == name_hash(old) else now for n, now in names.items()}
+    spelled = {name_hash(name): name for name in (*ours, *theirs)}
+    names = {name: spelled.get(now, name) for name, now in names.items()}
     taken = set(names.values())
     # An unrelated dataset may have the new name without the rename.
     return {

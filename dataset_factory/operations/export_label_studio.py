@@ -12,8 +12,8 @@ from ..annotators.registry import DEFAULT_METHOD
 from ..exports.label_studio import Form
 from ..exports.output_folder import new_folder, write_image
 from ..folder import Folder
+from ..folder.stored_photos import rows_by_id
 from ..hub.access import open_dataset
-from ..pages.pictures import rows_by_id
 from ..parallel.progress import bar
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.guesses import Guesses

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..folder.former_rows import remember_folders
 from ..folder.transaction import require_vacant
 from ..parallel.progress import note
 from ..schemas.errors import DatasetFactoryError, check_seed, counted, listing
@@ -130,6 +131,7 @@ def import_folder(
             versions=versions("pillow"),
         ),
     )
+    remember_folders(root, index.folders)
     return Imported(**vars(info(root)), understood=given.summary)
 
 

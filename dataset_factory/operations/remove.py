@@ -5,11 +5,19 @@ from pathlib import Path
 
 from ..editing import edit
 from ..folder import Folder
-from ..folder.edits.rows import remove_rows, splits_of
+from ..folder.copies import Copies
+from ..folder.edits.labels import rows_of
+from ..folder.edits.rows import names_of, remove_rows, splits_of
 from ..folder.edits.step import Step
+from ..folder.former_rows import remember_rows
+from ..folder.pixels import identity
 from ..folder.selection import with_configs
+from ..folder.stored_photos import photos_by_id
 from ..parallel.progress import note
+from ..parallel.threads import thread_map
+from ..schemas.answers import answered
 from ..schemas.errors import DatasetFactoryError, counted, listing
+from ..schemas.labels import to_matrix
 from ..schemas.manifest import DEFAULT, HistoryEntry
 from .curation.outcome import Edit, outcome
 
@@ -35,7 +43,7 @@ def remove(
 
     Example:
         >>> remove("shoes", ["17.jpg", "18.jpg"]).summary
-        'Removed 2 rows'
+        'Removed 2 photos with 10 answers'
     """
     names = [ids] if isinstance(ids, str) else [str(name) for name in ids]
     configs = [config] if isinstance(config, str) else list(config or ())
@@ -48,8 +56,7 @@ def remove(
         if configs:
             entry = _remove_configs(step, list(dict.fromkeys(configs)))
         elif rows := _rows(editor.folder, names, list_file):
-            remove_rows(step, rows)
-            entry = step.finish("remove", f"Removed {counted(len(rows), 'row')}", len(rows))
+            entry = _remove_rows(step, rows)
     if entry and entry.rows:
         note(
             "The rows stay in the record for `undo` until `dataset-factory purge DIR`, and in the "
@@ -64,6 +71,27 @@ def _rows(folder: Folder, names: list[str], list_file: str | Path | None) -> set
     from .curation.naming import rows_named  # the readers are slow to import
 
     return rows_named(folder, names, list_file)
+
+
+def _remove_rows(step: Step, ids: set[str]) -> HistoryEntry:
+    folder, names = step.editor.folder, names_of(step.editor.folder)
+    config, pixels = folder.manifest.config(DEFAULT), {}
+    if "image" in config.columns:
+        pixels = dict(thread_map(lambda p: (p[0], identity(p[1])), photos_by_id(folder, ids)))
+        groups = [rows for rows in Copies.of(folder).ids.values() if ids.intersection(rows)]
+        if staying := [row for rows in groups for row in rows if row not in ids]:
+            note(
+                f"Identical copies of the removed photos stay in the dataset: {listing(staying)}. "
+                "Remove those too if the picture itself must go."
+            )
+    labels = to_matrix(rows_of(folder, ids)[0]["attributes"])
+    answers = int(answered(labels, folder.manifest.vocabulary_of(DEFAULT)).sum())
+    remove_rows(step, ids)
+    summary = f"Removed {counted(len(ids), 'photo')}"
+    summary += f" with {counted(answers, 'answer')}" if answers else ""
+    entry = step.finish("remove", summary, len(ids))
+    remember_rows(folder.root, {row: names[row] for row in ids}, pixels, entry.id)
+    return entry
 
 
 def _remove_configs(step: Step, names: list[str]) -> HistoryEntry:
@@ -81,7 +109,7 @@ def _remove_configs(step: Step, names: list[str]) -> HistoryEntry:
             f"Remove them together, with `config={[*names, *children]}`."
         )
     step.editor.manifest = with_configs(manifest, kept)
-    left = step.editor.manifest.files
-    shared = [file for name in names for file in manifest.configs[name].files if file.path in left]
-    step.save_files([*shared, *(file for file in manifest.files.values() if file.path not in left)])
+    # What only other configs share is saved too, since they may be made again before an undo.
+    own = {file for name in names for file in manifest.configs[name].files}
+    step.save_files(list(own - set(manifest.config(DEFAULT).shards)))
     return step.finish("remove", f"Removed config {listing(names)}")

@@ -2,18 +2,12 @@
 
 import base64
 import io
-from collections.abc import Collection, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from PIL import Image
 
-from ..folder import Folder
 from ..schemas.errors import DatasetFactoryError
-from ..schemas.manifest import FileRecord
 
 
 class Thumbnail(NamedTuple):
@@ -21,38 +15,6 @@ class Thumbnail(NamedTuple):
 
     image: Image.Image
     size: tuple[int, int]
-
-
-def rows_by_id(
-    folder: Folder, config: str, ids: Collection[str], columns: Sequence[str]
-) -> Iterator[dict[str, Any]]:
-    """The rows with these ids, with `id` and `columns`. Other row groups stay unread."""
-    for files in folder.manifest.config(config).splits.values():
-        for file in files:
-            yield from rows_in_shard(folder, file, ids, columns)
-
-
-def rows_in_shard(
-    folder: Folder, file: FileRecord, ids: Collection[str], columns: Sequence[str]
-) -> Iterator[dict[str, Any]]:
-    try:
-        with pq.ParquetFile(folder.path(file), pre_buffer=False) as parquet:
-            yield from _rows(parquet, pa.array(list(ids), pa.string()), columns)
-    except (pa.ArrowException, OSError) as error:
-        raise DatasetFactoryError(f"{file.path} can't be read: {error}") from error
-
-
-def _rows(
-    parquet: pq.ParquetFile, wanted: pa.Array, columns: Sequence[str]
-) -> Iterator[dict[str, Any]]:
-    hit = pc.is_in(parquet.read(["id"])["id"], wanted).to_numpy()
-    start = 0
-    for group in range(parquet.num_row_groups):
-        end = start + parquet.metadata.row_group(group).num_rows
-        if hit[start:end].any():
-            table = parquet.read_row_group(group, ["id", *columns], use_threads=False)
-            yield from table.filter(hit[start:end]).to_pylist()
-        start = end
 
 
 def thumbnail(content: bytes, edge: int, name: str) -> Thumbnail:

@@ -9,13 +9,14 @@ import numpy as np
 
 from ..folder import Folder
 from ..folder.annotated import scored_splits
+from ..folder.stored_photos import rows_by_id
 from ..parallel.progress import bar
 from ..parallel.threads import thread_map
 from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT, SPLITS, Manifest
 from ..schemas.vocabulary import positions
 from . import config_view, results
-from .pictures import data_uri, encode, rows_by_id, thumbnail
+from .pictures import data_uri, encode, thumbnail
 from .templating import template
 from .tiles import Tiles, gallery_ids
 

@@ -34,7 +34,8 @@ def with_contact_sheet(
 def _draw(folder: Folder, config: str) -> bytes:
     from PIL import Image, ImageOps
 
-    from .pictures import encode, rows_by_id, spread, thumbnail
+    from ..folder.stored_photos import rows_by_id
+    from .pictures import encode, spread, thumbnail
 
     ids = [name for _, table in folder.batches(config, ["id"]) for name in table["id"].to_pylist()]
     chosen = [ids[i] for i in spread(len(ids), _ACROSS * _DOWN)]

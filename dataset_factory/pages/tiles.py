@@ -13,13 +13,14 @@ from safetensors import SafetensorError, safe_open
 
 from ..folder import Folder
 from ..folder.annotated import RESPONSES_FILE, scored_rows
+from ..folder.stored_photos import rows_by_id
 from ..folder.true_objects import ObjectLabels
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT
 from . import results
 from .config_view import suggestion
-from .pictures import pixels_uri, rows_by_id, spread
+from .pictures import pixels_uri, spread
 
 Tile = dict[str, Any]
 

@@ -14,7 +14,8 @@ from PIL import Image
 
 from ..folder import Folder
 from ..folder.layout import MANIFEST
-from ..pages.pictures import encode, rows_in_shard, thumbnail
+from ..folder.stored_photos import photos_in
+from ..pages.pictures import encode, thumbnail
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT, FileRecord
@@ -68,9 +69,7 @@ class LiveDataset:
 
         def stored(snapshot: Snapshot) -> bytes:
             shard = snapshot.shards[snapshot.shard_of[snapshot.row_of(row_id)]]
-            return next(rows_in_shard(snapshot.folder, shard, [row_id], ["image"]))["image"][
-                "bytes"
-            ]
+            return next(photos_in(snapshot.folder, shard, [row_id]))[1]
 
         content = self.consistent(stored)
         with Image.open(io.BytesIO(content)) as image:

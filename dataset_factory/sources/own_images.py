@@ -6,7 +6,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from ..folder.photos import photo_digest, prepare
+from ..folder.photos import prepare
+from ..folder.pixels import Outline, identity, sizes_to_decode
+from ..parallel.threads import thread_map
 from ..schemas.columns import IMAGE
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.labels import from_matrix, keypoint_column
@@ -19,8 +21,16 @@ _BATCH_BYTES, _BATCH_ROWS = 8 << 20, 500
 
 
 def photo_digests(files: Mapping[str, Path], ids: np.ndarray) -> list[str]:
-    """A hash for each of these photos, which its identical copies share."""
-    return [photo_digest(read_image(files[name])) for name in ids]
+    """A hash for each of these photos, which those with the same pixels share."""
+    outlines = list(thread_map(lambda name: Outline.of(read_image(files[name])), ids))
+    sizes, digests = sizes_to_decode(outlines), [outline.digest.hex() for outline in outlines]
+    rows = [row for row, outline in enumerate(outlines) if outline.size in sizes]
+    rows.sort(key=digests.__getitem__)
+    found = thread_map(lambda row: identity(read_image(files[ids[row]])), rows)
+    first: dict[bytes, str] = {}
+    for row, pixels in zip(rows, found, strict=True):
+        digests[row] = first.setdefault(pixels, digests[row])
+    return digests
 
 
 def photo_tables(

@@ -102,7 +102,7 @@ def test_the_name_of_a_row_that_is_gone_means_no_other(own, tmp_path):
     df.add(own, write_photos(tmp_path / "more", [1, 2]), prefix="again/")
     (listed := tmp_path / "list.txt").write_text("1.JPG\r\n\r\nagain/2\r\n")
     assert df.remove(own, list_file=listed).rows == 2
-    for name, refusal in (("1.jpg", "has no row '1"), ("again/2.jpg", "No row is called")):
-        with pytest.raises(df.DatasetFactoryError, match=refusal):
+    for name in ("1.jpg", "again/2.jpg"):
+        with pytest.raises(df.DatasetFactoryError, match="was taken out"):
             df.remove(own, name)
     assert {"again/1.jpg", "2.jpg"} <= rows(own).keys()

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from ...schemas.columns import arrow_schema
 from ...schemas.manifest import SPLITS, FileRecord
+from .. import shard_cache
 from ..editor import Editor
 from ..reader import Folder
 
@@ -25,7 +26,8 @@ def rewrite(
 ) -> list[str]:
     """Pass the shards that hold any of `ids`, by default all, through `change`.
 
-    Shards that configs share stay shared. Gives the configs that were touched.
+    `change` may drop rows, but must keep their order and their photos. Shards that configs share
+    stay shared. Gives the configs that were touched.
     """
     done: dict[FileRecord, Shards] = {}
     wanted, touched = pa.array(list(ids or ()), pa.string()), []
@@ -36,6 +38,8 @@ def rewrite(
                 if ids is None or holds(editor.folder, file, wanted).any():
                     tables = map(change, editor.folder.shard(file))
                     done[file] = write_like(editor, file, split, config.columns, tables)
+                    if [new.rows for new in done[file]] == [file.rows]:
+                        shard_cache.pass_on(editor.root, file, done[file][0])
                 else:
                     done[file] = (file,)
         splits = {s: tuple(new for f in fs for new in done[f]) for s, fs in config.splits.items()}

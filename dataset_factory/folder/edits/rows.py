@@ -1,7 +1,7 @@
 """Adding rows to `default`, taking rows out of every config, and putting them back."""
 
 import json
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator
 from itertools import chain
 from pathlib import PurePosixPath
 from typing import Any
@@ -13,12 +13,13 @@ import pyarrow.parquet as pq
 from safetensors import safe_open
 
 from ...schemas.errors import DatasetFactoryError
-from ...schemas.manifest import ASSETS, DEFAULT, Config, FileRecord
+from ...schemas.manifest import DEFAULT, Config, FileRecord
 from ...schemas.tables import check_rules
 from ..copies import across_splits
 from ..editor import Editor, Rows
 from ..layout import SHEET
 from ..reader import Folder
+from ..shards import is_small
 from .labels import put_edited_rows
 from .rewriting import (
     Shards,
@@ -37,12 +38,29 @@ _POSITION = "position"
 
 
 def append_rows(editor: Editor, rows: Rows) -> None:
-    """Add rows to `default`, in shards of their own, so that no file is written again."""
-    config = editor.manifest.config(DEFAULT)
-    first = {split: max(map(number_of, files)) + 1 for split, files in config.splits.items()}
-    rows = ((split, table.select(config.columns)) for split, table in rows)
-    _, written = editor.write_rows(DEFAULT, rows, len(config.attributes), first, check_rules)
-    grown = {split: (*config.splits.get(split, ()), *files) for split, files in written.items()}
+    """Add rows to `default`, in new shards.
+
+    So that many small additions don't leave as many shards, a split that has two small ones
+    already gets its last one written again, with the new rows after the old.
+    """
+    config, folder = editor.manifest.config(DEFAULT), editor.folder
+    kept = {
+        split: files[:-1] if is_small(files[-1]) and any(map(is_small, files[:-1])) else files
+        for split, files in config.splits.items()
+    }
+    first = {split: max(map(number_of, files)) + 1 for split, files in kept.items()}
+
+    def after_last_shards() -> Rows:
+        begun = set()
+        for split, table in rows:
+            if split not in begun and kept.get(split) != config.splits.get(split):
+                yield from ((split, old) for old in folder.shard(config.splits[split][-1]))
+            begun.add(split)
+            yield split, table.select(config.columns)
+
+    width = len(config.attributes)
+    _, written = editor.write_rows(DEFAULT, after_last_shards(), width, first, check_rules)
+    grown = {split: (*kept.get(split, ()), *files) for split, files in written.items()}
     put_splits(editor, DEFAULT, config.splits | grown)
     renew(editor, DEFAULT)
     follow_rows(editor, DEFAULT)
@@ -62,7 +80,7 @@ def remove_rows(step: Step, ids: Collection[str]) -> None:
 
 
 def drop_rows(editor: Editor, ids: Collection[str]) -> None:
-    """Take rows out of every config, with each file, result and picture that tells of them."""
+    """Take rows out of every config, and out of each file, result and picture that has them."""
     gone, wanted = set(ids), pa.array(list(ids), pa.string())
 
     def others(table: pa.Table) -> pa.Table:
@@ -71,26 +89,44 @@ def drop_rows(editor: Editor, ids: Collection[str]) -> None:
     touched = rewrite(editor, list(editor.manifest.configs), others, gone)
     manifest = editor.manifest
     editor.manifest = manifest.replace(
-        configs={
-            name: config.replace(results=_without(config.results, gone))
-            for name, config in manifest.configs.items()
-            if config.splits
-        },
+        configs={name: config for name, config in manifest.configs.items() if config.splits}
+    )
+    forget_missing_rows(editor)
+    for name in (name for name in touched if name in editor.manifest.configs):
+        renew(editor, name)
+        follow_rows(editor, name)
+
+
+def forget_missing_rows(editor: Editor) -> None:
+    """Take the rows that `default` lacks out of every result, table and picture."""
+    manifest, splits = editor.manifest, splits_of(editor.folder)
+    present = pa.array(list(splits), pa.string())
+    editor.manifest = manifest.replace(
         assets={
-            role: _filtered(editor, file, others)
+            role: _filtered(editor, file, present)
             for role, file in manifest.assets.items()
             if role != SHEET
         },
-        copies=across_splits(manifest.copies, splits_of(editor.folder) if manifest.copies else {}),
+        copies=across_splits(manifest.copies, splits),
     )
     edited = editor.folder.edited_rows()
-    put_edited_rows(editor, {row: columns for row, columns in edited.items() if row not in gone})
+    put_edited_rows(editor, {row: columns for row, columns in edited.items() if row in splits})
     for name, config in editor.manifest.configs.items():
-        telling = [r for r, f in config.extras.items() if gone & _ids_in(editor.folder, f)]
-        editor.put_extras(name, dict.fromkeys(telling))
-        if name in touched:
-            renew(editor, name)
-            follow_rows(editor, name)
+        extras = {
+            role: _filtered(editor, file, present)
+            for role, file in config.extras.items()
+            if _ids_in(editor.folder, file) <= splits.keys()
+        }
+        editor.put_config(
+            name, config.replace(extras=extras, results=_only(config.results, splits))
+        )
+
+
+def names_of(folder: Folder) -> dict[str, list[str]]:
+    """By id, a row's id and any file name."""
+    columns = [c for c in ("id", "file_name") if c in folder.manifest.config(DEFAULT).columns]
+    tables = (table.to_pydict().values() for _, table in folder.batches(DEFAULT, columns))
+    return {names[0]: list(names) for lists in tables for names in zip(*lists, strict=True)}
 
 
 def splits_of(folder: Folder) -> dict[str, str]:
@@ -109,22 +145,29 @@ def restore_rows(
 ) -> dict[str, Shards]:
     """The splits of `old`, from what is left of them in `now` and the rows that were saved.
 
-    Edits split shards and never join them, so what is left of an old shard is a run of whole ones.
-    `done` lets configs share what they shared.
+    Edits may cut a shard up, but never join two, so what is left of an old shard is a run of
+    whole ones. `done` lets configs share what they shared.
     """
     splits: dict[str, Shards] = {}
     for split, files in old.splits.items():
         left = iter(now.splits.get(split, ()) if now else ())
         splits[split] = ()
         for file in files:
-            rows, pieces = saved.table(_saved(file)), list[FileRecord]()
-            while sum(piece.rows for piece in pieces) < file.rows - len(rows or ()):
-                pieces.append(next(left))
+            rows = saved.table(_saved(file))
+            pieces = next_pieces(left, file.rows - len(rows or ()))
             if rows is not None and file not in done:
                 tables = _merged(chain.from_iterable(map(editor.folder.shard, pieces)), rows)
                 done[file] = write_like(editor, file, split, old.columns, tables)
-            splits[split] += tuple(pieces) if rows is None else done[file]
+            splits[split] += pieces if rows is None else done[file]
     return splits
+
+
+def next_pieces(shards: Iterator[FileRecord], rows: int) -> Shards:
+    """The next shards that have so many rows together."""
+    pieces: Shards = ()
+    while sum(piece.rows for piece in pieces) < rows:
+        pieces += (next(shards),)
+    return pieces
 
 
 def _merged(kept: Iterable[pa.Table], saved: pa.Table) -> Iterator[pa.Table]:
@@ -143,16 +186,15 @@ def _saved(shard: FileRecord) -> str:
     return f"{REMOVED_ROWS}{shard.sha256}.parquet"
 
 
-def _filtered(
-    editor: Editor, asset: FileRecord, keep: Callable[[pa.Table], pa.Table]
-) -> FileRecord:
-    """An asset that is a table of rows, such as the photos' fingerprints, loses rows too."""
-    if not asset.path.endswith(".parquet"):
-        return asset
-    sink, table = pa.BufferOutputStream(), pa.concat_tables(editor.folder.shard(asset))
-    pq.write_table(keep(table), sink, compression="zstd")
-    name = PurePosixPath(asset.path).name.rpartition("-")[0]
-    return editor.add_file(ASSETS, f"{name}.parquet", sink.getvalue().to_pybytes())
+def _filtered(editor: Editor, file: FileRecord, ids: pa.Array) -> FileRecord:
+    """A table with an `id` column, such as the photos' fingerprints, keeps only these rows."""
+    if not file.path.endswith(".parquet"):
+        return file
+    table = pq.read_table(pa.BufferReader(editor.folder.path(file).read_bytes()))
+    if "id" not in table.column_names or (kept := pc.is_in(table["id"], ids).to_numpy()).all():
+        return file
+    path = PurePosixPath(file.path)
+    return editor.add_table(path.parent.name, path.name.rpartition("-")[0], table.filter(kept))
 
 
 def _ids_in(folder: Folder, file: FileRecord) -> set[str]:
@@ -164,11 +206,11 @@ def _ids_in(folder: Folder, file: FileRecord) -> set[str]:
     return {row for entry in listed for row in ([entry] if isinstance(entry, str) else entry)}
 
 
-def _without(value: Any, ids: set[str]) -> Any:
-    """A result without the entries, such as suspects, whose `id` is one of these."""
+def _only(value: Any, ids: Container[str]) -> Any:
+    """A result without the entries, such as suspects, whose `id` is none of these."""
     if isinstance(value, dict):
-        return {key: _without(item, ids) for key, item in value.items()}
+        return {key: _only(item, ids) for key, item in value.items()}
     if isinstance(value, list):
-        kept = (v for v in value if not (isinstance(v, dict) and str(v.get("id")) in ids))
-        return [_without(item, ids) for item in kept]
+        kept = (v for v in value if not (isinstance(v, dict) and "id" in v) or v["id"] in ids)
+        return [_only(item, ids) for item in kept]
     return value

@@ -1,6 +1,7 @@
 """One step of the history, and the zip file that holds all that is needed to take it back."""
 
 import io
+import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from ...schemas.manifest import EditKind, FileRecord, HistoryEntry, Manifest, Re
 from ...schemas.record import Record
 from .. import transaction
 from ..editor import Editor
+from ..former_rows import hashed
 from ..layout import SHEET, sha256_of
 from ..reader import Folder
 from ..undo_records import DEPTH, last_record
@@ -27,12 +29,16 @@ _FACTS = "step.json"
 
 
 class Facts(Record):
-    """The manifest on either side of a step, and what the two can't tell."""
+    """The manifest on either side of a step, and what the two can't tell.
+
+    `before` has only the last entry of its history, and `after` none.
+    """
 
     before: Manifest
     after: Manifest
     added: tuple[str, ...] = ()
     renamed: Renaming | None = None
+    summary: str = ""
 
 
 class Step:
@@ -61,7 +67,10 @@ class Step:
                     record.write(Folder(self.editor.root, self.before).path(file), file.sha256)
 
     def finish(self, kind: EditKind, summary: str, rows: int = 0, labels: int = 0) -> HistoryEntry:
-        """Answers that follow each other in a review share one entry, and are undone singly."""
+        """Enter the step in the history. The entry that is returned has the full `summary`.
+
+        Answers that follow each other in a review share one entry, and are undone singly.
+        """
         editor, kept = self.editor, self.editor.manifest.files
         small = [
             f for c in self.before.configs.values() for f in [c.class_matrix, *c.extras.values()]
@@ -69,7 +78,11 @@ class Step:
         small += [file for role, file in self.before.assets.items() if role != SHEET]
         self.save_files([file for file in small if file.path not in kept])
         facts = Facts(
-            before=self.before, after=editor.manifest, added=self.added, renamed=self.renamed
+            before=self.before.replace(history=self.before.history[-1:]),
+            after=editor.manifest.replace(history=()),
+            added=self.added,
+            renamed=self.renamed,
+            summary=summary,
         )
         with zipfile.ZipFile(self._draft, "a", zipfile.ZIP_DEFLATED, compresslevel=1) as record:
             record.writestr(_FACTS, facts.model_dump_json())
@@ -89,12 +102,33 @@ class Step:
             steps=steps,
             renamed=self.renamed,
         )
-        editor.manifest = editor.manifest.replace(history=(*history, entry))
+        editor.manifest = editor.manifest.replace(history=(*history, without_names(entry)))
         path = last_record(editor.root, editor.manifest.history)
         path.parent.mkdir(exist_ok=True)
         flush_to_disk(self._draft)
         self._draft.replace(path)
         return entry
+
+
+def without_names(entry: HistoryEntry) -> HistoryEntry:
+    """The history is published, so it must not keep a name that the dataset has dropped.
+
+    Hashes of a renaming's names stay, by which `diff` follows it.
+    """
+    if renamed := entry.renamed:
+        old, new = (name_hash(name) for name in (renamed.old, renamed.new))
+        what = f"{'an' if renamed.kind[0] in 'aeiou' else 'a'} {renamed.kind}"
+        return entry.replace(summary=f"Renamed {what}", renamed=renamed.replace(old=old, new=new))
+    if entry.kind == "remove" and not entry.rows:
+        return entry.replace(summary="Removed a config")
+    if entry.kind not in ("add", "remove", "relabel", "review"):
+        return entry.replace(summary="Changed the vocabulary")
+    return entry
+
+
+def name_hash(name: str) -> str:
+    """Such as "#5d41402abc4b2a76". A hash stays as it is."""
+    return name if re.fullmatch("#[0-9a-f]{16}", name) else f"#{hashed(name)}"
 
 
 class SavedStep:

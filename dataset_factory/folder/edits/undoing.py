@@ -12,11 +12,12 @@ from ...parallel.progress import note
 from ...schemas.errors import DatasetFactoryError
 from ...schemas.manifest import DEFAULT, Config, FileRecord, HistoryEntry, Manifest
 from ..editor import Editor
+from ..former_rows import remember_rows
 from ..layout import SHEET
 from .labels import set_classes
 from .names import rename_everywhere
 from .rewriting import Shards, follow_rows, patch
-from .rows import drop_rows, restore_rows
+from .rows import drop_rows, next_pieces, restore_rows
 from .step import OLD_CLASSES, OLD_LABELS, SavedStep, last_step
 from .vocabulary import resize
 
@@ -46,12 +47,14 @@ def undo_last(editor: Editor, entry: str | None = None) -> HistoryEntry:
     editor.manifest = editor.manifest.replace(
         configs={name: configs[name] for name in (*before.configs, *configs) if name in configs},
         assets=assets,
-        **{key: getattr(before, key) for key in ("vocabulary", "copies", "history")},
+        vocabulary=before.vocabulary,
+        copies=before.copies,
+        history=now.history[:-1] + (before.history[-1:] if now.history[-1].steps > 1 else ()),
     )
     if before.classes != now.classes:
         for name in configs.keys() - set(alone):
             follow_rows(editor, name)
-    return now.history[-1]
+    return now.history[-1].replace(summary=saved.facts.summary or now.history[-1].summary)
 
 
 def _reverse(editor: Editor, saved: SavedStep) -> None:
@@ -60,6 +63,7 @@ def _reverse(editor: Editor, saved: SavedStep) -> None:
     if renamed := facts.renamed:
         rename_everywhere(editor, renamed.replace(old=renamed.new, new=renamed.old))
     if facts.added:
+        remember_rows(editor.root, {row: [row] for row in facts.added})
         drop_rows(editor, facts.added)
     editor.manifest = editor.manifest.replace(
         classes=facts.before.classes, source=facts.before.source
@@ -82,7 +86,19 @@ def _restored(
         saved.put_back(editor, file)
     if saved.removed_rows:
         return old.replace(splits=restore_rows(editor, saved, old, now, done))
-    return old if now is None else old.replace(splits=now.splits)
+    return old.replace(splits=now.splits if now else _sharing_again(editor, facts.before, old))
+
+
+def _sharing_again(editor: Editor, before: Manifest, old: Config) -> dict[str, Shards]:
+    """A removed config's splits. Shards that it shared with `default` were not saved with it."""
+    shared = {}
+    for split, files in before.config(DEFAULT).splits.items():
+        left = iter(editor.manifest.config(DEFAULT).splits[split])
+        shared |= {file: next_pieces(left, file.rows) for file in files}
+    return {
+        split: tuple(piece for file in files for piece in shared.get(file, (file,)))
+        for split, files in old.splits.items()
+    }
 
 
 def _same(config: Config | None, other: Config | None) -> bool:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ...folder import Folder
 from ...schemas.errors import DatasetFactoryError, listing
-from ...sources.images.index import ImageIndex, path_parts
+from ...sources.images.index import ImageIndex
 from ...sources.labels.image_column import column_named, match_images
 from ...sources.labels.tables import read_table
 from ...sources.text_files import read_text
@@ -14,21 +14,15 @@ _WORKBOOKS = (".xlsx", ".xls", ".ods", ".parquet", ".json", ".jsonl")
 
 
 def rows_named(folder: Folder, names: Iterable[str], file: str | Path | None) -> set[str]:
-    """The ids for `names` and for those in `file`. Each name must mean exactly one row.
-
-    It needs all of the row's folders, or else the name of a row that is gone could mean another.
-    """
-    index = ImageIndex.of_dataset(folder)
-    listed = _names_in(Path(file).expanduser(), index) if file else []
-    found = {name: index.find(name) for name in (*names, *listed)}
-    if lacking := [repr(name) for name, rows in found.items() if not rows]:
-        raise DatasetFactoryError(f"The dataset has no row {listing(lacking, 5)}.")
-    for name, rows in found.items():
-        depths = {len(path_parts(own)) for own in index.names_of(rows[0])}
-        if rows[1:] or len(path_parts(name)) not in depths:
-            choices = listing((index.ids[row] for row in rows), 3)
-            raise DatasetFactoryError(f"No row is called {name!r}. If you mean {choices}, say so.")
-    return {index.ids[rows[0]] for rows in found.values()}
+    """The ids for `names` and for those in `file`. Each name must mean a row."""
+    index, path = ImageIndex.of_dataset(folder), Path(file).expanduser() if file else None
+    names = list(dict.fromkeys((*names, *(_names_in(path, index) if path else ()))))
+    rows = index.rows(names, path)
+    if lacking := [name for name, row in zip(names, rows, strict=True) if row < 0]:
+        raise DatasetFactoryError(
+            f"The dataset has no row {listing(map(repr, lacking), 5)}.{index.hint(lacking)}"
+        )
+    return {index.ids[row] for row in rows}
 
 
 def _names_in(path: Path, index: ImageIndex) -> list[str]:

@@ -1,21 +1,25 @@
 """Turning a user's further photos into rows of a dataset."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from ...folder import Folder
-from ...folder.copies import Copies, across_splits, digest_of, image_files
+from ...folder.copies import Copies, across_splits
 from ...folder.edits.changes import KEEP
-from ...folder.edits.rows import append_rows, splits_of
+from ...folder.edits.rows import append_rows, names_of, splits_of
 from ...folder.edits.step import Step
 from ...folder.edits.vocabulary import see_attributes, train_on_classes
+from ...folder.former_rows import hashed, removed_rows
 from ...folder.photos import prepare, upright_size
+from ...folder.pixels import Outline, identity, is_stored_as
+from ...folder.stored_photos import image_files, photos_by_id
 from ...hub.fingerprints import FINGERPRINTS, Fingerprint, stored_fingerprints, to_parquet
-from ...pages.pictures import rows_by_id
 from ...parallel.progress import note
 from ...parallel.threads import thread_map
 from ...schemas.columns import COLUMNS
@@ -43,27 +47,25 @@ def check_takes_photos(manifest: Manifest) -> None:
 
 
 def new_photos(
-    folder: Folder, given: GivenLabels, files: Mapping[str, Path], prefix: str
+    folder: Folder, given: GivenLabels, files: Mapping[str, Path], prefix: str, removed_too: bool
 ) -> tuple[GivenLabels, dict[str, Path]]:
     """The labels and files, by their new ids, of the photos that the dataset lacks."""
     paths = {prefix + name: files[name] for name in given.ids}
-    columns = [c for c in ("file_name", "id") if c in folder.manifest.config(DEFAULT).columns]
-    row_of: dict[str, str] = {}
-    for _, table in folder.batches(DEFAULT, columns):
-        for column in columns:
-            row_of.update(zip(table[column].to_pylist(), table["id"].to_pylist(), strict=True))
-    namesakes = {row_of[name]: name for name in paths if name in row_of}
-    if others := _other_photos(folder, {row: paths[name] for row, name in namesakes.items()}):
-        names = listing(map(namesakes.get, others), 3)
-        raise DatasetFactoryError(
-            f"The dataset has other photos with the names {names}. "
-            'Give the new ones a `prefix`, such as `prefix="batch-2/"`.'
+    known = _known(folder, paths)
+    if known:
+        labelled = given.stated[[name in known for name in paths]].any()
+        note(
+            f"Skipped {counted(len(known), 'photo')} that the dataset has: {listing(known, 3)}."
+            + (" Their labels stay as they are." if labelled else "")
         )
-    new = np.array([name not in row_of for name in paths])
-    if namesakes:
-        labelled = " `relabel` changes their labels." if given.stated[~new].any() else ""
-        names = listing(namesakes.values(), 3)
-        note(f"Skipped {counted(len(namesakes), 'photo')} that the dataset has: {names}.{labelled}")
+    others = {name: path for name, path in paths.items() if name not in known}
+    if removed := [] if removed_too else _removed_before(folder, others):
+        note(
+            f"Skipped {counted(len(removed), 'photo')} that had been removed: "
+            f"{listing(removed, 10)}. `removed_too=True` brings them back."
+        )
+    skipped = {*known, *removed}
+    new = np.array([name not in skipped for name in paths])
     given = replace(given, ids=np.array(list(paths), object))
     arrays = {
         key: value[new] for key, value in vars(given).items() if isinstance(value, np.ndarray)
@@ -71,22 +73,44 @@ def new_photos(
     return replace(given, locations=given.locations.take(np.flatnonzero(new)), **arrays), paths
 
 
-def _other_photos(folder: Folder, files: Mapping[str, Path]) -> list[str]:
-    """Those of these rows that show another photo than their file, as far as can be told."""
-    pictured = "image" in folder.manifest.config(DEFAULT).columns
-    stored = rows_by_id(folder, DEFAULT, files, ["image"]) if pictured and files else ()
-    fingerprints = stored_fingerprints(folder) if files and not pictured else {}
+def _known(folder: Folder, paths: Mapping[str, Path]) -> dict[str, str]:
+    """By name, the row that is called so already. It must have the same pixels."""
+    names = names_of(folder)
+    row_of = {own[-1]: row for row, own in names.items()} | {row: row for row in names}
+    known = {name: row_of[name] for name in paths if name in row_of}
+    name_of = {row: name for name, row in known.items()}
 
-    def if_other(pair: tuple[str, bytes | Fingerprint]) -> str | None:
-        row, old = pair
-        if (new := prepare(read_image(files[row]), files[row]).content) == old:
-            return None
-        old = old if isinstance(old, Fingerprint) else Fingerprint.of(old, row)
-        return None if old.matches(Fingerprint.of(new, row), any_scale=False) else row
+    def same(pair: tuple[str, bytes | Fingerprint]) -> tuple[str, bool]:
+        name, old = name_of[pair[0]], pair[1]
+        if isinstance(old, bytes):
+            return name, is_stored_as(read_image(paths[name]), old, paths[name])
+        new = Fingerprint.of(prepare(read_image(paths[name]), paths[name]).content, name)
+        return name, old.pixels == new.pixels if old.pixels else old.matches(new, any_scale=False)
 
-    known = ((row["id"], row["image"]["bytes"]) for row in stored)
-    kept = [(row, fingerprints[row]) for row in files if row in fingerprints]
-    return list(filter(None, thread_map(if_other, kept or known)))
+    stored: Iterable[tuple[str, bytes | Fingerprint]] = photos_by_id(folder, name_of)
+    if "image" not in folder.manifest.config(DEFAULT).columns:
+        stored = [pair for pair in stored_fingerprints(folder).items() if pair[0] in name_of]
+    if others := sorted(name for name, is_same in thread_map(same, stored) if not is_same):
+        raise DatasetFactoryError(
+            f"The dataset has other photos with the names {listing(others, 3)}: their pixels "
+            'differ. Give the new ones a `prefix`, such as `prefix="batch-2/"`.'
+        )
+    return known
+
+
+def _removed_before(folder: Folder, paths: Mapping[str, Path]) -> list[str]:
+    """Those with the pixels of a removed row, or its name if the dataset had no photos."""
+    removed = removed_rows(folder.root, folder.manifest)
+    pixels, names = {t.pixels for t in removed if t.pixels}, {t.id for t in removed if not t.pixels}
+
+    def was_removed(name: str) -> bool:
+        if hashed(name) in names or not pixels:
+            return hashed(name) in names
+        with suppress(DatasetFactoryError):  # damaged photos are named later, all at once
+            return identity(prepare(read_image(paths[name]), name).content).hex() in pixels
+        return False
+
+    return list(compress(paths, thread_map(was_removed, paths))) if removed else []
 
 
 def add_rows(
@@ -143,7 +167,7 @@ class _NewRows:
                 f"have the split that they are given: {listing(given.ids[wrong], 3)}."
             )
         self._free = (asked == "") & ~unseen
-        self.copies = Copies.of(folder)
+        self.copies = Copies.of(folder, (Outline.of(read_image(files[i])) for i in given.ids))
         self.repeated: list[str] = []
         self.fingerprints: dict[str, Fingerprint] = {}
 
@@ -158,7 +182,7 @@ class _NewRows:
 
     def _place(self, row: int, name: str, content: bytes) -> None:
         """A copy goes to the side, training or testing, on which its photo is."""
-        digest = digest_of(content)
+        digest = self.copies.key(content)
         if twins := self.copies.ids.get(digest):
             self.repeated.append(name)
             if self._free[row]:

@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from ...folder.photos import decode
+from ...folder.row_names import SUFFIXES, has_image_suffix
 from ...parallel.progress import note
 from ...parallel.threads import thread_map
 from ...schemas.errors import DatasetFactoryError, listing
 
-SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".avif"}
-SUFFIXES |= {".heic", ".heif", ".ppm", ".pgm"}
 MAX_IMAGES = 2_000_000
 #: How many bad files one message names.
 _MOST_NAMED = 200
@@ -92,10 +91,6 @@ def _walk(folder: Path, prefix: str, above: set[Path]) -> Iterator[tuple[str, st
             yield name, "a link to a folder that holds it"
         else:
             yield from _walk(Path(entry), f"{name}/", above | {real})
-
-
-def has_image_suffix(name: str) -> bool:
-    return name[name.rfind(".") :].lower() in SUFFIXES
 
 
 def _printable(name: str) -> str:

@@ -9,8 +9,8 @@ from functools import lru_cache
 
 from pydantic import TypeAdapter
 
+from ...folder.row_names import has_image_suffix
 from ...schemas.questions import NONE_OF_THESE as NONE_OF_THESE
-from ..images.files import has_image_suffix
 
 #: Beside 1 and 0: a cell that says "unknown", a cell of -1 (which some datasets use for absent
 #: and others for unknown), and a cell that says nothing.

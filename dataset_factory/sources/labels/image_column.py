@@ -1,14 +1,10 @@
 """Which column of a table names the images, and which image each row is about."""
 
-from collections.abc import Iterable
-from itertools import islice
-from pathlib import Path
-
 import numpy as np
 
 from ...parallel.progress import note
 from ...schemas.errors import DatasetFactoryError, counted, listing
-from ..images.index import ImageIndex, path_parts
+from ..images.index import ImageIndex, UnclearName
 from .cells import (
     bare,
     is_file_name,
@@ -45,13 +41,10 @@ def match_images(
     names, codes = table.distinct(column)
     if "" in names:
         raise table.error(first(codes == names.index("")), f"no image is named in {column!r}.")
-    found = _find_all(table, names, index)
-    for code, rows in enumerate(found):
-        if len(rows) > 1:
-            files = listing((index.ids[row] for row in rows), 3)
-            problem = f"{names[code]!r} may be {files}. Give more of its path."
-            raise table.error(first(codes == code), problem)
-    images = np.array([rows[0] if rows else -1 for rows in found])
+    try:
+        images = index.rows(names, table.file, _split_folders(table))
+    except UnclearName as error:
+        raise table.error(first(codes == names.index(error.name)), str(error)) from error
     if (images < 0).any():
         _missing(table, column, index, images[codes] < 0, skip_missing)
     return column, images[codes]
@@ -61,22 +54,6 @@ def column_named(table: Table, name: str) -> str | None:
     if tidy(name) in table.columns:
         return tidy(name)
     return next((column for column in table.columns if bare(column) == bare(name)), None)
-
-
-def check_distinct(named: Iterable[tuple[str, int]], index: ImageIndex, where: object) -> None:
-    """Refuse names from two folders, such as cats/1.jpg and dogs/1.jpg, that found one image."""
-    longest: dict[int, tuple[tuple[str, ...], str]] = {}
-    for name, row in named:
-        folders = () if "/upload/" in name else path_parts(name)[:-1]
-        (short, one), (long, other) = sorted(
-            [(folders, name), longest.get(row, (folders, name))], key=lambda seen: len(seen[0])
-        )
-        if long[len(long) - len(short) :] != short:
-            raise DatasetFactoryError(
-                f"{where}: {other!r} and {one!r} are in different folders, but both match only "
-                f"{index.ids[row]} in {index.where}. Give the folder that holds both."
-            )
-        longest[row] = long, other
 
 
 def _choose(table: Table, index: ImageIndex) -> str:
@@ -142,25 +119,13 @@ def _rank(column: str, cells: list[object], index: ImageIndex) -> int:
 
 def _images(table: Table, column: str, index: ImageIndex) -> np.ndarray:
     names, codes = table.distinct(column)
-    return np.array([r[0] if len(r) == 1 else -1 for r in _find_all(table, names, index)])[codes]
+    return np.array([r[0] if len(r) == 1 else -1 for r in map(index.find, names)])[codes]
 
 
-def _find_all(table: Table, names: list[str], index: ImageIndex) -> list[list[int]]:
-    """Names may count from the label file's own folder, or from that of the split it is for."""
-    sample = list(islice(names, _SAMPLE))
-    for folder in _folders(table, index):
-        within = [index.find(f"{folder}/{name}") for name in sample]
-        inside = [r for r in within if r and f"/{folder}/".lower() in f"/{index.ids[r[0]]}".lower()]
-        if 2 * len(inside) > sum(bool(index.find(name)) for name in sample):
-            return [index.find(f"{folder}/{name}") for name in names]
-    return [index.find(name) for name in names]
-
-
-def _folders(table: Table, index: ImageIndex) -> list[str]:
-    folder, root = table.file.parent, Path(index.where).absolute()
-    own = [folder.relative_to(root).as_posix()] if root in folder.parents else []
-    splits = [split_within(table.sheet), split_within(table.file.stem), folder.name]
-    return own + list(filter(split_named, splits))
+def _split_folders(table: Table) -> list[str]:
+    """A table for one split may name its photos from that split's folder."""
+    splits = [split_within(table.sheet), split_within(table.file.stem), table.file.parent.name]
+    return list(filter(split_named, splits))
 
 
 def _missing(table: Table, column: str, index: ImageIndex, rows: np.ndarray, skip: bool) -> None:
@@ -181,5 +146,5 @@ def _missing(table: Table, column: str, index: ImageIndex, rows: np.ndarray, ski
     if rows.all():
         remedy = f"Check the folder, or name another column than {column!r} with `image_column`."
     raise DatasetFactoryError(
-        f"{table} names images that are not in {index.where}: {names}. {remedy}"
+        f"{table} names images that are not in {index.where}: {names}.{index.hint(lines)} {remedy}"
     )

@@ -9,7 +9,7 @@ from ...parallel.progress import note
 from ...schemas.errors import DatasetFactoryError, listing
 from ..images.index import ImageIndex
 from .cells import CLASS_HEADINGS, bare, label_value, split_named
-from .image_column import NoImageColumn, check_distinct, column_named, match_images
+from .image_column import NoImageColumn, column_named, match_images
 from .label_studio import is_label_studio, read_label_studio
 from .long_form import read_long
 from .names import NameIndex
@@ -72,9 +72,6 @@ def _with_images(table: Table, index: ImageIndex, options: LabelOptions) -> Pars
     column, images = match_images(kept, index, chosen, options.skip_missing)
     if (images < 0).any():
         kept, images = kept.take(np.flatnonzero(images >= 0)), images[images >= 0]
-    check_distinct(
-        dict.fromkeys(zip(kept.columns[column], images.tolist(), strict=True)), index, table
-    )
     return ParsedTable(kept, images, column, unread=[c for c in kept.columns if c != column])
 
 
