@@ -4,11 +4,19 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, JsonValue, StringConstraints, ValidationError, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    JsonValue,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
 
 from .errors import DatasetFactoryError, listing
-from .migration import from_format_1
+from .migration import command_from_words, from_format_1
 from .record import Record, explain, require_unique, versioned_json
+from .remake import NO_COMMAND, Command
 from .vocabulary import Vocabulary
 
 FORMAT_VERSION = 3
@@ -22,6 +30,7 @@ _NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
 _DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 ConfigName = Annotated[str, StringConstraints(pattern=f"^{_NAME}$")]
 Split = Annotated[str, StringConstraints(pattern=f"^({'|'.join(SPLITS)})$")]
+StoredCommand = Annotated[Command, BeforeValidator(command_from_words)]
 EditKind = Literal["add", "remove", "relabel", "review", "rename"]
 
 
@@ -69,13 +78,12 @@ class Source(Record):
 class Provenance(Record):
     """How a config's labels arose.
 
-    `description` is plain text for the card, and `command` holds the arguments of the command
-    that remakes the config, with placeholders such as DIR for local paths.
+    `description` is plain text for the card, and `command` makes the config again.
     """
 
     kind: Literal["source", "noise", "annotation", "imported", "fill"]
     description: str
-    command: tuple[str, ...]
+    command: StoredCommand = NO_COMMAND
     parent: ConfigName | None = None
     settings: dict[str, JsonValue] = {}
     seed: int | None = None
@@ -86,7 +94,7 @@ class Provenance(Record):
 class Origin(Record):
     """The command that measures a result again, and the revision of each config that it read."""
 
-    command: tuple[str, ...] = ()
+    command: StoredCommand = NO_COMMAND
     inputs: dict[str, str] = {}
 
 

@@ -1,116 +1,87 @@
-"""The command line that remakes a config, derived from the arguments of its function, and back."""
+"""The call that made a config or a result, as the manifest records it."""
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from inspect import Parameter
+import shlex
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Any
 
-from .errors import DatasetFactoryError
+from pydantic import JsonValue
+
 from .flags import JOINED, command_words, flag_of
 
 #: Parameters that say where the work runs or where it goes, and not what comes of it.
-_INCIDENTAL = {"device", "ray", "workers", "overwrite"}
+INCIDENTAL = {"device", "ray", "workers", "overwrite"}
 
 
-def remake_command(operation: Callable[..., Any], *words: str, **arguments: Any) -> tuple[str, ...]:
-    """The words after `dataset-factory` that call `operation` alike.
+@dataclass(frozen=True)
+class Command:
+    """A command such as "evaluate gzsl", with the values of its function's parameters.
+
+    `arguments` are placeholders for the leading parameters, such as "DIR". `options` holds the
+    others that differ from their defaults. Iterating gives the words of the command line.
+    """
+
+    name: str = ""
+    arguments: tuple[str, ...] = ()
+    options: dict[str, JsonValue] = field(default_factory=dict)
+
+    def __iter__(self) -> Iterator[str]:
+        yield from (*self.name.split(), *self.arguments)
+        for name, value in self.options.items():
+            flag = flag_of(name)
+            if isinstance(value, bool):
+                yield flag if value else f"--no-{flag[2:]}"
+            elif isinstance(value, dict):
+                yield from (word for key, v in value.items() for word in (flag, f"{key}={v}"))
+            elif isinstance(value, list) and name in JOINED:
+                yield from (flag, ",".join(map(str, value)))
+            else:
+                items = value if isinstance(value, list) else [value]
+                yield from (word for item in items for word in (flag, str(item)))
+
+    def __str__(self) -> str:
+        """The line for a shell, without control characters, which could disguise it."""
+        text = shlex.join(("dataset-factory", *self)) if self else ""
+        return "".join(letter if letter.isprintable() else " " for letter in text)
+
+    def __bool__(self) -> bool:
+        return bool(self.name)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self))
+
+
+#: Stands for work that no command repeats. It is false, and prints as nothing.
+NO_COMMAND = Command()
+
+
+def remake_command(operation: Callable[..., Any], *words: str, **arguments: Any) -> Command:
+    """Record a call of `operation`, so that the card can show it and `refresh` can repeat it.
 
     `words` stand for its leading arguments, such as "DIR". `arguments` must hold all its other
-    parameters, so that a new option can't be forgotten. Defaults are left out. Give every local
-    file as a `Path`, which becomes a placeholder: its parameter's name in capitals.
+    parameters, so that a new option can't be forgotten. Give every local file as a `Path`. The
+    record is published, so it holds the parameter's name in capitals in place of the path.
     """
-    parameters = list(inspect.signature(operation).parameters.values())[len(words) :]
-    command = [*command_words(operation.__name__), *words]
-    for parameter in parameters:
-        if parameter.name in _INCIDENTAL:
+    options: dict[str, Any] = {}
+    for parameter in list(inspect.signature(operation).parameters.values())[len(words) :]:
+        if parameter.name in INCIDENTAL:
             continue
-        value = arguments[parameter.name]
+        name, value = parameter.name, arguments[parameter.name]
         if parameter.kind is parameter.VAR_KEYWORD:
-            command += _option("settings", value)
-        elif value is not None and value != parameter.default:
-            command += _option(parameter.name, value)
-    return tuple(command)
+            name, value = "settings", {**options.get("settings", {}), **value}
+        if value not in (None, parameter.default, [], (), {}):
+            options[name] = _without_paths(name, value)
+    return Command(" ".join(command_words(operation.__name__)), words, options)
 
 
-def _option(name: str, value: object) -> Iterator[str]:
-    flag = flag_of(name)[2:]
-    if isinstance(value, bool):
-        yield f"--{flag}" if value else f"--no-{flag}"
-    elif isinstance(value, Mapping):
-        for key, item in value.items():
-            yield from (f"--{flag}", f"{key}={_word(key, item)}")
-    elif isinstance(value, list | tuple) and name in JOINED:
-        yield from (f"--{flag}", ",".join(map(str, value)))
-    elif isinstance(value, list | tuple):
-        for number, item in enumerate(value, 1):
-            yield from (f"--{flag}", _word(f"{name}_{number}" if len(value) > 1 else name, item))
-    else:
-        yield from (f"--{flag}", _word(name, value))
-
-
-def _word(name: str, value: object) -> str:
-    return name.upper() if isinstance(value, Path) else str(value)
-
-
-def arguments_of(operation: Callable[..., Any], options: Sequence[str]) -> dict[str, Any]:
-    """The inverse of `remake_command`: the keyword arguments for the words after the leading ones.
-
-    A flag that is no parameter is one of the `settings`. Values are text, numbers and booleans.
-    """
-    parameters = dict(list(inspect.signature(operation).parameters.items())[1:])
-    names = {flag_of(name)[2:]: name for name in parameters}
-    arguments: dict[str, Any] = {}
-    for flag, value in _flags_and_values(options):
-        if (name := names.get(flag)) is None and "settings" in parameters:
-            name, value = "settings", f"{flag.replace('-', '_')}={value}"
-        if name is None or name in _INCIDENTAL or parameters[name].kind is Parameter.VAR_KEYWORD:
-            raise DatasetFactoryError(f"Its option {flag!r} is not one that decides a result.")
-        kinds = _kinds(parameters[name].annotation)
-        if name == "settings":
-            key, _, setting = str(value).partition("=")
-            arguments.setdefault(name, {})[key] = setting
-        elif kinds & {Sequence, Iterable} and Path not in kinds:
-            items = str(value).split(",") if name in JOINED else [value]
-            arguments.setdefault(name, []).extend(_typed(item, kinds, flag) for item in items)
-        else:
-            arguments[name] = _typed(value, kinds, flag)
-    if lacking := [n for n, p in parameters.items() if _is_required(p) and n not in arguments]:
-        raise DatasetFactoryError(f"Its command lacks {lacking[0]}.")
-    return arguments
-
-
-def takes_files(parameter: Parameter) -> bool:
-    return Path in _kinds(parameter.annotation)
-
-
-def _is_required(parameter: Parameter) -> bool:
-    return parameter.default is Parameter.empty and parameter.kind is not Parameter.VAR_KEYWORD
-
-
-def _flags_and_values(options: Sequence[str]) -> Iterator[tuple[str, str | bool]]:
-    words = list(options)
-    while words:
-        if not (flag := words.pop(0)).startswith("--"):
-            raise DatasetFactoryError(f"Its command has the stray word {flag!r}.")
-        if words and not words[0].startswith("--"):
-            yield flag[2:], words.pop(0)
-        else:
-            yield flag[2:].removeprefix("no-"), not flag.startswith("--no-")
-
-
-def _kinds(annotation: Any) -> set[Any]:
-    """The classes that an annotation is made of."""
-    if get_origin(annotation) is Literal:
-        return {str}
-    inner = [_kinds(argument) for argument in get_args(annotation)]
-    return {get_origin(annotation) or annotation}.union(*inner)
-
-
-def _typed(value: str | bool, kinds: set[Any], flag: str) -> object:
-    for kind in [bool] if isinstance(value, bool) else [int, float, str]:
-        if kind in kinds:
-            with suppress(ValueError):
-                return kind(value)
-    raise DatasetFactoryError(f"Its option {flag!r} can't be {value!r}.")
+def _without_paths(name: str, value: object) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _without_paths(key, item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        names = [f"{name}_{number}" for number in range(1, len(value) + 1)]
+        return list(map(_without_paths, names if len(value) > 1 else [name], value))
+    if isinstance(value, Path):
+        return name.upper()
+    return value if type(value) in (bool, int, float) else str(value)

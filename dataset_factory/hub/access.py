@@ -8,6 +8,7 @@ from pydantic import JsonValue
 from ..editing import edit
 from ..folder import Folder
 from ..parallel.progress import note
+from ..schemas.remake import NO_COMMAND, Command
 from .names import hub_id
 
 
@@ -26,7 +27,7 @@ def record_result(
     config: str,
     evaluator: str,
     result: Mapping[str, JsonValue],
-    command: Sequence[str] = (),
+    command: Command = NO_COMMAND,
     uses: Sequence[str] = (),
 ) -> None:
     """Merge `result` into what the manifest holds for this evaluator, for the card and report.

@@ -26,7 +26,7 @@ from ..parallel.progress import bar, note
 from ..schemas.errors import listing
 from ..schemas.manifest import DEFAULT
 from ..schemas.metrics import ATTRIBUTE_MEANS, quality_order
-from ..schemas.remake import remake_command
+from ..schemas.remake import Command, remake_command
 from ..schemas.result import Result, lines, text_table
 
 
@@ -208,7 +208,7 @@ def _fit_and_store(
     job: Annotation,
     source: str,
     config: str,
-    command: tuple[str, ...],
+    command: Command,
     ray: str | None,
 ) -> AnnotateResult:
     labels, vocabulary = folder.labels(source), job.spec.vocabulary

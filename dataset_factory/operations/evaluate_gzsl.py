@@ -20,7 +20,7 @@ from ..schemas.manifest import DEFAULT
 from ..schemas.method_settings import setting_text, settings_text
 from ..schemas.metrics import GZSL_FIGURES
 from ..schemas.record import Record
-from ..schemas.remake import remake_command
+from ..schemas.remake import Command, remake_command
 from ..schemas.result import Result, lines, text_table
 from .evaluation.class_signatures import (
     SOURCES,
@@ -248,7 +248,7 @@ def _options(schedule: str, settings: Mapping[str, Any]) -> str:
     return ", ".join(filter(None, texts))
 
 
-def _command(arguments: Mapping[str, Any], methods: list[str]) -> tuple[str, ...]:
+def _command(arguments: Mapping[str, Any], methods: list[str]) -> Command:
     """What measures the stored result again, which the baseline is no part of."""
     files = {k: Path(v) for k in ("features", "vectors", "weights") if (v := arguments[k])}
     if (backbone := arguments["backbone"]) and Path(backbone).expanduser().exists():

@@ -1,6 +1,5 @@
 """`refresh`: make again what edits have made stale."""
 
-import shlex
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -13,6 +12,7 @@ from ..folder.selection import with_configs
 from ..parallel.progress import log
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.manifest import Manifest
+from ..schemas.remake import Command
 from ..schemas.result import Result, lines
 from .curation.stored_commands import Call, measurer, remaker
 
@@ -96,7 +96,7 @@ class _Run:
         for name in _parents_first(Folder.open(self.path).manifest):
             folder = Folder.open(self.path)
             config = folder.manifest.config(name)
-            item = Stale(name, None, _shown(config.provenance.command))
+            item = Stale(name, None, str(config.provenance.command))
             problem = self._attempt(
                 item, config.inputs, partial(remaker, folder, name, self.device)
             )
@@ -115,7 +115,7 @@ class _Run:
             if not command and name in folder.manifest.stale_configs:
                 continue
             item, origins = (
-                Stale(name, evaluator, _shown(command)),
+                Stale(name, evaluator, str(command)),
                 config.result_origins[evaluator],
             )
             inputs = {source for key in keys for source in origins[key].inputs}
@@ -158,7 +158,7 @@ def _parents_first(manifest: Manifest) -> Iterator[str]:
             yield name
 
 
-def _stale_results(manifest: Manifest) -> Iterator[tuple[str, str, tuple[str, ...], list[str]]]:
+def _stale_results(manifest: Manifest) -> Iterator[tuple[str, str, Command, list[str]]]:
     """Each config, evaluator and command, with the stale keys that the command gave."""
     for name, config in manifest.configs.items():
         for evaluator, keys in manifest.stale_results(name).items():
@@ -183,9 +183,3 @@ def _drop_stale(path: str | Path, name: str, evaluator: str, keys: Collection[st
             fields[key] = {e: found for e, found in {**every, evaluator: kept}.items() if found}
         editor.put_config(name, config.replace(**fields))
         editor.manifest = with_configs(editor.manifest, None)
-
-
-def _shown(command: tuple[str, ...]) -> str:
-    """Quoted for a shell, and without the control characters that could disguise it."""
-    text = shlex.join(("dataset-factory", *command)) if command else ""
-    return "".join(letter if letter.isprintable() else "?" for letter in text)

@@ -41,7 +41,7 @@ def test_a_remake_command_has_what_differs_from_the_defaults_and_no_local_path()
         "--set eta=0.5"
     )
     plain = remake_command(import_things, "SOURCE", "DIR", **USUAL, device="cuda")
-    assert plain == ("import", "things", "SOURCE", "DIR")
+    assert tuple(plain) == ("import", "things", "SOURCE", "DIR")
 
 
 def test_a_remake_command_cannot_forget_a_parameter():

@@ -6,7 +6,9 @@ import pytest
 import dataset_factory as df
 from dataset_factory.annotators.features.cache import FeatureCache, content_key
 from dataset_factory.editing import edit
-from dataset_factory.schemas.remake import arguments_of, remake_command
+from dataset_factory.operations.curation.stored_commands import measurer, remaker
+from dataset_factory.schemas.manifest import Origin, Provenance
+from dataset_factory.schemas.remake import remake_command
 from support.folders import answer, rows, visible
 
 
@@ -80,18 +82,38 @@ def test_a_result_without_a_command_goes_only_when_asked(toy):
     assert df.info(toy).configs["default"].results == ()
 
 
-def test_a_command_gives_back_the_arguments_that_it_came_from():
-    chosen = {"methods": ["dap", "forest"], "threshold": 0.5, "trees": 7, "flip": "cv", "seed": 3}
+def test_a_stored_command_keeps_its_values_types():
+    chosen = {"methods": ["dap", "roc"], "threshold": 0.5, "trees": 7, "flip": "cv", "seed": 3}
     arguments = {**df.evaluate_forest.__kwdefaults__, **chosen, "config": "007"}
-    words = remake_command(df.evaluate_forest, "DIR", **arguments)
-    assert arguments_of(df.evaluate_forest, words[3:]) == {**chosen, "config": "007"}
-    released = "--from walr-0.3 --seen-groups 1,2 --all-attributes --no-locations --epochs 20"
-    assert arguments_of(df.annotate, released.split()) == {
-        "source": "walr-0.3",
-        "seen_groups": [1, 2],
-        "all_attributes": True,
-        "settings": {"locations": "False", "epochs": "20"},
-    }
+    origin = Origin(command=remake_command(df.evaluate_forest, "DIR", **arguments))
+    stored = Origin.model_validate_json(origin.model_dump_json()).command
+    assert (stored.name, stored.options) == ("evaluate forest", {**chosen, "config": "007"})
+
+
+@pytest.mark.parametrize(
+    ("line", "arguments"),
+    [
+        (
+            "evaluate forest DIR --config 007 --method dap --method roc --trees 7 --lambda 0.5",
+            {"config": "007", "methods": ["dap", "roc"], "trees": 7, "signature_weight": 0.5},
+        ),
+        (
+            "annotate DIR --from a --seen-groups 1,2 --all-attributes --no-locations --set b=c=d",
+            {"source": "a", "seen_groups": [1, 2], "all_attributes": True}
+            | {"settings": {"locations": "False", "b": "c=d"}, "name": "default", "device": "cpu"},
+        ),
+    ],
+)
+def test_the_words_that_older_formats_stored_become_arguments(toy, line, arguments):
+    with edit(toy) as editor:
+        made = Provenance(kind="annotation", description="", command=line.split())
+        editor.put_config("default", editor.manifest.config("default").replace(provenance=made))
+    folder = df.Folder.open(toy)
+    if line.startswith("annotate"):
+        assert remaker(folder, "default", "cpu").keywords == arguments
+    else:
+        assert measurer(folder, "forest", made.command, "cpu").keywords == arguments
+        assert list(made.command) == line.split()
 
 
 def test_purge_leaves_nothing_of_a_removed_photo(own):

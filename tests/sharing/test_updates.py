@@ -81,7 +81,7 @@ def test_results_from_two_folders_keep_their_own_origins(hub, toy, tmp_path):
         record_result(path, Folder.open(path), "default", "gzsl", {method: {"zsl": 1}}, [method])
         api.publish(path, REPO)
     origins = open_dataset(REPO).manifest.config("default").result_origins["gzsl"]
-    assert [origin.command for origin in origins.values()] == [("ale",), ("eszsl",)]
+    assert [tuple(origin.command) for origin in origins.values()] == [("ale",), ("eszsl",)]
 
 
 @pytest.mark.parametrize("with_images", [False, True])

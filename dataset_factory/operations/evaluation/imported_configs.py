@@ -1,6 +1,5 @@
 """Storing a user's own scores or labels as a config."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from ...folder import Editor, Folder
 from ...schemas.errors import DatasetFactoryError
 from ...schemas.labels import Labels
 from ...schemas.manifest import DEFAULT, SPLITS, Provenance
+from ...schemas.remake import Command
 from ...schemas.result import Result, lines
 from ...schemas.versions import versions
 from ..evaluate_attributes import AttributeEvaluation, evaluate_attributes
@@ -46,7 +46,7 @@ def open_for(path: str | Path, name: str, overwrite: bool) -> Folder:
 
 
 def add_imported(
-    folder: Folder, name: str, labels: Labels, description: str, command: Sequence[str]
+    folder: Folder, name: str, labels: Labels, description: str, command: Command
 ) -> ImportedConfig:
     """Store `labels`, which cover whole splits, and measure them."""
     splits = tuple(split for split in SPLITS if split in labels.split)
@@ -54,7 +54,7 @@ def add_imported(
     provenance = Provenance(
         kind="imported",
         description=description,
-        command=tuple(command),
+        command=command,
         parent=DEFAULT,
         versions=versions(),
     )
