@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from .folder import Editor, Folder, transaction
+from .folder import Editor, Folder, FolderLike, transaction
 from .folder.layout import absolute
+from .folder.reader import show_commit
 from .pages.card import render_card
 from .pages.sheet import with_contact_sheet
 from .schemas.manifest import Manifest
@@ -15,6 +16,7 @@ def commit(editor: Editor) -> None:
     """Make the editor's changes visible. The caller holds the lock."""
     editor.manifest = with_contact_sheet(editor.folder, editor.add_file)
     transaction.commit(editor.root, editor.manifest, render_card)
+    show_commit(editor.root)
 
 
 def claimed(root: Path) -> AbstractContextManager[None]:
@@ -23,7 +25,7 @@ def claimed(root: Path) -> AbstractContextManager[None]:
 
 
 @contextmanager
-def locked(path: str | Path) -> Iterator[Folder]:
+def locked(path: FolderLike) -> Iterator[Folder]:
     """An existing dataset, which no other writer changes during the block."""
     root = absolute(path)
     if not transaction.is_dataset(root):
@@ -33,7 +35,7 @@ def locked(path: str | Path) -> Iterator[Folder]:
 
 
 @contextmanager
-def edit(path: str | Path) -> Iterator[Editor]:
+def edit(path: FolderLike) -> Iterator[Editor]:
     """Change an existing dataset. The change is committed if the block ends without an error."""
     with locked(path) as folder:
         editor = Editor(folder.root, folder.manifest)
@@ -42,7 +44,7 @@ def edit(path: str | Path) -> Iterator[Editor]:
 
 
 @contextmanager
-def create(path: str | Path, manifest: Manifest) -> Iterator[Editor]:
+def create(path: FolderLike, manifest: Manifest) -> Iterator[Editor]:
     """Begin a dataset from a manifest without configs, in a folder that holds nothing else."""
     root = absolute(path)
     with claimed(root):

@@ -1,15 +1,49 @@
 """What every command returns: a result that prints itself as the command line does."""
 
+import dataclasses
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
+from typing import TYPE_CHECKING, Any
+
+from pydantic_core import to_jsonable_python
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 class Result:
     """The base of the dataclass or record that a command's function returns.
 
-    The command line calls the three methods below. Each may name any of the command's parameters
-    as an optional one of its own, and is then given its value: `describe(self, out=None)`.
+    The command line calls `describe` or `as_json`, and then `failed`. Each may name any of the
+    command's parameters as its own, and is then given its value: `describe(self, out=None)`.
+
+    `class Audit(Result, rows="suspects")` names the field that holds the rows of `to_pandas`.
     """
+
+    def __init_subclass__(cls, rows: str | None = None, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        if rows:
+            cls.table_rows = lambda self: getattr(self, rows)  # type: ignore[method-assign]
+        cls.__repr__ = Result.__repr__  # type: ignore[method-assign]  # or @dataclass writes one
+
+    def to_pandas(self) -> "DataFrame":
+        """The result as a table, such as a row for each of an audit's suspects.
+
+        A result without such a list gives one row. Nested fields become columns like `gain.points`.
+
+        Example:
+            >>> audit("shoes").to_pandas().query("probability > 0.9")
+        """
+        import pandas as pd
+
+        rows = to_jsonable_python(self.table_rows(), inf_nan_mode="null")
+        if isinstance(rows, Mapping):
+            return pd.json_normalize(list(rows.values())).set_axis(list(rows))
+        return pd.json_normalize(rows)
+
+    def table_rows(self) -> object:
+        """The rows of `to_pandas`: a list of records, or a mapping of their names to them."""
+        return [self]
 
     def describe(self) -> str:
         """The text that the command prints."""
@@ -25,6 +59,24 @@ class Result:
 
     def __str__(self) -> str:
         return self.describe()
+
+    def __repr__(self) -> str:
+        """Long lists and texts are cut, so that a notebook shows a line or two."""
+        if dataclasses.is_dataclass(self):
+            names = [field.name for field in dataclasses.fields(self)]
+        else:
+            names = list(vars(self))
+        shown = (f"{name}={_brief(getattr(self, name))}" for name in names)
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+
+def _brief(value: object) -> str:
+    text = repr(value)
+    if len(text) <= 80:
+        return text
+    if isinstance(value, str):
+        return f"{text[:76]}...{text[-1]}"
+    return f"<{len(value):,} items>" if isinstance(value, Sized) else f"<{type(value).__name__}>"
 
 
 def lines(*parts: object) -> str:

@@ -31,7 +31,7 @@ class SplitExport:
 
 
 @dataclass(frozen=True)
-class Export(Result):
+class Export(Result, rows="splits"):
     path: Path
     splits: dict[str, SplitExport]
 

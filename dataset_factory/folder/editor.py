@@ -25,6 +25,7 @@ from ..schemas.manifest import (
     Provenance,
     check_config_name,
 )
+from ..schemas.remake import NO_COMMAND, Command
 from ..schemas.tables import check_table
 from . import class_matrix, transaction
 from .copies import Copies
@@ -182,7 +183,7 @@ class Editor:
         evaluator: str,
         result: Mapping[str, JsonValue],
         *,
-        command: Sequence[str] = (),
+        command: Command = NO_COMMAND,
         uses: Iterable[str] = (),
         measured: Manifest | None = None,
         merge: bool = False,
@@ -194,7 +195,7 @@ class Editor:
         """
         record = self.manifest.config(config)
         inputs = (measured or self.manifest).revisions([DEFAULT, config, *uses])
-        origins = dict.fromkeys(result, Origin(command=tuple(command), inputs=inputs))
+        origins = dict.fromkeys(result, Origin(command=command, inputs=inputs))
         if merge:
             result = {**record.results.get(evaluator, {}), **result}
             origins = record.result_origins.get(evaluator, {}) | origins

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from os import PathLike
 from pathlib import Path
 
 CARD = "README.md"
@@ -31,7 +32,7 @@ def sha256_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def absolute(path: str | Path) -> Path:
+def absolute(path: str | PathLike[str]) -> Path:
     """A user's path as libraries need it. Arrow reads a relative one with a colon as a URI."""
     return Path(path).expanduser().absolute()
 

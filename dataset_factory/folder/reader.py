@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Self
+from weakref import WeakValueDictionary
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ..schemas.columns import IMAGE_COLUMNS, arrow_schema
-from ..schemas.errors import DatasetFactoryError
+from ..schemas.errors import DatasetFactoryError, counted, listing
 from ..schemas.files import write_atomically
 from ..schemas.labels import ARRAY_COLUMNS, Labels
 from ..schemas.manifest import DEFAULT, FileRecord, Manifest
@@ -35,9 +36,12 @@ class ChangedMeanwhile(DatasetFactoryError):
         return f"Another command changed {self.args[0]} while this one read it. Run this again."
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Folder:
     """A dataset as it stood when it was opened. Reading never changes it.
+
+    Every function takes a `Folder` in place of a dataset's path, and works on what is on disk now.
+    A `Folder` that was passed to a function then shows each change that this process makes.
 
     Args:
         root: The dataset's folder.
@@ -52,8 +56,21 @@ class Folder:
     root: Path
     manifest: Manifest
 
+    def __fspath__(self) -> str:
+        _handed_over[id(self)] = self
+        return str(self.root)
+
+    def __str__(self) -> str:
+        return str(self.root)
+
+    def __repr__(self) -> str:
+        configs = self.manifest.configs
+        rows = max((sum(config.rows.values()) for config in configs.values()), default=0)
+        questions = counted(len(self.manifest.vocabulary.questions), "question")
+        return f"<Folder {self.root}: {counted(rows, 'row')}, {questions}; {listing(configs)}>"
+
     @classmethod
-    def open(cls, path: str | Path) -> Self:
+    def open(cls, path: "FolderLike") -> Self:
         """Read the manifest of a folder in any released format.
 
         Args:
@@ -254,6 +271,20 @@ def _some_rows(
         own = hit[start : (start := start + parquet.metadata.row_group(group).num_rows)]
         if own.any():
             yield parquet.read_row_group(group, columns, use_threads=False).filter(own)
+
+
+#: What a function takes for a dataset.
+FolderLike = str | Path | Folder
+
+#: The `Folder`s that users have passed to a function. Ours are never passed as paths.
+_handed_over: WeakValueDictionary[int, Folder] = WeakValueDictionary()
+
+
+def show_commit(root: Path) -> None:
+    """After `relabel(folder, ...)`, `folder.labels()` should give the new labels."""
+    for folder in list(_handed_over.values()):
+        if folder.root.resolve() == root.resolve():
+            object.__setattr__(folder, "manifest", Folder.open(root).manifest)
 
 
 @cache

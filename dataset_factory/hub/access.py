@@ -1,18 +1,17 @@
 """Opening a dataset that is named by a folder or by a Hub id."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from pydantic import JsonValue
 
 from ..editing import edit
-from ..folder import Folder
+from ..folder import Folder, FolderLike
 from ..parallel.progress import note
 from ..schemas.remake import NO_COMMAND, Command
 from .names import hub_id
 
 
-def open_dataset(source: str | Path) -> Folder:
+def open_dataset(source: FolderLike) -> Folder:
     """Open a folder for reading, or a published dataset, whose files arrive as they are read."""
     if name := hub_id(source):
         from .remote import open_published
@@ -22,7 +21,7 @@ def open_dataset(source: str | Path) -> Folder:
 
 
 def record_result(
-    source: str | Path,
+    source: FolderLike,
     folder: Folder,
     config: str,
     evaluator: str,

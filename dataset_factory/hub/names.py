@@ -2,7 +2,6 @@
 
 import os
 import re
-from pathlib import Path
 from typing import NamedTuple
 
 from ..schemas.errors import DatasetFactoryError
@@ -29,7 +28,7 @@ def parse(text: str) -> HubId:
     )
 
 
-def hub_id(source: str | Path) -> HubId | None:
+def hub_id(source: object) -> HubId | None:
     """The Hub id that `source` is, unless it could be meant as a path.
 
     `runs/alpha` is a path wherever `runs` exists, so that a mistyped folder is never looked up.

@@ -88,7 +88,7 @@ def read_remote(repo: str) -> Remote:
     return Remote(True, not info.private, info.sha, files, card, manifest)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class HubFolder(Folder):
     """A published dataset at one commit. Each file enters the Hub's cache when it is first read."""
 

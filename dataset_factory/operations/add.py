@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from ..editing import edit
+from ..folder import FolderLike
 from ..folder.edits.labels import follow_classes
 from ..folder.edits.step import Step
 from ..schemas.answers import answered
@@ -19,7 +20,7 @@ from .curation.outcome import Edit, outcome
 
 @takes(LabelOptions, without=["all_images"])
 def add(
-    path: str | Path,
+    path: FolderLike,
     photos: str | Path,
     *,
     labels: Files = None,

@@ -14,7 +14,7 @@ from ..annotators.fitted import FittedAnnotator
 from ..annotators.own_methods import remember
 from ..annotators.registry import DEFAULT_METHOD, method_class, method_name
 from ..annotators.responses import top_responses
-from ..folder import Folder
+from ..folder import Folder, FolderLike
 from ..folder.annotated import ANNOTATOR_FILE, RESPONSES_FILE, scored_rows
 from ..folder.held_out import held_out_extra
 from ..labelling.choices import choose_settings, refuse_options
@@ -80,7 +80,7 @@ def _describe_estimate(estimate: Mapping[str, Any]) -> str:
 
 
 def annotate(
-    path: str | Path,
+    path: FolderLike,
     method: str | type = DEFAULT_METHOD,
     *,
     source: str = DEFAULT,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..folder import Folder
+from ..folder import Folder, FolderLike
 from ..folder.copies import digest_of
 from ..folder.edits.labels import moved_rows
 from ..folder.edits.step import name_hash
@@ -72,8 +72,8 @@ class Diff(Result):
 
 
 def diff(
-    a: str | Path,
-    b: str | Path | None = None,
+    a: FolderLike,
+    b: FolderLike | None = None,
     config: str | Sequence[str] = DEFAULT,
     *,
     out: str | Path | None = None,

@@ -22,7 +22,7 @@ class Check:
 
 
 @dataclass(frozen=True)
-class Diagnosis(Result):
+class Diagnosis(Result, rows="checks"):
     ok: bool
     checks: tuple[Check, ...]
 

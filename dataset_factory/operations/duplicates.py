@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ..editing import edit
-from ..folder import Folder
+from ..folder import Folder, FolderLike
 from ..folder.copies import Copies, Groups, across_splits
 from ..folder.edits.labels import rows_of
 from ..folder.spreadsheet import to_csv_bytes
@@ -49,6 +49,14 @@ class Duplicates(Result):
     redundant: tuple[str, ...]
     rows: int
 
+    def table_rows(self) -> object:
+        return [
+            {"group": number, "id": row, "keep": row == ids[0], "split": split}
+            | {"identical": facts.identical, "disagree": facts.disagree}
+            for number, (ids, facts) in enumerate(zip(self.groups, self.facts, strict=True))
+            for row, split in zip(ids, facts.splits, strict=True)
+        ]
+
     def describe(self, out: str | None = None) -> str:
         found, shown = list(zip(self.groups, self.facts, strict=True)), 30
         found.sort(key=lambda pair: (not pair[1].across_splits, not pair[1].disagree))
@@ -71,7 +79,7 @@ class Duplicates(Result):
 
 
 def duplicates(
-    path: str | Path, *, out: str | Path | None = None, overwrite: bool = False
+    path: FolderLike, *, out: str | Path | None = None, overwrite: bool = False
 ) -> Duplicates:
     """Find photos that are identical, or copies that were resized, recompressed or lightly cropped.
 

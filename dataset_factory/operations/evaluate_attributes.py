@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 from ..evaluation.attributes import MIN_POSITIVES, AttributeScores, score_attributes
+from ..folder import FolderLike
 from ..folder.annotated import scored_config
 from ..hub.access import open_dataset, record_result
 from ..schemas.errors import DatasetFactoryError, listing
@@ -16,7 +16,7 @@ from ..schemas.remake import remake_command
 from ..schemas.result import Result, lines, text_table
 
 
-class AttributeEvaluation(Result, AttributeScores):
+class AttributeEvaluation(Result, AttributeScores, rows="per_attribute"):
     config: str
     splits: tuple[str, ...]
     rows: int
@@ -43,7 +43,7 @@ class AttributeEvaluation(Result, AttributeScores):
 
 
 def evaluate_attributes(
-    path: str | Path,
+    path: FolderLike,
     config: str | None = None,
     *,
     splits: Sequence[str] | None = None,

@@ -8,6 +8,7 @@ import numpy as np
 from ..evaluation.forest import ZeroShotForest
 from ..evaluation.forest_protocol import METHODS, ForestScores, Setting, score_forests
 from ..evaluation.summary import interval_legend, with_interval
+from ..folder import FolderLike
 from ..folder.annotated import scored_config
 from ..folder.stored_results import by_setup, describe_seeds
 from ..hub.access import open_dataset, record_result
@@ -28,7 +29,7 @@ from .evaluation.gzsl_inputs import (
 from .evaluation.progress import percent_bar
 
 
-class ForestEvaluation(Result, Record):
+class ForestEvaluation(Result, Record, rows="results"):
     """`twins` are unseen classes with one binary signature, and `saved` the forests' files."""
 
     config: str
@@ -61,7 +62,7 @@ class ForestEvaluation(Result, Record):
 
 
 def evaluate_forest(
-    path: str | Path,
+    path: FolderLike,
     config: str | None = None,
     *,
     methods: Sequence[str] | None = None,

@@ -11,7 +11,7 @@ from ..annotators.features.devices import check_device
 from ..evaluation.gzsl import METHODS, GzslScores, load_methods, score_gzsl
 from ..evaluation.gzsl.classifier import SCHEDULES
 from ..evaluation.summary import interval_legend, seed_range, with_interval
-from ..folder import Folder
+from ..folder import Folder, FolderLike
 from ..folder.stored_results import by_setup, describe_seeds, short_hash
 from ..hub.access import open_dataset, record_result
 from ..parallel.machine import check_workers
@@ -40,7 +40,7 @@ from .evaluation.gzsl_inputs import (
 from .evaluation.progress import percent_bar
 
 
-class GzslEvaluation(Result, Record):
+class GzslEvaluation(Result, Record, rows="results"):
     """`semantics` described the classes, and `signatures` says where they came from.
 
     `tested` counts the test images, and `twins` are classes with one signature between them.
@@ -89,7 +89,7 @@ class _Signatures(NamedTuple):
 
 
 def evaluate_gzsl(
-    path: str | Path,
+    path: FolderLike,
     config: str = DEFAULT,
     *,
     methods: Sequence[str | type] | None = None,

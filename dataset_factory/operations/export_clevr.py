@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..exports.output_folder import Export, ExportedRow, export_splits
+from ..folder import FolderLike
 from ..hub.access import open_dataset
 from ..render.scene.description import Brick, Scene
 from ..render.scene.files import restore
@@ -19,7 +20,7 @@ from ..schemas.manifest import DEFAULT, Manifest
 MARGIN = 0.2
 
 
-def export_clevr(path: str | Path, out: str | Path, config: str = DEFAULT) -> Export:
+def export_clevr(path: FolderLike, out: str | Path, config: str = DEFAULT) -> Export:
     """Write `images/SPLIT/` and `scenes/CLEVR_SPLIT_scenes.json` into the new folder `out`.
 
     The objects are the true ones. Each scene also carries the config's `attributes`.

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..exports.output_folder import Export, ExportedRow, export_splits, open_image
 from ..exports.run_lengths import encode_mask
+from ..folder import FolderLike
 from ..folder.true_objects import ObjectLabels
 from ..hub.access import open_dataset
 from ..schemas.errors import DatasetFactoryError
@@ -17,7 +18,7 @@ from ..schemas.manifest import DEFAULT, Manifest
 Json = dict[str, Any]
 
 
-def export_coco(path: str | Path, out: str | Path, config: str = DEFAULT) -> Export:
+def export_coco(path: FolderLike, out: str | Path, config: str = DEFAULT) -> Export:
     """Write `images/SPLIT/` and `annotations/instances_SPLIT.json` into the new folder `out`.
 
     Rendered objects become instances of attributes, with masks. A photo's one box becomes an

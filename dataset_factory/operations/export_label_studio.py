@@ -11,7 +11,7 @@ import numpy as np
 from ..annotators.registry import DEFAULT_METHOD
 from ..exports.label_studio import Form
 from ..exports.output_folder import new_folder, write_image
-from ..folder import Folder
+from ..folder import Folder, FolderLike
 from ..folder.stored_photos import rows_by_id
 from ..hub.access import open_dataset
 from ..parallel.progress import bar
@@ -43,7 +43,7 @@ class LabelStudioExport(Result):
 
 
 def export_label_studio(
-    path: str | Path,
+    path: FolderLike,
     out: str | Path,
     config: str | None = None,
     *,

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ..evaluation.arrays import unit_signatures
-from ..folder import Folder
+from ..folder import Folder, FolderLike
 from ..hub.access import open_dataset
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.files import refuse_existing, require_writable, write_atomically
@@ -36,7 +36,7 @@ class XlsaExport(Result):
 
 
 def export_xlsa(
-    path: str | Path,
+    path: FolderLike,
     out: str | Path,
     config: str = DEFAULT,
     *,

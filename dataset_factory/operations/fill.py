@@ -1,13 +1,12 @@
 """`fill`: the given labels, with a model's in the gaps."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from ..editing import edit
-from ..folder import Editor
+from ..folder import Editor, FolderLike
 from ..folder.annotated import scored_config
 from ..folder.editor import Rows
 from ..folder.edits.rewriting import with_column
@@ -41,7 +40,7 @@ class FillResult(Result):
         )
 
 
-def fill(path: str | Path, config: str | None = None) -> FillResult:
+def fill(path: FolderLike, config: str | None = None) -> FillResult:
     """Write the config `filled`: every label of `default`, and a model's where that has none.
 
     Its column `origin` tells them apart. In a `one_of` group, the model chooses only among the

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from ..annotators.noise import check_rate
 from ..editing import claimed, commit
-from ..folder import Editor, Folder, transaction
+from ..folder import Editor, Folder, FolderLike, transaction
 from ..folder.edits.rows import append_rows
 from ..folder.edits.step import Step
 from ..folder.layout import absolute
@@ -74,7 +74,7 @@ class GenerateResult(Result):
 
 
 def generate(
-    path: str | Path,
+    path: FolderLike,
     *,
     classes: int | str | Path | None = None,
     images_per_class: int = 30,

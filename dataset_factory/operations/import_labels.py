@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..folder import FolderLike
 from ..parallel.progress import note
 from ..schemas.errors import DatasetFactoryError, listing
 from ..schemas.keywords import takes
@@ -18,7 +19,7 @@ from .evaluation.imported_configs import ImportedConfig, add_imported, open_for
 
 @takes(LabelOptions, without=["all_images", "labels_from_folders", "class_column"])
 def import_labels(
-    path: str | Path,
+    path: FolderLike,
     file: str | Path,
     name: str,
     *,

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..folder import FolderLike
 from ..schemas.errors import check_range
 from ..schemas.labels import Locations
 from ..schemas.model_answers import decide
@@ -14,7 +15,7 @@ from .evaluation.user_arrays import read_scores, require_rows
 
 
 def import_scores(
-    path: str | Path,
+    path: FolderLike,
     file: str | Path,
     name: str,
     *,

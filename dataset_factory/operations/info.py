@@ -1,8 +1,8 @@
 """`info`: what a dataset holds, from its manifest alone."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
+from ..folder import FolderLike
 from ..hub.access import open_dataset
 from ..schemas.manifest import HistoryEntry, LabelCounts, Manifest
 from ..schemas.result import Result, lines, text_table
@@ -31,7 +31,7 @@ class ConfigInfo:
 
 
 @dataclass(frozen=True)
-class Info(Result):
+class Info(Result, rows="configs"):
     """A dataset, with the `history` of its edits, the oldest first."""
 
     title: str
@@ -71,7 +71,7 @@ class Info(Result):
         return lines(*found)
 
 
-def info(path: str | Path) -> Info:
+def info(path: FolderLike) -> Info:
     """Describe a dataset folder or a published dataset.
 
     Args:

@@ -10,7 +10,7 @@ from typing import IO
 import pyarrow as pa
 
 from ..editing import create
-from ..folder import Folder
+from ..folder import Folder, FolderLike
 from ..folder.layout import absolute
 from ..folder.photos import prepare
 from ..folder.transaction import drafts
@@ -33,7 +33,7 @@ Reader = Callable[[str], bytes]
 Spans = dict[str, tuple[int, int]]
 
 
-def join(source: str | Path, photos: str | Path, path: str | Path) -> Info:
+def join(source: FolderLike, photos: str | Path, path: str | Path) -> Info:
     """Write a dataset that was published without its photos to a folder, with an `image` column.
 
     Photos are found by name. Those that are not the photos that were labelled are refused.

@@ -1,13 +1,12 @@
 """`noise`: a config with wrong training labels."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from ..annotators.noise import KINDS, Corrupter, check_rate
 from ..editing import edit
-from ..folder import Editor
+from ..folder import Editor, FolderLike
 from ..schemas.errors import DatasetFactoryError, check_choice, check_seed
 from ..schemas.manifest import DEFAULT, Provenance
 from ..schemas.remake import remake_command
@@ -30,7 +29,7 @@ class NoiseResult(Result):
         return text_table(["config", "WALR", "realised"], [row])
 
 
-def noise(path: str | Path, walr: float, seed: int = 0, kind: str = "uniform") -> NoiseResult:
+def noise(path: FolderLike, walr: float, seed: int = 0, kind: str = "uniform") -> NoiseResult:
     """Add a copy of `default` with wrong training labels.
 
     It is called `walr-RATE`, followed by any kind but uniform and any seed but 0. The test splits

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..annotators.plan import Planner
+from ..folder import FolderLike
 from ..hub.access import open_dataset
 from ..schemas.manifest import DEFAULT
 from ..schemas.result import Result, lines, text_table
@@ -24,7 +25,7 @@ class Planned:
 
 
 @dataclass(frozen=True)
-class Plan(Result):
+class Plan(Result, rows="label"):
     """Once those in `label` are labelled, those in `synthesize` need no labels.
 
     `minimum` is the smallest budget that would do. The attributes in `unplanned` lack an adjective
@@ -48,7 +49,7 @@ class Plan(Result):
 
 
 def plan(
-    source: str | Path | Vocabulary,
+    source: FolderLike | Vocabulary,
     *,
     budget: int | None = None,
     times: int = 2,
@@ -87,7 +88,7 @@ def plan(
     )
 
 
-def _vocabulary(source: str | Path | Vocabulary, config: str) -> Vocabulary:
+def _vocabulary(source: FolderLike | Vocabulary, config: str) -> Vocabulary:
     if isinstance(source, Vocabulary):
         return source
     path = Path(source).expanduser()

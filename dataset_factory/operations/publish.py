@@ -4,11 +4,10 @@ import json
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from huggingface_hub import constants, get_token
 
-from ..folder import Folder
+from ..folder import Folder, FolderLike
 from ..folder.layout import read_card
 from ..folder.selection import has_images, with_configs
 from ..hub import names
@@ -40,7 +39,7 @@ class PublishedFile:
 
 
 @dataclass(frozen=True)
-class Publication(Result):
+class Publication(Result, rows="files"):
     """What was published, or in a dry run would be. `kept_configs` are those only the Hub has."""
 
     repo: str
@@ -69,7 +68,7 @@ class Publication(Result):
 
 
 def publish(
-    path: str | Path,
+    path: FolderLike,
     repo: str,
     *,
     config: str | Sequence[str] | None = None,
@@ -157,7 +156,7 @@ def _check_names(repo: str, tag: str | None) -> str:
     return name.repo
 
 
-def _open_fresh(path: str | Path, config: str | Sequence[str] | None) -> Folder:
+def _open_fresh(path: FolderLike, config: str | Sequence[str] | None) -> Folder:
     folder = open_dataset(path)
     folder.manifest.require_fresh(with_configs(folder.manifest, config).configs)
     return folder

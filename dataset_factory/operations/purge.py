@@ -1,11 +1,10 @@
 """`purge`: erase what a folder still holds of removed photos."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from ..annotators.features.cache import KEY_BYTES, FeatureCache
 from ..editing import locked
-from ..folder import Folder
+from ..folder import Folder, FolderLike
 from ..folder.copies import Copies
 from ..folder.undo_records import drop_all
 from ..parallel.progress import note
@@ -30,7 +29,7 @@ class Purged(Result):
         )
 
 
-def purge(path: str | Path) -> Purged:
+def purge(path: FolderLike) -> Purged:
     """Delete the undo records, and erase the cached features of photos that the dataset lacks.
 
     No edit so far can be undone afterwards. Copies outside the folder stay: in the history of a

@@ -3,11 +3,10 @@
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from ..editing import edit
-from ..folder import Folder
+from ..folder import Folder, FolderLike
 from ..folder.selection import with_configs
 from ..parallel.progress import log
 from ..schemas.errors import DatasetFactoryError
@@ -35,6 +34,9 @@ class Refreshed(Result):
     left: list[Stale] = field(default_factory=list)
     dropped: list[Stale] = field(default_factory=list)
 
+    def table_rows(self) -> object:
+        return [{**vars(item), "state": key} for key, items in vars(self).items() for item in items]
+
     def describe(self, dry_run: bool = False) -> str:
         found = [
             f"Would run: {i.command}" if dry_run else f"Remade {_name(i)}." for i in self.remade
@@ -58,7 +60,7 @@ def _name(item: Stale) -> str:
 
 
 def refresh(
-    path: str | Path, *, dry_run: bool = False, drop: bool = False, device: str = "auto"
+    path: FolderLike, *, dry_run: bool = False, drop: bool = False, device: str = "auto"
 ) -> Refreshed:
     """Make stale configs again, parents first, and then measure stale results again.
 
@@ -87,7 +89,7 @@ def refresh(
 
 @dataclass
 class _Run:
-    path: str | Path
+    path: FolderLike
     dry_run: bool
     device: str
     outcome: Refreshed = field(default_factory=Refreshed)
@@ -167,7 +169,7 @@ def _stale_results(manifest: Manifest) -> Iterator[tuple[str, str, Command, list
                 yield name, evaluator, command, [key for key in keys if commands[key] == command]
 
 
-def _drop_stale(path: str | Path, name: str, evaluator: str, keys: Collection[str]) -> None:
+def _drop_stale(path: FolderLike, name: str, evaluator: str, keys: Collection[str]) -> None:
     """A key tells of the setup, so a result that is measured again may come under a new one."""
     if not set(keys) & set(Folder.open(path).manifest.stale_results(name).get(evaluator, ())):
         return

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..editing import edit
-from ..folder import Folder
+from ..folder import Folder, FolderLike
 from ..folder.copies import Copies
 from ..folder.edits.labels import rows_of
 from ..folder.edits.rows import names_of, remove_rows, splits_of
@@ -23,7 +23,7 @@ from .curation.outcome import Edit, outcome
 
 
 def remove(
-    path: str | Path,
+    path: FolderLike,
     ids: str | Iterable[str] = (),
     *,
     list_file: str | Path | None = None,

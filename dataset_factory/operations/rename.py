@@ -1,9 +1,9 @@
 """`rename`: another name for an attribute or a class."""
 
 from difflib import get_close_matches
-from pathlib import Path
 
 from ..editing import edit
+from ..folder import FolderLike
 from ..folder.edits.names import rename_everywhere
 from ..folder.edits.step import Step
 from ..schemas.errors import DatasetFactoryError, check_choice, listing
@@ -13,7 +13,7 @@ from .curation.outcome import Edit, outcome
 MAX_NAME = 500
 
 
-def rename(path: str | Path, old: str, new: str, *, kind: str | None = None) -> Edit:
+def rename(path: FolderLike, old: str, new: str, *, kind: str | None = None) -> Edit:
     """Rename an attribute or a class in every config, result and saved annotator.
 
     No label changes, so nothing goes stale. An attribute keeps its adjective and its part.

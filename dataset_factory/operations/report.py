@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..folder import FolderLike
 from ..folder.selection import has_images, with_configs
 from ..hub.access import open_dataset
 from ..hub.names import hub_id
@@ -30,7 +31,7 @@ class Report(Result):
 
 
 def report(
-    path: str | Path,
+    path: FolderLike,
     out: str | Path | None = None,
     *,
     config: str | Sequence[str] | None = None,

@@ -1,8 +1,8 @@
 """`results`: all that has been measured on a dataset, as tables for a paper or a spreadsheet."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
+from ..folder import FolderLike
 from ..hub.access import open_dataset
 from ..pages.results import evaluator_tables, quality_tables, sweep_table
 from ..pages.table_formats import FORMATS, records
@@ -12,7 +12,7 @@ from ..schemas.result import Result
 
 
 @dataclass(frozen=True)
-class Results(Result):
+class Results(Result, rows="rows"):
     """`text` is in the chosen format. `rows` has each row of each table, with exact numbers."""
 
     text: str
@@ -22,7 +22,7 @@ class Results(Result):
         return self.text
 
 
-def results(path: str | Path, format: str = "markdown") -> Results:
+def results(path: FolderLike, format: str = "markdown") -> Results:
     """The stored results of every config, each with its setup. Stale ones are marked.
 
     Args:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..folder import Folder
+from ..folder import Folder, FolderLike
 from ..parallel.progress import note
 from ..schemas.errors import check_range, check_seed
 from ..schemas.manifest import DEFAULT
@@ -20,12 +20,15 @@ class Suggestions(Result):
     ids: list[str]
     unlabelled: int
 
+    def table_rows(self) -> object:
+        return [{"id": row} for row in self.ids]
+
     def describe(self) -> str:
         return lines(*self.ids)
 
 
 def suggest(
-    path: str | Path,
+    path: FolderLike,
     count: int = 50,
     *,
     text_model: str | Path = "auto",

@@ -1,13 +1,12 @@
 """`undo`: take back the last edit."""
 
-from pathlib import Path
-
 from ..editing import edit
+from ..folder import FolderLike
 from ..folder.edits.undoing import undo_last
 from .curation.outcome import Edit, outcome
 
 
-def undo(path: str | Path, *, entry: str | None = None) -> Edit:
+def undo(path: FolderLike, *, entry: str | None = None) -> Edit:
     """Take back the last edit, or the last answer of a review. Call it again to go further back.
 
     What the edit made stale is fresh again, and what was made from the edit is stale.

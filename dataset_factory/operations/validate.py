@@ -1,9 +1,9 @@
 """`validate`: check a whole dataset."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from ..editing import edit
+from ..folder import FolderLike
 from ..folder.layout import MANIFEST, PENDING, absolute
 from ..folder.validation import examine
 from ..hub.access import open_dataset
@@ -33,7 +33,7 @@ class Validation(Result):
         return not self.valid
 
 
-def validate(path: str | Path, *, strict: bool = True, repair_card: bool = False) -> Validation:
+def validate(path: FolderLike, *, strict: bool = True, repair_card: bool = False) -> Validation:
     """Check hashes, schemas, images, the card, and the agreement of labels, objects and classes.
 
     Args:

@@ -15,6 +15,7 @@ from dataset_factory.folder.edits.cells import Cell, set_cells
 from dataset_factory.hub.access import open_dataset, record_result
 from dataset_factory.hub.fingerprints import stored_fingerprints
 from dataset_factory.schemas.columns import IMAGE
+from dataset_factory.schemas.remake import Command
 from support.hub_samples import add_annotation, rows_of
 
 REPO = "someone/shapes"
@@ -78,10 +79,12 @@ def test_results_from_two_folders_keep_their_own_origins(hub, toy, tmp_path):
     api.publish(toy, REPO)
     api.pull(REPO, tmp_path / "theirs")
     for path, method in ((tmp_path / "theirs", "ale"), (toy, "eszsl")):
-        record_result(path, Folder.open(path), "default", "gzsl", {method: {"zsl": 1}}, [method])
+        record_result(
+            path, Folder.open(path), "default", "gzsl", {method: {"zsl": 1}}, Command(method)
+        )
         api.publish(path, REPO)
     origins = open_dataset(REPO).manifest.config("default").result_origins["gzsl"]
-    assert [tuple(origin.command) for origin in origins.values()] == [("ale",), ("eszsl",)]
+    assert [origin.command.name for origin in origins.values()] == ["ale", "eszsl"]
 
 
 @pytest.mark.parametrize("with_images", [False, True])
