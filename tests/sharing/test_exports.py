@@ -56,6 +56,9 @@ def test_a_photos_box_and_keypoints_become_an_instance_of_its_class(toy, tmp_pat
     table = table.append_column(
         "bbox", from_matrix("bbox", np.tile([4, 6, 20, 30], (len(table), 1)))
     )
+    no_class = np.r_[table["label"].to_numpy()[:-1], -1]
+    place = table.schema.get_field_index("label")
+    table = table.set_column(place, table.field(place), [no_class])
     points = np.tile([[0.25, 0.5], [np.nan, np.nan]], (len(table), 1, 1))
     table = table.append_column("keypoints", keypoint_column(points))
     vocabulary = folder.manifest.vocabulary.replace(keypoints=("beak", "tail"))
@@ -69,6 +72,9 @@ def test_a_photos_box_and_keypoints_become_an_instance_of_its_class(toy, tmp_pat
     first = coco.anns[1]
     assert (first["bbox"], first["keypoints"]) == ([4, 6, 20, 30], [24, 48, 2, 0, 0, 0])
     assert coco.cats[first["category_id"]]["name"] == "class-0"
+    last = coco.anns[len(table)]
+    assert coco.imgs[last["image_id"]]["class"] is None
+    assert coco.cats[last["category_id"]]["name"] == "unknown class"
 
 
 def test_clevr_relationships_agree_with_what_the_camera_sees(rendered, tmp_path):
