@@ -13,8 +13,9 @@ from ..schemas.errors import MAX_SEED
 from ..schemas.labels import Labels
 from ..schemas.record import Record
 from ..schemas.vocabulary import Vocabulary
-from .features.cells import Extractor, Features, joined
+from .features.cells import BACKBONE, EMBEDDING, Extractor, Features, joined
 from .prompts import TextEmbeddings, attribute_prompt
+from .validation_rows import HELD_OUT
 
 #: `with progress(description, total) as advance: advance(steps)`
 Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
@@ -69,7 +70,21 @@ class Response(NamedTuple):
     maps: np.ndarray | None = None
 
 
-class Annotator(ABC):
+class Method:
+    """What `annotate` takes as its `method`: an `Annotator`, or a `Simulator` of one."""
+
+    class Settings(Record):
+        """What `--set KEY=VALUE` reaches. A method adds fields in a subclass of the same name."""
+
+        seed: int = Field(default=0, ge=0, le=MAX_SEED)
+        locations: bool = True
+        keypoints: bool = True
+
+
+Settings = Method.Settings
+
+
+class Annotator(Method, ABC):
     """Detectors for every attribute of a vocabulary, learned from labels of the seen ones.
 
     The same settings and training data give the same detectors, and an image's response doesn't
@@ -85,32 +100,26 @@ class Annotator(ABC):
         >>> scores = annotator.scores(features)
     """
 
-    class Settings(Record):
-        """What `--set KEY=VALUE` reaches. A method adds fields in a subclass of the same name."""
-
-        seed: int = Field(default=0, ge=0, le=MAX_SEED)
-        locations: bool = True
-        keypoints: bool = True
-
+    # What the method reads. `extractors` follows from these.
     #: The backbone used unless the user names one, or None if the method reads no backbone.
     backbone: ClassVar[str | None] = "resnet101.tv_in1k"
     #: Further cell features, by their name in `Features`.
     descriptors: ClassVar[Mapping[str, Extractor]] = {}
-    #: The method reads one vector an image: the dataset's own features, or the mean cell.
+    #: The method reads one vector for each image: the dataset's own features, or the mean cell.
     pooled: ClassVar[bool] = False
     #: Whether the method takes a vision-language model.
     text_model: ClassVar[Literal["never", "optional", "required"]] = "never"
     needs_vectors: ClassVar[bool] = False
-    #: The vocabulary has only pairs of an adjective and a part. ZSLA's detectors take the others.
+
+    # What it learns from, and what it labels. `attributes_to_label` follows from these.
+    #: If false, the method is given no labels.
+    supervised: ClassVar[bool] = True
+    #: If false, it labels only the seen attributes.
+    synthesizes: ClassVar[bool] = True
+    #: It is given only pairs of an adjective and a part. ZSLA's detectors take the others.
     pairs_only: ClassVar[bool] = True
     #: How many seen attributes must share each adjective and each part, without a text model.
     seen_per_base: ClassVar[int] = 1
-    #: If false, the vocabulary has only seen attributes.
-    synthesizes: ClassVar[bool] = True
-    #: If false, the method is given no labels.
-    supervised: ClassVar[bool] = True
-    #: If false, a share of each class validates, even where whole classes are set aside for it.
-    validates_on_classes: ClassVar[bool] = True
 
     #: (A,): a label is 1 where its score is at least this. NaN means that there is no evidence
     #: on the attribute, whose labels are then -1. Set by `fit`, and saved for the method.
@@ -127,6 +136,45 @@ class Annotator(ABC):
         self.chosen: dict[str, JsonValue] = {}
         #: `fit` makes this false if `respond` won't read the text model's image embeddings.
         self.uses_text = self.text_model != "never"
+
+    @classmethod
+    def extractors(
+        cls, backbone: Extractor | None, text_model: Extractor | None = None
+    ) -> dict[str, Extractor]:
+        """The sources of the method's features, by their names in `Features`."""
+        models = {BACKBONE: backbone, EMBEDDING: text_model}
+        return {**{name: model for name, model in models.items() if model}, **cls.descriptors}
+
+    @classmethod
+    def attributes_to_label(cls, given: Vocabulary, with_text: bool) -> Vocabulary:
+        """The seen attributes, and those that the method can get without labels.
+
+        A text model can get any. But where the pairs come in groups, as in CUB, they alone are
+        the benchmark's novel attributes.
+        """
+        by_name = with_text and not cls.pairs_only
+        benchmark = any(a.group is not None for a in given.attributes)
+        in_one_of = {name for group in given.one_of for name in group}
+        return given.select(
+            a.name
+            for a in given.attributes
+            if a.seen
+            or (a.compound and cls.synthesizes)
+            or (by_name and (a.name in in_one_of or not benchmark))
+        )
+
+    @classmethod
+    def validation_rows(
+        cls, classes: np.ndarray, set_aside: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        """The mask `Training.validation`, for two or more labelled images of these `classes`.
+
+        It takes the images of the classes that the dataset has `set_aside`, which stand for unseen
+        classes. Without those, it takes a fifth of the images at random.
+        """
+        if set_aside.any() and not set_aside.all():
+            return set_aside
+        return rng.permutation(len(classes)) < max(1, round(HELD_OUT * len(classes)))
 
     @classmethod
     def prompts(cls, vocabulary: Vocabulary) -> Sequence[str]:
@@ -162,15 +210,8 @@ class Annotator(ABC):
         """Take up what `state` gave, in place of `fit`."""
 
 
-Settings = Annotator.Settings
-
-
-class Simulator(Annotator):
-    """Stands in for detectors, with scores made from the true labels. It is never fitted."""
-
-    backbone = None
-    pairs_only = False
-    synthesizes = False
+class Simulator(Method, ABC):
+    """Makes scores from the true labels, to stand in for those of detectors."""
 
     @classmethod
     @abstractmethod

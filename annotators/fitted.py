@@ -1,6 +1,7 @@
-"""A method fitted to a vocabulary: it labels images, and is saved as one safetensors file."""
+"""A method fitted to a vocabulary. It reads features, and is saved as one safetensors file."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
@@ -20,7 +21,7 @@ from .bases import has_evidence
 from .contract import Annotator, Progress, Response, Settings, Training, silent
 from .features.cells import Features
 from .own_methods import trusted_class
-from .registry import method_class
+from .registry import annotator_class
 
 FORMAT_VERSION = 3
 #: The file's one metadata entry. With several, their order and so the file's hash would vary.
@@ -33,7 +34,8 @@ class AnnotatorSpec(Record):
 
     A SHA-256 is set where a model's weights came from a local file. With `pairs_only`, attributes
     that are no pairs have direct detectors. `at_most_one` has what is left of the `one_of` groups
-    that the vocabulary holds only in part.
+    that the vocabulary holds only in part. Formats 1 and 2 have `text_model_enlarged`: they gave
+    the text model every image at 224 pixels, whatever its own size.
     """
 
     format_version: int = FORMAT_VERSION
@@ -46,6 +48,7 @@ class AnnotatorSpec(Record):
     weights_sha256: str | None = None
     text_model: str | None = None
     text_model_sha256: str | None = None
+    text_model_enlarged: bool = False
     precision: str = "auto"
 
 
@@ -55,6 +58,15 @@ class Prediction(NamedTuple):
     scores: np.ndarray
     labels: np.ndarray
     peaks: np.ndarray | None
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self], width: int) -> Self:
+        """The predictions of successive batches as one. With no batch, it has no rows."""
+        if not parts:
+            return cls(np.empty((0, width), np.float32), np.empty((0, width), np.int8), None)
+        scores, labels, peaks = zip(*parts, strict=True)
+        places = None if peaks[0] is None else np.concatenate(peaks)
+        return cls(np.concatenate(scores), np.concatenate(labels), places)
 
 
 class FittedAnnotator:
@@ -182,6 +194,13 @@ class FittedAnnotator:
         }
         return safetensors.numpy.save(arrays, {_HEADER: self.spec.model_dump_json()})
 
+    @staticmethod
+    def is_saved_at(path: Path) -> bool:
+        """Whether there is a saved annotator at this path."""
+        with suppress(SafetensorError, OSError), safe_open(path, "numpy") as file:
+            return _HEADER in (file.metadata() or {})
+        return False
+
     @classmethod
     def load(cls, path: Path, method: str | type | None = None) -> Self:
         """`method` is needed for a file that was fitted elsewhere by a class outside the table."""
@@ -193,7 +212,7 @@ class FittedAnnotator:
                 header, FORMAT_VERSION, path, "an annotator that `annotate` saved"
             )
             name = str(data["method"])
-            kind = method_class(method) if method else trusted_class(name, path.read_bytes())
+            kind = annotator_class(method) if method else trusted_class(name, path.read_bytes())
             fitted = cls(_spec(data, kind), kind)
             for role, member in fitted._members.items():
                 state = _with_prefix(f"{role}.", arrays)
@@ -209,6 +228,8 @@ def _spec(data: dict[str, Any], kind: type[Annotator]) -> AnnotatorSpec:
     """Format 1 stored the settings of all methods together, and its `auto` never took int8."""
     given, first = dict(data["settings"]), data["format_version"] == 1
     settings = _those_of(kind, given) if first else kind.Settings(**given)
+    if data["format_version"] < 3:
+        data = {**data, "text_model_enlarged": True}
     if first and data.get("precision", "auto") == "auto":
         data = {**data, "precision": "float"}
     return AnnotatorSpec(**{**data, "settings": settings, "format_version": FORMAT_VERSION})

@@ -11,7 +11,7 @@ from pathlib import Path
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.files import user_cache
 from .contract import Annotator
-from .registry import method_class, method_name
+from .registry import annotator_class, method_name
 
 #: The classes fitted in this process, by their record. Those of a notebook can't be imported.
 _fitted: dict[Path, type[Annotator]] = {}
@@ -49,7 +49,7 @@ def trusted_class(name: str, annotator: bytes) -> type[Annotator]:
                 f"that would run its code. If you trust it, give `method={name!r}`, or install "
                 "it as an entry point."
             )
-    return method_class(name)
+    return annotator_class(name)
 
 
 def _record(annotator: bytes) -> Path:

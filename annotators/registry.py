@@ -2,10 +2,11 @@
 
 from typing import TYPE_CHECKING
 
+from ..schemas.errors import DatasetFactoryError
 from ..schemas.name_tables import MethodTable
 
 if TYPE_CHECKING:
-    from .contract import Annotator
+    from .contract import Annotator, Simulator
 
 DEFAULT_METHOD = "factored"
 #: The default method and the evaluators share one backbone, and so one feature cache.
@@ -30,9 +31,18 @@ TABLE = MethodTable(
 )
 
 
-def method_class(method: str | type) -> "type[Annotator]":
+def method_class(method: str | type) -> "type[Annotator] | type[Simulator]":
     """The class for a name, a "package.module:Class" or a class. This may import it."""
     return TABLE.load(method)
+
+
+def annotator_class(method: str | type) -> "type[Annotator]":
+    """The same, for a method that is to be fitted."""
+    from .contract import Annotator
+
+    if not issubclass(kind := method_class(method), Annotator):
+        raise DatasetFactoryError(f"{method_name(kind)} simulates scores, and can't be fitted.")
+    return kind
 
 
 def method_name(method: str | type) -> str:

@@ -37,13 +37,13 @@ def check_annotator(cls: type[Annotator] | str, *, min_auroc: float = 0.6, **set
         ...     check_annotator(MyMethod, epochs=5)
     """
     kind = method_class(cls)
-    chosen, task = kind.Settings(**settings), synthetic_task(kind, _TRAIN + _TEST)
+    chosen = kind.Settings(**settings)
     _require(isinstance(chosen, Settings), "`Settings` must extend `Annotator.Settings`.")
     if issubclass(kind, Simulator):
-        scores, _ = kind.simulate(task.labels.attributes, chosen)
-        _check_array("simulated scores", scores, task.labels.attributes.shape)
+        truth = synthetic_task(Annotator, _TEST).labels.attributes
+        _check_array("simulated scores", kind.simulate(truth, chosen)[0], truth.shape)
         return
-    trial = _Trial(kind, chosen, task)
+    trial = _Trial(kind, chosen, synthetic_task(kind, _TRAIN + _TEST))
     fitted = trial.fit(trial.given)
     _check_response(fitted, trial.test_features)
     scores = fitted.predict(trial.test_features).scores

@@ -24,7 +24,7 @@ def main(
         for method in methods:
             began = time.process_time()
             own = None if method == "zero-shot" else backbone  # it has only the text model
-            words = vectors if method_class(method).needs_vectors else None
+            words = vectors if getattr(method_class(method), "needs_vectors", False) else None
             try:
                 made = dataset_factory.annotate(
                     folder, method, backbone=own, text_model=text_model, vectors=words

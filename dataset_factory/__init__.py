@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .folder import Folder as Folder
+    from .labelling.labeller import Labeller as Labeller
     from .operations.add import add as add
     from .operations.annotate import annotate as annotate
     from .operations.audit import audit as audit
@@ -58,6 +59,7 @@ COMMANDS += ("review",)
 _HOMES = {
     "DatasetFactoryError": ".schemas.errors",
     "Folder": ".folder",
+    "Labeller": ".labelling.labeller",
     "review": ".review.command",
     "set_verbosity": ".parallel.progress",
     "write_dataset": ".sources.writing",

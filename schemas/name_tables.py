@@ -13,7 +13,8 @@ from .errors import DatasetFactoryError, check_choice
 class MethodTable:
     """Our own methods, and those that installed packages add under the entry point `group`.
 
-    `built_in` and `base`, the class that all must extend, are "module:Class" from `package`.
+    `built_in` and `base`, the class that a method must extend, are "module:Class" from `package`.
+    A built-in method may extend another class.
     """
 
     what: str
@@ -34,7 +35,8 @@ class MethodTable:
         """
         found = method if isinstance(method, type) else self._import(self._path(method))
         base = self._import(self.base)
-        if not (isinstance(found, type) and issubclass(found, base)):
+        extends = isinstance(found, type) and issubclass(found, base)
+        if not (extends or self.name_of(method) in self.built_in):
             raise DatasetFactoryError(
                 f"{method} is no {self.what}: it must extend {base.__module__}.{base.__name__}."
             )

@@ -10,11 +10,10 @@ from ..contract import Annotator, Progress, Response, Training, silent
 from ..features.cells import Features
 from ..logistic import CrossEntropy, minimum
 from ..registry import DEFAULT_BACKBONE
+from ..validation_rows import HELD_OUT, share_of_each
 
 #: L2 penalties on the mean loss, strongest first, for features of mean variance 1.
 PENALTIES = (1.0, 0.1, 0.01, 0.001, 0.0001)
-#: The share of the rows on which the penalty is chosen.
-HELD_OUT = 0.2
 ITERATIONS = 40
 
 
@@ -28,7 +27,13 @@ class Linear(Annotator):
     pooled = True
     pairs_only = False
     synthesizes = False
-    validates_on_classes = False
+
+    @classmethod
+    def validation_rows(
+        cls, classes: np.ndarray, set_aside: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        """A share of each class, even where whole classes are set aside."""
+        return share_of_each(np.unique(classes, return_inverse=True)[1], HELD_OUT, rng)
 
     def fit(self, training: Training, progress: Progress = silent) -> None:
         rows, rng = ~training.validation, np.random.default_rng(self.settings.seed)

@@ -64,6 +64,11 @@ class Extraction:
         found = self(Chunk(photos, [], {n: list(range(len(photos))) for n in self.extractors}))
         return Features({name: Cells.of(cells) for name, cells in found.items()})
 
+    def load(self) -> None:
+        """Load all models now."""
+        for name in self.extractors:
+            self._model(name)
+
     def _model(self, name: str) -> Extract:
         if (key := self._keys[name]) not in self._loaded:
             self._loaded[key] = self.extractors[name].load()

@@ -33,14 +33,6 @@ def class_labels(values: ArrayLike, rows: int, classes: int) -> np.ndarray:
     return labels.astype(np.int64)
 
 
-def place_in_class(labels: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    """Each row's place, from 0, among the rows of its class when these are sorted by `keys`."""
-    order = np.lexsort((keys, labels))
-    places = np.empty(len(labels), np.int64)
-    places[order] = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
-    return places
-
-
 def unit_rows(matrix: np.ndarray) -> np.ndarray:
     """Each row at length 1. A row of zeros stays as it is."""
     lengths = np.linalg.norm(matrix, axis=1, keepdims=True)

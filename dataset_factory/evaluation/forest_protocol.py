@@ -6,10 +6,10 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from ..annotators.validation_rows import place_in_class
 from ..schemas.errors import DatasetFactoryError, check_choice, check_range
 from ..schemas.record import Record
 from .accuracy import class_accuracy
-from .arrays import place_in_class
 from .forest import VARIANTS, ZeroShotForest
 from .score_classifier import Dap
 from .summary import intervals, means, seed_range

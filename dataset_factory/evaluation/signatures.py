@@ -4,8 +4,8 @@ import hashlib
 
 import numpy as np
 
+from ..annotators.validation_rows import place_in_class
 from ..schemas.errors import check_choice
-from .arrays import place_in_class
 
 PROTOCOLS = ("strict", "paper")
 #: Probabilities are kept this far from 0 and 1, so that no one image decides a class's mean.

@@ -1,7 +1,7 @@
 """From a user's options to what a method is given: settings, models, attributes and words."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,18 +10,19 @@ import numpy as np
 from pydantic import ValidationError
 
 from ..annotators.bases import check_bases, lacking_bases
-from ..annotators.contract import Annotator, Settings
+from ..annotators.contract import Annotator, Method, Settings
 from ..annotators.features.backbone import Backbone
 from ..annotators.features.text_model import TextModel
 from ..annotators.registry import DEFAULT_TEXT_MODEL, method_name
 from ..annotators.word_vectors import phrase_vectors
 from ..schemas.errors import DatasetFactoryError, listing
-from ..schemas.manifest import DEFAULT, Manifest
+from ..schemas.manifest import Manifest
 from ..schemas.record import explain
 from ..schemas.vocabulary import Vocabulary
+from ..sources.alpha_clevr.design import KIND as RENDERED
 
 
-def choose_settings(kind: type[Annotator], given: Mapping[str, Any]) -> Settings:
+def choose_settings(kind: type[Method], given: Mapping[str, Any]) -> Settings:
     """Text that a field refuses is read as JSON, so that `--set` can give lists and null."""
     method, fields = method_name(kind), kind.Settings.model_fields
     if strays := [f"`{name}`" for name in given if name not in fields]:
@@ -43,15 +44,14 @@ def choose_settings(kind: type[Annotator], given: Mapping[str, Any]) -> Settings
 
 
 def choose_backbone(
-    manifest: Manifest,
+    columns: Collection[str],
     kind: type[Annotator],
     name: str | Path | None,
     weights: str | Path | None,
     device: str,
     precision: str,
 ) -> Backbone | None:
-    """None if the method reads no backbone, or the dataset's own feature vectors."""
-    columns = manifest.config(DEFAULT).columns
+    """None if the method reads no backbone, or the feature vectors among a dataset's `columns`."""
     if kind.pooled and "features" in columns and not (name or weights):
         return None
     if "features" in columns and "image" not in columns and not kind.pooled:
@@ -65,15 +65,20 @@ def choose_backbone(
     return Backbone.find(str(name or kind.backbone), weights, device, precision)
 
 
+def is_rendered(manifest: Manifest) -> bool:
+    """Whether `generate` made the images, so that they are no photos."""
+    return manifest.source.kind == RENDERED
+
+
 def choose_text_model(
-    manifest: Manifest,
+    rendered: bool,
     kind: type[Annotator],
     vocabulary: Vocabulary,
     name: str | Path,
     device: str,
     precision: str,
 ) -> TextModel | None:
-    """`auto` takes the default model, except for rendered images whose labels cover every word."""
+    """`auto` takes the default model, except for `rendered` images whose labels cover all words."""
     if kind.text_model == "never":
         refuse_options(kind, text_model=name not in ("auto", "none"))
         return None
@@ -82,7 +87,6 @@ def choose_text_model(
             raise DatasetFactoryError(f"{method_name(kind)} can't do without a `text_model`.")
         return None
     if name == "auto":
-        rendered = manifest.source.shareable_images
         covered = vocabulary.seen and not lacking_bases(vocabulary, kind.seen_per_base)
         if kind.text_model == "optional" and rendered and covered:
             return None
@@ -90,37 +94,25 @@ def choose_text_model(
     return TextModel.find(str(name), device, precision)
 
 
-def refuse_options(kind: type[Annotator], **options: object) -> None:
+def refuse_options(kind: type[Method], **options: object) -> None:
     """Refuse those of these options that were given."""
     if given := [f"`{name}`" for name, value in options.items() if value]:
         raise DatasetFactoryError(f"The method {method_name(kind)} doesn't take {listing(given)}.")
 
 
 def choose_attributes(kind: type[Annotator], source: Vocabulary, with_text: bool) -> Vocabulary:
-    """The attributes to be labelled: the seen ones, and those that the method can get besides.
-
-    A text model can get any. But where the pairs come in groups, as in CUB, they alone are the
-    benchmark's novel attributes.
-    """
+    """The attributes to be labelled, if the seen ones give the method enough to learn from."""
     if not (source.seen or with_text):
         hint = ", or use a `text_model`" if kind.text_model != "never" else ""
         raise DatasetFactoryError(
-            "No attribute is seen, so there is nothing to learn from. Choose some with "
-            f"`seen_groups`, or train detectors directly with `all_attributes=True`{hint}."
+            f"No attribute is seen, so there is nothing to learn from. Label some photos{hint}. If "
+            "a dataset has labels already, choose them with `seen_groups` or `all_attributes=True`."
         )
     benchmark = any(a.group is not None for a in source.attributes)
     # A method that takes a text model copes with unseen words, and without one leaves them unknown.
     if not with_text and kind.synthesizes and (benchmark or kind.text_model == "never"):
         check_bases(source, kind.seen_per_base, method_name(kind))
-    by_name = with_text and not kind.pairs_only
-    in_one_of = {name for group in source.one_of for name in group}
-    return source.select(
-        a.name
-        for a in source.attributes
-        if a.seen
-        or (a.compound and kind.synthesizes)
-        or (by_name and (a.name in in_one_of or not benchmark))
-    )
+    return kind.attributes_to_label(source, with_text)
 
 
 def choose_vectors(

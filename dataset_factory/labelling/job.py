@@ -1,19 +1,19 @@
-"""Fitting an annotator to a dataset's labels, in memory. It alone decides what a method sees."""
+"""Fitting a method to labels, for `annotate` and `Labeller`. This decides what the method sees."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from ..annotators.contract import Annotator, Progress, Simulator, Training, silent
+from ..annotators.contract import Annotator, Progress, Training, silent
 from ..annotators.features.backbone import Backbone
-from ..annotators.features.cells import BACKBONE, EMBEDDING, Cells, Extractor, Features
+from ..annotators.features.cells import BACKBONE, Cells, Extractor, Features
 from ..annotators.features.extraction import DatasetFeatures
 from ..annotators.features.text_model import TextModel
 from ..annotators.fitted import AnnotatorSpec, FittedAnnotator, Prediction
-from ..annotators.registry import DEFAULT_METHOD, method_class, method_name
+from ..annotators.registry import DEFAULT_METHOD, annotator_class, method_name
 from ..folder import Folder
 from ..folder.features import dataset_features, dataset_ids, pooled_features, stored_features
 from ..folder.held_out import detector_roles
@@ -24,16 +24,13 @@ from ..schemas.model_answers import for_training
 from ..schemas.vocabulary import Vocabulary
 from . import choices
 
-#: The share of the images that validates, where no class is set aside for it.
-HELD_OUT = 0.2
-
 
 @dataclass(frozen=True)
 class Annotation:
-    """A method with its settings, checked against a dataset and ready to be fitted.
+    """A method with its settings, checked against a vocabulary and ready to be fitted.
 
-    It holds no path of the dataset, so it can be sent to another process. `source` has all the
-    attributes of the config that it learns from.
+    It holds no path of a dataset, so it can be sent to another process. `source` has all the
+    attributes of the labels that it learns from.
 
     >>> job = Annotation.prepare(folder.manifest, "zsla", backbone="resnet50.tv_in1k")
     >>> predicted = job.run(folder.labels("walr-0.3"), job.features(folder))
@@ -54,32 +51,48 @@ class Annotation:
         method: str | type = DEFAULT_METHOD,
         *,
         source: str = DEFAULT,
-        backbone: str | Path | Backbone | None = None,
-        weights: str | Path | None = None,
-        text_model: str | Path = "auto",
         seen: Iterable[str] | None = None,
         seen_groups: Iterable[int] | None = None,
         all_attributes: bool = False,
+        **options: Any,
+    ) -> Self:
+        """A job for a dataset. It takes the options of `annotate`, and as `seen` the attributes
+        to learn from."""
+        kind, given = annotator_class(method), manifest.vocabulary_of(source)
+        given = given if seen is None else given.with_seen(seen)
+        return cls.of(
+            _with_seen(given, seen_groups, all_attributes, kind.synthesizes),
+            kind,
+            classes=manifest.classes,
+            columns=manifest.config(DEFAULT).columns,
+            rendered=choices.is_rendered(manifest),
+            **options,
+        )
+
+    @classmethod
+    def of(
+        cls,
+        given: Vocabulary,
+        method: str | type = DEFAULT_METHOD,
+        *,
+        classes: tuple[ClassRecord, ...] = (),
+        columns: Collection[str] = ("image",),
+        rendered: bool = False,
+        backbone: str | Path | Backbone | None = None,
+        weights: str | Path | None = None,
+        text_model: str | Path = "auto",
         vectors: str | Path | None = None,
         device: str = "auto",
         precision: str = "auto",
         settings: Mapping[str, Any] | None = None,
         **more_settings: Any,
     ) -> Self:
-        """Takes the options of `annotate`, and as `seen` the attributes to learn from.
-
-        Nothing is downloaded or loaded.
-        """
-        kind = method_class(method)
-        if issubclass(kind, Simulator):
-            raise DatasetFactoryError(f"{method_name(kind)} simulates scores, and can't be fitted.")
+        """A job for any photos, by default without classes. Nothing is downloaded or loaded."""
+        kind = annotator_class(method)
         chosen = choices.choose_settings(kind, {**more_settings, **(settings or {})})
-        given = manifest.vocabulary_of(source)
-        given = given if seen is None else given.with_seen(seen)
-        given = _with_seen(given, seen_groups, all_attributes, kind.synthesizes)
         if not isinstance(backbone, Backbone):
-            backbone = choices.choose_backbone(manifest, kind, backbone, weights, device, precision)
-        text = choices.choose_text_model(manifest, kind, given, text_model, device, precision)
+            backbone = choices.choose_backbone(columns, kind, backbone, weights, device, precision)
+        text = choices.choose_text_model(rendered, kind, given, text_model, device, precision)
         spec = AnnotatorSpec(
             method=method_name(kind),
             settings=chosen,
@@ -92,7 +105,7 @@ class Annotation:
             **_attributes(kind, given, text is not None),
         )
         words = choices.choose_vectors(kind, spec.vocabulary, vectors)
-        return cls(kind, spec, given, manifest.classes, backbone, text, words)
+        return cls(kind, spec, given, classes, backbone, text, words)
 
     def with_seen(self, names: Iterable[str]) -> Self:
         """The same job, learning from these attributes."""
@@ -110,7 +123,7 @@ class Annotation:
         if text is not None:
             own = FittedAnnotator(self.spec, self.kind).annotator.vocabulary
             text = replace(text, prompts=tuple(self.kind.prompts(own)))
-        return extractors_of(self.kind, self.backbone, text)
+        return self.kind.extractors(self.backbone, text)
 
     def features(self, folder: Folder, ray: str | None = None) -> DatasetFeatures:
         """All that the method reads of a dataset's images, from its cache as far as possible."""
@@ -176,26 +189,10 @@ class Annotation:
         rng = np.random.default_rng(self.spec.settings.seed)
         if len(seen) < 2:
             return np.zeros(len(seen), bool)
-        if not self.kind.validates_on_classes:
-            from ..evaluation.gzsl.task import share_of_each
-
-            return share_of_each(np.unique(seen.label, return_inverse=True)[1], HELD_OUT, rng)
-        classes = detector_roles(self.classes, seen) == "validation"
         # Held-out classes stand for unseen ones. Without those, new images are of known classes.
-        if classes.any() and not classes.all() and not all(c.seen for c in self.classes):
-            return classes
-        return rng.permutation(len(seen)) < max(1, round(HELD_OUT * len(seen)))
-
-
-def extractors_of(
-    method: str | type, backbone: Backbone | None, text_model: TextModel | None = None
-) -> dict[str, Extractor]:
-    """The sources of a method's features, by their names in `Features`."""
-    models = {BACKBONE: backbone, EMBEDDING: text_model}
-    return {
-        **{k: model for k, model in models.items() if model},
-        **method_class(method).descriptors,
-    }
+        any_unseen = not all(record.seen for record in self.classes)
+        set_aside = (detector_roles(self.classes, seen) == "validation") & any_unseen
+        return self.kind.validation_rows(seen.label, set_aside, rng)
 
 
 def as_labels(prediction: Prediction, names: tuple[str, ...], rows: Labels) -> Labels:

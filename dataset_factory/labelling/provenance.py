@@ -28,7 +28,7 @@ def fitted_provenance(
         parent=source,
         settings={
             **spec.model_dump(
-                exclude={"format_version", "vocabulary", "at_most_one", "pairs_only", "settings"}
+                include={"backbone", "weights_sha256", "text_model", "text_model_sha256"}
             ),
             **spec.settings.model_dump(mode="json", exclude={"seed"}),
             "method": spec.method,

@@ -1,5 +1,6 @@
-"""The pretrained models that a saved annotator was fitted on. It is useless on any others."""
+"""Finding a saved annotator, and the pretrained models that it was fitted on and needs."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from ..annotators.features.backbone import Backbone
@@ -7,8 +8,28 @@ from ..annotators.features.cells import Extractor
 from ..annotators.features.pretrained import Pretrained
 from ..annotators.features.text_model import TextModel
 from ..annotators.fitted import FittedAnnotator
+from ..folder import Folder
+from ..folder.annotated import ANNOTATOR_FILE, scored_config
+from ..hub.access import open_dataset
 from ..schemas.errors import DatasetFactoryError
-from .job import extractors_of
+
+
+def annotator_file(path: str | Path | Folder, config: str | None) -> Path:
+    """The file itself, or that of a config in a dataset folder or on the Hub."""
+    if not isinstance(path, Folder):
+        if (file := Path(path).expanduser()).is_file():
+            return file
+        if file.suffix == ".safetensors":
+            raise DatasetFactoryError(f"The annotator {file} does not exist.")
+    folder = path if isinstance(path, Folder) else open_dataset(path)
+    saved = [name for name, own in folder.manifest.configs.items() if ANNOTATOR_FILE in own.extras]
+    if config is None and len(saved) == 1:
+        config = saved[0]  # imported and simulated scores come with no annotator
+    config = scored_config(folder.manifest, config)
+    extras = folder.manifest.config(config).extras
+    if ANNOTATOR_FILE not in extras:
+        raise DatasetFactoryError(f"Config {config!r} has no annotator that can label images.")
+    return folder.path(extras[ANNOTATOR_FILE])
 
 
 def saved_extractors(
@@ -30,7 +51,8 @@ def saved_extractors(
         if text_model:
             text = TextModel.find(str(text_model), device, spec.precision)
         _require(text, spec.text_model, spec.text_model_sha256, "text_model")
-    return extractors_of(fitted.kind, backbone, text)
+        text = replace(text, enlarged=spec.text_model_enlarged)
+    return fitted.kind.extractors(backbone, text)
 
 
 def _require(found: Pretrained, name: str, digest: str | None, option: str) -> None:

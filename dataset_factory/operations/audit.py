@@ -16,8 +16,7 @@ from ..annotators.features.pretrained import is_local
 from ..folder.features import dataset_features
 from ..folder.spreadsheet import to_csv_bytes
 from ..hub.access import open_dataset, record_result
-from ..labelling.choices import choose_text_model
-from ..labelling.job import extractors_of
+from ..labelling.choices import choose_text_model, is_rendered
 from ..parallel.progress import bar
 from ..schemas.errors import DatasetFactoryError, check_seed
 from ..schemas.files import write_atomically
@@ -132,9 +131,10 @@ def audit(
     vocabulary = _labelled(folder.manifest.vocabulary_of(config), labels)
     labels = labels.select(vocabulary.names)
     network = Backbone.find(str(backbone or Factored.backbone), weights, device)
-    text = choose_text_model(folder.manifest, Factored, vocabulary, text_model, device, "auto")
+    rendered = is_rendered(folder.manifest)
+    text = choose_text_model(rendered, Factored, vocabulary, text_model, device, "auto")
     text = text and replace(text, prompts=tuple(Factored.prompts(vocabulary)))
-    found = dataset_features(folder, extractors_of(Factored, network, text))
+    found = dataset_features(folder, Factored.extractors(network, text))
     predicted = out_of_fold(vocabulary, labels, found.of(labels.ids), seed, bar, found.text)
     groups = vocabulary.one_of_columns
     wrong, noise = wrong_labels(predicted.scores, labels.attributes, labels.split, groups)

@@ -8,19 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from ..annotators.features.devices import check_device
-from ..annotators.features.extraction import CHUNK, Extraction
-from ..annotators.fitted import FittedAnnotator
-from ..folder.annotated import ANNOTATOR_FILE, scored_config
-from ..folder.features import ImageFile
 from ..folder.spreadsheet import to_csv_bytes
-from ..hub.access import open_dataset
-from ..labelling.saved_models import saved_extractors
-from ..parallel.progress import bar
+from ..labelling.given_images import GivenImages
+from ..labelling.labeller import Labeller
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.files import refuse_existing, write_atomically
 from ..schemas.result import Result, text_table
-from ..sources.images.files import check_images, images_by_id, read_image
+from ..sources.images.files import check_images, images_by_id
 
 
 @dataclass(frozen=True)
@@ -103,25 +97,14 @@ def label(
         ['has_wing_color::black', 'has_crown_color::red']
     """
     target = None if out is None else _checked_target(Path(out).expanduser(), overwrite)
-    labeller = FittedAnnotator.load(_annotator_file(path, config), method)
-    extraction = Extraction(saved_extractors(labeller, weights, text_model, check_device(device)))
     files = images_by_id(Path(images).expanduser(), [target] if target else [])
-    check_images(files)
-    names, found = list(files), []
-    with bar("Labelling", len(files)) as advance:
-        for start in range(0, len(files), CHUNK):
-            some = [ImageFile(n, read_image(files[n])) for n in names[start : start + CHUNK]]
-            found.append(labeller.predict(extraction.features(some)))
-            advance(len(some))
-    scores, labels, peaks = zip(*found, strict=True)
-    result = LabelResult(
-        labeller.spec.method,
-        labeller.spec.vocabulary.names,
-        tuple(names),
-        np.concatenate(labels),
-        np.concatenate(scores),
-        None if peaks[0] is None else np.concatenate(peaks),
+    labeller = Labeller.load(
+        path, config, method=method, weights=weights, text_model=text_model, device=device
     )
+    check_images(files)
+    scores, labels, peaks = labeller.run(GivenImages.of(files))
+    spec = labeller.fitted.spec
+    result = LabelResult(spec.method, spec.vocabulary.names, tuple(files), labels, scores, peaks)
     if target is not None:
         target.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(target, _WRITERS[target.suffix.lower()](result))
@@ -151,18 +134,3 @@ def _checked_target(out: Path, overwrite: bool) -> Path:
         raise DatasetFactoryError(f"`out` must be a .csv or a .jsonl file, not {out.name!r}.")
     refuse_existing(out, overwrite)
     return out
-
-
-def _annotator_file(path: str | Path, config: str | None) -> Path:
-    file = Path(path).expanduser()
-    if file.is_file():
-        return file
-    folder = open_dataset(path)
-    saved = [name for name, own in folder.manifest.configs.items() if ANNOTATOR_FILE in own.extras]
-    if config is None and len(saved) == 1:
-        config = saved[0]  # imported and simulated scores come with no annotator
-    config = scored_config(folder.manifest, config)
-    extras = folder.manifest.config(config).extras
-    if ANNOTATOR_FILE not in extras:
-        raise DatasetFactoryError(f"Config {config!r} has no annotator that can label images.")
-    return folder.path(extras[ANNOTATOR_FILE])

@@ -13,7 +13,7 @@ from pydantic import JsonValue
 from ..annotators.features.backbone import Backbone
 from ..annotators.features.devices import on_cpu
 from ..annotators.noise import Corrupter, check_rate
-from ..annotators.registry import DEFAULT_BACKBONE, method_class, method_name
+from ..annotators.registry import DEFAULT_BACKBONE, annotator_class, method_name
 from ..editing import edit
 from ..evaluation import gzsl as gzsl_protocol
 from ..evaluation.signatures import PROTOCOLS
@@ -109,7 +109,7 @@ def sweep(
         >>> sweep("alpha", walr=0.3, kinds=["uniform", "similar"], methods="factored").runs[0].f1
     """
     rates = sorted({check_rate(rate) for rate in as_list(walr)})
-    annotators = {method_name(method): method_class(method) for method in as_list(methods)}
+    annotators = {method_name(method): annotator_class(method) for method in as_list(methods)}
     axes = annotators, dict.fromkeys(as_list(kinds)), rates
     if not 0 < len(axes[0]) * len(axes[1]) * len(rates) * seeds <= MAX_RUNS:
         raise DatasetFactoryError(

@@ -3,10 +3,9 @@ import shutil
 import pytest
 
 from dataset_factory import Folder
+from dataset_factory.annotators.factored.method import Factored
 from dataset_factory.annotators.features.backbone import Backbone
-from dataset_factory.annotators.registry import DEFAULT_METHOD
 from dataset_factory.folder.features import dataset_features
-from dataset_factory.labelling.job import extractors_of
 from support.annotating import BACKBONE, tiny_text_model
 from support.toy import make_toy
 
@@ -15,7 +14,7 @@ from support.toy import make_toy
 def cached_toy(tmp_path_factory):
     """The toy dataset with its features in the cache. Tests must not change it."""
     root = make_toy(tmp_path_factory.mktemp("annotators") / "toy")
-    dataset_features(Folder.open(root), extractors_of(DEFAULT_METHOD, Backbone(BACKBONE)))
+    dataset_features(Folder.open(root), Factored.extractors(Backbone(BACKBONE)))
     return root
 
 

@@ -5,8 +5,10 @@ import sys
 import numpy as np
 import pytest
 
-from dataset_factory import DatasetFactoryError, Folder
+from dataset_factory import DatasetFactoryError, Folder, remove
 from dataset_factory.annotators.features.backbone import Backbone
+from dataset_factory.editing import edit
+from dataset_factory.folder.edits.cells import Cell, set_cells
 from dataset_factory.folder.features import dataset_features, pooled_features
 from support.annotating import BACKBONE, import_photos
 from support.read_only import read_only
@@ -29,6 +31,19 @@ def test_kept_means_follow_ids_and_images_and_need_no_torch(tmp_path):
         expected = cells.store[cells.slots].astype(float).mean(axis=(1, 2))
         np.testing.assert_allclose(pooled_features(folder, backbone, ids), expected, atol=1e-4)
     subprocess.run([sys.executable, "-c", EXPORT, first.root, tmp_path / "x", BACKBONE], check=True)
+
+
+def test_a_label_edit_leaves_the_means_as_they_are_and_a_removal_replaces_them(own_toy):
+    backbone, labels = Backbone.find(BACKBONE), Folder.open(own_toy).labels()
+    expected = pooled_features(Folder.open(own_toy), backbone, labels.ids)
+    before = list(own_toy.rglob("pooled-*"))
+    with edit(own_toy) as editor:
+        set_cells(editor, [Cell(labels.ids[0], labels.names[0], -1)])
+    found = pooled_features(Folder.open(own_toy), backbone, labels.ids)
+    assert list(own_toy.rglob("pooled-*")) == before and np.array_equal(found, expected)
+    remove(own_toy, labels.ids[0])
+    found = pooled_features(Folder.open(own_toy), backbone, labels.ids[1:])
+    assert len(list(own_toy.rglob("pooled-*"))) == 1 and np.array_equal(found, expected[1:])
 
 
 def test_damaged_means_are_made_again(own_toy):

@@ -62,11 +62,13 @@ def test_zero_shot_gives_no_adjective_to_a_part_that_isnt_there():
 
 def test_it_is_loaded_only_where_it_can_help(cached_toy):
     drawn = Folder.open(cached_toy).manifest
-    photos = drawn.replace(source=drawn.source.replace(shareable_images=False))
+    photos = drawn.replace(source=drawn.source.replace(kind="python", shareable_images=True))
+    private = drawn.replace(source=drawn.source.replace(shareable_images=False))
 
     def chosen(manifest, method=Optional, **options):
         return Annotation.prepare(manifest, method, **options).spec.text_model
 
+    assert chosen(private) is None
     assert chosen(drawn) is chosen(photos, "zsla") is chosen(photos, text_model="none") is None
     assert chosen(photos) == chosen(drawn, "zero-shot") == DEFAULT_TEXT_MODEL
     assert chosen(drawn, seen=[]) == chosen(drawn, seen=["red square"]) == DEFAULT_TEXT_MODEL

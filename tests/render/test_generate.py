@@ -163,7 +163,7 @@ def test_mistakes_leave_no_folder(tmp_path, change, message):
 
 
 def test_other_files_and_datasets_are_left_alone(tmp_path):
-    make_toy(tmp_path / "toy", per_class=3)
+    make_toy(tmp_path / "toy", per_class=3, shareable=False)
     with pytest.raises(DatasetFactoryError, match="holds other files"):
         generate(tmp_path, **SMALL)
     with pytest.raises(DatasetFactoryError, match="not rendered"):

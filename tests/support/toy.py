@@ -56,7 +56,8 @@ def make_toy(root, per_class=8, seed=0, class_names=(), shareable=True):
         for index in range(per_class):
             split = "test_unseen" if not record.seen else "test_seen" if index < 2 else "train"
             rows[split].append({"id": f"{label}-{index}", "label": label, **_draw(record, rng)})
-    source = Source(kind="toy", title="Toy shapes", shareable_images=shareable)
+    kind = "alpha-clevr" if shareable else "toy"  # as rendered images, they need no text model
+    source = Source(kind=kind, title="Toy shapes", shareable_images=shareable)
     manifest = Manifest(source=source, vocabulary=VOCABULARY, classes=classes)
     schema = arrow_schema(rows["train"][0])
     with create(root, manifest) as editor:

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from ...annotators.validation_rows import share_of_each
 from ...schemas.errors import DatasetFactoryError
-from ..arrays import place_in_class
 
 #: As in the proposed splits of Xian et al. (2017): a quarter to a third of the training classes
 #: validate, and a fifth of the seen classes' images test.
@@ -70,10 +70,3 @@ def validation_task(task: Task, rng: np.random.Generator) -> ValidationTask:
         )
     inner = Task(task.features[~held], labels[~held], signatures)
     return ValidationTask(inner, task.features[held], labels[held])
-
-
-def share_of_each(labels: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
-    """A mask of that share of each class's rows: at least one, but never a class's last."""
-    sizes = np.bincount(labels)
-    wanted = np.minimum(np.maximum(np.round(share * sizes), 1), sizes - 1)
-    return place_in_class(labels, rng.random(len(labels))) < wanted[labels]

@@ -1,6 +1,6 @@
 """Reading a vocabulary file: YAML, JSON or a table."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from ...schemas.errors import DatasetFactoryError, listing
 from ...schemas.record import explain
 from ...schemas.vocabulary import Attribute, Vocabulary
 from ..labels.cells import tidy
-from ..labels.names import NameIndex, check_count, cross
+from ..labels.names import NameIndex, check_count, cross, split_names
 from ..labels.tables import WORKBOOKS, read_table
 from .questions import Entry, read_conditions, read_entry
 from .yaml_text import Text, entries, is_empty, read_yaml, text_of
@@ -22,6 +22,21 @@ _KEYS = (
 )
 #: Each key that a file has, as it was written and with what follows it.
 Given = dict[str, tuple[Text, Any]]
+
+
+def as_vocabulary(given: Vocabulary | str | Path | Mapping[str, Any] | Iterable[str]) -> Vocabulary:
+    """From a vocabulary file, the same as a dict, or attribute names, which are then all seen."""
+    if isinstance(given, Vocabulary):
+        return given
+    if isinstance(given, str | Path):
+        return read_vocabulary(given)
+    try:
+        if isinstance(given, Mapping):
+            place = Path("`vocabulary`")
+            return _from_keys(_read_keys(place, given), place, ())
+        return Vocabulary(attributes=split_names(names := list(given))).with_seen(names)
+    except ValidationError as error:
+        raise DatasetFactoryError(f"`vocabulary` is not valid: {explain(error)}.") from error
 
 
 def read_vocabulary(path: str | Path, existing: Sequence[str] = ()) -> Vocabulary:
@@ -46,8 +61,8 @@ def read_vocabulary(path: str | Path, existing: Sequence[str] = ()) -> Vocabular
         raise DatasetFactoryError(f"{path} is not a valid vocabulary: {explain(error)}") from error
 
 
-def _read_keys(path: Path) -> Given:
-    data, given = read_yaml(path), Given()
+def _read_keys(path: Path, content: Mapping[str, Any] | None = None) -> Given:
+    data, given = read_yaml(path, content), Given()
     for key, value in data.items() if isinstance(data, dict) else ():
         name = key.key(_KEYS, "key of a vocabulary", "Questions go under `questions:`, indented.")
         if name in given:

@@ -1,7 +1,7 @@
 """YAML read as plain text, so that `no`, `010` and `null` stay names, and mistakes get a line."""
 
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Self
@@ -69,10 +69,18 @@ def _place(mark: Any) -> str:
     return f"{mark.name}, line {mark.line + 1}"
 
 
-def read_yaml(path: Path) -> Any:
-    """A YAML or JSON file as dicts, lists and `Text`."""
+class _Dumper(yaml.SafeDumper):
+    """Other YAML readers turn `yes` and `no` into booleans. This turns them back."""
+
+
+_Dumper.add_representer(bool, lambda dumper, value: dumper.represent_str("yes" if value else "no"))
+
+
+def read_yaml(path: Path, data: Mapping[str, Any] | None = None) -> Any:
+    """A YAML or JSON file as dicts, lists and `Text`. `data` is read in the file's place."""
     try:
-        loader = _Loader(read_text(path).replace("\t", "  "))
+        text = read_text(path) if data is None else yaml.dump(data, None, _Dumper, sort_keys=False)
+        loader = _Loader(text.replace("\t", "  "))
         loader.name = str(path)
         return loader.get_single_data()
     except RecursionError:
