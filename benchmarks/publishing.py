@@ -24,7 +24,7 @@ from scipy.spatial.distance import pdist
 from dataset_factory import Folder, noise, publish
 from dataset_factory.editing import create
 from dataset_factory.folder.stored_photos import image_files
-from dataset_factory.hub.fingerprints import TOLERANCE, Fingerprint
+from dataset_factory.hub.fingerprints import SKETCH_TOLERANCE, Fingerprint, distance
 from dataset_factory.schemas.columns import IMAGE
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -102,15 +102,16 @@ def fingerprints(folder: Folder) -> None:
     tables = (table for _, table in folder.batches(columns=["image"]))
     photos = list(dict.fromkeys(content for table in tables for content in image_files(table)))
     found = [Fingerprint.of(content, "photo") for content in photos]
-    colours = np.array([list(fingerprint.colours) for fingerprint in found])
-    alike = pdist(colours) / np.sqrt(colours.shape[1]) <= TOLERANCE
-    print(f"{alike.sum():,} of {len(alike):,} pairs of different photos are alike")
+    sketches = np.array([np.frombuffer(fingerprint.sketch, "<i2") for fingerprint in found])
+    apart = pdist(sketches) / np.sqrt(sketches.shape[1])
+    print(f"{(apart <= SKETCH_TOLERANCE).sum():,} of {len(apart):,} pairs of photos are alike")
     for scale in (1, 2):
-        distances = []
+        distances, refused = [], 0
         for content, fingerprint in zip(photos, found, strict=True):
-            Image.open(io.BytesIO(content)).reduce(scale).save(copy := io.BytesIO(), "JPEG")
-            distances.append(fingerprint.distance(Fingerprint.of(copy.getvalue(), "copy")))
-        refused = sum(distance > TOLERANCE for distance in distances)
+            Image.open(io.BytesIO(content)).reduce(scale).save(file := io.BytesIO(), "JPEG")
+            copy = Fingerprint.of(file.getvalue(), "copy")
+            distances.append(distance(fingerprint.sketch, copy.sketch, "<i2"))
+            refused += not fingerprint.matches(copy, any_scale=True)
         print(f"JPEG of quality 75 at 1/{scale}: {refused} refused, farthest {max(distances):.1f}")
 
 

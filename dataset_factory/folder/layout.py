@@ -58,3 +58,9 @@ def is_named_by_content(path: Path) -> bool:
     if match is None:
         return False
     return sha256_of(path).startswith(match[1]) or before_git(path, match[1]) is not None
+
+
+def is_report(path: Path) -> bool:
+    """Whether `report` wrote this file."""
+    with path.open("rb") as file:
+        return b'<meta name="generator" content="dataset-factory">' in file.read(1000)

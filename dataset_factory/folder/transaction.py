@@ -129,7 +129,10 @@ def _clear_drafts(root: Path) -> None:
 
 
 def _clean_up(root: Path) -> None:
-    """Remove drafts, and the files of ours that neither the manifest nor the card lists."""
+    """Remove drafts, and the files of ours that the manifest has dropped.
+
+    A picture or small file that the owner's text in the card links to stays until `purge`.
+    """
     _clear_drafts(root)
     if (root / PENDING).exists():
         return
@@ -143,13 +146,27 @@ def _clean_up(root: Path) -> None:
         shards = manifest.files.values()
     shard_cache.drop_others(root, shards)
     card = read_card(root) if found else ""
-    for path in (root / name for name in found if name not in card):
+    _delete_ours(root / name for name in found if name not in card or name.endswith(".parquet"))
+    (root / _TOUCHED).unlink(missing_ok=True)
+
+
+def delete_leftovers(folder: Folder) -> int:
+    """Delete every file of ours under data/ that the manifest doesn't list, and count them."""
+    listed = {folder.root / path for path in folder.manifest.files}
+    return _delete_ours(set(folder.root.glob(f"{DATA}/*/*")) - listed)
+
+
+def _delete_ours(paths: Iterable[Path]) -> int:
+    """Files that users added or changed stay. Folders that become empty go too."""
+    deleted = 0
+    for path in paths:
         with suppress(OSError):
             if is_named_by_content(path):
                 path.unlink()
+                deleted += 1
                 path.parent.rmdir()
                 path.parent.parent.rmdir()
-    (root / _TOUCHED).unlink(missing_ok=True)
+    return deleted
 
 
 def _refuse_foreign(root: Path) -> None:

@@ -6,7 +6,9 @@ from pydantic import JsonValue
 
 from ..editing import edit
 from ..folder import Folder, FolderLike
+from ..folder.edits.rows import forget_missing_rows
 from ..parallel.progress import note
+from ..schemas.manifest import DEFAULT, Manifest
 from ..schemas.remake import NO_COMMAND, Command
 from .names import hub_id
 
@@ -40,11 +42,21 @@ def record_result(
     measured = folder.manifest
     try:
         with edit(source) as editor:
-            if editor.manifest.revisions([config]) != measured.revisions([config]):
-                note(f"The result is not saved, since config {config!r} was replaced meanwhile.")
+            now = editor.manifest
+            if config not in now.configs or _identity(now, config) != _identity(measured, config):
+                note(f"The result is not saved: {config!r} or its names were replaced meanwhile.")
                 return
             editor.put_result(
                 config, evaluator, result, command=command, uses=uses, measured=measured, merge=True
             )
+            if now.revisions([DEFAULT]) != measured.revisions([DEFAULT]):
+                forget_missing_rows(editor)
+                note("The dataset was edited meanwhile, so the result is saved as stale.")
     except OSError as error:
         note(f"The result is not saved, since {source} can't be written: {error.strerror}.")
+
+
+def _identity(manifest: Manifest, config: str) -> object:
+    """What must stay the same for a result to be about this config. Edits of labels keep it."""
+    record = manifest.config(config)
+    return record.provenance, record.attributes, manifest.class_names

@@ -27,7 +27,9 @@ FINGERPRINTS = "photo_fingerprints"
 _SIDE, _SKETCH_SIDE, _SUMS = 4, 32, 64
 #: How far the colours and the brightness may move, of 255. docs/benchmarks/publishing.md has the
 #: distances of real photos from their recompressed copies, and from each other.
-TOLERANCE, SKETCH_TOLERANCE = 3, 2.5
+TOLERANCE, SKETCH_TOLERANCE = 3, 2
+#: In a photo with a shorter side than this, compression moves the sketch further, in proportion.
+_SMALL = 80
 #: Random signs that never change, since they come from a hash.
 _BITS = np.frombuffer(hashlib.shake_128(b"sketch").digest(_SUMS * _SKETCH_SIDE**2 // 8), np.uint8)
 _SIGNS = np.unpackbits(_BITS).reshape(_SUMS, -1).astype(np.float32) * 2 - 1
@@ -73,14 +75,16 @@ class Fingerprint(NamedTuple):
 
         Two files of one size, format and quality are no copies if any pixel differs.
         """
+        skew = abs(self.width * other.height - other.width * self.height)
+        if not (skew <= max(*self[:2], *other[:2]) if any_scale else self[:2] == other[:2]):
+            return False
         if self.pixels and other.pixels:
             if self.pixels == other.pixels or self.encoding == other.encoding:
                 return self.pixels == other.pixels
-            if distance(self.sketch, other.sketch, "<i2") > SKETCH_TOLERANCE:
+            slack = max(1, _SMALL / min(*self[:2], *other[:2]))
+            if distance(self.sketch, other.sketch, "<i2") > SKETCH_TOLERANCE * slack:
                 return False
-        skew = abs(self.width * other.height - other.width * self.height)
-        fits = skew <= max(*self[:2], *other[:2]) if any_scale else self[:2] == other[:2]
-        return fits and distance(self.colours, other.colours, "u1") <= TOLERANCE
+        return distance(self.colours, other.colours, "u1") <= TOLERANCE
 
 
 def distance(one: bytes, other: bytes, dtype: str) -> float:

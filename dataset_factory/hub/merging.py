@@ -8,7 +8,7 @@ from ..folder.selection import with_configs
 from ..pages.results import row_count
 from ..schemas.errors import DatasetFactoryError, listing
 from ..schemas.manifest import DEFAULT, Config, Manifest
-from .baseline import Baseline
+from .baseline import Baseline, Exchanged, result_entries, result_key
 
 T = TypeVar("T")
 
@@ -87,32 +87,25 @@ def _edition(manifest: Manifest) -> object:
     return manifest.source, manifest.vocabulary, manifest.classes, row_count(manifest), edits
 
 
-def _same(config: Config, other: Config | None) -> bool:
+def _same(config: Config, other: Config | Exchanged | None) -> bool:
     """Whether the labels are the same, whatever was measured of them."""
-    return other is not None and _labels(config) == _labels(other)
+    other = Exchanged.of(other) if isinstance(other, Config) else other
+    return other is not None and Exchanged.of(config).labels == other.labels
 
 
-def _labels(config: Config) -> object:
-    return config.attributes, config.seen_attributes, [file.sha256 for file in config.files]
-
-
-def _merged_results(mine: Config, theirs: Config, base: Config | None) -> dict[str, Any]:
+def _merged_results(mine: Config, theirs: Config, base: Exchanged | None) -> dict[str, Any]:
     """The `results` of both, each entry with its own origin."""
     merged: dict[str, Any] = {"results": {}, "result_origins": {}}
-    entries = _newer(_entries(mine), _entries(theirs), _entries(base) if base else {})
-    for (evaluator, key), (value, origin) in entries.items():
+    ours, sent = result_entries(mine), Exchanged.of(mine).results.items()
+    old = dict(sent & base.results.items()) if base else {}
+    unchanged = {key: entry for key, entry in ours.items() if result_key(*key) in old}
+    for (evaluator, key), (value, origin) in _newer(
+        ours, result_entries(theirs), unchanged
+    ).items():
         merged["results"].setdefault(evaluator, {})[key] = value
         if origin:
             merged["result_origins"].setdefault(evaluator, {})[key] = origin
     return merged
-
-
-def _entries(config: Config) -> dict[tuple[str, str], tuple[object, object]]:
-    return {
-        (evaluator, key): (value, config.result_origins.get(evaluator, {}).get(key))
-        for evaluator, result in config.results.items()
-        for key, value in result.items()
-    }
 
 
 def _newer(ours: Mapping[Any, T], theirs: Mapping[Any, T], base: Mapping[Any, T]) -> dict[Any, T]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..folder import FolderLike
+from ..folder.layout import is_report
 from ..folder.selection import has_images, with_configs
 from ..hub.access import open_dataset
 from ..hub.names import hub_id
@@ -13,8 +14,6 @@ from ..parallel.progress import note
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.files import write_atomically
 from ..schemas.result import Result, file_size
-
-_SIGNATURE = b'<meta name="generator" content="dataset-factory">'
 
 
 @dataclass(frozen=True)
@@ -77,11 +76,8 @@ def _target(source: str | Path, out: str | Path | None) -> Path:
     target = Path(out).expanduser()
     if target.is_dir():
         target /= "report.html"
-    if target.exists():
-        with target.open("rb") as file:
-            start = file.read(1000)
-        if start and _SIGNATURE not in start:
-            raise DatasetFactoryError(
-                f"{target} exists and is not a report. Choose another file with `out`."
-            )
+    if target.exists() and target.stat().st_size and not is_report(target):
+        raise DatasetFactoryError(
+            f"{target} exists and is not a report. Choose another file with `out`."
+        )
     return target

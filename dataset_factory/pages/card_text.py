@@ -25,6 +25,7 @@ _DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 _DEEPEST = 50
 #: The keys that always follow the manifest.
 GENERATED_KEYS = ("size_categories", "configs", "dataset_info")
+_GENERATED_YAML = re.compile(rf"^({'|'.join(GENERATED_KEYS)}):.*\n([ -].*\n)*", re.MULTILINE)
 
 
 class Slot(NamedTuple):
@@ -96,6 +97,7 @@ def _split_header(card: str) -> tuple[dict[str, Any], str]:
         header = None
     if isinstance(header, dict):
         return header, rest
+    front = _GENERATED_YAML.sub("", front)  # it would keep old names and files for ever
     note = "This stood at the top of the card, but is not valid YAML:"
     return {}, f"{rest}\n\n{note}\n\n{markdown.code(front.rstrip(), 'text')}"
 

@@ -169,7 +169,7 @@ def test_what_a_file_means(read, labels, options, expected):
 @pytest.mark.parametrize(
     ("labels", "message"),
     [
-        (CLEAN + "a/1.png,grèbe,0,0", r"'red wing' is 1 \(.*line 2\), 'red wing' is 0 \(.*line 5\)"),
+        (CLEAN + "a/1.png,grèbe,0,0", r"'red wing' is 1 .*line 2\), 'red wing' is 0 .*line 5\)"),
         (CLEAN + "a/1.png,wren,1,0", "line 5: the class of this image disagrees with .*line 2"),
         (CLEAN + "b/1.png,wren,1,0", r"not in .*: b/1.png \(line 5\).*skip_missing"),
         (CLEAN.replace("wren,1", "wren,0.5"), "line 4: 'red wing' is '0.5'"),

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...schemas.errors import DatasetFactoryError, counted
+from ...schemas.errors import DatasetFactoryError
 from ...schemas.labels import Locations
 from ...schemas.manifest import DEFAULT, HistoryEntry
 from ...schemas.vocabulary import positions
@@ -63,9 +63,7 @@ def set_cells(editor: Editor, cells: Sequence[Cell], reviewed: bool = True) -> H
 
 
 def summary_of(changed: Changed) -> str:
-    what = [counted(changed.labels, "label")] if changed.labels else []
-    what += [counted(changed.classes, "class", "classes")] if changed.classes else []
-    return f"Changed {' and '.join(what) or 'locations'} in {counted(changed.rows, 'row')}"
+    return changed.describe()
 
 
 def as_changes(cells: Sequence[Cell], attributes: Sequence[str]) -> LabelChanges:

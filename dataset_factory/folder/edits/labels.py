@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from ...schemas.answers import per_question, to_answers
 from ...schemas.checks import check_splits
 from ...schemas.columns import COLUMNS
-from ...schemas.errors import DatasetFactoryError, listing
+from ...schemas.errors import DatasetFactoryError, counted, listing
 from ...schemas.labels import Labels, from_matrix, keypoint_column, to_matrix
 from ...schemas.manifest import DEFAULT
 from ...schemas.tables import check_rules
-from ...schemas.vocabulary import positions
+from ...schemas.vocabulary import Vocabulary, positions
 from ..editor import Editor
 from ..layout import EDITED_ROWS
 from ..reader import Folder
@@ -23,20 +24,42 @@ from .step import OLD_CLASSES, OLD_LABELS, Step
 from .vocabulary import see_attributes, train_on_classes
 
 _EDITABLE = ("id", "label", "attributes", "locations", "keypoints", "certainties")
+#: How many of the answers that an edit overwrote or erased it names.
+_NAMED = 10
 
 
 class Changed(NamedTuple):
-    """How many `rows` changed, and in them how many `labels` and `classes`."""
+    """How many `rows` changed, and in them how many `labels` and `classes`.
+
+    Each answer that changed was `filled`, `overwritten` or `erased`. `lost` describes the first
+    few of the last two kinds, as in "3.jpg: colour was red, and is now blue".
+    """
 
     rows: int
     labels: int
     classes: int
+    filled: int = 0
+    overwritten: int = 0
+    erased: int = 0
+    lost: tuple[str, ...] = ()
+
+    def describe(self) -> str:
+        """Such as "Changed 13 answers on 12 photos: 10 filled in, 3 overwritten"."""
+        kinds = {"filled in": self.filled, "overwritten": self.overwritten, "erased": self.erased}
+        what = [counted(answers, "answer")] if (answers := sum(kinds.values())) else []
+        what += [counted(self.classes, "class", "classes")] if self.classes else []
+        parts = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count)
+        text = f"Changed {' and '.join(what) or 'locations'} on {counted(self.rows, 'photo')}"
+        return f"{text}: {parts}" if parts else text
 
 
-def change_labels(step: Step, changes: LabelChanges, reviewed: bool = False) -> Changed:
+def change_labels(
+    step: Step, changes: LabelChanges, reviewed: bool | np.ndarray = False
+) -> Changed:
     """Apply `changes` to `default`. A new class goes into every config.
 
-    With `reviewed`, the cells that are named count as reviewed, whether they change or not.
+    With `reviewed`, the cells that are named count as reviewed, whether they change or not. It may
+    also be an (N, A) array of exactly those cells of these rows that count as reviewed afterwards.
     """
     editor = step.editor
     vocabulary = editor.manifest.vocabulary_of(DEFAULT)
@@ -59,15 +82,36 @@ def change_labels(step: Step, changes: LabelChanges, reviewed: bool = False) -> 
         step.save_table(OLD_CLASSES, table.select(["id", "label"]).filter(reclassed))
         classes = pa.table({"id": new.ids, "label": new.label}).filter(reclassed)
         set_classes(editor, classes, editor.manifest.configs.keys() - {DEFAULT})
-    marked = (changes.values != KEEP) & (new.attributes >= 0) & reviewed
+    exactly = isinstance(reviewed, np.ndarray)
+    marked = ((changes.values != KEEP) | exactly) & (new.attributes >= 0) & reviewed
     edited = editor.folder.edited_rows()
-    for row in np.flatnonzero(rows | marked.any(axis=1)):
-        still = {column for column in edited.get(new.ids[row], ()) if not cells[row, column]}
+    listed = np.array([exactly and row in edited for row in new.ids], bool)
+    for row in np.flatnonzero(rows | marked.any(axis=1) | listed):
+        still = {c for c in edited.get(new.ids[row], ()) if not (exactly or cells[row, c])}
         edited[new.ids[row]] = sorted(still.union(np.flatnonzero(marked[row]).tolist()))
     if rows.any() or edited != editor.folder.edited_rows():
         put_edited_rows(editor, edited)
         follow_rows(editor, DEFAULT)
-    return Changed(int(rows.sum()), int(cells.sum()), int(reclassed.sum()))
+    counts = int(rows.sum()), int(cells.sum()), int(reclassed.sum())
+    return Changed(*counts, *_changed_answers(old.take(rows), new.take(rows), vocabulary))
+
+
+def _changed_answers(
+    old: Labels, new: Labels, vocabulary: Vocabulary
+) -> tuple[int, int, int, tuple[str, ...]]:
+    """The last four fields of `Changed`."""
+    cells = old.attributes != new.attributes
+    changed, lost = (per_question(c, vocabulary) for c in (cells, cells & (old.attributes >= 0)))
+    erased = per_question(cells & (new.attributes < 0), vocabulary)
+    examples = []
+    for row, number in np.argwhere(lost)[:_NAMED]:
+        was, now = to_answers(np.stack([old.attributes[row], new.attributes[row]]), vocabulary)
+        examples.append(
+            f"{old.ids[row]}: {vocabulary.questions[number].name} was "
+            f"{was[number] or 'partly answered'}, and is now {now[number] or 'unanswered'}"
+        )
+    filled, overwritten = changed & ~lost, lost & ~erased
+    return int(filled.sum()), int(overwritten.sum()), int(erased.sum()), tuple(examples)
 
 
 def rows_of(folder: Folder, ids: Iterable[str]) -> tuple[pa.Table, np.ndarray]:
