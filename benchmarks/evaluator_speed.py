@@ -82,7 +82,7 @@ def time_ale(folder: Folder) -> None:
     def mean_trace(start: Callable[..., Iterator[np.ndarray]], *settings: float) -> np.ndarray:
         return np.mean([trace(start(task, *settings, seed), 60, test) for seed in range(3)], axis=0)
 
-    ours = [mean_trace(ale.sgd_rounds, rate) for rate in ale.RECIPES["default"].rates]
+    ours = [mean_trace(ale.sgd_rounds, rate) for rate in ale.PRESETS["default"].rates]
     plain = [mean_trace(ale_steps, rate, samples) for rate in PLAIN_RATES]
     best = [np.concatenate(side)[:, 1].max() for side in (plain, ours)]
     goal = min(best) - 0.005

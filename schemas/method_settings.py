@@ -1,9 +1,41 @@
-"""One mapping of settings for several methods at once."""
+"""The settings of annotators and GZSL methods, as `--set KEY=VALUE` or a dict gives them."""
 
+import json
 from collections.abc import Collection, Mapping
-from typing import Any
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
 
 from .errors import DatasetFactoryError, listing
+from .record import explain
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def parse_settings(model: type[Model], given: Mapping[str, Any], method: str) -> Model:
+    """Check settings against the fields of `model`.
+
+    Text that a field refuses is tried as JSON, then as "none" or a list with commas. So `--set`
+    takes `sizes=[1,2]`, `sizes=1,2` and `components=none`.
+    """
+    values = dict(given)
+    first: ValidationError | None = None
+    for read in (json.loads, _none_or_list, None):
+        try:
+            return model(**values)
+        except ValidationError as error:
+            first = first or error
+            for name in {str(found["loc"][0]) for found in error.errors() if found["loc"]}:
+                if read and isinstance(given.get(name), str):
+                    with suppress(ValueError):
+                        values[name] = read(given[name])
+    assert first
+    raise DatasetFactoryError(f"Invalid setting of {method}: {explain(first)}.") from first
+
+
+def _none_or_list(text: str) -> list[str] | None:
+    return None if text.lower() == "none" else text.split(",")
 
 
 def settings_by_method(
@@ -30,8 +62,8 @@ def names_method(setting: str, method: str) -> bool:
 
 def settings_text(settings: Mapping[str, Any]) -> str:
     """Settings as `--set` takes them."""
-    return " ".join(f"{key}={setting_text(value)}" for key, value in sorted(settings.items()))
-
-
-def setting_text(value: Any) -> str:
-    return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    texts = {
+        key: ",".join(map(str, value)) if isinstance(value, list | tuple) else value
+        for key, value in sorted(settings.items())
+    }
+    return " ".join(f"{key}={text}" for key, text in texts.items())

@@ -1,6 +1,7 @@
 """The call that made a config or a result, as the manifest records it."""
 
 import inspect
+import json
 import shlex
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -34,7 +35,11 @@ class Command:
             if isinstance(value, bool):
                 yield flag if value else f"--no-{flag[2:]}"
             elif isinstance(value, dict):
-                yield from (word for key, v in value.items() for word in (flag, f"{key}={v}"))
+                for key, item in value.items():
+                    yield from (
+                        flag,
+                        f"{key}={item if isinstance(item, str) else json.dumps(item)}",
+                    )
             elif isinstance(value, list) and name in JOINED:
                 yield from (flag, ",".join(map(str, value)))
             else:
@@ -84,4 +89,4 @@ def _without_paths(name: str, value: object) -> Any:
         return list(map(_without_paths, names if len(value) > 1 else [name], value))
     if isinstance(value, Path):
         return name.upper()
-    return value if type(value) in (bool, int, float) else str(value)
+    return value if value is None or type(value) in (bool, int, float) else str(value)

@@ -17,7 +17,7 @@ from ..hub.access import open_dataset, record_result
 from ..parallel.machine import check_workers
 from ..schemas.errors import DatasetFactoryError, check_choice
 from ..schemas.manifest import DEFAULT
-from ..schemas.method_settings import setting_text, settings_text
+from ..schemas.method_settings import settings_text
 from ..schemas.metrics import GZSL_FIGURES
 from ..schemas.record import Record
 from ..schemas.remake import Command, remake_command
@@ -255,7 +255,6 @@ def _command(arguments: Mapping[str, Any], methods: list[str]) -> Command:
         files["backbone"] = Path(backbone)
     changes = {
         "methods": methods,
-        "settings": {k: setting_text(v) for k, v in (arguments["settings"] or {}).items()},
         "attributes": as_file(arguments["attributes"]),
         "baseline": None,
         "baseline_attributes": "all",

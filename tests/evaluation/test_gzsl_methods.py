@@ -35,11 +35,11 @@ def shorten(monkeypatch, steps, softmax_steps):
         (cada_vae, {"encoders": (64, 64), "decoders": (64, 64)}),
         (tf_vaegan, {"hidden": 64}),
     ):
-        recipe = module.RECIPES["default"]
-        softmax = recipe.softmax._replace(steps=softmax_steps)
-        recipe = recipe._replace(steps=steps, softmax=softmax, **sizes)
+        preset = module.PRESETS["default"]
+        softmax = preset.softmax._replace(steps=softmax_steps)
+        preset = preset._replace(steps=steps, softmax=softmax, **sizes)
         for name in ("default", "small"):
-            monkeypatch.setitem(module.RECIPES, name, recipe)
+            monkeypatch.setitem(module.PRESETS, name, preset)
 
 
 @pytest.fixture
@@ -71,7 +71,7 @@ def test_eszsl_equals_a_direct_solve_of_its_objective(seed, width, attributes, g
 @pytest.mark.parametrize("name", ["cada-vae", "tf-vaegan"])
 def test_few_rows_take_fewer_steps_unless_a_setting_is_given(name, few_steps, monkeypatch):
     kind = method_class(name)
-    monkeypatch.setitem(kind.recipes, "small", kind.recipes["small"]._replace(steps=2))
+    monkeypatch.setitem(kind.presets, "small", kind.presets["small"]._replace(steps=2))
 
     def steps(few_rows, **settings):
         monkeypatch.setattr(generative, "FEW_ROWS", few_rows)
@@ -150,7 +150,7 @@ def test_adam_takes_pytorchs_steps(amsgrad):
 def test_the_critics_closed_form_penalty_trains_as_autograds_does():
     rng = networks.TorchRng(0, CPU)
     x, s = rng.uniform(9, 6), rng.uniform(9, 4)
-    critic = tf_vaegan.Networks(x, s, tf_vaegan.RECIPES["default"], rng).critic
+    critic = tf_vaegan.Networks(x, s, tf_vaegan.PRESETS["default"], rng).critic
     (slope,) = torch.autograd.grad(critic(x.requires_grad_(), s).sum(), x, create_graph=True)
     weights = [critic.first.weight, critic.last.weight]
     expected = torch.autograd.grad(slope.norm(dim=1).sum(), weights)
@@ -188,19 +188,19 @@ def test_test_rows_reach_no_setting_and_no_model(method, few_steps, monkeypatch)
 
 
 @pytest.mark.parametrize(
-    ("kind", "recipe"),
+    ("kind", "preset"),
     [
         (
             cada_vae.CadaVae,
-            cada_vae.RECIPES["paper"]._replace(epochs=2, per_seen_class=4, per_unseen_class=8),
+            cada_vae.PRESETS["paper"]._replace(epochs=2, per_seen_class=4, per_unseen_class=8),
         ),
-        (tf_vaegan.TfVaegan, tf_vaegan.RECIPES["paper"]._replace(epochs=1, hidden=32)),
-        (ale.Ale, ale.RECIPES["paper"]._replace(rounds=20)),
+        (tf_vaegan.TfVaegan, tf_vaegan.PRESETS["paper"]._replace(epochs=1, hidden=32)),
+        (ale.Ale, ale.PRESETS["paper"]._replace(rounds=20)),
     ],
 )
-def test_the_published_recipes_run_and_report_all_their_progress(kind, recipe):
+def test_the_published_presets_run_and_report_all_their_progress(kind, preset):
     shares = []
-    model = kind(schedule="paper", recipe=recipe, progress=shares.append).fit(*TRAINING)
+    model = kind(schedule="paper", preset=preset, progress=shares.append).fit(*TRAINING)
     assert model.decision_function(DATA.features).shape == (300, 20)
     assert sum(shares) == pytest.approx(1)
 
@@ -297,7 +297,7 @@ def test_the_gain_is_taken_seed_by_seed():
         ({"methods": ["json:JSONDecoder"]}, "must extend"),
         ({"settings": {"depth": 3}}, "eszsl takes penalties"),
         ({"settings": {"ale.rounds": 3}}, "no setting 'ale.rounds'"),
-        ({"settings": {"penalties": "-1"}}, "penalties can't be '-1'"),
+        ({"settings": {"penalties": "-1"}}, "penalties must .*, not '-1'"),
         ({"seeds": 0}, "seeds must be from 1"),
         ({"schedule": "slow"}, "default, paper"),
     ],

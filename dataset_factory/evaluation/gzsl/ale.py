@@ -22,7 +22,7 @@ MOMENTUM = 0.9
 ROUND = 10
 
 
-class AleRecipe(NamedTuple):
+class AlePreset(NamedTuple):
     """Each rate runs for up to `rounds`, or until `patience` rounds have brought no gain."""
 
     rates: Positives
@@ -30,9 +30,10 @@ class AleRecipe(NamedTuple):
     patience: PositiveInt
 
 
-RECIPES = {
-    "default": AleRecipe(rates=(0.3, 3.0, 30.0), rounds=100, patience=25),
-    "paper": AleRecipe(rates=(0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0), rounds=1000, patience=100),
+#: Release 0.2 documented the name `RECIPES`.
+PRESETS = RECIPES = {
+    "default": AlePreset(rates=(0.3, 3.0, 30.0), rounds=100, patience=25),
+    "paper": AlePreset(rates=(0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0), rounds=1000, patience=100),
 }
 
 
@@ -75,22 +76,22 @@ class Ale(ZeroShotClassifier):
     """ALE, with the rate and the number of rounds chosen on held-out training classes.
 
     Args:
-        recipe: In place of the schedule's entry in `RECIPES`.
+        preset: Hyperparameters to use instead of the schedule's entry in `PRESETS`.
 
     Example:
         >>> Ale(seed=0).fit(features, labels, signatures).predict(new_features)
     """
 
-    recipe: AleRecipe | None = None
-    recipes = RECIPES
+    preset: AlePreset | None = None
+    presets = PRESETS
 
     def _choose(self, validation: ValidationTask) -> tuple[Settings, Scorer]:
-        recipe = self.recipe or RECIPES[self.schedule]
+        preset = self.preset or PRESETS[self.schedule]
         task, test = _with_unit_features(validation.task), _with_unit_features(validation.unseen)
         runs = {}
-        for rate in recipe.rates:
-            runs[rate] = _stopped_early(sgd_rounds(task, rate, self.seed), test, recipe)
-            self.progress(0.75 / len(recipe.rates))
+        for rate in preset.rates:
+            runs[rate] = _stopped_early(sgd_rounds(task, rate, self.seed), test, preset)
+            self.progress(0.75 / len(preset.rates))
         rate = max(runs, key=lambda rate: runs[rate][0])
         _, rounds, weights = runs[rate]
         return {"rate": rate, "rounds": rounds}, _scorer(weights, task)
@@ -103,15 +104,15 @@ class Ale(ZeroShotClassifier):
 
 
 def _stopped_early(
-    rounds: Iterator[np.ndarray], test: Task, recipe: AleRecipe
+    rounds: Iterator[np.ndarray], test: Task, preset: AlePreset
 ) -> tuple[float, int, np.ndarray]:
     """The best accuracy on `test`, its round counted from 1, and its weights."""
     best = (-1.0, 0, np.zeros(0))
-    for number, weights in enumerate(islice(rounds, recipe.rounds), 1):
+    for number, weights in enumerate(islice(rounds, preset.rounds), 1):
         accuracy = class_accuracy(test.features @ (weights @ test.signatures.T), test.labels)
         if accuracy >= best[0]:
             best = (accuracy, number, weights)
-        elif number - best[1] >= recipe.patience:
+        elif number - best[1] >= preset.patience:
             break
     return best
 

@@ -17,7 +17,7 @@ from pydantic import NonNegativeInt, PositiveInt
 from torch import Tensor, nn
 
 from .classifier import Positive
-from .generative import Examples, GenerativeClassifier, SoftmaxRecipe, rows_per_class
+from .generative import Examples, GenerativeClassifier, SoftmaxPreset, rows_per_class
 from .networks import Adam, InputScaler, TorchRng, decay, gradient_step, in_chunks, kl_divergence
 from .scaling import fit_scaler
 from .task import Task
@@ -27,7 +27,7 @@ from .task import Task
 RAMPS = {"kl": (0.25, 0, 93), "cross": (2.37, 21, 75), "distance": (8.13, 6, 22)}
 
 
-class CadaVaeRecipe(NamedTuple):
+class CadaVaePreset(NamedTuple):
     """The published settings. Pairs are for features and for signatures.
 
     `steps`, if given, stands in for `epochs`. With `mean_guess_cost`, each reconstruction error is
@@ -47,13 +47,14 @@ class CadaVaeRecipe(NamedTuple):
     steps: NonNegativeInt = 0
     per_seen_class: PositiveInt = 200
     per_unseen_class: PositiveInt = 400
-    softmax: SoftmaxRecipe = SoftmaxRecipe(rate=1e-3, batch=32, epochs=23)
+    softmax: SoftmaxPreset = SoftmaxPreset(rate=1e-3, batch=32, epochs=23)
 
 
 #: The default values were chosen on held-out training classes, for a run of seconds on a CPU.
-RECIPES = {
-    "paper": CadaVaeRecipe(),
-    "default": CadaVaeRecipe(
+#: Release 0.2 documented the name `RECIPES`.
+PRESETS = RECIPES = {
+    "paper": CadaVaePreset(),
+    "default": CadaVaePreset(
         components=128,
         input_deviation=0.5,
         mean_guess_cost=(110, 40),
@@ -63,34 +64,34 @@ RECIPES = {
         batch=64,
         steps=1000,
         per_seen_class=100,
-        softmax=SoftmaxRecipe(rate=0.05, batch=256, steps=300, unseen_weights=(0.5, 4, 32)),
+        softmax=SoftmaxPreset(rate=0.05, batch=256, steps=300, unseen_weights=(0.5, 4, 32)),
     ),
 }
-RECIPES["small"] = RECIPES["default"]._replace(
+PRESETS["small"] = PRESETS["default"]._replace(
     encoders=(128, 128),
     decoders=(128, 128),
     rate=4e-3,
     steps=250,
-    softmax=RECIPES["default"].softmax._replace(rate=0.1, steps=100),
+    softmax=PRESETS["default"].softmax._replace(rate=0.1, steps=100),
 )
 
 
 class Vae(nn.Module):
     def __init__(
-        self, examples: Tensor, modality: int, recipe: CadaVaeRecipe, rng: TorchRng
+        self, examples: Tensor, modality: int, preset: CadaVaePreset, rng: TorchRng
     ) -> None:
         super().__init__()
-        layer, width, latent = rng.linear, examples.shape[1], recipe.latent
-        encoder, decoder = recipe.encoders[modality], recipe.decoders[modality]
-        standard = InputScaler(examples, recipe.input_deviation)
+        layer, width, latent = rng.linear, examples.shape[1], preset.latent
+        encoder, decoder = preset.encoders[modality], preset.decoders[modality]
+        standard = InputScaler(examples, preset.input_deviation)
         self.encoder = nn.Sequential(
             standard, layer(width, encoder), nn.ReLU(), layer(encoder, 2 * latent)
         )
         self.decoder = nn.Sequential(layer(latent, decoder), nn.ReLU(), layer(decoder, width))
         mean_error = float((examples - examples.mean(dim=0)).abs().sum(dim=1).mean())
         self.weight = (
-            recipe.mean_guess_cost[modality] / mean_error
-            if recipe.mean_guess_cost and mean_error
+            preset.mean_guess_cost[modality] / mean_error
+            if preset.mean_guess_cost and mean_error
             else 1.0
         )
 
@@ -129,23 +130,23 @@ class CadaVae(GenerativeClassifier):
     """A softmax on latents of seen images and unseen signatures classifies an image's mean.
 
     Args:
-        recipe: In place of the schedule's entry in `RECIPES`.
+        preset: Hyperparameters to use instead of the schedule's entry in `PRESETS`.
 
     Example:
         >>> CadaVae(seed=0).fit(features, labels, signatures).predict(new_features)
     """
 
-    recipe: CadaVaeRecipe | None = None
-    recipes = RECIPES
+    preset: CadaVaePreset | None = None
+    presets = PRESETS
 
     def _examples(self, task: Task, rng: TorchRng) -> Examples:
-        recipe = self.recipe or self._usual
-        scale = fit_scaler(task, recipe.components)
+        preset = self.preset or self._usual
+        scale = fit_scaler(task, preset.components)
         features, signatures = rng.tensor(scale(task.features)), rng.tensor(task.signatures)
-        images, classes = self._align(features, signatures, task.labels, recipe, rng)
+        images, classes = self._align(features, signatures, task.labels, preset, rng)
 
-        rows = rows_per_class(task.labels, recipe.per_seen_class)
-        unseen = np.repeat(np.flatnonzero(~task.seen), recipe.per_unseen_class)
+        rows = rows_per_class(task.labels, preset.per_seen_class)
+        unseen = np.repeat(np.flatnonzero(~task.seen), preset.per_unseen_class)
         codes = torch.cat(
             [
                 in_chunks(images.encoder, features)[rows],
@@ -153,23 +154,23 @@ class CadaVae(GenerativeClassifier):
             ]
         )
         latents, labels = rng.sample(*codes.chunk(2, dim=1)), np.r_[task.labels[rows], unseen]
-        return Examples(latents, labels, scale, lambda x: images.encode(x)[0], recipe.softmax)
+        return Examples(latents, labels, scale, lambda x: images.encode(x)[0], preset.softmax)
 
     def _align(
         self,
         features: Tensor,
         signatures: Tensor,
         labels: np.ndarray,
-        recipe: CadaVaeRecipe,
+        preset: CadaVaePreset,
         rng: TorchRng,
     ) -> list[Vae]:
-        vaes = [Vae(features, 0, recipe, rng), Vae(signatures[labels], 1, recipe, rng)]
-        optimiser = Adam(nn.ModuleList(vaes).parameters(), recipe.rate, amsgrad=True)
-        steps = recipe.steps or recipe.epochs * max(len(features) // recipe.batch, 1)
+        vaes = [Vae(features, 0, preset, rng), Vae(signatures[labels], 1, preset, rng)]
+        optimiser = Adam(nn.ModuleList(vaes).parameters(), preset.rate, amsgrad=True)
+        steps = preset.steps or preset.epochs * max(len(features) // preset.batch, 1)
         classes = rng.tensor(labels)
-        for step, rows in enumerate(islice(rng.batches(len(features), recipe.batch), steps)):
+        for step, rows in enumerate(islice(rng.batches(len(features), preset.batch), steps)):
             batch = [features[rows], signatures[classes[rows]]]
             loss = aligned_loss(vaes, batch, 100 * step / steps, rng)
-            gradient_step(loss, [optimiser], decay(step, recipe.steps))
+            gradient_step(loss, [optimiser], decay(step, preset.steps))
             self.progress(0.5 / steps)
         return vaes

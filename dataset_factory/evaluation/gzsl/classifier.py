@@ -2,16 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Self, get_origin, get_type_hints
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import Field, create_model
 
 from ...schemas.errors import DatasetFactoryError, check_choice
-from ...schemas.record import explain
+from ...schemas.method_settings import parse_settings
 from ..accuracy import seen_unseen_curve
 from ..arrays import class_labels, finite_matrix, twin_rows, unit_signatures
 from .task import Task, ValidationTask, validation_task
@@ -59,12 +58,12 @@ class ZeroShotClassifier(ABC):
     #: Whether a run is worth the start of a process.
     slow: ClassVar[bool] = False
     #: A method with a named tuple for each schedule takes that tuple's fields as its settings.
-    recipes: ClassVar[Mapping[str, Any]] = {}
+    presets: ClassVar[Mapping[str, Any]] = {}
 
     @classmethod
     def setting_types(cls) -> dict[str, Any]:
         """The settings that the method declares."""
-        holder = type(cls.recipes["default"]) if cls.recipes else cls
+        holder = type(cls.presets["default"]) if cls.presets else cls
         return {
             name: kind
             for name, kind in get_type_hints(holder, include_extras=True).items()
@@ -74,13 +73,14 @@ class ZeroShotClassifier(ABC):
     @classmethod
     def parse_settings(cls, settings: Mapping[str, Any]) -> dict[str, Any]:
         """Values or their text, checked against the declared types."""
-        types = cls.setting_types()
-        return {name: _parsed(name, value, types[name]) for name, value in settings.items()}
+        fields: Any = {name: (kind, None) for name, kind in cls.setting_types().items()}
+        parsed = parse_settings(create_model(cls.__name__, **fields), settings, cls.__name__)
+        return {name: getattr(parsed, name) for name in settings}
 
     def with_settings(self, settings: Mapping[str, Any]) -> Self:
         """Take up what `parse_settings` gave."""
-        if self.recipes and settings:
-            settings = {"recipe": self.recipes[self.schedule]._replace(**settings)}
+        if self.presets and settings:
+            settings = {"preset": self.presets[self.schedule]._replace(**settings)}
         vars(self).update(settings)
         return self
 
@@ -125,20 +125,6 @@ def bilinear(weights: np.ndarray, signatures: np.ndarray) -> Scorer:
         columns[twins] = twins[0]
     per_class = (weights @ signatures.T).astype(np.float32)
     return lambda features: (features @ per_class)[:, columns]
-
-
-def _parsed(name: str, value: Any, kind: Any) -> Any:
-    """Text may also be a list with commas, or "none"."""
-    adapter = TypeAdapter(kind)
-    try:
-        return adapter.validate_python(value)
-    except ValidationError as error:
-        if isinstance(value, str):
-            with suppress(ValidationError):
-                return adapter.validate_python(
-                    None if value.lower() == "none" else value.split(",")
-                )
-        raise DatasetFactoryError(f"{name} can't be {value!r}: {explain(error)}.") from None
 
 
 def _checked_task(features: ArrayLike, labels: ArrayLike, signatures: ArrayLike) -> Task:

@@ -19,7 +19,7 @@ from .scaling import Scale
 from .task import Task, ValidationTask
 
 
-class SoftmaxRecipe(NamedTuple):
+class SoftmaxPreset(NamedTuple):
     """Adam for `epochs`, or for `steps` if they are given.
 
     A made-up example counts as one of `unseen_weights`, chosen by H on the held-out classes. It
@@ -40,12 +40,12 @@ class Examples(NamedTuple):
     labels: np.ndarray
     scale: Scale
     embed: Callable[[Tensor], Tensor]
-    recipe: SoftmaxRecipe
+    preset: SoftmaxPreset
 
 
 @dataclass
 class GenerativeClassifier(ZeroShotClassifier):
-    """Without a `recipe`, the default schedule gives few training rows the recipe `small`."""
+    """Without a `preset`, the default schedule gives few training rows the preset `small`."""
 
     slow = True
 
@@ -56,9 +56,9 @@ class GenerativeClassifier(ZeroShotClassifier):
     def _choose(self, validation: ValidationTask) -> tuple[Settings, Scorer]:
         task, rng = validation.task, self._rng()
         few = len(task.labels) + len(validation.labels) <= FEW_ROWS
-        self._usual = self.recipes["small" if few and self.schedule == "default" else self.schedule]
+        self._usual = self.presets["small" if few and self.schedule == "default" else self.schedule]
         examples = self._examples(task, rng)
-        scorers = {w: _softmax(examples, task.seen, w, rng) for w in examples.recipe.unseen_weights}
+        scorers = {w: _softmax(examples, task.seen, w, rng) for w in examples.preset.unseen_weights}
 
         def harmonic(weight: float) -> float:
             scores = scorers[weight](validation.features)
@@ -80,14 +80,14 @@ class GenerativeClassifier(ZeroShotClassifier):
 
 
 def _softmax(examples: Examples, seen: np.ndarray, unseen_weight: float, rng: TorchRng) -> Scorer:
-    inputs, labels, recipe = examples.inputs, rng.tensor(examples.labels), examples.recipe
+    inputs, labels, preset = examples.inputs, rng.tensor(examples.labels), examples.preset
     weights = rng.tensor(np.where(seen, 1, unseen_weight).astype(np.float32))
     layer = rng.linear(inputs.shape[1], len(seen))
-    optimiser = Adam(layer.parameters(), recipe.rate, beta=0.5)
-    steps = recipe.steps or recipe.epochs * max(len(inputs) // recipe.batch, 1)
-    for step, rows in enumerate(islice(rng.batches(len(inputs), recipe.batch), steps)):
+    optimiser = Adam(layer.parameters(), preset.rate, beta=0.5)
+    steps = preset.steps or preset.epochs * max(len(inputs) // preset.batch, 1)
+    for step, rows in enumerate(islice(rng.batches(len(inputs), preset.batch), steps)):
         loss = nn.functional.cross_entropy(layer(inputs[rows]), labels[rows], weights)
-        gradient_step(loss, [optimiser], decay(step, recipe.steps))
+        gradient_step(loss, [optimiser], decay(step, preset.steps))
     scale, embed = examples.scale, examples.embed
     return lambda x: in_chunks(lambda x: layer(embed(x)), rng.tensor(scale(x))).cpu().numpy()
 

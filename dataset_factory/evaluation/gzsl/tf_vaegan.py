@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from .classifier import Positive
-from .generative import Examples, GenerativeClassifier, SoftmaxRecipe, rows_per_class
+from .generative import Examples, GenerativeClassifier, SoftmaxPreset, rows_per_class
 from .networks import Adam, InputScaler, TorchRng, decay, gradient_step, in_chunks, kl_divergence
 from .scaling import fit_scaler
 from .task import Task
@@ -25,7 +25,7 @@ SLOPE = 0.2
 PENALTY = 10
 
 
-class TfVaeganRecipe(NamedTuple):
+class TfVaeganPreset(NamedTuple):
     """The published settings. `steps`, if given, stands in for `epochs`.
 
     The latent is as wide as the signature, up to `widest_latent`. The softmax sees every real row,
@@ -49,13 +49,14 @@ class TfVaeganRecipe(NamedTuple):
     steps: NonNegativeInt = 0
     per_seen_class: PositiveInt | None = None
     per_unseen_class: PositiveInt = 300
-    softmax: SoftmaxRecipe = SoftmaxRecipe(rate=1e-3, batch=300, epochs=25)
+    softmax: SoftmaxPreset = SoftmaxPreset(rate=1e-3, batch=300, epochs=25)
 
 
 #: The default values were chosen on held-out training classes, for a run of seconds on a CPU.
-RECIPES = {
-    "paper": TfVaeganRecipe(),
-    "default": TfVaeganRecipe(
+#: Release 0.2 documented the name `RECIPES`.
+PRESETS = RECIPES = {
+    "paper": TfVaeganPreset(),
+    "default": TfVaeganPreset(
         components=128,
         input_deviation=0.25,
         feature_weight=16,
@@ -68,15 +69,15 @@ RECIPES = {
         steps=300,
         per_seen_class=100,
         per_unseen_class=400,
-        softmax=SoftmaxRecipe(rate=0.01, batch=256, steps=300, unseen_weights=(0.5, 2, 8)),
+        softmax=SoftmaxPreset(rate=0.01, batch=256, steps=300, unseen_weights=(0.5, 2, 8)),
     ),
 }
-RECIPES["small"] = RECIPES["default"]._replace(
+PRESETS["small"] = PRESETS["default"]._replace(
     hidden=128,
     rate=4e-3,
     critic_steps=1,
     steps=150,
-    softmax=RECIPES["default"].softmax._replace(rate=0.02, steps=100),
+    softmax=PRESETS["default"].softmax._replace(rate=0.02, steps=100),
 )
 
 
@@ -88,13 +89,13 @@ class Perceptron(nn.Module):
         scales: list[InputScaler],
         inputs: int,
         outputs: int,
-        recipe: TfVaeganRecipe,
+        preset: TfVaeganPreset,
         rng: TorchRng,
     ) -> None:
         super().__init__()
         self.scales = scales
-        self.first = rng.linear(inputs, recipe.hidden, recipe.deviation)
-        self.last = rng.linear(recipe.hidden, outputs, recipe.deviation)
+        self.first = rng.linear(inputs, preset.hidden, preset.deviation)
+        self.last = rng.linear(preset.hidden, outputs, preset.deviation)
 
     def hidden(self, *inputs: Tensor) -> Tensor:
         scaled = [scale(rows) for scale, rows in zip(self.scales, inputs, strict=True)]
@@ -117,18 +118,18 @@ class Networks:
     """The encoder, generator, critic, signature decoder and feedback net, and their losses."""
 
     def __init__(
-        self, features: Tensor, signatures: Tensor, recipe: TfVaeganRecipe, rng: TorchRng
+        self, features: Tensor, signatures: Tensor, preset: TfVaeganPreset, rng: TorchRng
     ) -> None:
-        self.recipe, self.rng = recipe, rng
+        self.preset, self.rng = preset, rng
         width, attributes = features.shape[1], signatures.shape[1]
-        x, a = (InputScaler(rows, recipe.input_deviation) for rows in (features, signatures))
+        x, a = (InputScaler(rows, preset.input_deviation) for rows in (features, signatures))
         as_is = InputScaler()
-        self.latent = min(attributes, recipe.widest_latent or attributes)
-        self.encoder = Perceptron([x, a], width + attributes, 2 * self.latent, recipe, rng)
-        self.generator = Perceptron([as_is, a], self.latent + attributes, width, recipe, rng)
-        self.critic = Perceptron([x, a], width + attributes, 1, recipe, rng)
-        self.decoder = Perceptron([x], width, attributes, recipe, rng)
-        self.feedback = Perceptron([as_is], recipe.hidden, recipe.hidden, recipe, rng)
+        self.latent = min(attributes, preset.widest_latent or attributes)
+        self.encoder = Perceptron([x, a], width + attributes, 2 * self.latent, preset, rng)
+        self.generator = Perceptron([as_is, a], self.latent + attributes, width, preset, rng)
+        self.critic = Perceptron([x, a], width + attributes, 1, preset, rng)
+        self.decoder = Perceptron([x], width, attributes, preset, rng)
+        self.feedback = Perceptron([as_is], preset.hidden, preset.hidden, preset, rng)
 
     def generate(self, latents: Tensor, signatures: Tensor, feedback: bool) -> Tensor:
         """The logits of features. With `feedback`, a second pass refines the first."""
@@ -163,15 +164,15 @@ class Networks:
         mixed = torch.lerp(real, fake, self.rng.uniform(len(real), 1))
         penalty = (critic_slope(self.critic, mixed, signatures).norm(dim=1) - 1).square().mean()
         gap = self.critic(fake, signatures).mean() - self.critic(real, signatures).mean()
-        adversarial = self.recipe.adversarial_weight * (gap + PENALTY * penalty)
+        adversarial = self.preset.adversarial_weight * (gap + PENALTY * penalty)
         return adversarial + self._decoder_loss(real, signatures)
 
     def generator_loss(self, real: Tensor, signatures: Tensor, feedback: bool) -> Tensor:
         logits, divergence = self._rebuild(real, signatures, feedback)
         error = functional.binary_cross_entropy_with_logits(logits, real, reduction="sum")
-        error = self.recipe.feature_weight * error
+        error = self.preset.feature_weight * error
         fake = logits.sigmoid()
-        adversarial = -self.recipe.adversarial_weight * self.critic(fake, signatures).mean()
+        adversarial = -self.preset.adversarial_weight * self.critic(fake, signatures).mean()
         return (error + divergence) / len(real) + adversarial + self._decoder_loss(fake, signatures)
 
     def _rebuild(self, real: Tensor, signatures: Tensor, feedback: bool) -> tuple[Tensor, Tensor]:
@@ -181,7 +182,7 @@ class Networks:
 
     def _decoder_loss(self, features: Tensor, signatures: Tensor) -> Tensor:
         error = (functional.normalize(self.decoder(features)) - signatures).abs().sum(dim=1).mean()
-        return self.recipe.decoder_weight * error
+        return self.preset.decoder_weight * error
 
 
 @dataclass
@@ -189,49 +190,49 @@ class TfVaegan(GenerativeClassifier):
     """A softmax on real seen and generated unseen features, after the last step of training.
 
     Args:
-        recipe: In place of the schedule's entry in `RECIPES`.
+        preset: Hyperparameters to use instead of the schedule's entry in `PRESETS`.
 
     Example:
         >>> TfVaegan(seed=0).fit(features, labels, signatures).predict(new_features)
     """
 
-    recipe: TfVaeganRecipe | None = None
-    recipes = RECIPES
+    preset: TfVaeganPreset | None = None
+    presets = PRESETS
 
     def _examples(self, task: Task, rng: TorchRng) -> Examples:
-        recipe = self.recipe or self._usual
-        scale = fit_scaler(task, recipe.components)
+        preset = self.preset or self._usual
+        scale = fit_scaler(task, preset.components)
         features, signatures = rng.tensor(scale(task.features)), rng.tensor(task.signatures)
-        nets = Networks(features, signatures[task.labels], recipe, rng)
+        nets = Networks(features, signatures[task.labels], preset, rng)
         self._train_networks(nets, features, signatures[task.labels])
 
         rows = np.arange(len(features))
-        if recipe.per_seen_class:
-            rows = rows_per_class(task.labels, recipe.per_seen_class)
-        unseen = np.repeat(np.flatnonzero(~task.seen), recipe.per_unseen_class)
+        if preset.per_seen_class:
+            rows = rows_per_class(task.labels, preset.per_seen_class)
+        unseen = np.repeat(np.flatnonzero(~task.seen), preset.per_unseen_class)
         examples = torch.cat([features[rows], in_chunks(nets.synthesize, signatures[unseen])])
         inputs, labels = in_chunks(nets.describe, examples), np.r_[task.labels[rows], unseen]
-        return Examples(inputs, labels, scale, nets.describe, recipe.softmax)
+        return Examples(inputs, labels, scale, nets.describe, preset.softmax)
 
     def _train_networks(self, nets: Networks, features: Tensor, signatures: Tensor) -> None:
         """Train on each row's features and signature. Every other epoch has feedback."""
-        recipe = nets.recipe
+        preset = nets.preset
         for_critic = [
-            Adam([*nets.critic.parameters(), *nets.decoder.parameters()], recipe.rate, 0.5)
+            Adam([*nets.critic.parameters(), *nets.decoder.parameters()], preset.rate, 0.5)
         ]
         for_generator = [
-            Adam([*nets.encoder.parameters(), *nets.generator.parameters()], recipe.rate, 0.5),
-            Adam(nets.feedback.parameters(), recipe.feedback_rate, 0.5),
+            Adam([*nets.encoder.parameters(), *nets.generator.parameters()], preset.rate, 0.5),
+            Adam(nets.feedback.parameters(), preset.feedback_rate, 0.5),
         ]
         batches: Iterator[tuple[Tensor, Tensor]] = (
             (features[rows], signatures[rows])
-            for rows in nets.rng.batches(len(features), recipe.batch)
+            for rows in nets.rng.batches(len(features), preset.batch)
         )
-        epoch = 1 if recipe.steps else max(len(features) // recipe.batch, 1)
-        steps = recipe.steps or 2 * recipe.epochs * epoch
+        epoch = 1 if preset.steps else max(len(features) // preset.batch, 1)
+        steps = preset.steps or 2 * preset.epochs * epoch
         for step in range(steps):
-            feedback, factor = step // epoch % 2 == 1, decay(step, recipe.steps)
-            for _ in range(recipe.critic_steps):
+            feedback, factor = step // epoch % 2 == 1, decay(step, preset.steps)
+            for _ in range(preset.critic_steps):
                 gradient_step(nets.critic_loss(*next(batches), feedback), for_critic, factor)
             gradient_step(nets.generator_loss(*next(batches), feedback), for_generator, factor)
             self.progress(0.5 / steps)
