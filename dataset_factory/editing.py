@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from .folder import Editor, Folder, FolderLike, transaction
+from .folder.edits.rewriting import follow_questions
 from .folder.layout import absolute
 from .folder.reader import show_commit
 from .pages.card import render_card
@@ -14,6 +15,7 @@ from .schemas.manifest import Manifest
 
 def commit(editor: Editor) -> None:
     """Make the editor's changes visible. The caller holds the lock."""
+    follow_questions(editor)
     editor.manifest = with_contact_sheet(editor.folder, editor.add_file)
     transaction.commit(editor.root, editor.manifest, render_card)
     show_commit(editor.root)

@@ -84,6 +84,8 @@ COLUMNS = {
     ),
     "features": Column(pa.list_(pa.float32()), "The image's feature vector."),
 }
+#: The name of the column that `folder.answer_column` adds to the stored rows.
+ANSWERS = "answers"
 REQUIRED = ("id", "label", "attributes", "locations")
 #: Columns that describe one config's labels. All others describe the image, and are inherited.
 LABEL_COLUMNS = ("attributes", "locations", "scores", "peaks", "origin", "certainties")
@@ -105,12 +107,12 @@ def arrow_schema(columns: Iterable[str], class_names: Sequence[str] = ()) -> pa.
     return pa.schema(fields, {"huggingface": json.dumps({"info": {"features": features}})})
 
 
-def card_features(columns: Iterable[str], class_names: Sequence[str]) -> list[dict[str, Any]]:
+def card_features(schema: pa.Schema, class_names: Sequence[str]) -> list[dict[str, Any]]:
     """The `features` entry of a dataset card's YAML."""
     label = {"dtype": {"class_label": {"names": {str(i): n for i, n in enumerate(class_names)}}}}
     return [
-        {"name": name, **(label if name == "label" else _feature(COLUMNS[name].type))}
-        for name in in_order(columns)
+        {"name": field.name, **(label if field.name == "label" else _feature(field.type))}
+        for field in schema
     ]
 
 

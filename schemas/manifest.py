@@ -13,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from .errors import DatasetFactoryError, listing
+from .errors import DatasetFactoryError, counted, listing
 from .migration import command_from_words, from_format_1
 from .record import Record, explain, require_unique, versioned_json
 from .remake import NO_COMMAND, Command
@@ -35,12 +35,16 @@ EditKind = Literal["add", "remove", "relabel", "review", "rename"]
 
 
 class FileRecord(Record):
-    """A file of the dataset. The pattern keeps a downloaded manifest inside its folder."""
+    """A file of the dataset. The pattern keeps a downloaded manifest inside its folder.
+
+    A shard that has the column `answers` has the key of the questions that it was written for.
+    """
 
     path: str = Field(pattern=f"^data/{_NAME}/{_NAME}$")
     sha256: str = Field(pattern="^[0-9a-f]{64}$")
     size: int = Field(ge=0)
     rows: int = Field(default=0, ge=0)
+    answers: str | None = None
 
 
 class ClassRecord(Record):
@@ -62,7 +66,8 @@ class Source(Record):
 
     `shareable_images` is false for imported photos, which are not published by default.
     `scored_splits` are the splits on which attribute detectors are measured. `classified` is
-    false if the images came without classes, and so all stand in one.
+    false if the images came without classes, and so all stand in one. `white` is the value that
+    is white in all its photos of over 8 bits a channel, if it has any.
     """
 
     kind: str
@@ -73,6 +78,7 @@ class Source(Record):
     shareable_images: bool = False
     scored_splits: tuple[Split, ...] = ("test_seen", "test_unseen")
     classified: bool = True
+    white: float | None = Field(default=None, gt=0)
 
 
 class Provenance(Record):
@@ -101,13 +107,17 @@ class Origin(Record):
 class LabelCounts(Record):
     """A config's `known` labels, of which some came from a `model` and some were `reviewed`.
 
-    `labelled_rows` counts, per split, the rows with any known label.
+    `labelled_rows` counts, per split, the rows with any known label. A label is one attribute of
+    one row, and an answer one question of one row. Formats 1 and 2 counted no answers.
     """
 
     labelled_rows: dict[Split, int]
     known: int
     model: int = 0
     reviewed: int = 0
+    answers: int | None = None
+    model_answers: int = 0
+    reviewed_answers: int = 0
 
 
 class Config(Record):
@@ -203,6 +213,25 @@ class Manifest(Record):
     @property
     def class_names(self) -> tuple[str, ...]:
         return tuple(c.name for c in self.classes)
+
+    @property
+    def zero_shot(self) -> bool:
+        """Whether it keeps classes or attributes from training, so that "seen" means something."""
+        return bool(self.vocabulary.novel) or not all(record.seen for record in self.classes)
+
+    @property
+    def contents(self) -> str:
+        """Such as "856 photos, with 24 questions", in the dataset's own terms."""
+        vocabulary, unseen = self.vocabulary, sum(not record.seen for record in self.classes)
+        rows = max((sum(config.rows.values()) for config in self.configs.values()), default=0)
+        text = counted(rows, "image" if self.zero_shot else "photo")
+        if self.source.classified:
+            text += f" of {counted(len(self.classes), 'class', 'classes')}"
+            text += f" ({unseen:,} unseen)" if unseen else ""
+        if not self.zero_shot:
+            return f"{text}, with {counted(len(vocabulary.questions), 'question')}"
+        kinds = f"{len(vocabulary.seen):,} seen, {len(vocabulary.novel):,} novel"
+        return f"{text}, with {counted(len(vocabulary.attributes), 'attribute')} ({kinds})"
 
     @property
     def files(self) -> dict[str, FileRecord]:

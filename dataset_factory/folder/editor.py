@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import JsonValue
 
+from ..schemas.answers import per_attribute
 from ..schemas.columns import LABEL_COLUMNS, arrow_schema, in_order
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.files import flush_to_disk
@@ -27,7 +29,9 @@ from ..schemas.manifest import (
 )
 from ..schemas.remake import NO_COMMAND, Command
 from ..schemas.tables import check_table
+from ..schemas.vocabulary import Vocabulary
 from . import class_matrix, transaction
+from .answer_column import AnswerColumn, have_answers
 from .copies import Copies
 from .layout import HASH_DIGITS, hashed_path, sha256_of
 from .reader import Folder
@@ -94,10 +98,10 @@ class Editor:
         chosen = vocabulary.select(attributes)  # refuses a name that was changed meanwhile
         if seen_attributes is None:
             seen_attributes = chosen.seen
-        columns, written = self.write_rows(name, rows, len(attributes))
+        columns, written = self.write_rows(name, rows, chosen, chain(*(shared or {}).values()))
         found = {**(shared or {}), **written}
         splits = {split: found[split] for split in SPLITS if found.get(split)}
-        means, counts = tally(self.folder, splits, columns, len(attributes), name == DEFAULT)
+        means, counts = tally(self.folder, splits, columns, chosen, name == DEFAULT)
         config = Config(
             provenance=provenance,
             attributes=attributes,
@@ -123,12 +127,21 @@ class Editor:
         A config with a matrix of its own must be given it, in its present shape.
         """
         config = self.manifest.config(name)
-        width = len(config.attributes)
-        means, counts = tally(self.folder, config.splits, config.columns, width, name == DEFAULT)
+        vocabulary = self.manifest.vocabulary.select(config.attributes)
+        means, counts = tally(
+            self.folder, config.splits, config.columns, vocabulary, name == DEFAULT
+        )
         if name == DEFAULT:
-            counts = counts.replace(reviewed=sum(map(len, self.folder.reviewed().values())))
+            reviewed = self.folder.reviewed().values()
+            question = per_attribute(np.arange(len(vocabulary.questions))[None], vocabulary)[0]
+            counts = counts.replace(
+                reviewed=sum(map(len, reviewed)),
+                reviewed_answers=sum(len(set(question[columns])) for columns in reviewed),
+            )
         elif config.counts:
-            counts = counts.replace(reviewed=config.counts.reviewed)
+            counts = counts.replace(
+                **config.counts.model_dump(include={"reviewed", "reviewed_answers"})
+            )
         matrix = means if own_matrix is None else own_matrix
         file = self._matrix_file(name, matrix, config.attributes)
         self.put_config(name, config.replace(class_matrix=file, counts=counts))
@@ -222,34 +235,41 @@ class Editor:
         self,
         name: str,
         rows: Rows,
-        width: int,
+        vocabulary: Vocabulary,
+        beside: Iterable[FileRecord] = (),
         first: Mapping[str, int] | None = None,
         check: Callable[[pa.Table, Manifest, int, str], None] = check_table,
     ) -> tuple[tuple[str, ...], dict[str, tuple[FileRecord, ...]]]:
-        """Check rows with `width` attributes, and store them. Gives their columns and shards.
+        """Check rows with this vocabulary's attributes, and store them. Gives columns and shards.
 
+        `beside` are the config's other shards, which the new ones must be like.
         `first` has, per split, the number of the first shard.
         """
         writers: dict[str, ShardWriter] = {}
-        schema = None
+        schema, answers = None, AnswerColumn.wanted(vocabulary) if have_answers(beside) else None
         for split, table in rows:
             schema = schema or arrow_schema(table.column_names, self.manifest.class_names)
             table = table.select(schema.names).cast(schema)
-            check(table, self.manifest, width, f"{name}/{split}")
+            check(table, self.manifest, len(vocabulary.attributes), f"{name}/{split}")
             if split not in writers:
-                writers[split] = self.shard_writer(name, split, schema, (first or {}).get(split, 0))
+                number = (first or {}).get(split, 0)
+                writers[split] = self.shard_writer(name, split, schema, number, answers)
             writers[split].write(table)
         if schema is None:
             raise DatasetFactoryError(f"Config {name!r} would have no rows.")
         return in_order(schema.names), {split: w.close() for split, w in writers.items()}
 
-    def shard_writer(self, config: str, split: str, schema: pa.Schema, first: int) -> ShardWriter:
+    def shard_writer(
+        self, config: str, split: str, schema: pa.Schema, first: int, answers: AnswerColumn | None
+    ) -> ShardWriter:
         """Writes shards that are numbered from `first`."""
 
         def keep(draft: Path, number: int, rows: int) -> FileRecord:
             return self._keep(draft, config, f"{split}-{first + number:05}.parquet", rows)
 
-        return ShardWriter(schema, transaction.drafts(self.root) / f"{split}.parquet", keep)
+        return ShardWriter(
+            schema, transaction.drafts(self.root) / f"{split}.parquet", keep, answers
+        )
 
     def place(self, draft: Path, file: FileRecord) -> None:
         """Move a finished file to its place in the dataset."""

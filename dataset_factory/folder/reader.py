@@ -14,16 +14,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from ..schemas.columns import IMAGE_COLUMNS, arrow_schema
+from ..schemas.columns import ANSWERS, IMAGE_COLUMNS, arrow_schema
 from ..schemas.errors import DatasetFactoryError, counted, listing
 from ..schemas.files import write_atomically
 from ..schemas.labels import ARRAY_COLUMNS, Labels
 from ..schemas.manifest import DEFAULT, FileRecord, Manifest
 from . import class_matrix
+from .answer_column import AnswerColumn
 from .layout import EDITED_ROWS, HIDDEN, MANIFEST, absolute, before_git
 
 if TYPE_CHECKING:
     from datasets import DatasetDict
+
+    from .notebook import PhotoGrid
 
 #: Rows in a batch that holds no images. Larger batches spread the cost of each call.
 LIGHT_ROWS = 2000
@@ -145,6 +148,8 @@ class Folder:
                 pa.OSFile(str(self.path(file))) as source,
                 pq.ParquetFile(source, pre_buffer=False) as parquet,
             ):
+                if wanted is None:
+                    wanted = [name for name in parquet.schema_arrow.names if name != ANSWERS]
                 if ids is not None:
                     yield from _some_rows(parquet, wanted, ids)
                 elif heavy:
@@ -216,7 +221,27 @@ class Folder:
             split: pa.concat_tables(t.cast(schema) for _, t in self.batches(config, None, [split]))
             for split in record.splits
         }
+        if answers := AnswerColumn.of(self.manifest, config):
+            tables = {split: answers.added_to(table) for split, table in tables.items()}
         return DatasetDict({split: Dataset(table) for split, table in tables.items()})
+
+    def show(self, config: str = DEFAULT, count: int = 12) -> "PhotoGrid":
+        """In a notebook, a grid of photos with their answers. A `Folder` itself shows `default`.
+
+        Args:
+            config: The config whose answers to show.
+            count: How many photos, evenly spaced among all.
+
+        Example:
+            >>> folder.show("factored", 24)
+        """
+        from .notebook import PhotoGrid
+
+        return PhotoGrid(self, config, count)
+
+    def _repr_html_(self) -> str | None:
+        first = next(iter(self.manifest.configs), None)
+        return first and self.show(first)._repr_html_()
 
     def class_matrix(self, config: str = DEFAULT) -> np.ndarray:
         """The (classes, attributes) matrix of a config, with NaN for unknown.

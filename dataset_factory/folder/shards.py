@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 
 from ..schemas.columns import IMAGE_COLUMNS
 from ..schemas.manifest import FileRecord
+from .answer_column import AnswerColumn
 
 GROUP_ROWS = 100
 #: Xet stores the images that configs share once, but for about 100 kB at each end of a row group.
@@ -32,14 +33,19 @@ def is_small(shard: FileRecord) -> bool:
 class ShardWriter:
     """Cuts a stream of rows into row groups and shards. The same rows give the same files.
 
-    Each shard is written to `draft`, and then handed to `keep(draft, number, rows)`.
+    Each shard is written to `draft`, and then handed to `keep(draft, number, rows)`. With
+    `answers`, the rows gain that column.
     """
 
     def __init__(
-        self, schema: pa.Schema, draft: Path, keep: Callable[[Path, int, int], FileRecord]
+        self,
+        schema: pa.Schema,
+        draft: Path,
+        keep: Callable[[Path, int, int], FileRecord],
+        answers: AnswerColumn | None,
     ) -> None:
         self._schema, self._draft, self._keep = schema, draft.absolute(), keep
-        self._waiting = schema.empty_table()
+        self._answers, self._waiting = answers, schema.empty_table()
         self._writer: pq.ParquetWriter | None = None
         self._rows = 0
         self._files: list[FileRecord] = []
@@ -71,17 +77,18 @@ class ShardWriter:
             group = group.slice(0, len(group) - 1)
         rest = self._waiting.slice(len(group))
         self._waiting = rest if len(rest) else self._schema.empty_table()
-        self._writer = self._writer or self._open()
+        group = self._answers.added_to(group) if self._answers else group
+        self._writer = self._writer or self._open(group.schema)
         self._writer.write_table(group.combine_chunks())
         self._rows += len(group)
         if self._draft.stat().st_size >= SHARD_BYTES or self._rows >= SHARD_ROWS:
             self._finish_shard()
 
-    def _open(self) -> pq.ParquetWriter:
-        light = [leaf for leaf in _leaves(self._schema) if leaf not in _COMPRESSED_ALREADY]
+    def _open(self, schema: pa.Schema) -> pq.ParquetWriter:
+        light = [leaf for leaf in _leaves(schema) if leaf not in _COMPRESSED_ALREADY]
         return pq.ParquetWriter(
             self._draft,
-            self._schema,
+            schema,
             compression=dict.fromkeys(light, "zstd"),
             use_dictionary=False,
             write_statistics=["id", "label"],
@@ -91,7 +98,8 @@ class ShardWriter:
     def _finish_shard(self) -> None:
         if self._writer is not None:
             self._writer.close()
-            self._files.append(self._keep(self._draft, len(self._files), self._rows))
+            file = self._keep(self._draft, len(self._files), self._rows)
+            self._files.append(file.replace(answers=self._answers and self._answers.key))
             self._writer, self._rows = None, 0
 
 

@@ -57,7 +57,10 @@ def rewrite_config(
     if todo := [split for split in config.splits if split not in splits]:
         batches = source.batches(name, read, todo)
         rows = ((split, part) for split, table in batches for part in change(table))
-        columns, written = editor.write_rows(name, rows, len(config.attributes), check=check_rules)
+        vocabulary = source.manifest.vocabulary_of(name)
+        columns, written = editor.write_rows(
+            name, rows, vocabulary, config.shards, check=check_rules
+        )
         splits |= written
     else:
         columns = copies[next(iter(config.splits.values()))].columns

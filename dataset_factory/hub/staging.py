@@ -9,6 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from ..folder import Editor, Folder
+from ..folder.answer_column import stored_schema
 from ..folder.layout import CARD
 from ..folder.photos import without_metadata
 from ..folder.selection import SWEEP_ASSETS, has_images
@@ -55,7 +56,7 @@ def check_loads(root: Path, manifest: Manifest) -> None:
             columns = {split: tuple(next(iter(rows))) for split, rows in splits.items()}
         except Exception as error:
             raise DatasetFactoryError(f"`datasets` can't load config {name!r}: {error}") from error
-        if columns != dict.fromkeys(config.splits, config.columns):
+        if columns != dict.fromkeys(config.splits, tuple(stored_schema(manifest, name).names)):
             raise DatasetFactoryError(f"`datasets` finds other splits or columns in {name!r}.")
 
 

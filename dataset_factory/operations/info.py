@@ -32,7 +32,11 @@ class ConfigInfo:
 
 @dataclass(frozen=True)
 class Info(Result, rows="configs"):
-    """A dataset, with the `history` of its edits, the oldest first."""
+    """A dataset, with the `history` of its edits, the oldest first.
+
+    `questions` has each question's options. `contents` is a phrase such as "856 photos, with 24
+    questions". `zero_shot` says whether classes or attributes are kept from training.
+    """
 
     title: str
     format_version: int
@@ -41,21 +45,26 @@ class Info(Result, rows="configs"):
     size_bytes: int
     configs: dict[str, ConfigInfo]
     history: tuple[HistoryEntry, ...]
+    questions: dict[str, tuple[str, ...]]
+    contents: str
+    zero_shot: bool
 
     def describe(self, command: str = "info") -> str:
-        """The configs. The command `info` also prints the attributes and the latest edits."""
+        """The configs. The command `info` also prints the questions and the latest edits."""
         splits = list(dict.fromkeys(s for config in self.configs.values() for s in config.splits))
-        rows = (
-            [
-                *(name, c.parent, len(c.attributes), len(c.seen_attributes)),
-                *(*(c.splits.get(split) for split in splits), c.realised_walr),
-            ]
-            for name, c in self.configs.items()
-        )
+        configs = self.configs.values()
+        columns: dict[str, list[object]] = {"from": [c.parent for c in configs]}
+        if self.zero_shot:
+            columns["attributes"] = [len(c.attributes) for c in configs]
+            columns["seen"] = [len(c.seen_attributes) for c in configs]
+        columns |= {split: [c.splits.get(split) for c in configs] for split in splits}
+        if not self.zero_shot:
+            columns["answers"] = [c.counts and c.counts.answers for c in configs]
+        if any(c.realised_walr is not None for c in configs):
+            columns["WALR"] = [c.realised_walr for c in configs]
         found = [
-            f"{self.title}: {len(self.classes)} classes ({len(self.unseen_classes)} unseen), "
-            f"{self.size_bytes / 1e6:,.1f} MB",
-            text_table(["config", "from", "attributes", "seen", *splits, "WALR"], rows),
+            f"{self.title}: {self.contents}; {self.size_bytes / 1e6:,.1f} MB",
+            text_table(["config", *columns], zip(self.configs, *columns.values(), strict=True)),
         ]
         for name, config in self.configs.items():
             if config.stale:
@@ -65,8 +74,10 @@ class Info(Result, rows="configs"):
         if command == "info" and (first := next(iter(self.configs.values()), None)):
             others = [name for name in first.attributes if name not in first.seen_attributes]
             for title, names in (("Seen", first.seen_attributes), ("Other", others)):
-                if names:
+                if names and self.zero_shot:
                     found.append(f"{title} attributes: {', '.join(names)}")
+            if not self.zero_shot:
+                found += [f"{name}: {', '.join(own)}" for name, own in self.questions.items()]
             found += [f"{entry.time}  {entry.summary}" for entry in self.history[-5:]]
         return lines(*found)
 
@@ -93,6 +104,9 @@ def info(path: FolderLike) -> Info:
         size_bytes=sum(file.size for file in manifest.files.values()),
         configs={name: _describe(manifest, name) for name in manifest.configs},
         history=manifest.history,
+        questions={question.name: question.options for question in manifest.vocabulary.questions},
+        contents=manifest.contents,
+        zero_shot=manifest.zero_shot,
     )
 
 

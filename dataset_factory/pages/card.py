@@ -3,13 +3,15 @@
 from typing import Any
 
 from ..folder import Folder
+from ..folder.answer_column import stored_schema
 from ..schemas.columns import card_features
 from ..schemas.manifest import Config, Manifest
 from .card_sections import sections
 from .card_text import OwnText
 from .results import row_count
 
-_TAGS = ("zero-shot-learning", "attributes", "dataset-factory")
+_TAGS = ("attributes", "dataset-factory")
+_ZERO_SHOT_TAG, _ZERO_SHOT_TASK = "zero-shot-learning", "zero-shot-image-classification"
 _SIZES = ("n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M", "10M<n<100M", "100M<n<1B")
 
 
@@ -26,13 +28,16 @@ def write_card(manifest: Manifest, own: OwnText, repo: str | None = None) -> str
 def _header(manifest: Manifest, own: dict[str, Any]) -> dict[str, Any]:
     tags = own.get("tags") or []
     tags = tags if isinstance(tags, list) else [tags]
+    tasks, ours = ["image-classification"], list(_TAGS)
+    if manifest.zero_shot:
+        tasks, ours = [_ZERO_SHOT_TASK, *tasks], [_ZERO_SHOT_TAG, *ours]
     digits = len(str(row_count(manifest)))
     return {
         "pretty_name": manifest.source.title,
-        "task_categories": ["zero-shot-image-classification", "image-classification"],
+        "task_categories": tasks,
         **({"license": manifest.license} if manifest.license else {}),
         **own,
-        "tags": [*tags, *(tag for tag in _TAGS if tag not in tags)],
+        "tags": [*tags, *(tag for tag in ours if tag not in tags)],
         "size_categories": [_SIZES[min(max(digits - 3, 0), len(_SIZES) - 1)]],
         "configs": [_files(name, config) for name, config in manifest.configs.items()],
         "dataset_info": [_info(name, manifest) for name in manifest.configs],
@@ -54,7 +59,7 @@ def _info(name: str, manifest: Manifest) -> dict[str, Any]:
     sizes = {split: sum(file.size for file in files) for split, files in config.splits.items()}
     return {
         "config_name": name,
-        "features": card_features(config.columns, manifest.class_names),
+        "features": card_features(stored_schema(manifest, name), manifest.class_names),
         "splits": [
             {"name": split, "num_bytes": sizes[split], "num_examples": rows}
             for split, rows in config.rows.items()

@@ -3,8 +3,11 @@
 import json
 from collections.abc import Iterator
 
+from ..folder.answer_column import AnswerColumn
 from ..folder.signatures import IMAGES_FILE, SIGNATURES_FILE
+from ..schemas.columns import ANSWERS
 from ..schemas.manifest import Config, Manifest
+from ..schemas.questions import Question
 from .markdown import code
 from .results import lacks_photos
 
@@ -14,6 +17,20 @@ from torchvision.transforms import v2
 
 prepare = v2.Compose([v2.Resize((224, 224)), v2.ToImage(), v2.ToDtype(torch.float32, scale=True)])
 """
+_TRAIN = """\
+rows = rows.filter(lambda answers: answers[question] in options, input_columns="answers")
+
+def collate(batch):
+    images = torch.stack([prepare(row["image"]) for row in batch])
+    return images, torch.tensor([options.index(row["answers"][question]) for row in batch])
+
+loader = torch.utils.data.DataLoader(rows, batch_size=64, shuffle=True, collate_fn=collate)
+model = torchvision.models.resnet18(num_classes=len(options))
+optimizer = torch.optim.AdamW(model.parameters())
+for images, targets in loader:
+    optimizer.zero_grad()
+    torch.nn.functional.cross_entropy(model(images), targets).backward()
+    optimizer.step()"""
 
 
 def examples(manifest: Manifest, repo: str | None) -> Iterator[str]:
@@ -22,7 +39,10 @@ def examples(manifest: Manifest, repo: str | None) -> Iterator[str]:
         return
     name, config = next(iter(manifest.configs.items()))
     where, split = json.dumps(repo or _LOCAL), next(iter(config.splits), "train")
-    shown = [f'row["{c}"]' for c in ("id", "image", "label", "attributes") if c in config.columns]
+    question = None if manifest.zero_shot else _question_to_train(manifest, name)
+    columns = ["id", "image", *["label"] * manifest.source.classified]
+    columns = [*(c for c in columns if c in config.columns), ANSWERS if question else "attributes"]
+    shown = [f'row["{column}"]' for column in columns]
     yield "## Load it"
     yield code(
         "from datasets import load_dataset\n\n"
@@ -39,10 +59,30 @@ def examples(manifest: Manifest, repo: str | None) -> Iterator[str]:
             "them, this makes a dataset folder that has an `image` column:"
         )
         yield code(f"dataset-factory join {repo or _LOCAL} PHOTOS DIR", "sh")
-    yield from _data_loader(config, split)
+    if question and "image" in config.columns:
+        yield from _one_question(question, split)
+    else:
+        yield from _data_loader(config, split)
     yield from _names(name, split, where if repo else None)
     if len(manifest.classes) > 1:
         yield from _signatures(manifest, name)
+
+
+def _question_to_train(manifest: Manifest, config: str) -> Question | None:
+    """The first question that has one answer a photo, by preference one with options."""
+    questions = (
+        manifest.vocabulary_of(config).questions if AnswerColumn.of(manifest, config) else ()
+    )
+    single = [question for question in questions if question.kind != "any"]
+    return min(single, key=lambda question: question.kind != "one", default=None)
+
+
+def _one_question(question: Question, split: str) -> Iterator[str]:
+    name, options = (json.dumps(t, ensure_ascii=False) for t in (question.name, question.options))
+    chosen = f'question = {name}\noptions = {options}\nrows = data["{split}"]\n'
+    yield "### Train on one question"
+    yield "This leaves out the photos that have no answer to it, or that it is not for."
+    yield code(f"import torch\nimport torchvision\n{_RESIZE}\n{chosen}{_TRAIN}", "python")
 
 
 def _data_loader(config: Config, split: str) -> Iterator[str]:

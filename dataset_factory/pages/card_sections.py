@@ -5,13 +5,17 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import pyarrow as pa
 
+from ..folder.answer_column import AnswerColumn
 from ..folder.layout import SHEET
-from ..schemas.columns import COLUMNS, IMAGE, in_order
+from ..schemas.columns import ANSWERS, COLUMNS, IMAGE, in_order
 from ..schemas.errors import counted
 from ..schemas.manifest import DEFAULT, Manifest
+from ..schemas.questions import NOT_APPLICABLE
+from ..schemas.vocabulary import Vocabulary
 from . import results
 from .card_examples import examples
 from .markdown import code, table, text
+from .question_view import rule_of
 
 ZSLA_CITATION = (
     "Li, Chao, Huang, Chen and Chiu. Make an Omelette with Breaking Eggs: Zero-Shot Learning for "
@@ -20,6 +24,7 @@ ZSLA_CITATION = (
 FOREST_CITATION = (
     "Jayaraman and Grauman. Zero-Shot Recognition with Unreliable Attributes. NIPS 2014."
 )
+_ANSWERS = "Each question's answer in words, or null where it is unknown."
 #: Longer lists of names are left to the manifest.
 _MOST_NAMES = 1000
 _MOST_EDITS = 20
@@ -42,19 +47,12 @@ def sections(manifest: Manifest, repo: str | None) -> dict[str, str]:
 
 
 def _summary(manifest: Manifest) -> Iterator[str]:
-    vocabulary, rows = manifest.vocabulary, results.row_count(manifest)
-    images = counted(rows, "image")
-    if manifest.source.classified:
-        unseen = sum(not c.seen for c in manifest.classes)
-        images += f" of {counted(len(manifest.classes), 'class', 'classes')} ({unseen:,} unseen)"
-    summary = (
-        f"An attribute dataset for zero-shot learning, made with dataset-factory: {images}, with "
-        f"{counted(len(vocabulary.attributes), 'attribute')} ({len(vocabulary.seen):,} seen, "
-        f"{len(vocabulary.novel):,} novel)."
-    )
+    rows = results.row_count(manifest)
+    kind = "An attribute dataset for zero-shot learning, made" if manifest.zero_shot else "Made"
+    summary = f"{kind} with dataset-factory: {manifest.contents}."
     counts = manifest.configs[DEFAULT].counts if DEFAULT in manifest.configs else None
     if counts and (labelled := sum(counts.labelled_rows.values())) < rows:
-        summary += f" The source labels cover {labelled:,} of the images."
+        summary += f" {labelled:,} of the photos have a given label."
     yield from (f"# {text(manifest.source.title)}", text(manifest.source.description), summary)
     if manifest.copies:
         yield (
@@ -68,7 +66,7 @@ def _summary(manifest: Manifest) -> Iterator[str]:
 
 def _configs(manifest: Manifest) -> Iterator[str]:
     if manifest.configs:
-        yield from _tables([results.without_empty_columns(results.config_table(manifest))])
+        yield from _tables([results.config_table(manifest)])
     if any(config.provenance.kind == "noise" for config in manifest.configs.values()):
         yield results.WALR
     stale = manifest.stale_configs
@@ -86,30 +84,36 @@ def _configs(manifest: Manifest) -> Iterator[str]:
 
 
 def _label_counts(manifest: Manifest) -> Iterator[str]:
+    """Of answers to questions, unless the dataset speaks of attributes or never counted them."""
+    counted_ones = {name: c.counts for name, c in manifest.configs.items() if c.counts}
+    answers = not manifest.zero_shot and all(c.answers is not None for c in counted_ones.values())
     rows = []
-    for name, config in manifest.configs.items():
-        if counts := config.counts:
-            labelled, cells = (
-                counts.labelled_rows,
-                sum(config.rows.values()) * len(config.attributes),
+    for name, counts in counted_ones.items():
+        vocabulary, labelled = manifest.vocabulary_of(name), counts.labelled_rows
+        known, model, reviewed = counts.known, counts.model, counts.reviewed
+        if answers:
+            known, model, reviewed = (
+                counts.answers or 0,
+                counts.model_answers,
+                counts.reviewed_answers,
             )
-            images = sum(labelled.values()), labelled.get("train", 0)
-            labels = (
-                counts.known - counts.model,
-                counts.model,
-                counts.reviewed,
-                cells - counts.known,
-            )
-            rows.append([name, *(f"{number:,}" for number in (*images, *labels))])
+        width = len(vocabulary.questions if answers else vocabulary.attributes)
+        unknown = sum(manifest.configs[name].rows.values()) * width - known
+        photos = sum(labelled.values()), labelled.get("train", 0)
+        rows.append([name, *(f"{n:,}" for n in (*photos, known - model, model, reviewed, unknown))])
     if rows:
-        yield "## Label counts"
-        yield (
-            "A label is one attribute of one image. Given labels came from the source, an edit or "
-            "a file. Reviewed ones are among them, and were set or accepted in "
-            "`dataset-factory review`."
+        yield "## Answer counts" if answers else "## Label counts"
+        unit = (
+            "An answer is to one question about one photo."
+            if answers
+            else "A label is one attribute of one image."
         )
-        header = ["labelled images", "of them in train", "given", "by a model", "reviewed"]
-        yield table(["config", *header, "unknown"], rows)
+        yield (
+            f"{unit} Given ones came from the source, an edit or a file. Reviewed ones are among "
+            "them, and were set or accepted in `dataset-factory review`."
+        )
+        header = ["labelled photos" if answers else "labelled images", "of them in train", "given"]
+        yield table(["config", *header, "by a model", "reviewed", "unknown"], rows)
 
 
 def _history(manifest: Manifest) -> Iterator[str]:
@@ -143,8 +147,15 @@ def _columns(manifest: Manifest) -> Iterator[str]:
     for name in in_order({c for config in manifest.configs.values() for c in config.columns}):
         having = [n for n, config in manifest.configs.items() if name in config.columns]
         where = "all" if len(having) == len(manifest.configs) else ", ".join(having)
-        kind = "class label" if name == "label" else _kind(COLUMNS[name].type)
-        rows.append([name, kind, COLUMNS[name].description, where])
+        kind, meaning = _kind(COLUMNS[name].type), COLUMNS[name].description
+        if name == "label" and not manifest.source.classified:
+            meaning = "Not used: it is 0 in every row."
+        if name == "attributes" and (
+            worded := [n for n in manifest.configs if AnswerColumn.of(manifest, n)]
+        ):
+            within = "all" if len(worded) == len(manifest.configs) else ", ".join(worded)
+            rows.append([ANSWERS, "a text for each question", _ANSWERS, within])
+        rows.append([name, kind, meaning, where])
     yield "## Columns"
     yield table(["column", "type", "meaning", "configs"], rows)
     if files := manifest.source_files:
@@ -163,26 +174,52 @@ def _kind(kind: pa.DataType) -> str:
 def _vocabulary(manifest: Manifest) -> Iterator[str]:
     vocabulary = manifest.vocabulary
     classes = manifest.classes if manifest.source.classified else ()
-    lists = {
-        "Seen attributes": vocabulary.seen,
-        "Novel attributes": vocabulary.novel,
-        "Other attributes": [a.name for a in vocabulary.attributes if not (a.seen or a.compound)],
-        "Keypoints, in order": vocabulary.keypoints,
-        "Seen classes": [c.name for c in classes if c.seen],
-        "Unseen classes": [c.name for c in classes if not c.seen],
-    }
-    yield "## Attributes and classes"
-    yield (
-        "An annotator may train on the labels of seen attributes. Novel attributes are new pairs "
-        "of an adjective and a part, whose detectors it must synthesize."
-    )
-    for title, names in lists.items():
+    lists: dict[str, Sequence[str]] = {"Classes": [record.name for record in classes]}
+    if manifest.zero_shot:
+        yield "## Attributes and classes" if classes else "## Attributes"
+        yield (
+            "An annotator may train on the labels of seen attributes. Novel attributes are new "
+            "pairs of an adjective and a part, whose detectors it must synthesize."
+        )
+        lists = {
+            "Seen attributes": vocabulary.seen,
+            "Novel attributes": vocabulary.novel,
+            "Other attributes": [
+                a.name for a in vocabulary.attributes if not (a.seen or a.compound)
+            ],
+            "Seen classes": [record.name for record in classes if record.seen],
+            "Unseen classes": [record.name for record in classes if not record.seen],
+        }
+    else:
+        yield from _questions(vocabulary)
+    for title, names in {**lists, "Keypoints, in order": vocabulary.keypoints}.items():
         if names:
             yield from _folded(title, len(names), _names(names))
-    if groups := vocabulary.one_of:
-        yield "An image has exactly one attribute of each `one_of` group."
-        lines = (f"- {_names(group)}" for group in groups)
-        yield from _folded("Groups", len(groups), "\n".join(lines))
+    if manifest.zero_shot:
+        yield from _questions(vocabulary)
+
+
+def _questions(vocabulary: Vocabulary) -> Iterator[str]:
+    yield "## Questions"
+    if vocabulary.subject:
+        yield f"Each photo shows {text(vocabulary.subject)}."
+    lines = []
+    for question in vocabulary.questions[:_MOST_NAMES]:
+        line = f"- **{text(question.name)}** ({text(rule_of(question))})"
+        if question.descriptions:
+            lines.append(line)
+            for option in question.options[:_MOST_NAMES]:
+                meaning = question.descriptions.get(option)
+                lines.append(f"  - {text(option)}" + (f": {text(meaning)}" if meaning else ""))
+        else:
+            lines.append(
+                line if question.kind == "yes_no" else f"{line}: {_names(question.options)}"
+            )
+    yield "\n".join(lines)
+    if len(vocabulary.questions) > _MOST_NAMES:
+        yield "The other questions are in `manifest.json`."
+    if vocabulary.only_for:
+        yield f"A photo that a question is not for has the answer `{NOT_APPLICABLE}`."
 
 
 def _folded(title: str, count: int, content: str) -> Iterator[str]:
@@ -195,9 +232,13 @@ def _names(names: Sequence[str]) -> str:
 
 
 def _citations(manifest: Manifest) -> Iterator[str]:
-    cited = [ZSLA_CITATION, *manifest.source.citations]
+    methods = (config.provenance.settings.get("method") for config in manifest.configs.values())
+    uses_zsla = manifest.zero_shot or "zsla" in methods
+    cited = [*([ZSLA_CITATION] if uses_zsla else []), *manifest.source.citations]
     if any("forest" in config.results for config in manifest.configs.values()):
         cited.append(FOREST_CITATION)
+    if not cited:
+        return
     yield "## Citations"
     yield "The sources of the data, and of the methods behind its labels and scores:"
     yield "\n".join(f"- {text(citation)}" for citation in cited)

@@ -17,6 +17,7 @@ from ..schemas.manifest import DEFAULT, SPLITS, Manifest
 from ..schemas.vocabulary import positions
 from . import config_view, results
 from .pictures import data_uri, encode, thumbnail
+from .question_view import answer_counts
 from .templating import template
 from .tiles import Tiles, gallery_ids
 
@@ -72,7 +73,9 @@ def render_report(folder: Folder, shown: Manifest, images: bool) -> Page:
         sweep_plot=plot and data_uri(folder.path(plot).read_bytes()),
         balance=_balance(shown, first),
         data={
-            "classes": [[record.name, record.seen] for record in shown.classes],
+            "classes": [
+                [record.name, record.seen] for record in shown.classes if shown.source.classified
+            ],
             "images": thumbnails,
             "ids": first.ids.tolist(),
             "labels": first.label.tolist(),
@@ -93,6 +96,8 @@ def _view(folder: Folder, name: str, labels: Labels) -> dict[str, Any]:
         "stale": folder.manifest.stale_configs.get(name),
         "stale_results": folder.manifest.stale_results(name),
         "scored_splits": scored_splits(folder.manifest, labels),
+        "compared": config.provenance.parent is not None or "objects" in config.columns,
+        "answers": answer_counts(labels.attributes, folder.manifest.vocabulary_of(name)),
         "grid": config_view.attribute_grid(folder.manifest.vocabulary_of(name), labels),
         "attributes": config_view.attribute_table(config),
         "audit": config_view.audit_table(config),
@@ -116,7 +121,7 @@ def _data(
         "wrong": _packed(wrong),
         "suspects": tiles.suspects() if pictured else [],
         "top": tiles.top(pictured),
-        "heat": config_view.heat_map(folder, name),
+        "heat": config_view.heat_map(folder, name) if folder.manifest.source.classified else None,
     }
 
 

@@ -37,6 +37,13 @@ _GZSL = (
     "both are. Calibrated H is H once the method's liking for seen classes is offset, by an amount "
     "chosen on training classes. AUSUC is the area under the curve of S against U over all offsets."
 )
+_MADE_BY = {
+    "source": "given",
+    "noise": "given, with noise",
+    "annotation": "a model's",
+    "imported": "imported",
+    "fill": "given, and a model's in the gaps",
+}
 _STALE = "A stale result was measured on labels that have changed since."
 _SETUP = ("method", "signatures", "attributes", "features", "protocol", "seeds", "options")
 
@@ -137,16 +144,17 @@ def config_table(manifest: Manifest) -> Table:
     stale = manifest.stale_configs
     rows = [
         [
-            *(name, f"{c.provenance.kind} (stale)" if name in stale else c.provenance.kind),
+            *(name, _MADE_BY[c.provenance.kind] + (" (stale)" if name in stale else "")),
             c.provenance.parent or MISSING,
-            *(str(len(c.attributes)), str(len(c.seen_attributes))),
+            *(str(len(c.attributes)), str(len(c.seen_attributes))) * manifest.zero_shot,
             *(figure(c.rows.get(split), 0) for split in splits),
             figure(c.provenance.realised_walr),
         ]
         for name, c in manifest.configs.items()
     ]
-    header = ["config", "labels", "from", "attributes", "seen", *splits, "realised WALR"]
-    return Table("Configs", "", header, rows)
+    widths = ("attributes", "seen") * manifest.zero_shot
+    header = ["config", "labels", "from", *widths, *splits, "realised WALR"]
+    return without_empty_columns(Table("Configs", "", header, rows))
 
 
 def quality_tables(manifest: Manifest) -> list[Table]:

@@ -37,7 +37,7 @@ def root(original, tmp_path):
 
 
 def test_the_card_and_the_files_declare_the_same_features():
-    from_card = datasets.Features._from_yaml_list(card_features(COLUMNS, ["a", "1"]))
+    from_card = datasets.Features._from_yaml_list(card_features(arrow_schema(COLUMNS), ["a", "1"]))
     assert from_card == datasets.Features.from_arrow_schema(arrow_schema(COLUMNS, ["a", "1"]))
     assert from_card["mask"] == datasets.Image()
 

@@ -133,7 +133,7 @@ def test_a_damaged_card_is_found_and_repaired(root):
     ],
 )
 def test_the_table_schema_names_rule_and_row(original, change, message):
-    table = edited(shard(original), lambda rows: rows[1].update(change))
+    table = edited(shard(original), lambda rows: rows[1].update(change)).drop_columns("answers")
     table = table.cast(arrow_schema(table.column_names))
     with pytest.raises(df.DatasetFactoryError, match=f"{message}, but doesn't in 0-3\\."):
         check_table(table, df.Folder.open(original).manifest, 9, "here")

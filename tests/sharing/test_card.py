@@ -83,7 +83,7 @@ def test_the_text_counts_labels_and_tells_of_edits_and_what_they_made_stale(full
     with edit(full) as editor:
         set_cells(editor, [Cell("0-3", "blue disc", 1)], reviewed=True)
     text = (full / "README.md").read_text()
-    assert "The source labels cover 71 of the images." in text
+    assert "71 of the photos have a given label." in text
     assert "| default | 71 | 25 | 639 | 0 | 1 | 9 |" in text
     assert "| guessed | 72 | 26 | 0 | 648 | 0 | 0 |" in text
     assert "### guessed\n\n**Stale:** default has changed" in text
@@ -100,7 +100,10 @@ def test_the_text_gives_groups_copies_and_why_there_is_no_estimate(full):
         configs={"guessed": guessed.replace(provenance=made)},
     )
     page = GITHUB_MARKDOWN.render(render_card(Folder(full, manifest), ""))
-    assert "<li>red disc · blue disc</li>" in page and "more than one split in 1 case" in page
+    assert (
+        "<strong>disc</strong> (exactly one option): red · blue</li>" in page
+        and "more than one split in 1 case" in page
+    )
     assert "no estimate of its quality. Too *few* labels." in page
 
 
@@ -155,7 +158,7 @@ def test_what_the_user_wrote_survives_wherever_it_stands(toy, newline):
     for part in ("## Between\n\nOurs.", f"## Inside\n\n{code}", "## Last\n\nCafé.", "### walr-0.5"):
         assert found.text.count(part) == 1
     assert found.text.index("## Between") < found.text.index("## Configs")
-    assert found.text.count("## Columns") == found.text.count("| default | source |") == 1
+    assert found.text.count("## Columns") == found.text.count("| default | given |") == 1
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,8 @@
 """Writing again just the shards that an edit touches."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping
+from itertools import chain
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -9,12 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...schemas.columns import arrow_schema
-from ...schemas.manifest import SPLITS, FileRecord
+from ...schemas.manifest import SPLITS, Config, FileRecord
 from .. import shard_cache
+from ..answer_column import AnswerColumn
 from ..editor import Editor
 from ..reader import Folder
 
 Shards = tuple[FileRecord, ...]
+#: In place of a key: the shard is still to get its column `answers`.
+_PENDING = "pending"
 _NUMBER = re.compile(r"-(\d+)-")
 
 
@@ -23,8 +27,9 @@ def rewrite(
     configs: Iterable[str],
     change: Callable[[pa.Table], pa.Table],
     ids: Collection[str] | None = None,
+    only: Callable[[FileRecord], bool] = lambda file: True,
 ) -> list[str]:
-    """Pass the shards that hold any of `ids`, by default all, through `change`.
+    """Pass the shards that hold any of `ids`, by default all, through `change`, if `only` agrees.
 
     `change` may drop rows, but must keep their order and their photos. Shards that configs share
     stay shared. Gives the configs that were touched.
@@ -35,9 +40,9 @@ def rewrite(
         config = editor.manifest.config(name)
         for split, files in config.splits.items():
             for file in (file for file in files if file not in done):
-                if ids is None or holds(editor.folder, file, wanted).any():
+                if only(file) and (ids is None or holds(editor.folder, file, wanted).any()):
                     tables = map(change, editor.folder.shard(file))
-                    done[file] = write_like(editor, file, split, config.columns, tables)
+                    done[file] = write_like(editor, file, split, config, tables)
                     if [new.rows for new in done[file]] == [file.rows]:
                         shard_cache.pass_on(editor.root, file, done[file][0])
                 else:
@@ -55,14 +60,36 @@ def holds(folder: Folder, file: FileRecord, ids: pa.Array) -> np.ndarray:
 
 
 def write_like(
-    editor: Editor, old: FileRecord, split: str, columns: Sequence[str], tables: Iterable[pa.Table]
+    editor: Editor, old: FileRecord, split: str, config: Config, tables: Iterable[pa.Table]
 ) -> Shards:
-    """Shards with the folder and the number of `old`. Without rows there are none."""
-    schema = arrow_schema(columns, editor.manifest.class_names)
-    writer = editor.shard_writer(PurePosixPath(old.path).parent.name, split, schema, number_of(old))
-    for table in tables:
+    """Shards of `config` with the folder and the number of `old`. Without rows there are none."""
+    tables = (table for table in tables if len(table))
+    if (first := next(tables, None)) is None:
+        return ()
+    vocabulary, answers = editor.manifest.vocabulary, None
+    # Halfway through an edit of the vocabulary, the rows and the manifest may not agree yet.
+    fits = len(first["attributes"][0]) == len(config.attributes)
+    wanted = any(shard.answers for shard in config.shards)
+    if agree := wanted and fits and {*config.attributes} <= {*vocabulary.names}:
+        answers = AnswerColumn.wanted(vocabulary.select(config.attributes))
+    schema = arrow_schema(config.columns, editor.manifest.class_names)
+    folder = PurePosixPath(old.path).parent.name
+    writer = editor.shard_writer(folder, split, schema, number_of(old), answers)
+    for table in chain([first], tables):
         writer.write(table.select(schema.names).cast(schema))
-    return writer.close()
+    shards = writer.close()
+    return tuple(s.replace(answers=_PENDING) for s in shards) if wanted and not agree else shards
+
+
+def follow_questions(editor: Editor) -> None:
+    """Write again the shards whose column `answers` was made for other questions."""
+    groups: dict[str | None, list[str]] = {}
+    for name, config in editor.manifest.configs.items():
+        if any(shard.answers for shard in config.shards):
+            wanted = AnswerColumn.wanted(editor.manifest.vocabulary_of(name))
+            groups.setdefault(wanted and wanted.key, []).append(name)
+    for key, names in groups.items():
+        rewrite(editor, names, lambda table: table, only=lambda file, key=key: file.answers != key)
 
 
 def number_of(shard: FileRecord) -> int:

@@ -58,8 +58,10 @@ def append_rows(editor: Editor, rows: Rows) -> None:
             begun.add(split)
             yield split, table.select(config.columns)
 
-    width = len(config.attributes)
-    _, written = editor.write_rows(DEFAULT, after_last_shards(), width, first, check_rules)
+    vocabulary = editor.manifest.vocabulary_of(DEFAULT)
+    _, written = editor.write_rows(
+        DEFAULT, after_last_shards(), vocabulary, config.shards, first, check_rules
+    )
     grown = {split: (*kept.get(split, ()), *files) for split, files in written.items()}
     put_splits(editor, DEFAULT, config.splits | grown)
     renew(editor, DEFAULT)
@@ -157,7 +159,7 @@ def restore_rows(
             pieces = next_pieces(left, file.rows - len(rows or ()))
             if rows is not None and file not in done:
                 tables = _merged(chain.from_iterable(map(editor.folder.shard, pieces)), rows)
-                done[file] = write_like(editor, file, split, old.columns, tables)
+                done[file] = write_like(editor, file, split, old, tables)
             splits[split] += pieces if rows is None else done[file]
     return splits
 

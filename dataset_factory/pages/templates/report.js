@@ -6,6 +6,7 @@ const FIRST_SUSPECTS = 12;
 const LISTED_IDS = 500;
 const STATES = { right: "", wrong: " wrong", missed: " missing" };
 const picker = byId("config");
+const someUnseen = data.classes.some(([, seen]) => !seen);
 const className = (label) => data.classes[label] ?? ["No class", true];
 
 // A long list is cut to one label of each kind and a count of the rest.
@@ -37,7 +38,7 @@ function photoOf(tile, names) {
 
 function row(title, tiles, names) {
   const shown = element("div", { className: "tiles" }, ...figures(tiles.map((t) => photoOf(t, names))));
-  return element("div", {}, element("h3", {}, ...title), shown);
+  return element("div", {}, ...(title.length ? [element("h3", {}, ...title)] : []), shown);
 }
 
 // Scrolls to `target`, and makes the next Tab go on from there.
@@ -106,7 +107,7 @@ function byClass(tiles, query) {
   return [...rows].sort((a, b) => exact(b) - exact(a)).map(([label, shown]) => {
     const [name, seen] = className(label);
     const kind = element("span", { className: seen ? "" : "unseen" }, seen ? " seen" : " unseen");
-    return [[name, kind], shown];
+    return [data.classes.length ? [name, ...(someUnseen ? [kind] : [])] : [], shown];
   });
 }
 
@@ -206,10 +207,10 @@ function suspects(view, found) {
 
 async function fill(view) {
   const found = data.configs[view.dataset.config];
-  topImages(view, found);
+  if (view.querySelector(".top")) topImages(view, found);
   suspects(view, found);
   await gallery(view, found);
-  await heatMap(view.querySelector(".heat"), found);
+  if (found.heat) await heatMap(view.querySelector(".heat"), found);
 }
 
 function sortBy(heading) {
@@ -228,7 +229,7 @@ function sortBy(heading) {
 
 function goTo(view, { at, attribute }) {
   const more = view.querySelector(".more-attributes");
-  if (attribute && !more.hidden) more.click();
+  if (attribute && more && !more.hidden) more.click();
   const title = [...view.querySelectorAll(".ranks h3")].find((h3) => h3.textContent === attribute);
   const target = title?.parentNode ?? byId(at);
   if (target) jumpTo(target);
