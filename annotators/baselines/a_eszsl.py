@@ -1,4 +1,4 @@
-"""A-ESZSL: ESZSL's bilinear score, with attributes for classes and bases for attributes.
+"""A-ESZSL: ESZSL one level down, where an attribute is described by its adjective and part.
 
 Romera-Paredes and Torr, "An embarrassingly simple approach to zero-shot learning", ICML 2015, as
 the ZSLA paper adapts it.

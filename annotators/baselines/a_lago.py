@@ -1,4 +1,4 @@
-"""A-LAGO: an attribute is the soft AND of its two bases.
+"""A-LAGO: an attribute is the soft AND of its adjective and its part.
 
 Atzmon and Chechik, "Probabilistic AND-OR Attribute Grouping for Zero-Shot Learning", UAI 2018, as
 the ZSLA paper adapts it.

@@ -38,7 +38,10 @@ class Operators(Composer):
         return Detectors.signed_cosine(self._composed(columns) @ self.projection)
 
     def regulariser(self, logits: torch.Tensor, batch: Batch) -> torch.Tensor:
-        """The auxiliary term, and the other two on one sampled label and a second adjective."""
+        """The paper's auxiliary, commutative and inverse terms.
+
+        The last two are taken on one sampled positive label and a random second adjective.
+        """
         positives = (batch.truth == 1).nonzero()
         if not len(positives):
             return self._auxiliary()
@@ -58,7 +61,7 @@ class Operators(Composer):
         return every[adjective * len(self.parts) + part - self._adjectives]
 
     def _auxiliary(self) -> torch.Tensor:
-        """Both bases must still be readable from their composition."""
+        """A loss that keeps the adjective and the part recognisable in their composition."""
         logits, split = self.name_bases(self._composed(self._seen)), self._adjectives
         adjective, part = self.pairs[self._seen].T
         return functional.cross_entropy(logits[:, :split], adjective) + functional.cross_entropy(
@@ -70,7 +73,7 @@ class Operators(Composer):
 
 
 def _distance(one: torch.Tensor, other: torch.Tensor) -> torch.Tensor:
-    """Between directions, since the cosine leaves the two sides' lengths free."""
+    """The distance between two directions. Lengths are ignored, as the cosine ignores them."""
     return torch.dist(functional.normalize(one, dim=0), functional.normalize(other, dim=0))
 
 

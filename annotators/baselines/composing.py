@@ -1,4 +1,4 @@
-"""Baselines that compose every detector from its two bases, and train end to end."""
+"""Baselines that build each attribute's detector from its adjective and its part."""
 
 from abc import abstractmethod
 
@@ -16,7 +16,7 @@ MIN_SLOPE = 0.1
 
 
 class Composer(Model):
-    """A model of the attributes' detectors, as a function of their bases."""
+    """A model that turns an adjective and a part, the two "bases", into a detector."""
 
     learning_rate = 3e-4
     validated_by_loss = False
@@ -31,7 +31,7 @@ class Composer(Model):
 
 
 class Composing(Cellwise):
-    """A subclass names its model in `composer`."""
+    """The annotator around a `Composer`. A subclass returns its model from `composer`."""
 
     @abstractmethod
     def composer(self, bases: Bases, trainer: Trainer, training: Training) -> Composer: ...

@@ -20,10 +20,11 @@ PRESENCE_GAP = 6.0
 
 
 class ZeroShot(Annotator):
-    """An attribute's score is its softmax share among its rivals.
+    """Scores an attribute by a softmax over its prompt and those that compete with it.
 
-    Those are its `one_of` group, or else its part's other adjectives, or else a neutral prompt.
-    Outside a group, the share is multiplied by the probability that the part is there.
+    They are the question's other options, or else the other adjectives of its part, or else a
+    neutral prompt. Unless exactly one option is right, the score is multiplied by the probability
+    that the part is in the photo.
     """
 
     backbone = None

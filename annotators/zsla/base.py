@@ -15,7 +15,7 @@ from .training import Trainer
 
 
 class ZslaBase(Direct):
-    """A base's labels are derived from those of the seen attributes that have it."""
+    """An image has "red" if it has any seen red attribute, and likewise for each part."""
 
     def learn(self, trainer: Trainer, training: Training) -> Detectors:
         bases = Bases.of(self.vocabulary)

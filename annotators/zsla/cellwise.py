@@ -19,7 +19,7 @@ from .training import PAPER_EPOCHS, Trainer
 
 
 class Cellwise(Annotator):
-    """A subclass says how the detectors come about, in `learn`."""
+    """Scores each cell of the feature grid. A subclass makes the detectors in `learn`."""
 
     class Settings(Annotator.Settings):
         """`auto` stops when validation stops improving. `epochs` overrides either schedule."""
@@ -57,11 +57,11 @@ class Cellwise(Annotator):
         self.thresholds = np.full(len(self.vocabulary.names), threshold, np.float32)
 
     def calibrate(self, logits: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
-        """A slope and an offset for all logits, given the seen attributes' in training."""
+        """Choose one slope and offset for all logits, from those of the training labels."""
         return 1.0, 0.0
 
     def threshold(self, scores: np.ndarray, truth: np.ndarray) -> float:
-        """The one that maximises TPR − FPR over the seen attributes' training labels."""
+        """The threshold with the highest TPR − FPR on the seen attributes' training labels."""
         return youden_threshold(scores, truth)
 
     def respond(self, features: Features) -> Response:

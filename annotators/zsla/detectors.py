@@ -83,7 +83,7 @@ class CellNormalization:
 
 
 class PreparedCells:
-    """Cells for many passes, as `dtype`. A batch is valid until the next is read."""
+    """Normalised cells, kept for many epochs. Each batch overwrites the one before it."""
 
     def __init__(self, cells: Cells, normalization: CellNormalization, dtype: torch.dtype) -> None:
         self._cells, self._normalization = cells, normalization

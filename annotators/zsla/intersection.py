@@ -1,4 +1,4 @@
-"""ZSLA's second stage: take seen detectors apart into bases, and put those together anew."""
+"""ZSLA's second stage: split seen detectors into adjectives and parts, and recombine them."""
 
 from itertools import combinations
 
@@ -58,7 +58,10 @@ def union(bases: torch.Tensor, pairs: np.ndarray) -> torch.Tensor:
 
 
 class Pairs:
-    """Pairs of seen attributes that share a base. One that is alone is paired with itself."""
+    """Pairs of seen attributes that share an adjective or a part.
+
+    An attribute without such a partner is paired with itself.
+    """
 
     def __init__(self, bases: Bases, rng: np.random.Generator) -> None:
         self._rng = rng

@@ -1,4 +1,4 @@
-"""How long training lasts, and which of its rounds is kept."""
+"""When training stops, and which snapshot of the weights is kept."""
 
 import math
 from collections.abc import Callable

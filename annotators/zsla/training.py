@@ -43,7 +43,7 @@ def cross_entropy(logits: torch.Tensor, truth: torch.Tensor) -> torch.Tensor:
 
 
 class Model(torch.nn.Module):
-    """Parameters from which detectors are composed, and how they are optimised."""
+    """Trainable parameters that give detectors, with their loss and optimiser settings."""
 
     learning_rate = 1e-4
     betas = 0.9, 0.999

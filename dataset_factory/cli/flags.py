@@ -1,4 +1,4 @@
-"""The library's messages name Python parameters. On the command line they name flags."""
+"""Messages name Python parameters. On the command line, show the flags in their place."""
 
 import ast
 import logging

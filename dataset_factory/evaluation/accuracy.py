@@ -33,7 +33,9 @@ def zero_shot_accuracy(scores: np.ndarray, labels: np.ndarray, seen: np.ndarray)
 def seen_unseen(
     scores: np.ndarray, labels: np.ndarray, seen: np.ndarray, gamma: float = 0.0
 ) -> tuple[float, float]:
-    """S and U, choosing among all classes once `gamma` is taken from the seen classes' scores.
+    """S and U: the accuracies on seen and on unseen classes, when choosing among all classes.
+
+    `gamma` is first subtracted from the scores of the seen classes.
 
     Args:
         scores: (N, classes).
@@ -52,13 +54,13 @@ def seen_unseen(
 
 
 def harmonic_mean(seen: np.ndarray | float, unseen: np.ndarray | float) -> np.ndarray:
-    """H, from the accuracies on seen and on unseen classes."""
+    """H: the harmonic mean of the accuracies on seen and on unseen classes."""
     return 2 * seen * unseen / np.maximum(seen + unseen, 1e-300)
 
 
 @dataclass(frozen=True)
 class Curve:
-    """S and U at every `gamma` that gives another result, from all-seen to all-unseen."""
+    """The accuracies on seen and on unseen classes at each `gamma` that changes a prediction."""
 
     gamma: np.ndarray
     seen: np.ndarray
@@ -66,18 +68,21 @@ class Curve:
 
     @property
     def area(self) -> float:
-        """AUSUC."""
+        """AUSUC: the area under the curve."""
         return float(np.diff(self.unseen) @ (self.seen[1:] + self.seen[:-1]) / 2)
 
     @property
     def best_gamma(self) -> float:
-        """The `gamma` of the highest harmonic mean, and of several the nearest to 0."""
+        """The `gamma` with the highest harmonic mean. A tie goes to the one nearest to 0."""
         harmonic = harmonic_mean(self.seen, self.unseen)
         return float(min(self.gamma[harmonic == harmonic.max()], key=abs))
 
 
 def seen_unseen_curve(scores: np.ndarray, labels: np.ndarray, seen: np.ndarray) -> Curve:
-    """The exact curve: a row turns to the unseen classes when `gamma` passes its margin.
+    """Trace seen against unseen accuracy, as `gamma` lowers the seen classes' scores.
+
+    The curve is exact. An image switches to an unseen class once `gamma` exceeds the lead of its
+    best seen class, so only those leads need to be tried.
 
     Args:
         scores: (N, classes).
@@ -116,6 +121,6 @@ def _credit(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 
 def _row_weights(labels: np.ndarray) -> np.ndarray:
-    """Weights that sum to 1 and count each class alike."""
+    """Row weights that sum to 1, and give each class the same total."""
     sizes = np.bincount(labels)
     return 1 / (sizes[labels] * np.count_nonzero(sizes))

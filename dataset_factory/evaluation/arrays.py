@@ -59,6 +59,6 @@ def binary_signatures(matrix: np.ndarray, threshold: float | None = None) -> np.
 
 
 def twin_rows(signatures: np.ndarray) -> list[np.ndarray]:
-    """The groups of classes that have one signature between them."""
+    """The groups of classes whose signatures are identical, so that they can't be told apart."""
     _, group, sizes = np.unique(signatures, axis=0, return_inverse=True, return_counts=True)
     return [np.flatnonzero(group.ravel() == index) for index in np.flatnonzero(sizes > 1)]

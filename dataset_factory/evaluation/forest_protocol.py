@@ -70,7 +70,7 @@ class ForestScores(Record):
 
 
 def choose_flip(forest: ZeroShotForest, task: ForestTask) -> float:
-    """The best of `FLIPS` when groups of validation classes stand in for the unseen ones."""
+    """Choose the best of `FLIPS`, by treating groups of validation classes as if unseen."""
     classes = np.random.default_rng(forest.seed).permutation(np.unique(task.validation.labels))
     if len(classes) < 4:
         raise DatasetFactoryError(

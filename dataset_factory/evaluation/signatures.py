@@ -15,11 +15,12 @@ MARGIN = 1e-4
 def protocol_rows(
     ids: np.ndarray, labels: np.ndarray, split: np.ndarray, protocol: str = "strict"
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Two masks (N,): the rows from which signatures are made, and the rows that are tested.
+    """Say which rows the class signatures are made from, and which are tested: two masks (N,).
 
-    Under "strict" they never overlap. A seen class is described by its `train` rows. An unseen one
-    is described by the half of its rows whose ids have the lowest SHA-256, and tested on the rest.
-    Under "paper" every row describes its class, and both test splits are tested whole.
+    Under "strict", no row is in both. A seen class's signature comes from its `train` rows. An
+    unseen class's comes from the half of its rows whose ids have the lowest SHA-256, and the other
+    half is tested. Under "paper", every row goes into its class's signature, and both test splits
+    are tested whole.
 
     Args:
         ids: (N,) strings.

@@ -32,7 +32,7 @@ def write_coco(folder: Folder, config: str, out: str | Path) -> Export:
 
 
 class _Coco:
-    """Describes one split after another. Ids count from 1 and never repeat between splits."""
+    """Builds each split's JSON. Ids count from 1, and go on counting from one split to the next."""
 
     def __init__(self, folder: Folder, config: str) -> None:
         manifest = folder.manifest

@@ -1,4 +1,4 @@
-"""What the exports of images with their annotations share: a folder that appears whole."""
+"""Write an export of images and annotations into a new folder, all at once or not at all."""
 
 import io
 import json
@@ -101,9 +101,9 @@ def write_image(values: Mapping[str, Any], folder: Path, stem: str) -> tuple[str
 
 @contextmanager
 def new_folder(out: Path) -> Iterator[Path]:
-    """Yield an empty folder, which becomes `out` if the block ends without an error.
+    """Yield a hidden, empty folder, which is renamed to `out` if the block ends without an error.
 
-    It is hidden until then, and the next export takes it over if this one is killed.
+    If the process is killed, the next export to `out` cleans it up.
     """
     place = out.resolve()
     work = (place if out.exists() else place.parent) / f".{place.name}.part"

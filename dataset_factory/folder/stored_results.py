@@ -1,4 +1,4 @@
-"""A result is stored under a key made from its setup: all the choices that decide it, as text."""
+"""A GZSL or forest result is stored under a key made from the options that it was run with."""
 
 import hashlib
 import json

@@ -1,6 +1,7 @@
-"""What a folder last gave to a repository or took from it.
+"""A record of what this folder last published to a repository, or pulled from it.
 
-With that, `publish` can tell the folder's own updates from changes that others made on the Hub.
+`publish` compares against it, to tell this folder's own changes from those that others made on the
+Hub.
 """
 
 import hashlib
@@ -114,7 +115,7 @@ def forget_names(folder: Folder) -> None:
 
 
 def inherit(source: Folder, copy: Folder, card: str) -> None:
-    """Let a new folder publish updates to wherever its source came from or went."""
+    """Give a new copy the records of its original, so that it can publish updates too."""
     if isinstance(source, HubFolder):
         taken = with_configs(source.manifest, copy.manifest.configs)
         Baseline().after(taken, card).save(copy, source.repo)

@@ -18,10 +18,10 @@ from .baseline import inherit
 
 
 def commit_copy(source: Folder, editor: Editor) -> None:
-    """Commit a new copy of `source`. It gets the card's own text, and can publish updates.
+    """Commit a new copy of a dataset, with the text that its owner wrote in the card.
 
-    The card comes after the commit. In the other order, a kill would leave a folder that seems
-    to hold someone's own README.
+    The card is written after the commit. Otherwise a crash between the two would leave a folder
+    with only a README, which looks like someone's own.
     """
     commit(editor)
     card = render_card(editor.folder, read_card(source.root))
@@ -42,10 +42,10 @@ def rewrite_config(
     read: Sequence[str],
     change: Callable[[pa.Table], Iterable[pa.Table]] = lambda table: [table],
 ) -> None:
-    """Add a config of `source` anew, from the columns `read` after `change`.
+    """Copy a config, reading only the columns `read` and passing each table through `change`.
 
-    All else about it stays, its revision too, and splits that shared their files with another
-    config still do.
+    Everything else stays the same, including its revision. Splits that shared their files with
+    another config still do.
     """
     config = source.manifest.config(name)
     copies = {

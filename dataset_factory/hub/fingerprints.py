@@ -1,7 +1,8 @@
-"""What goes up in place of each photo, so that `join` can tell it from another of the same name.
+"""Fingerprints are published in place of photos, so that `join` can check the user's copies.
 
-A hash of the pixels tells the photo itself. A copy that was scaled or saved again has other pixels,
-and is told by about a hundred sums of them, from which the picture can't be drawn.
+A hash of the pixels identifies the photo itself. A copy that was resized or saved again has other
+pixels, so it is recognised by about a hundred sums of them. The picture can't be recovered from
+those.
 """
 
 import hashlib

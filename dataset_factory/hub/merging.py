@@ -1,4 +1,4 @@
-"""The manifest that a repository gets when a folder is published over what it holds."""
+"""Merge a folder's manifest with the one that the repository already has."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Comparison:
-    """All of a folder's manifest, the repository's, and what the two last exchanged."""
+    """The folder's manifest (`ours`), the repository's (`theirs`), and their last exchange."""
 
     ours: Manifest
     theirs: Manifest
@@ -23,12 +23,12 @@ class Comparison:
 
     @property
     def edited(self) -> bool:
-        """Whether their rows, source labels or names differ, so that their configs can't mix."""
+        """Whether rows, given labels or names differ, so that the two sides' configs can't mix."""
         return _edition(self.ours) != _edition(self.theirs)
 
     @property
     def continues(self) -> bool:
-        """Whether the folder has the repository's dataset, or has edited it since it did."""
+        """Whether the folder holds the repository's dataset, or a later version of it."""
         published, mine = self.theirs.configs, self.ours.configs.get(DEFAULT)
         witnesses = [DEFAULT] if DEFAULT in published else published
         if any(_same(published[name], self.base.configs.get(name)) for name in witnesses):
@@ -68,7 +68,7 @@ class Comparison:
         )
 
     def _refuse_outdated(self, others: Collection[str]) -> None:
-        """A config from before an edit has the old labels, and any photo that was removed."""
+        """Refuse to keep configs from before an edit: they hold old labels and removed photos."""
         fresh = self.ours.configs.keys() - self.ours.stale_configs.keys()
         if outdated := sorted(
             name
@@ -123,7 +123,7 @@ def _refuse_twins(configs: Collection[str]) -> None:
 
 
 def _refuse_orphans(merged: Manifest, chosen: Collection[str]) -> None:
-    """A config can't stand beside another form of a config that it was made from."""
+    """Refuse an upload after which a config on the Hub would be stale."""
     for name, reason in merged.stale_configs.items():
         if name in chosen:
             remedy = "Publish it with what it came from, and `overwrite=True` if theirs is to go"

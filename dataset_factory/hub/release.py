@@ -1,4 +1,4 @@
-"""Planning the one commit that takes a repository from what it holds to what is published."""
+"""Work out what `publish` must upload and delete, or why it must refuse."""
 
 import re
 from dataclasses import dataclass
@@ -94,7 +94,7 @@ class PublishRequest:
             ) from error
 
     def _replaces(self, remote: Remote, theirs: Manifest | None) -> bool:
-        """Whether all that the repository holds must go, which takes the user's word."""
+        """Whether the upload replaces all that the repository holds. That needs `overwrite`."""
         if (obstacle := self._obstacle(remote, theirs)) and not self.overwrite:
             raise DatasetFactoryError(
                 f"{self.repo} {obstacle} under another name, or replace all that it holds with "
@@ -123,7 +123,7 @@ class PublishRequest:
         return f"holds another dataset ({theirs.source.title}). Publish"
 
     def _refuse_exposure(self, remote: Remote, continued: Manifest | None) -> None:
-        """An update to a public dataset needs no `public`; anything new in a public place does."""
+        """Require `public` to put a new dataset, or its first photos, in a public repository."""
         update = continued is not None and has_images(continued) >= has_images(self.chosen)
         if remote.public and not self.public and not update:
             raise DatasetFactoryError(
@@ -132,7 +132,7 @@ class PublishRequest:
             )
 
     def _own_text(self, their_card: str) -> OwnText:
-        """What users wrote on the Hub, with what was written in the folder since last time."""
+        """The card's text as edited on the Hub, plus what was edited here since the last upload."""
         own = OwnText.of(self.card)
         if their_card:
             before = OwnText.of(self.base.card or write_card(self.chosen, OwnText()))

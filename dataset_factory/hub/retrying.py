@@ -1,4 +1,4 @@
-"""Trying a Hub operation again while that may help, and saying why it failed when it won't."""
+"""Retry a Hub request after a passing failure, and explain a failure that will stay."""
 
 import json
 import re
@@ -50,10 +50,10 @@ def retrying(attempt: Callable[[], T], what: str, *, patient: bool = True) -> T:
 
 @contextmanager
 def stall_limit() -> Iterator[None]:
-    """The client would wait for ever for the answer to an upload or a commit.
+    """Give uploads and commits a timeout. By default the client waits for ever for an answer.
 
-    It makes a new session after a failed connection, so the limit goes into their factory, which
-    may be the user's. hf_xet has the same limit of its own.
+    The client makes a new session after a failed connection, so the timeout is added to its session
+    factory, which may be the user's own. hf_xet has the same timeout built in.
     """
     factory = _http._GLOBAL_CLIENT_FACTORY  # the library has a setter, but no getter
 

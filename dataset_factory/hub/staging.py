@@ -1,4 +1,4 @@
-"""A folder in the form in which it is published, laid out in a temporary directory."""
+"""Lay a dataset out in a temporary folder, exactly as it will be published."""
 
 import shutil
 import tempfile
@@ -27,7 +27,7 @@ from .fingerprints import FINGERPRINTS, fingerprints_of, to_parquet, without_fin
 
 @contextmanager
 def staged(folder: Folder, images: bool) -> Iterator[Folder]:
-    """The dataset with its images, which hold only pixels, or with their fingerprints."""
+    """The dataset to upload: with photos but not their metadata, or with fingerprints instead."""
     manifest = folder.manifest
     with tempfile.TemporaryDirectory(prefix="dataset-factory-") as temporary:
         editor = Editor(Path(temporary) / "dataset", without_fingerprints(manifest))
@@ -71,7 +71,7 @@ def _link(source: Path, target: Path) -> None:
 
 
 def _leave_images_out(folder: Folder, editor: Editor) -> None:
-    """Of the files that belong to no config, only those that are known to show no photo stay."""
+    """Copy the dataset without image columns, and without any other file that may show a photo."""
     manifest = editor.manifest
     assets = {role: file for role, file in manifest.assets.items() if role in SWEEP_ASSETS}
     editor.manifest = manifest.replace(configs={}, assets=assets, source_files={})

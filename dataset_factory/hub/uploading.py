@@ -1,4 +1,4 @@
-"""Carrying a release out, on top of the head that it was planned against."""
+"""Upload a planned release. The commit fails if someone else has committed since the plan."""
 
 from collections.abc import Sequence
 from contextlib import nullcontext

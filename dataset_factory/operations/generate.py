@@ -1,14 +1,11 @@
 """`generate`: render a dataset, resuming or growing whatever an earlier run left."""
 
-import re
 import time
-from collections.abc import Generator, Iterable, Iterator, Mapping
-from contextlib import closing
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import islice, pairwise, product
+from itertools import islice
 from pathlib import Path
-from typing import Any, cast, get_args
+from typing import Any, cast
 
 import pyarrow as pa
 
@@ -18,34 +15,34 @@ from ..folder import Editor, Folder, FolderLike, transaction
 from ..folder.edits.rows import append_rows
 from ..folder.edits.step import Step
 from ..folder.layout import absolute
-from ..parallel.cluster import spread
 from ..parallel.machine import check_workers
-from ..parallel.progress import bar, note
-from ..render.messages import Rendered, SampleTask
+from ..parallel.progress import note
 from ..render.qualities import QUALITIES
-from ..render.scene.classes import design_classes
-from ..render.scene.description import MAX_SIDE, MIN_SIDE, QualityName
-from ..render.scene.files import content_of, plain_name, restore
-from ..render.scene.masks import Pass
+from ..render.scene.files import content_of, plain_name
 from ..render.scene.recipe import Recipe
-from ..render.scene.sampling import Frame
-from ..render.worker.pool import WORKERS_PER_GPU, render_locally
-from ..render.worker.renderer import Renderer, check_device
+from ..render.worker.pool import render_locally
+from ..render.worker.renderer import check_device
 from ..schemas.columns import arrow_schema
-from ..schemas.errors import DatasetFactoryError, check_choice, check_seed, listing
-from ..schemas.manifest import ASSETS, DEFAULT, SPLITS, Manifest, Provenance
+from ..schemas.errors import listing
+from ..schemas.manifest import ASSETS, DEFAULT, SPLITS, Provenance
 from ..schemas.remake import remake_command
 from ..schemas.result import Result, lines, text_table
 from ..schemas.versions import versions
-from ..sources.alpha_clevr.design import Design, differences, read_classes
+from ..sources.alpha_clevr.design import Design
 from ..sources.alpha_clevr.journal import Journal, open_journal
+from ..sources.alpha_clevr.options import (
+    continued,
+    design_of,
+    earlier_sizes,
+    frame_of,
+    passes_of,
+    require_same,
+)
 from ..sources.alpha_clevr.recipes import load_recipe
+from ..sources.alpha_clevr.rendering import lacking_tasks, render_on_ray, save_renders
 from ..sources.alpha_clevr.rows import RowMaker
-from ..sources.alpha_clevr.trials import try_scenes
 from .noise import NoiseResult, noise
 
-MAX_IMAGES = 1_000_000
-MAX_ASPECT = 4
 _BATCH_ROWS = 100
 
 
@@ -124,21 +121,25 @@ def generate(
     rates = [check_rate(rate) for rate in (walr if isinstance(walr, Iterable) else [walr])]
     check_device(device)
     check_workers(workers, ray)
-    design = _design(classes, images_per_class, seed, _frame(size, quality), load_recipe(recipe))
-    design = replace(design, passes=_passes(passes), grown_from=_growth(grown_from, design))
+    design = design_of(
+        classes, images_per_class, seed, frame_of(size, quality), load_recipe(recipe)
+    )
+    design = replace(design, passes=passes_of(passes), grown_from=earlier_sizes(grown_from, design))
     rendered = 0
     with claimed(root), open_journal(root) as journal:
         finished = Folder.open(root) if transaction.is_dataset(root) else None
-        design, first = _continued(finished, design, path) if finished else (design, 0)
+        design, first = continued(finished, design, path) if finished else (design, 0)
         if first < design.images_per_class:
             if journal.begun:
-                _require_same(journal.begun, design, path, "an unfinished dataset")
-            tasks, count = _lacking(design, first, journal)
+                require_same(journal.begun, design, path, "an unfinished dataset")
+            tasks, count = lacking_tasks(design, first, journal)
             if ray:
-                results = _render_on_ray(tasks, design, ray, device, python)
+                results = render_on_ray(tasks, design, ray, device, python)
             else:
                 results = render_locally(tasks, count, design.frame, device, workers, python)
-            rendered = _save(results, count, len(design.classes) * design.images_per_class, journal)
+            rendered = save_renders(
+                results, count, len(design.classes) * design.images_per_class, journal
+            )
             editor = Editor(root, finished.manifest if finished else design.manifest())
             _write(editor, design, first, journal)
             journal.places.clear()
@@ -153,132 +154,6 @@ def generate(
     return GenerateResult(
         str(path), len(design.classes), config.rows, rendered, seconds, devices, noisy
     )
-
-
-def _frame(size: str | tuple[int, int], quality: str) -> Frame:
-    check_choice(quality, QUALITIES, "quality")
-    text = size if isinstance(size, str) else "x".join(map(str, size))
-    if not (found := re.fullmatch(r"\s*(\d{1,9})\s*[xX×]\s*(\d{1,9})\s*", text)):
-        raise DatasetFactoryError(f"A size is WIDTHxHEIGHT, such as 320x240; got {text!r}.")
-    short, long = sorted(map(int, found.groups()))
-    if short < MIN_SIDE or long > min(MAX_SIDE, MAX_ASPECT * short):
-        raise DatasetFactoryError(
-            f"Each side of an image must have {MIN_SIDE} to {MAX_SIDE} pixels, and at most "
-            f"{MAX_ASPECT} times as many as the other; got {text}."
-        )
-    return Frame(int(found[1]), int(found[2]), cast(QualityName, quality))
-
-
-def _design(
-    classes: int | str | Path | None, images_per_class: int, seed: int, frame: Frame, recipe: Recipe
-) -> Design:
-    check_seed(seed)
-    text = str(recipe.classes if classes is None else classes)
-    if from_file := not re.fullmatch(r"[+-]?\d{1,18}", text):
-        records = read_classes(Path(text).expanduser(), recipe)
-    else:
-        records = design_classes(recipe, int(text), seed)
-    if not 1 <= len(records) * images_per_class <= MAX_IMAGES:
-        raise DatasetFactoryError(
-            f"`images_per_class` must be from 1 to {MAX_IMAGES // len(records):,}, since a dataset "
-            f"holds up to {MAX_IMAGES:,} images; got {images_per_class:,}."
-        )
-    recipe = recipe.changed(classes=len(records))
-    return Design(recipe, records, from_file, int(images_per_class), int(seed), frame)
-
-
-def _passes(names: str | Iterable[str]) -> tuple[Pass, ...]:
-    wanted = [names] if isinstance(names, str) else list(names)
-    for name in wanted:
-        check_choice(name, get_args(Pass), "pass")
-    return tuple(name for name in get_args(Pass) if name in wanted)
-
-
-def _growth(sizes: Iterable[int], design: Design) -> tuple[int, ...]:
-    earlier = tuple(map(int, sizes))
-    if any(a >= b for a, b in pairwise([0, *earlier, design.images_per_class])):
-        raise DatasetFactoryError(
-            f"`grown_from` must rise from 1 to below `images_per_class`; got {listing(earlier)}."
-        )
-    return earlier
-
-
-def _require_same(found: Manifest, design: Design, path: object, what: str) -> None:
-    if changes := differences(found, design.manifest(), path):
-        raise DatasetFactoryError(
-            f"{path} holds {what} with other settings: {'; '.join(changes)}. Give the same "
-            "settings, choose another folder, or delete this one."
-        )
-
-
-def _continued(folder: Folder, design: Design, path: object) -> tuple[Design, int]:
-    """The design as it follows on from a finished folder, and that folder's images per class."""
-    _require_same(folder.manifest, design, path, "a dataset")
-    config = folder.manifest.config(DEFAULT)
-    for file in config.files:  # if one is missing or cut short, the folder isn't finished
-        folder.path(file)
-    settings: dict[str, Any] = folder.manifest.source.settings
-    size, earlier = settings["images_per_class"], tuple(settings.get("grown_from", ()))
-    if design.images_per_class < size:
-        raise DatasetFactoryError(
-            f"{path} holds more images: `images_per_class` is {size} there and "
-            f"{design.images_per_class} here. Ask for at least as many, or choose another folder."
-        )
-    if design.images_per_class > size:
-        earlier += (size,)
-        if len(config.attributes) != len(design.vocabulary.attributes):
-            raise DatasetFactoryError(
-                f"{path} can't grow, since edits have added attributes to it."
-            )
-    if design.grown_from not in ((), earlier):
-        raise DatasetFactoryError(f"{path} has grown in other steps. Leave out `grown_from`.")
-    return replace(design, grown_from=earlier), size
-
-
-def _lacking(design: Design, first: int, journal: Journal) -> tuple[Iterator[SampleTask], int]:
-    """The tasks that the journal has no render for, and their number."""
-    labels, indices = range(len(design.classes)), range(first, design.images_per_class)
-    saved = sum(index in indices for _, index in journal.places)
-    if saved:
-        note(f"Resuming: {saved:,} of {len(labels) * len(indices):,} images are rendered.")
-    else:
-        try_scenes(design)
-    journal.begin(design.manifest())
-    tasks = (design.task(*key) for key in product(labels, indices) if key not in journal.places)
-    return tasks, len(labels) * len(indices) - saved
-
-
-def _save(
-    results: Generator[tuple[SampleTask, Rendered], None, None],
-    count: int,
-    total: int,
-    journal: Journal,
-) -> int:
-    if count:
-        with closing(results), bar("Rendering", total, total - count) as advance:
-            for task, rendered in results:
-                journal.add(task.key[1:], rendered)
-                advance(1)
-    return count
-
-
-def _render_on_ray(
-    tasks: Iterable[SampleTask],
-    design: Design,
-    address: str,
-    device: str,
-    python: str | Path | None,
-) -> Generator[tuple[SampleTask, Rendered], None, None]:
-    """Ray counts no Metal devices, and hides the GPUs from a worker that asked for none."""
-    device = "cpu" if device == "auto" else device
-    gpus = 0 if device in ("cpu", "metal") else 1 / WORKERS_PER_GPU
-    files = {name: content_of(name) for name in design.recipe.files()}
-    yield from spread(address, partial(_on_a_node, files, device, python), tasks, gpus=gpus)
-
-
-def _on_a_node(files: Mapping[str, bytes], device: str, python: str | Path | None) -> Renderer:
-    restore(files)
-    return Renderer(device, threads=1, python=python)
 
 
 def _write(editor: Editor, design: Design, first: int, journal: Journal) -> None:

@@ -1,4 +1,4 @@
-"""Keeping NumPy's and SciPy's threads out of the way of other threads."""
+"""Limit NumPy and SciPy to one thread each, while other libraries' threads work."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,8 +9,11 @@ from threadpoolctl import ThreadpoolController
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """For work that alternates between NumPy, SciPy and PyTorch. Each has threads of its own,
-    which spin after a call and take the cores from the next library. It also decorates."""
+    """Use this, as a block or a decorator, where work alternates between NumPy and PyTorch.
+
+    Each library has its own threads. They keep spinning after a call, and so take the cores from
+    the library that runs next.
+    """
     with _libraries().limit(limits=1, user_api="blas"):
         yield
 

@@ -133,9 +133,9 @@ class _Attempt(Generic[T]):
 
 @dataclass
 class _Pool(Generic[T, R]):
-    """Workers get a task only once they have started, so none waits on a node that never comes.
+    """Hands tasks to Ray workers, but only to those that have started.
 
-    Ray's own retries won't do: they bind a task to its actor, which may wait for ever for a node.
+    Ray's own retries bind a task to its worker, which may wait for ever for a node.
     """
 
     ray: Any

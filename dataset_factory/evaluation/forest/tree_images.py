@@ -1,4 +1,4 @@
-"""Scored images on their way down many trees at once."""
+"""Keep track of which scored images have reached each node, for many trees at once."""
 
 from dataclasses import dataclass, replace
 from typing import Self

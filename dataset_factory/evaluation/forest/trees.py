@@ -48,17 +48,27 @@ class Growth:
 
 
 def share_right(presence: np.ndarray, fpr: np.ndarray, tpr: np.ndarray) -> np.ndarray:
-    """The share of its weight that a class sends right, given its chance to show the attribute."""
+    """The share of a class's images that go to the right child of a split.
+
+    `presence` is the chance that they have the attribute. `fpr` and `tpr` are the detector's false
+    and true positive rates.
+    """
     return presence * tpr + (1 - presence) * fpr
 
 
 def presence_of(signatures: np.ndarray, flip: float) -> np.ndarray:
-    """That chance, if the share `flip` of the positive bits is wrong. Unknown (-1) is a half."""
+    """Each class's chance to have each attribute, if the share `flip` of its 1s is wrong.
+
+    An unknown bit (-1) counts as one half.
+    """
     return np.where(signatures < 0, 0.5, signatures) * (1 - flip)
 
 
 def information_gain(node: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """In nats, for one class against the rest. Each has the rest's weight and then the class's."""
+    """The gain in nats of a split, for one class against the rest.
+
+    `node` and `right` each hold the weight of the other classes, and then that of the class.
+    """
     gain = _weighted_entropy(node) - _weighted_entropy(right) - _weighted_entropy(node - right)
     return gain / np.maximum(node.sum(axis=0), TINY)
 

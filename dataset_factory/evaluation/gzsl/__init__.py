@@ -87,7 +87,7 @@ class _Run(NamedTuple):
 def load_methods(
     methods: Iterable[str | type], settings: Mapping[str, Any] | None = None
 ) -> dict[str, Method]:
-    """Each method by its name. Cheap enough to call before features are extracted."""
+    """Find each method and check its settings, so that a mistake shows before any long work."""
     kinds = {TABLE.name_of(method): method_class(method) for method in methods}
     own = settings_by_method(settings, {n: kind.setting_types() for n, kind in kinds.items()})
     return {name: Method(kind, kind.parse_settings(own[name])) for name, kind in kinds.items()}
@@ -161,9 +161,9 @@ def score_gzsl(
 
 
 def _workers(features: np.ndarray, schedule: str, device: str) -> int:
-    """One per core, but a GPU is not shared.
+    """One worker per core, or a single one on a GPU.
 
-    The paper's schedule stays in this process too: its wide layers use every core, and its long
+    The paper's schedule also runs in this process: its wide layers use every core, and its long
     runs must show their progress.
     """
     if schedule == "paper" or not on_cpu(device):
@@ -172,7 +172,10 @@ def _workers(features: np.ndarray, schedule: str, device: str) -> int:
 
 
 def check_splits(labels: np.ndarray, split: np.ndarray, names: Sequence[object]) -> np.ndarray:
-    """The mask of the train rows, if the splits are fit for GZSL. `names` are for messages."""
+    """Refuse splits that are unfit for GZSL, and return the mask of the train rows.
+
+    `names` are the class names, for messages.
+    """
     if split.shape != labels.shape or not np.isin(split, SPLITS).all():
         raise DatasetFactoryError(f"Each row's split must be one of {listing(SPLITS)}.")
     train, seen, unseen = classes = [set(labels[split == name]) for name in SPLITS]

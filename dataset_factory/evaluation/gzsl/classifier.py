@@ -72,13 +72,13 @@ class ZeroShotClassifier(ABC):
 
     @classmethod
     def parse_settings(cls, settings: Mapping[str, Any]) -> dict[str, Any]:
-        """Values or their text, checked against the declared types."""
+        """Check settings against their declared types, and convert those given as text."""
         fields: Any = {name: (kind, None) for name, kind in cls.setting_types().items()}
         parsed = parse_settings(create_model(cls.__name__, **fields), settings, cls.__name__)
         return {name: getattr(parsed, name) for name in settings}
 
     def with_settings(self, settings: Mapping[str, Any]) -> Self:
-        """Take up what `parse_settings` gave."""
+        """Apply the settings that `parse_settings` returned."""
         if self.presets and settings:
             settings = {"preset": self.presets[self.schedule]._replace(**settings)}
         vars(self).update(settings)
@@ -110,7 +110,7 @@ class ZeroShotClassifier(ABC):
         return (self.decision_function(features) - self.gamma_ * self.seen_).argmax(axis=1)
 
     def _choose(self, validation: ValidationTask) -> tuple[Settings, Scorer]:
-        """The best settings, and what they made of the validation task."""
+        """Return the best settings, and the scorer that they gave on the validation task."""
         return {}, self._train(validation.task, {})
 
     @abstractmethod
@@ -119,7 +119,7 @@ class ZeroShotClassifier(ABC):
 
 
 def bilinear(weights: np.ndarray, signatures: np.ndarray) -> Scorer:
-    """x W sᵀ. Classes with one signature tie exactly, whatever the order of summation."""
+    """The scorer x W sᵀ. Classes with the same signature get exactly the same score."""
     columns = np.arange(len(signatures))
     for twins in twin_rows(signatures):
         columns[twins] = twins[0]

@@ -20,10 +20,11 @@ from .task import Task, ValidationTask
 
 
 class SoftmaxPreset(NamedTuple):
-    """Adam for `epochs`, or for `steps` if they are given.
+    """How the final softmax is trained: with Adam for `epochs`, or for `steps` if given.
 
-    A made-up example counts as one of `unseen_weights`, chosen by H on the held-out classes. It
-    does what the number of such examples does, which their authors set for each dataset.
+    Each generated example gets the same weight. We try each of `unseen_weights`, and keep the one
+    with the best H on held-out classes. This replaces the number of generated examples, which the
+    authors tuned for each dataset.
     """
 
     rate: Positive
@@ -45,7 +46,7 @@ class Examples(NamedTuple):
 
 @dataclass
 class GenerativeClassifier(ZeroShotClassifier):
-    """Without a `preset`, the default schedule gives few training rows the preset `small`."""
+    """The base of CADA-VAE and TF-VAEGAN. By default, few training rows get the `small` preset."""
 
     slow = True
 

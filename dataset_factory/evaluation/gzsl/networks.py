@@ -96,7 +96,7 @@ class Adam:
 
     @torch.no_grad()
     def update(self, rate_factor: float) -> None:
-        """Use up the gradients. A parameter without one stays as it is."""
+        """Take a step and clear the gradients. A parameter without a gradient stays as it is."""
         pairs = zip(self.parameters, self._states, strict=True)
         if used := [(p, p.grad, *state) for p, state in pairs if p.grad is not None]:
             values, gradients, means, squares, maxima, steps = map(list, zip(*used, strict=True))
@@ -115,7 +115,10 @@ def gradient_step(loss: Tensor, optimisers: Sequence[Adam], rate_factor: float =
 
 
 def decay(step: int, steps: int) -> float:
-    """A short schedule's rate falls to 0 over its last half. With no `steps`, it stays."""
+    """The factor on the learning rate: 1 for the first half of `steps`, then falling to 0.
+
+    Without `steps`, it is always 1.
+    """
     return min(1, 2 - 2 * (step / steps)) if steps else 1
 
 

@@ -1,8 +1,8 @@
-"""Finished renders of an unfinished dataset, kept so that a stop loses none.
+"""Save each finished render at once, so that a run that was stopped can be resumed.
 
-The journal is a file that only grows. Each line has a checksum, so damage costs the renders that
-it touches, which are made again, and never reaches the dataset. If no line is left that says what
-the renders belong to, all are made again.
+Lines are only ever appended to the journal, and each has a checksum. A damaged line is ignored, and
+its image rendered again. If the line with the run's settings is damaged, all images are rendered
+again.
 """
 
 import hashlib
@@ -53,7 +53,7 @@ class Journal:
             file.truncate(0)
 
     def begin(self, manifest: Manifest) -> None:
-        """Say what the renders that follow belong to."""
+        """Record the settings of the renders that follow."""
         self._append(_DESIGN, manifest.model_dump_json())
 
     def add(self, key: tuple[int, int], rendered: Rendered) -> None:

@@ -1,4 +1,4 @@
-"""From what a user gives as a recipe to one whose meshes and floors are read and stored."""
+"""Load the recipe that a user names, and read its meshes and floor pictures."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""A render as a row. Its labels are read off the scene that was drawn."""
+"""Turn a render into a row of the dataset, with labels taken from its scene."""
 
 from typing import Any
 

@@ -12,7 +12,7 @@ _FIGURE_SCENES = 60
 
 
 def try_scenes(design: Design) -> None:
-    """Refuse a design whose objects don't fit, or of whose parts one is never visible."""
+    """Refuse a recipe whose objects don't fit in the scene, or with a part that never shows."""
     if design.recipe.has_figures:
         for label in range(min(len(design.recipe.shapes), len(design.classes))):
             _see_every_part(design, label)

@@ -96,7 +96,7 @@ def open_cub(source: Path, scratch: Path) -> Iterator[CubFiles]:
 
 
 def _read_file(root: Path, name: str) -> bytes | None:
-    """`..` is tried beside the folder itself, and then beside a link to it."""
+    """If `root` is a link, a name with `..` is looked up from its target and then from the link."""
     for place in (f"{root}/{name}", os.path.normpath(f"{root}/{name}")):
         with suppress(FileNotFoundError, NotADirectoryError, IsADirectoryError):
             return Path(place).read_bytes()
@@ -151,7 +151,10 @@ def _broken_archive(path: Path, kind: str, error: Exception) -> DatasetFactoryEr
 
 
 class _Tar:
-    """An archive's files, laid end to end in one spool. No name in it is ever a path to write."""
+    """Reads a tar archive once into a temporary file, from which any member can then be read.
+
+    Nothing is unpacked under its own name, so the archive can't write anywhere.
+    """
 
     def __init__(self, path: Path, spool: IO[bytes]) -> None:
         self._spool, self._lock = spool, threading.Lock()

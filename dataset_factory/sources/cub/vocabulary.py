@@ -37,7 +37,10 @@ PARTS = {
 
 
 def cub_vocabulary(names: Iterable[str]) -> Vocabulary:
-    """Matched by name: CUB has no iridescent eye, so positions in its list form no grid."""
+    """Parse each name into a colour and a part.
+
+    Positions in CUB's list can't be used for that, because it lacks an iridescent eye.
+    """
     attributes = [_attribute(name.replace("has_beak_", "has_bill_")) for name in names]
     if not any(a.compound for a in attributes):
         raise DatasetFactoryError("attributes.txt has no name like has_wing_color::blue.")

@@ -119,7 +119,10 @@ def xlsa_files(data: Xlsa, signatures: np.ndarray) -> dict[str, bytes]:
 
 
 def _matrix(splits: AttSplits, path: Path) -> np.ndarray:
-    """`original_att` where `att` is just its normalised form, since it shows what is unknown."""
+    """The class matrix. `original_att` is preferred, because it shows which entries are unknown.
+
+    It is used only if `att` is the same matrix with rows of unit length.
+    """
     att, original = splits.signatures, splits.original
     if att.ndim != 2 or not att.size or np.isinf(att).any():
         raise DatasetFactoryError(f"att in {path} must be attributes × classes, and finite.")
@@ -200,7 +203,7 @@ def _numbered(word: str, count: int) -> list[str]:
 
 
 def _file_name(path: str) -> str:
-    """The published files hold absolute paths on their authors' disks, of which the end is kept."""
+    """Cut an absolute path to its last two parts. The published files name their authors' disks."""
     absolute = re.match(r"[/\\~]|[A-Za-z]:", path)
     return "/".join(re.split(r"[/\\]+", path)[1:][-2:]) if absolute else path
 
