@@ -1,4 +1,4 @@
-"""How many samples each quality spends, and where."""
+"""The render qualities: how many samples each takes, in which parts of the image."""
 
 from typing import Literal
 

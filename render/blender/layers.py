@@ -1,4 +1,4 @@
-"""An image from several small renders, each with as many samples as its part of the frame needs.
+"""Build an image from several small renders, each with as many samples as its part needs.
 
 Every layer has the whole scene and its full light transport. Only the sampling differs.
 """

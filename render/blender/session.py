@@ -16,7 +16,7 @@ from .stage import Stage
 
 
 class Session:
-    """A process's Blender. Workers are numbered by `slot`, and take turns over the GPUs."""
+    """The Blender of one worker process. `slot` numbers the workers, and picks their GPU."""
 
     def __init__(self, device: str, threads: int, slot: int) -> None:
         stage = Stage()

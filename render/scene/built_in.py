@@ -1,4 +1,4 @@
-"""The recipes that `generate` knows by name, as the fields in which they differ from α-CLEVR."""
+"""The built-in recipes. Each lists only the fields that differ from α-CLEVR's."""
 
 from typing import Any
 

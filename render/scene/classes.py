@@ -84,9 +84,10 @@ def _varied(recipe: Recipe, name: Property, usual: str, rng: np.random.Generator
 def class_records(
     vocabulary: Vocabulary, sets: Sequence[AttributeSet], seen: Sequence[int], mixed: bool = False
 ) -> tuple[ClassRecord, ...]:
-    """The `seen` classes train the detectors, and the last of them validate them.
+    """Give each class its role: training the detectors, validating them, or neither.
 
-    Those with a novel attribute do neither, unless all classes are `mixed`.
+    The `seen` classes train them, apart from the last ones, which validate. A class with a novel
+    attribute does neither, unless all classes are `mixed`.
     """
     usable = [c for c in seen if mixed or all(vocabulary.attributes[a].seen for a in sets[c])]
     training = len(usable) - round(len(usable) * VALIDATION_SHARE)
@@ -108,7 +109,10 @@ def class_records(
 
 
 def _main_property(recipe: Recipe) -> Property:
-    """The one with the most values. A class has one brick for each of its attributes of that."""
+    """The property with the most values, such as colour.
+
+    A class has one brick for each of its attributes of this property.
+    """
     return max(recipe.adjectives, key=lambda name: len(recipe.values(name)))
 
 
@@ -205,7 +209,7 @@ def _check_room(recipe: Recipe, count: int) -> None:
 
 
 def _shares(weights: dict[int, float], total: int, room: dict[int, int]) -> Counter[int]:
-    """`total` classes by their number of bricks, as near to `weights` as there is room for."""
+    """Divide `total` classes by number of bricks, in proportion to `weights` within `room`."""
     shares: Counter[int] = Counter()
     for _ in range(total):
         open_sizes = (size for size in sorted(weights) if shares[size] < room[size])

@@ -1,6 +1,6 @@
-"""The meshes and floor pictures that scenes name.
+"""Holds the meshes and floor pictures that scenes refer to by name.
 
-A file's name holds the hash of its content, so one table serves every dataset in a process.
+A name includes the hash of the content, so files of different datasets never clash.
 """
 
 import hashlib
@@ -31,7 +31,7 @@ def store(name: str, content: bytes) -> str:
 
 
 def restore(files: Mapping[str, bytes]) -> None:
-    """Keep files that have their hashed names already."""
+    """Make files available again under the hashed names that `store` gave them."""
     for name, content in files.items():
         if store(plain_name(name), content) != name:
             raise DatasetFactoryError(f"{name} is damaged: its hash is not that in its name.")

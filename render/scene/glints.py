@@ -1,4 +1,4 @@
-"""Glints: the pixels in which a glossy brick mirrors a light, foreseen from the geometry."""
+"""Predict from the geometry where a glossy brick mirrors a light. Those pixels are glints."""
 
 from collections.abc import Iterator
 
@@ -22,9 +22,9 @@ def _is_glossy(scene: Scene, brick: Brick) -> bool:
 
 
 def glints(scene: Scene, mask: np.ndarray) -> np.ndarray:
-    """(height, width) bool, for a scene and its instance mask.
+    """A (height, width) mask of the glints, given a scene and its instance mask.
 
-    Glints are few of the bricks' pixels, and at equal samples hold most of the error.
+    Glints are only a few pixels, but would hold most of the noise, so they get more samples.
     """
     found = np.zeros(mask.shape, bool)
     for number, brick in enumerate(scene.bricks, 1):

@@ -1,4 +1,4 @@
-"""A scene's lights. The stage builds, and the glint finder follows, whatever the list holds."""
+"""A scene's lights, as both Blender's stage and the glint prediction read them."""
 
 from typing import Literal, Self
 

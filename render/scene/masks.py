@@ -76,7 +76,10 @@ def box_of(pixels: np.ndarray) -> Box:
 
 
 def point_on(pixels: np.ndarray) -> tuple[float, float]:
-    """The true pixel nearest to their centroid, which itself may lie on another brick, in 0..1."""
+    """A point on the true pixels, from 0 to 1: the one nearest to their centroid.
+
+    The centroid itself may lie on another brick.
+    """
     ys, xs = np.nonzero(pixels)
     best = np.argmin((xs - xs.mean()) ** 2 + (ys - ys.mean()) ** 2)
     return float((xs[best] + 0.5) / pixels.shape[1]), float((ys[best] + 0.5) / pixels.shape[0])

@@ -201,7 +201,10 @@ class Recipe(Finite):
 
     @property
     def has_figures(self) -> bool:
-        """Whether any shape has parts. Then an image shows one shape, and a class is its looks."""
+        """Whether any shape has parts.
+
+        If so, each image shows one such figure, and a class says how each part looks.
+        """
         return any(len(self.parts_of(shape)) > 1 for shape in self.shapes)
 
     def files(self) -> Iterator[str]:
@@ -253,7 +256,7 @@ class Recipe(Finite):
             raise DatasetFactoryError(f"{where} is not valid: {explain(error, cls)}.") from error
 
     def changed(self, **fields: Any) -> Self:
-        """A checked copy with other fields, in which those that were left out still are."""
+        """A checked copy with some fields changed. Fields that were never set stay unset."""
         return self.checked({name: getattr(self, name) for name in self.model_fields_set} | fields)
 
     @classmethod

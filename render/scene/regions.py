@@ -1,4 +1,4 @@
-"""From the pixels that need samples to the rectangles that are rendered."""
+"""Cover the pixels that need more samples with rectangles, which Blender can render."""
 
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ class Window(NamedTuple):
 
     @classmethod
     def around(cls, pixels: np.ndarray) -> "Window":
-        """The least window that holds all true pixels."""
+        """The smallest window that holds all true pixels."""
         ys, xs = np.flatnonzero(pixels.any(axis=1)), np.flatnonzero(pixels.any(axis=0))
         return cls(slice(int(ys[0]), int(ys[-1]) + 1), slice(int(xs[0]), int(xs[-1]) + 1))
 
@@ -23,7 +23,7 @@ class Window(NamedTuple):
 
 
 def cover(pixels: np.ndarray, overhead: float) -> list[Window]:
-    """Disjoint windows over all true pixels, cheap if each costs its area plus `overhead`."""
+    """Disjoint windows that cover all true pixels cheaply. Each costs its area plus `overhead`."""
     return _cover(pixels, 0, 0, overhead) if pixels.any() else []
 
 

@@ -75,7 +75,7 @@ def is_visible(pixels: int, recipe: Recipe, scene: Scene) -> bool:
 
 
 def _choice(values: Sequence[str], rng: np.random.Generator) -> str:
-    """Like every draw here, it takes nothing from `rng` if the recipe leaves no choice."""
+    """Draw one value. With only one to choose from, `rng` is not advanced."""
     return values[rng.integers(len(values))] if len(values) > 1 else values[0]
 
 

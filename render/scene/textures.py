@@ -1,4 +1,4 @@
-"""Pictures for the floor: those made in code, and the user's own. Each repeats without end."""
+"""Pictures that tile the floor: the built-in ones, and the user's own."""
 
 import io
 from collections.abc import Callable

@@ -40,14 +40,14 @@ def serve(device: str, threads: int, slot: int, scratch: str, replies: BinaryIO)
 
 
 def _listen(requests: SimpleQueue[bytes], scratch: str) -> None:
-    """The input ends when the parent does, however it ends. So does a render under way."""
+    """Queue the requests. When the parent exits, the input ends, and so do we, even in a render."""
     for line in sys.stdin.buffer:
         requests.put(line)
     _leave(scratch)
 
 
 def _leave(scratch: str) -> NoReturn:
-    """The parent made `scratch` for this process alone, and may no longer be there to remove it."""
+    """Remove our temp folder, since the parent may be gone, and exit."""
     shutil.rmtree(scratch, ignore_errors=True)
     os._exit(0)  # bpy can crash while the interpreter shuts down
 

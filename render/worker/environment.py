@@ -1,4 +1,4 @@
-"""A Python that has bpy.
+"""Find or set up a Python interpreter that can import bpy.
 
 Each release of bpy exists for one version of Python. Where this one has none, uv builds a small
 environment for the workers, once, in the user's cache.
@@ -44,12 +44,12 @@ _BUILD = "env-"
 
 
 def blender_python(named: str | Path | None = None) -> tuple[str, ...]:
-    """The command of an interpreter that can be a worker, which is set up if need be."""
+    """The command line of an interpreter that has bpy. If there is none, one is set up first."""
     return ready_python(named) or (_set_up(_named(named)), "-I")
 
 
 def ready_python(named: str | Path | None = None) -> tuple[str, ...] | None:
-    """The same, or None if that would take a download."""
+    """The command line of an interpreter that has bpy, or None if one must be set up first."""
     if base := _named(named):
         version, complete = _inspect(base)
         if complete:
@@ -96,7 +96,7 @@ def _require_wheels() -> None:
 
 
 def _home(base: str | None) -> Path:
-    """Other requirements, another base or another kind of machine get a folder of their own."""
+    """The cache folder for these requirements, this base interpreter and this kind of machine."""
     facts = repr((BPY, LIBRARIES, base, platform.system(), platform.machine()))
     return user_cache().absolute() / "blender" / hashlib.sha256(facts.encode()).hexdigest()[:12]
 
@@ -106,7 +106,7 @@ def _interpreter(environment: Path) -> Path:
 
 
 def _built(home: Path) -> str | None:
-    """The file `ready` names a build, once that is whole."""
+    """The interpreter of a finished setup, if any. The file `ready` is written last."""
     with suppress(OSError, ValueError):
         python = _interpreter(home / (home / "ready").read_text("ascii"))
         if python.exists() and _inspect(str(python))[1]:
@@ -136,7 +136,7 @@ def _set_up(base: str | None) -> str:
 
 
 def _build(home: Path, base: str | None) -> str:
-    """Each try has a new folder, since the uv of a killed one may still be writing to its own."""
+    """Install bpy in a new folder. The uv of a killed attempt may still be writing to its own."""
     for abandoned in home.glob(f"{_BUILD}*"):
         shutil.rmtree(abandoned, ignore_errors=True)
     version = (base and _inspect(base)[0]) or next(iter(BPY))
@@ -169,9 +169,9 @@ def _candidates(version: str) -> Iterator[str]:
 
 
 def _uv(folder: Path, *arguments: str) -> str:
-    """It runs in `folder`, away from the settings of whatever project the user is in.
+    """Run uv in `folder`, so that it ignores the settings of the user's current project.
 
-    A user who moves our cache, to keep a small home folder free, moves uv's downloads too.
+    If the user has moved our cache, to keep a small home folder free, uv's downloads go there too.
     """
     from uv import find_uv_bin
 

@@ -1,4 +1,4 @@
-"""One Blender process, seen from its parent."""
+"""Start one Blender process, and exchange messages with it."""
 
 import os
 import subprocess
@@ -32,7 +32,7 @@ def package_loader() -> str:
 
 
 class WorkerProcess:
-    """The process has a temp folder of its own, since Blender may take a whole one for its own."""
+    """A running worker. It gets its own temp folder, which Blender may treat as wholly its own."""
 
     def __init__(self, python: Sequence[str], arguments: Sequence[str]) -> None:
         try:

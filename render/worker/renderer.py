@@ -1,4 +1,4 @@
-"""Blender in a child interpreter. bpy breaks process pools and can crash, so it stays there."""
+"""Render scenes in a child process, because bpy breaks process pools and can crash."""
 
 import io
 from pathlib import Path
@@ -58,7 +58,7 @@ class Renderer:
 
     @property
     def blender(self) -> BlenderInfo:
-        """Waits until the worker has started."""
+        """The worker's Blender version and devices. This waits until it has started."""
         return cast(BlenderInfo, self._ask(None))
 
     def __call__(self, task: SampleTask | SceneTask) -> Rendered:

@@ -1,4 +1,4 @@
-"""What decides a rendered dataset: which images there are, and in which splits."""
+"""The plan of a rendered dataset: which images it has, and in which splits."""
 
 import json
 from collections.abc import Iterator
@@ -32,10 +32,10 @@ CITATIONS = (
 
 @dataclass(frozen=True)
 class Design:
-    """All that decides a dataset's rows.
+    """Everything that decides a rendered dataset's rows.
 
-    `from_file` says that the classes were given, and `grown_from` has the numbers of images per
-    class at which the dataset was finished before.
+    `from_file` is set if the user gave the classes. `grown_from` lists the earlier sizes of a
+    dataset that has grown, in images per class.
     """
 
     recipe: Recipe
@@ -53,7 +53,7 @@ class Design:
 
     @cached_property
     def recipe_name(self) -> str | None:
-        """That of the built-in recipe, if it is one."""
+        """The name of the recipe, if it is a built-in one."""
         own = _recipe_fields(self.recipe)
         same = (n for n in RECIPES if _recipe_fields(Recipe.checked({"extends": n})) == own)
         return next(same, None)
@@ -137,7 +137,7 @@ def stored_recipe(manifest: Manifest, where: object) -> Recipe:
 
 
 def differences(old: Manifest, new: Manifest, where: object) -> list[str]:
-    """The settings in which a folder's dataset is not the one asked for, apart from its size."""
+    """Describe how a folder's settings differ from those asked for, apart from its size."""
     before, after = _settings(old, where), _settings(new, where)
     found = [
         f"{name} is {before[name]} there and {value} here"
