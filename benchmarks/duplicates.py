@@ -15,7 +15,7 @@ from pathlib import Path
 
 import imagehash
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
 
 import dataset_factory as df
 
@@ -26,6 +26,7 @@ KINDS = {
     "cropped": ((0, 0.1), (1, 1), (90, 90)),
     "all three": ((0, 0.1), (0.4, 0.9), (30, 75)),
     "cropped hard": ((0.1, 0.15), (1, 1), (90, 90)),
+    "scratched": ((0, 0), (1, 1), (90, 90)),
 }
 EACH = 100
 #: The bits of 64 in which two hashes may differ. It is the default of imagededup.
@@ -40,6 +41,11 @@ def jpeg(image: Image.Image, quality: float) -> bytes:
 def near_copy(content: bytes, kind: str, rng: np.random.Generator) -> bytes:
     cut, scale, quality = KINDS[kind]
     image = Image.open(io.BytesIO(content)).convert("RGB")
+    if kind == "scratched":  # no copy: a thin line, 100 levels lighter or darker than its ground
+        x, y = (rng.uniform(0.1, 0.9, 2) * image.size).astype(int).tolist()
+        ground = np.array(image.getpixel((x, y)))
+        colour = np.clip(ground + (100 if ground.mean() < 128 else -100), 0, 255)
+        ImageDraw.Draw(image).line((x, y, x + 12, y + 5), tuple(colour.tolist()))
     box = (rng.uniform(*cut, 4) * [1, 1, -1, -1] + [0, 0, 1, 1]) * np.tile(image.size, 2)
     image = image.crop(tuple(box.round()))
     size = (np.array(image.size) * rng.uniform(*scale)).round().astype(int)

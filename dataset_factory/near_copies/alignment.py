@@ -20,19 +20,25 @@ _MISMATCH, _WORST, _COLOUR = 0.125, 0.6, 6
 _BLOCK = 256
 
 
-def are_copies(thumbnails: Thumbnails, pairs: Pairs) -> np.ndarray:
-    """(P,) bool."""
+def look_alike(thumbnails: Thumbnails, pairs: Pairs) -> Pairs:
+    """The pairs whose thumbnails agree, each with the window at which they do."""
 
-    def block(start: int) -> np.ndarray:
+    def block(start: int) -> tuple[np.ndarray, np.ndarray]:
         whole, crop, window = (array[start : start + _BLOCK] for array in pairs)
-        return _compare(thumbnails.take(whole), thumbnails.take(crop), window)
+        found, window = _compare(thumbnails.take(whole), thumbnails.take(crop), window)
+        return start + found, window
 
-    blocks = thread_map(block, range(0, len(pairs.whole), _BLOCK))
-    return np.concatenate([np.zeros(0, bool), *blocks])
+    blocks = thread_map(block, range(0, len(pairs.whole) + 1, _BLOCK))
+    found, inner = map(np.concatenate, zip(*blocks, strict=True))
+    rim = (_INNER - [0, 1]) * np.diff(inner) / np.diff(_INNER)
+    return Pairs(pairs.whole[found], pairs.crop[found], inner - rim)
 
 
-def _compare(whole: Thumbnails, crop: Thumbnails, window: np.ndarray) -> np.ndarray:
-    result, alive = np.zeros(len(window), bool), np.arange(len(window))
+def _compare(
+    whole: Thumbnails, crop: Thumbnails, window: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The positions of the pairs that agree, and for each the window of the crop's inner part."""
+    alive = np.arange(len(window))
     window = window[..., :1] + _INNER * (window[..., 1:] - window[..., :1])
     first, second = whole.luma.astype(np.float32), crop.luma.astype(np.float32)
     for samples, limit in _ROUNDS:
@@ -40,16 +46,16 @@ def _compare(whole: Thumbnails, crop: Thumbnails, window: np.ndarray) -> np.ndar
         if not (close := _mismatch(seen, target) < limit).all():
             arrays: list[np.ndarray] = [alive, first, second, window, seen, target]
             alive, first, second, window, seen, target = (array[close] for array in arrays)
-        window = _improved(window, seen, target)
+        window = improved(window, seen, target)
     seen, target = _view(first, window, _FINEST), _view(second, _INNER, _FINEST)
     colours = _view(whole.chroma[alive], window[:, None], _COLOUR_CELLS)
     colours -= _view(crop.chroma[alive], _INNER, _COLOUR_CELLS)
-    result[alive] = (
+    agree = (
         (_mismatch(seen, target) <= _MISMATCH)
         & (np.abs(seen - target).max(axis=(1, 2)) <= _WORST * _detail(target))
         & (np.abs(colours).max(axis=(1, 2, 3)) <= _COLOUR)
     )
-    return result
+    return alive[agree], window[agree]
 
 
 def _view(planes: np.ndarray, window: np.ndarray, samples: int) -> np.ndarray:
@@ -67,7 +73,7 @@ def _mismatch(seen: np.ndarray, target: np.ndarray) -> np.ndarray:
     return np.sqrt(np.square(seen - target).mean(axis=(1, 2))) / _detail(target)
 
 
-def _improved(window: np.ndarray, seen: np.ndarray, target: np.ndarray) -> np.ndarray:
+def improved(window: np.ndarray, seen: np.ndarray, target: np.ndarray) -> np.ndarray:
     """One Gauss-Newton step on the four ends of each window."""
     samples, (down, across) = seen.shape[-1], np.gradient((seen + target) / 2, axis=(1, 2))
     along = steps(samples)

@@ -1,6 +1,11 @@
 """Grouping the rows of a dataset that show one photo."""
 
+import io
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
+
 import numpy as np
+from PIL import Image
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
@@ -11,9 +16,15 @@ from ..parallel.blas import one_blas_thread
 from ..parallel.progress import bar
 from ..parallel.threads import thread_map
 from ..schemas.manifest import DEFAULT, FileRecord
-from .alignment import are_copies
-from .neighbours import likely_pairs
+from .alignment import look_alike
+from .details import differ_in_detail
+from .neighbours import Pairs, likely_pairs
 from .thumbnails import Thumbnails, shrink
+
+#: Gives the image files of some rows.
+Read = Callable[[Collection[int]], Mapping[int, bytes]]
+#: The pairs whose files are held in memory together.
+_AT_ONCE = 100
 
 
 def thumbnails_of(folder: Folder) -> tuple[Thumbnails, np.ndarray]:
@@ -35,7 +46,7 @@ def thumbnails_of(folder: Folder) -> tuple[Thumbnails, np.ndarray]:
     return Thumbnails(luma, chroma), pixels
 
 
-def group_copies(thumbnails: Thumbnails, group: np.ndarray) -> np.ndarray:
+def group_copies(thumbnails: Thumbnails, group: np.ndarray, read: Read) -> np.ndarray:
     """(N,) group numbers, from those of the photos that are known to be the same.
 
     Many copies of a photo may be each other's only neighbours in twos and threes. So one photo of
@@ -46,9 +57,23 @@ def group_copies(thumbnails: Thumbnails, group: np.ndarray) -> np.ndarray:
         numbers, rows = np.unique(group, return_index=True)
         some = thumbnails.take(rows)
         with one_blas_thread():
-            pairs = likely_pairs(some, np.searchsorted(numbers, grown))
-            same = are_copies(some, pairs)
+            pairs = look_alike(some, likely_pairs(some, np.searchsorted(numbers, grown)))
+            same = _same_in_detail(Pairs(rows[pairs.whole], rows[pairs.crop], pairs.window), read)
         links = np.ones(same.sum()), (pairs.whole[same], pairs.crop[same])
         _, joined = connected_components(coo_array(links, (len(rows),) * 2), directed=False)
         group, grown = joined[np.searchsorted(numbers, group)], np.unique(joined[pairs.whole[same]])
     return group
+
+
+def _same_in_detail(pairs: Pairs, read: Read) -> np.ndarray:
+    """(P,) bool, from the photos themselves."""
+
+    def same(files: Mapping[int, bytes], pair: int) -> bool:
+        whole, crop = (Image.open(io.BytesIO(files[rows[pair]])) for rows in pairs[:2])
+        return not differ_in_detail(whole, crop, pairs.window[pair])
+
+    found, order = np.zeros(len(pairs.whole), bool), np.argsort(pairs.whole)
+    for some in np.split(order, range(_AT_ONCE, len(order), _AT_ONCE)):
+        files = read({*pairs.whole[some].tolist(), *pairs.crop[some].tolist()})
+        found[some] = list(thread_map(partial(same, files), some))
+    return found

@@ -1,6 +1,7 @@
 """`duplicates`: rows that show the same photo."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from ..folder import Folder, FolderLike
 from ..folder.copies import Copies, Groups, across_splits
 from ..folder.edits.labels import rows_of
 from ..folder.spreadsheet import to_csv_bytes
+from ..folder.stored_photos import photos_by_id
 from ..hub.access import open_dataset
 from ..hub.names import hub_id
 from ..near_copies.grouping import group_copies, thumbnails_of
@@ -25,7 +27,7 @@ from .curation.table_output import csv_target
 
 @dataclass(frozen=True)
 class GroupFacts:
-    """Whether a group's files are `identical`, its rows' `splits`, and where they `disagree`.
+    """Whether a group's pixels are `identical`, its rows' `splits`, and where they `disagree`.
 
     That is in these attributes, and in "class" if their classes differ.
     """
@@ -83,6 +85,7 @@ def duplicates(
 ) -> Duplicates:
     """Find photos that are identical, or copies that were resized, recompressed or lightly cropped.
 
+    Photos that differ in a detail, such as a scratch, are no copies.
     Copies across splits are recorded for the card and for `validate`. No row is removed.
 
     Args:
@@ -95,7 +98,7 @@ def duplicates(
 
     Example:
         >>> remove("shoes", duplicates("shoes").redundant).summary
-        'Removed 4 rows'
+        'Removed 4 photos with 12 answers'
     """
     target, folder = csv_target(out, overwrite), open_dataset(path)
     if "image" not in folder.manifest.config(DEFAULT).columns:
@@ -106,8 +109,13 @@ def duplicates(
     ids = list(copies.splits)
     file = {row: number for number, rows in enumerate(copies.ids.values()) for row in rows}
     thumbnails, pixels = thumbnails_of(folder)
+    position = {name: row for row, name in enumerate(ids)}
+
+    def read(rows: Collection[int]) -> dict[int, bytes]:
+        return {position[i]: image for i, image in photos_by_id(folder, [ids[r] for r in rows])}
+
     members = defaultdict(list)
-    for row, group in enumerate(group_copies(thumbnails, np.array([file[i] for i in ids]))):
+    for row, group in enumerate(group_copies(thumbnails, np.array([file[i] for i in ids]), read)):
         members[group].append(row)
     groups = [sorted(rows, key=lambda row: -pixels[row]) for rows in members.values() if rows[1:]]
     result = _described(folder, [[ids[row] for row in rows] for rows in groups], file)

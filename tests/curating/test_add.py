@@ -1,6 +1,8 @@
 import shutil
+import zipfile
 
 import pytest
+from PIL import Image
 
 import dataset_factory as df
 from support.folders import rows, visible
@@ -75,3 +77,41 @@ def test_cub_takes_photos_and_renders_do_not(cub, released, tmp_path):
     assert df.validate(cub).valid
     with pytest.raises(df.DatasetFactoryError, match="which a photo doesn't bring"):
         df.add(released, more)
+
+
+def test_a_namesake_that_differs_in_a_detail_is_another_photo(own, tmp_path):
+    file = write_photos(tmp_path / "more", [1]) / "1.jpg"
+    image = Image.open(file).convert("RGB")
+    image.save(file, "PNG")
+    assert df.add(own, file).id is None
+    image.putpixel((20, 20), (255, 255, 255))
+    image.save(file, "PNG")
+    with pytest.raises(df.DatasetFactoryError, match="prefix"):
+        df.add(own, file)
+
+
+def test_a_copy_in_another_format_is_the_same_photo(own, original_own, tmp_path, capsys):
+    (more := tmp_path / "more").mkdir()
+    for number in range(24):
+        Image.open(original_own.parent / "photos" / f"{number}.jpg").save(more / f"{number}.png")
+    df.add(own, more)
+    trained = {name for name, row in rows(own).items() if row["split"] == "train"}
+    assert trained == {name[:-3] + kind for name in trained for kind in ("jpg", "png")}
+    df.remove(own, "13.jpg")
+    assert "stay in the dataset: 13.png" in capsys.readouterr().err
+
+
+def test_many_small_additions_share_a_shard_and_are_undone(own, tmp_path):
+    df.remove(own, "1.jpg")
+    files, shards = visible(own), len(df.Folder.open(own).manifest.config("default").shards)
+    for number in range(30, 36):
+        df.add(own, write_photos(tmp_path / str(number), [number]), split="train")
+    assert len(df.Folder.open(own).manifest.config("default").shards) <= shards + 1
+    assert df.validate(own).rows == 29
+    records = sorted(own.glob(".dataset-factory/undo/*"))
+    assert b"Removed 1" not in zipfile.ZipFile(records[-1]).read("step.json")
+    for _ in range(6):
+        df.undo(own)
+    assert visible(own) == files
+    df.undo(own)
+    assert df.validate(own).rows == 24

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
 import dataset_factory as df
 from dataset_factory.near_copies import neighbours
@@ -12,7 +12,8 @@ from support.own_photos import jpeg, photo, write_csv
 
 def groups_of(files):
     arrays = shrink(("", content) for content in files)
-    return group_copies(Thumbnails(arrays["luma"], arrays["chroma"]), np.arange(len(files)))
+    thumbnails = Thumbnails(arrays["luma"], arrays["chroma"])
+    return group_copies(thumbnails, np.arange(len(files)), lambda _: dict(enumerate(files)))
 
 
 @pytest.mark.parametrize("clustered", [False, True])
@@ -34,6 +35,15 @@ def test_copies_are_grouped_and_other_photos_are_not(clustered, monkeypatch):
     group = groups_of([*map(jpeg, photos), *copies, *others])
     assert group[60:64].tolist() == group[:4].tolist()
     assert len(set(group)) == 62
+
+
+def test_a_photo_with_a_scratch_is_no_copy(tmp_path):
+    whole = photo(0).resize((600, 450))
+    ImageDraw.Draw(scratched := whole.copy()).line((300, 200, 312, 205), "white")
+    files = {"whole": jpeg(whole), "scratched": jpeg(scratched), "copy": jpeg(whole, 50)}
+    given = [{"id": name, "image": file, "attributes": [0]} for name, file in files.items()]
+    found = df.duplicates(df.write_dataset(tmp_path / "d", given, vocabulary=["any"]))
+    assert list(map(sorted, found.groups)) == [["copy", "whole"]]
 
 
 def test_many_copies_make_one_group():

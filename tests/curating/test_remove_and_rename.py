@@ -1,3 +1,5 @@
+import zipfile
+
 import pyarrow.parquet as pq
 import pytest
 
@@ -106,3 +108,14 @@ def test_the_name_of_a_row_that_is_gone_means_no_other(own, tmp_path):
         with pytest.raises(df.DatasetFactoryError, match="was taken out"):
             df.remove(own, name)
     assert {"again/1.jpg", "2.jpg"} <= rows(own).keys()
+
+
+def test_removing_a_config_saves_no_shard_that_stays(own):
+    files, default = visible(own), df.Folder.open(own).manifest.config("default")
+    df.remove(own, config="walr-0.3")
+    (record,) = own.glob(".dataset-factory/undo/*")
+    assert {file.sha256 for file in default.shards}.isdisjoint(zipfile.ZipFile(record).namelist())
+    df.remove(own, "20.jpg")
+    df.undo(own)
+    df.undo(own)
+    assert visible(own) == files

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageDraw
 
 import dataset_factory as api
 from dataset_factory import DatasetFactoryError, Folder
@@ -17,6 +17,7 @@ from dataset_factory.editing import create
 from dataset_factory.hub.fingerprints import Fingerprint
 from dataset_factory.schemas.columns import IMAGE
 from support.hub_samples import make_photos, rows_of
+from support.own_photos import jpeg, photo
 
 REPO = "someone/birds"
 JPEG = b"\xff\xd8\xff"
@@ -156,6 +157,14 @@ def test_join_refuses_other_photos_and_takes_copies(hub, imported, originals, tm
     with pytest.raises(DatasetFactoryError, match=r"3-1\.jpg is not an image.*\n.*3-2\.jpg can't"):
         api.join(tmp_path / "labels", photos, tmp_path / "joined")
     assert not (tmp_path / "joined").exists()
+
+
+@pytest.mark.parametrize(("line", "quality"), [(1, 90), (12, 75)])
+def test_join_refuses_a_photo_that_differs_in_a_detail(line, quality):
+    ImageDraw.Draw(other := photo(0)).line((90, 60, 104, 66), "white", line)
+    original = Fingerprint.of(jpeg(photo(0)), "x")
+    assert original.matches(Fingerprint.of(jpeg(photo(0), quality), "x"), any_scale=True)
+    assert not original.matches(Fingerprint.of(jpeg(other, quality), "x"), any_scale=True)
 
 
 @given(st.integers(0, 2**32 - 1), st.integers(40, 300), st.integers(40, 300), st.floats(0.5, 2))
