@@ -41,6 +41,13 @@ def scored_rows(manifest: Manifest, labels: Labels) -> np.ndarray:
     return np.flatnonzero(np.isin(labels.split, scored_splits(manifest, labels)))
 
 
+def usual_model(manifest: Manifest, config: str | None) -> str:
+    """`scored_config`, but by default `factored` if the dataset has it."""
+    return scored_config(
+        manifest, config or ("factored" if "factored" in manifest.configs else None)
+    )
+
+
 def annotator_header(path: Path) -> tuple[str, dict[str, Any]]:
     """The key and the JSON of a saved annotator's one metadata entry. No method is imported."""
     try:

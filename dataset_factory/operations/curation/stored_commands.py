@@ -24,6 +24,7 @@ from ...schemas.remake import INCIDENTAL, Command
 #: What may remake a config of each kind, and what may measure each evaluator's result.
 _MAKERS = {"noise": "noise", "annotation": "annotate", "fill": "fill"}
 _MEASURERS = {
+    "accuracy": "accuracy",
     "audit": "audit",
     "attributes": "evaluate attributes",
     "gzsl": "evaluate gzsl",
