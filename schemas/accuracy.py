@@ -171,17 +171,16 @@ class Accuracy(Record, Result):
         gaps = max((q.gaps for q in found if q.accuracy is not None), default=0)
         return lines(
             self.sentence,
-            rows and f"\n{text_table(header, rows)}\n" or None,
+            bool(rows) and f"\n{text_table(header, rows)}\n",
             *(f"No figure for {', '.join(names)}: {why}" for why, names in reasons.items()),
             "can't tell" in header
             and 'The figures leave out photos where the answer is blank or "can\'t tell".',
             gaps
             and f"The intervals are wider for {counted(gaps, 'photo')} that the sample skipped or "
             "couldn't reach.",
-            halve
+            bool(halve)
             and f"About {counted(halve[len(halve) // 2], 'more photo')} in the sample would halve "
-            "the intervals."
-            or None,
+            "the intervals.",
             self.dataset.accuracy is not None
             and f"With the given answers, the dataset is {self.dataset.percent} right "
             f"({self.dataset.interval}).",

@@ -12,7 +12,7 @@ from dataclasses import dataclass, fields, replace
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import betainc, expit, logit
+from scipy.special import betainc, expit, logit, ndtri
 
 #: What a check found. Nobody could answer the question, or nobody has tried yet.
 RIGHT, WRONG, CANNOT_TELL, UNCHECKED = range(4)
@@ -139,8 +139,8 @@ def error_rate(tally: Tally, clustering: float = 1.0) -> Rate:
     expected = logit(np.average(tally.doubt, weights=tally.answers).clip(0.005, 0.9))
     spread = 1 / np.sqrt(test.size * test.rates * (1 - test.rates))
     above = 0.5 + 0.45 * np.tanh(spread * (logit(test.rates) - expected) / _SELF_KNOWLEDGE**2)
-    low = _crossing(test.rates, test.lower_rate(test.best) - 1 + MISS * (1 - above))
-    high = _crossing(test.rates, test.lower_rate(test.worst) - MISS * above, last=True)
+    low = _crossing(test.rates, test.z(test.best) + ndtri(MISS * (1 - above)))
+    high = _crossing(test.rates, test.z(test.worst) - ndtri(MISS * above), last=True)
     value = test.estimate * bool(tally.wrong.any())
     if (tally.wrong == tally.checked).all():
         value = 1.0
@@ -150,9 +150,7 @@ def error_rate(tally: Tally, clustering: float = 1.0) -> Rate:
 def chances_of_error(tally: Tally, doubt: np.ndarray) -> np.ndarray:
     """The probability that an answer with each `doubt` is wrong, as corrected by the sample."""
     slope = max(_slope(tally), 0.0)
-    test = _Test(tally, slope)
-    intercept = np.interp(test.estimate, test.rates, _INTERCEPTS[:, 0])
-    return expit(intercept + slope * logit(doubt.clip(0.005, 0.8)))
+    return expit(_Test(tally, slope).intercept + slope * logit(doubt.clip(0.005, 0.8)))
 
 
 def most_doubt_allowed(tally: Tally, allowed: float) -> float | None:
@@ -167,8 +165,9 @@ def most_doubt_allowed(tally: Tally, allowed: float) -> float | None:
         if (surest := tally.surest(bins)).checked.sum() * allowed < 1:
             continue
         test = _Test(surest, slope)
-        chance = np.interp(allowed, test.rates, test.lower_rate(test.worst))
-        if chance <= _FIRST_SHORTFALL or (chance <= SHORTFALL and kept == tally.edge[bins - 2]):
+        z = np.interp(allowed, test.rates, test.z(test.worst))
+        follows = len(tally.edge) == 1 or kept == tally.edge[bins - 2]
+        if z <= ndtri(SHORTFALL if follows else _FIRST_SHORTFALL):
             kept = float(edge)
     return kept
 
@@ -197,7 +196,9 @@ class _Test:
         self.estimate = _crossing(rates, excess)
         variance = (chance * (1 - chance)) @ (tally.square + tally.answers)
         variance += np.square(offset) @ tally.untold_variance
-        fitted = chance[np.abs(rates - self.estimate).argmin()]
+        self.intercept = np.interp(self.estimate, rates, _INTERCEPTS[:, 0])
+        fitted = expit(self.intercept + slope * tally.logits)
+        # Where the sample varies more than its prediction allows, believe the sample.
         observed = tally.wrong_square @ (1 - 2 * fitted) + tally.square @ np.square(fitted)
         variance *= clustering * max(observed / (tally.square @ (fitted * (1 - fitted))), 1.0)
         scale = max(tally.weight.sum(), tally.answers.sum() / 4)
@@ -208,10 +209,11 @@ class _Test:
         self.best = rates + (excess - right - (1 - chance) @ tally.gaps_by_hand) / scale
         self.worst = rates + (excess + wrong + chance @ tally.gaps_by_hand) / scale
 
-    def lower_rate(self, observed: np.ndarray) -> np.ndarray:
-        """The chance of a sample with a lower error rate than `observed`, as Jeffreys has it."""
+    def z(self, observed: np.ndarray) -> np.ndarray:
+        """The chance of a lower error rate than `observed`, by Jeffreys' rule, as a z-score."""
         wrong = self.size * observed.clip(0, 1)
-        return 1 - betainc(wrong + 0.5, self.size - wrong + 0.5, self.rates)
+        above = betainc(wrong + 0.5, self.size - wrong + 0.5, self.rates)
+        return -ndtri(above.clip(1e-15, 1 - 1e-15))
 
 
 def _slope(tally: Tally) -> float:

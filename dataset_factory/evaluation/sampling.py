@@ -121,5 +121,7 @@ def _removed(draw: Draw, start: np.ndarray) -> float:
     Somebody who removes the hard photos as they come up would otherwise raise the figure.
     """
     length = draw.place[start].max() + 1
-    by_chance = length * (1 - (draw.size > 0).sum() / draw.pool)
-    return max(length - start.sum() - by_chance - 2 * np.sqrt(by_chance), 0.0)
+    inside = length - start.sum()
+    outside = max(draw.pool - (draw.size > 0).sum() - inside, 0)
+    by_chance = length * outside / max(draw.pool - length, 1)
+    return max(inside - by_chance - 2 * np.sqrt(by_chance), 0.0)

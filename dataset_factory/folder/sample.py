@@ -168,7 +168,7 @@ def _places(names: pa.Array | pa.ChunkedArray, among: Sequence[str] | Iterable[s
 
 
 def _put_sample(editor: Editor, table: pa.Table) -> None:
-    file = editor.add_file(ASSETS, f"{SAMPLE}.parquet", _parquet(table.cast(_SAMPLE)))
+    file = editor.add_table(ASSETS, SAMPLE, table.cast(_SAMPLE))
     editor.manifest = editor.manifest.replace(assets={**editor.manifest.assets, SAMPLE: file})
 
 

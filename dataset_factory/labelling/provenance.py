@@ -36,7 +36,6 @@ def fitted_provenance(
             "labelled_images": len(training.labels),
             "chosen": fitted.annotator.chosen,
             "without_evidence": list(fitted.without_evidence),
-            "no_estimate": fitted.no_estimate,
         },
         seed=spec.settings.seed,
         versions=versions(*libraries),

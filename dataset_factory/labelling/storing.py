@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from pydantic import JsonValue
 
 from ..editing import edit
 from ..folder import Editor, Folder
@@ -42,7 +41,6 @@ def store_annotation(
     provenance: Provenance,
     seen_attributes: Sequence[str],
     extras: Mapping[str, bytes] | None = None,
-    estimate: Mapping[str, JsonValue] | None = None,
 ) -> None:
     """Commit `labels`, which were made from the parent config as it stood in `folder`.
 
@@ -67,8 +65,6 @@ def store_annotation(
             extras=extras,
             made_from=folder.manifest,
         )
-        if estimate:
-            editor.put_result(config, "estimate", estimate, measured=folder.manifest)
         if config in editor.manifest.stale_configs:
             forget_missing_rows(editor)
             note(

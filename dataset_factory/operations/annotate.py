@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import JsonValue
 
 from ..annotators.contract import Simulator
@@ -23,20 +24,24 @@ from ..labelling.provenance import fitted_provenance, settings_as_words
 from ..labelling.simulation import simulate
 from ..labelling.storing import config_name, store_annotation
 from ..parallel.progress import bar, note
+from ..schemas.accuracy import Accuracy
 from ..schemas.errors import listing
+from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT
-from ..schemas.metrics import ATTRIBUTE_MEANS, quality_order
 from ..schemas.remake import Command, remake_command
 from ..schemas.result import Result, lines, text_table
+from .accuracy import accuracy
+from .checking.cross_fitting import learned_from_sample
 
 
 @dataclass(frozen=True)
 class AnnotateResult(Result):
     """Of the `attributes`, `seen` may have had labels to learn from and `synthesized` had none.
 
-    `estimate` is the method's own measure of its labels' quality. If that or a part of it is
-    None, `no_estimate` says why. No training image had the seen attributes in `without_positives`.
-    Those in `without_evidence` are -1 on every row.
+    `accuracy` says how right the answers are, if the model answers what isn't given. `estimate` is
+    what a method of your own says of itself, or else `no_estimate` says why there is none. No
+    training image had the seen attributes in `without_positives`. Those in `without_evidence` are
+    -1 on every row.
     """
 
     config: str
@@ -52,31 +57,16 @@ class AnnotateResult(Result):
     no_estimate: str | None = None
     without_positives: list[str] = field(default_factory=list)
     without_evidence: list[str] = field(default_factory=list)
+    accuracy: Accuracy | None = None
 
     def describe(self) -> str:
         header = ["config", "method", "backbone", "text_model", "rows", "attributes", "seen"]
         header += ["synthesized", "labelled_images"]
         row = [getattr(self, column) for column in header]
-        lead = "" if self.estimate else "There is no estimate of quality. "
         return lines(
             text_table([column.replace("_", " ") for column in header], [row]),
-            (self.estimate and _describe_estimate(self.estimate)) or None,
-            self.no_estimate and f"\n{lead}{self.no_estimate}",
+            self.accuracy and f"\n{self.accuracy.sentence}\n{self.accuracy.advice}",
         )
-
-
-def _describe_estimate(estimate: Mapping[str, Any]) -> str:
-    of = {"novel": "the synthesized labels", "seen": "the labels of new images"}
-    titles = quality_order([estimate]) | ATTRIBUTE_MEANS
-    cells = {title: estimate[key] for key, title in titles.items() if estimate.get(key) is not None}
-    for key, title in titles.items():
-        if title in cells and (error := estimate.get(f"{key}_error")) is not None:
-            cells[title] = f"{cells[title]:.3f} ± {error:.3f}"
-    for key in ("attributes", "images", "wrong_label_rate"):
-        if key in estimate:
-            cells[key.replace("_", " ")] = estimate[key]
-    heading = f"\nThe estimated quality of {of.get(str(estimate.get('of')), 'the labels')}:"
-    return lines(heading, text_table(list(cells), [list(cells.values())]))
 
 
 def annotate(
@@ -170,7 +160,7 @@ def annotate(
         words = command(backbone=None, weights=None, text_model=None)
         labels, provenance = simulate(folder, kind, chosen, source, words)
         seen, count = folder.manifest.config(source).seen_attributes, len(labels.names)
-        store_annotation(folder, config, labels, provenance, seen)
+        store_annotation(folder, config, labels, provenance, seen, learned_from_sample(folder))
         reason = "The scores are simulated."
         return AnnotateResult(
             config, method_name(kind), len(labels), count, count, 0, no_estimate=reason
@@ -236,9 +226,15 @@ def _fit_and_store(
     predicted = as_labels(prediction, vocabulary.names, labels)
     provenance = fitted_provenance(job, labeller, training, source, command)
     remember(job.kind, extras[ANNOTATOR_FILE])
-    store_annotation(
-        folder, config, predicted, provenance, vocabulary.seen, extras, labeller.estimate
-    )
+
+    def refit(fewer: Labels, rows: np.ndarray) -> Labels:
+        guesses = job.fit(fewer, features).predict(features.of(fewer.ids[rows]))
+        return as_labels(guesses, vocabulary.names, fewer.take(rows))
+
+    if job.kind.supervised:
+        extras |= learned_from_sample(folder, refit if source == DEFAULT else None)
+    store_annotation(folder, config, predicted, provenance, vocabulary.seen, extras)
+    measured = accuracy(folder.root, config)
     return AnnotateResult(
         config=config,
         method=job.spec.method,
@@ -253,4 +249,5 @@ def _fit_and_store(
         no_estimate=labeller.no_estimate,
         without_positives=empty,
         without_evidence=blank,
+        accuracy=measured if any(q.unchecked for q in measured.questions.values()) else None,
     )

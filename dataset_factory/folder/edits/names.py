@@ -10,6 +10,7 @@ from ...schemas.manifest import Config, Renaming
 from ...schemas.vocabulary import Vocabulary
 from ..annotated import ANNOTATOR_FILE, annotator_header
 from ..editor import Editor
+from ..sample import follow_names
 from .rewriting import follow_rows, rewrite
 
 #: The keys under which a result holds a single name.
@@ -29,6 +30,7 @@ def rename_everywhere(editor: Editor, renaming: Renaming) -> None:
     else:
         vocabulary = renamer.vocabulary(manifest.vocabulary)
         editor.manifest = manifest.replace(vocabulary=vocabulary, configs=configs)
+        follow_names(editor, renamer.name)
     for name, config in configs.items():
         follow_rows(editor, name)
         if ANNOTATOR_FILE in config.extras and not of_class and renaming.new in config.attributes:

@@ -13,6 +13,7 @@ from ...schemas.manifest import DEFAULT, SPLITS, Provenance
 from ...schemas.remake import Command
 from ...schemas.result import Result, lines
 from ...schemas.versions import versions
+from ..checking.cross_fitting import learned_from_sample
 from ..evaluate_attributes import AttributeEvaluation, evaluate_attributes
 
 
@@ -64,7 +65,8 @@ def add_imported(
         tables = editor.relabelled(
             DEFAULT, lambda some: labels.take(np.array([row_of[key] for key in some.ids])), splits
         )
-        editor.add_config(name, tables, provenance, attributes=labels.names, uses=())
+        extras = {} if labels.scores is None else learned_from_sample(editor.folder)
+        editor.add_config(name, tables, provenance, attributes=labels.names, extras=extras, uses=())
     quality = evaluate_attributes(folder.root, name)
     scored = quality.seen.attributes + quality.novel.attributes
     rows, columns = (int((labels.attributes >= 0).any(axis=axis).sum()) for axis in (1, 0))
