@@ -13,6 +13,7 @@ from ..annotators.factored.method import Factored
 from ..annotators.features.backbone import Backbone
 from ..annotators.features.devices import check_device
 from ..annotators.features.pretrained import is_local
+from ..folder import FolderLike
 from ..folder.features import dataset_features
 from ..folder.spreadsheet import to_csv_bytes
 from ..hub.access import open_dataset, record_result
@@ -58,7 +59,7 @@ class SplitNoise(Record):
     labels: int
 
 
-class Audit(Result, Record):
+class Audit(Result, Record, rows="suspects"):
     """`estimated_rate` is that of `train`, like a WALR, or of the first split that has labels."""
 
     config: str
@@ -85,7 +86,7 @@ class Audit(Result, Record):
 
 
 def audit(
-    path: str | Path,
+    path: FolderLike,
     config: str = DEFAULT,
     *,
     top: int | None = None,

@@ -24,11 +24,12 @@ from .curation.table_output import csv_target
 
 @dataclass(frozen=True)
 class Diff(Result):
-    """From A to B, so many rows were `added` and `removed`, and so many labels `changed`.
+    """What differs between dataset A and dataset B.
 
-    Labels are compared in the rows and attributes that both have. Of the changed ones, `filled`
-    were unknown and `cleared` became so. `by_attribute` counts them by their name in B. The other
-    counts are of rows, and `photos_changed` is None where the photos were not compared.
+    `added` and `removed` count rows. `changed` counts labels, among the rows and attributes that
+    both have: `filled` of them were unknown in A, and `cleared` are unknown in B. `by_attribute`
+    counts them under their name in B. The other counts are of rows. `photos_changed` is None if the
+    photos were not compared.
     """
 
     added: int
@@ -79,7 +80,9 @@ def diff(
     out: str | Path | None = None,
     overwrite: bool = False,
 ) -> Diff:
-    """Compare rows by id and labels by name. Renames in either's history are followed.
+    """Compare two folders, configs or Hub revisions.
+
+    Rows are matched by id, and labels by name. Renames in the history of either are followed.
 
     Args:
         a: A dataset folder, or a Hub id such as `USER/REPO@REVISION`.

@@ -38,7 +38,9 @@ class Diagnosis(Result, rows="checks"):
 
 
 def doctor() -> Diagnosis:
-    """Start Blender and import the libraries for real. Nothing is downloaded or written.
+    """Check what works on this machine, and how to fix the rest.
+
+    It starts Blender and imports the libraries. Nothing is downloaded or written.
 
     Command (Check):
         dataset-factory doctor

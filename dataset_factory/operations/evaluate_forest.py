@@ -30,7 +30,11 @@ from .evaluation.progress import percent_bar
 
 
 class ForestEvaluation(Result, Record, rows="results"):
-    """`twins` are unseen classes with one binary signature, and `saved` the forests' files."""
+    """Each method's accuracy on the unseen classes, in `results`.
+
+    `twins` lists unseen classes whose binary signatures are identical. `saved` lists the files of
+    the forests.
+    """
 
     config: str
     protocol: str
@@ -80,7 +84,10 @@ def evaluate_forest(
     save: str | Path | None = None,
     overwrite: bool = False,
 ) -> ForestEvaluation:
-    """Classify `test_unseen` from a config's `scores`, by default with all four methods.
+    """Score detectors by the zero-shot forest and DAP.
+
+    It classifies the images of `test_unseen` from a config's attribute scores, by default with all
+    four methods.
 
     Args:
         path: A dataset folder or a Hub id.

@@ -41,9 +41,11 @@ from .evaluation.progress import percent_bar
 
 
 class GzslEvaluation(Result, Record, rows="results"):
-    """`semantics` described the classes, and `signatures` says where they came from.
+    """Each method's accuracies, in `results`.
 
-    `tested` counts the test images, and `twins` are classes with one signature between them.
+    `semantics` says what described the classes, such as "24 attributes", and `signatures` where
+    that came from. `tested` counts the test images. `twins` lists classes whose signatures are
+    identical.
     """
 
     config: str
@@ -109,7 +111,10 @@ def evaluate_gzsl(
     device: str = "auto",
     workers: int | None = None,
 ) -> GzslEvaluation:
-    """Train GZSL methods on a config's class signatures, and score them.
+    """Score class signatures by zero-shot learning.
+
+    It trains GZSL methods with a config's class signatures, and tests them on seen and unseen
+    classes.
 
     Args:
         path: A dataset folder or a Hub id.

@@ -11,9 +11,10 @@ from ..schemas.manifest import DEFAULT
 
 
 def export_clevr(path: FolderLike, out: str | Path, config: str = DEFAULT) -> Export:
-    """Write `images/SPLIT/` and `scenes/CLEVR_SPLIT_scenes.json` into the new folder `out`.
+    """Write images and CLEVR's scene files.
 
-    The objects are the true ones. Each scene also carries the config's `attributes`.
+    The new folder gets `images/SPLIT/` and `scenes/CLEVR_SPLIT_scenes.json`. The objects are the
+    true ones. Each scene also has the config's `attributes`.
 
     Args:
         path: A rendered dataset's folder or Hub id.

@@ -11,10 +11,11 @@ from ..schemas.manifest import DEFAULT
 
 
 def export_coco(path: FolderLike, out: str | Path, config: str = DEFAULT) -> Export:
-    """Write `images/SPLIT/` and `annotations/instances_SPLIT.json` into the new folder `out`.
+    """Write images, boxes and masks in COCO's format.
 
-    Rendered objects become instances of attributes, with masks. A photo's one box becomes an
-    instance of its class, with keypoints.
+    The new folder gets `images/SPLIT/` and `annotations/instances_SPLIT.json`. A rendered object
+    becomes an instance of its attribute, with a mask. A photo's one box becomes an instance of its
+    class, with keypoints.
 
     Args:
         path: A dataset folder or a Hub id.

@@ -49,9 +49,10 @@ def export_label_studio(
     *,
     list_file: str | Path | None = None,
 ) -> LabelStudioExport:
-    """Write `images/`, `tasks.json` and `label-config.xml` into the new folder `out`.
+    """Write tasks with predictions for Label Studio.
 
-    `relabel` reads the answers from Label Studio's JSON export.
+    The new folder gets `images/`, `tasks.json` and `label-config.xml`. `relabel` reads the answers
+    back from Label Studio's JSON export.
 
     Args:
         path: A dataset folder or a Hub id, with images.

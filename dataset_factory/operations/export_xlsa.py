@@ -46,7 +46,10 @@ def export_xlsa(
     device: str = "auto",
     overwrite: bool = False,
 ) -> XlsaExport:
-    """Write res101.mat and att_splits.mat into the folder `out`, with the config's class matrix.
+    """Write the two MAT files that GZSL code reads.
+
+    res101.mat holds the image features. att_splits.mat holds the splits and the config's class
+    matrix.
 
     Args:
         path: A dataset folder or a Hub id.

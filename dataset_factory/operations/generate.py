@@ -48,7 +48,10 @@ _BATCH_ROWS = 100
 
 @dataclass(frozen=True)
 class GenerateResult(Result):
-    """`rendered` and `seconds` count this call alone. `devices` are all that rendered an image."""
+    """The rendered dataset, with the number of images in each of its `splits`.
+
+    `rendered` and `seconds` count only this call. `devices` lists all that rendered any image.
+    """
 
     path: str
     classes: int
@@ -87,10 +90,11 @@ def generate(
     ray: str | None = None,
     python: str | Path | None = None,
 ) -> GenerateResult:
-    """Render α-CLEVR, or another recipe, into a dataset folder.
+    """Render α-CLEVR, or another recipe.
 
-    An unfinished folder is resumed. A finished one gets the images and the rates that it lacks,
-    and its rows keep their splits. Both need the other settings that they were begun with.
+    The same command resumes a run that was stopped. On a finished folder it adds the images and
+    noise rates that are missing, and existing rows keep their splits. Either way, the other options
+    must be those that the folder was begun with.
 
     Args:
         path: A new or empty folder, or one that this function began.

@@ -41,7 +41,7 @@ def import_cub(
     seen_groups: Sequence[int] = (1, 2),
     seed: int = 0,
 ) -> Info:
-    """Make a dataset from CUB-200-2011, whole or in part.
+    """Import CUB-200-2011, whole or in part.
 
     Args:
         source: CUB's .tgz or .zip archive, or a folder in or below which it is unpacked.

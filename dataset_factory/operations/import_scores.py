@@ -24,9 +24,10 @@ def import_scores(
     image_column: str | None = None,
     overwrite: bool = False,
 ) -> ImportedConfig:
-    """Add a model's probabilities as a config, and score them against `default`.
+    """Add your own model's predictions, and score them.
 
-    Rows and columns may stand in any order. Attributes and whole splits may be left out.
+    They become a config, which is scored against `default`. Rows and columns may be in any order.
+    Attributes and whole splits may be left out.
 
     Args:
         path: The dataset folder.

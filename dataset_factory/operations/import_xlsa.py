@@ -55,7 +55,9 @@ def import_xlsa(
     title: str = "Image features in the xlsa17 layout",
     seed: int = 0,
 ) -> Info:
-    """Make a dataset from the folder `source`, which has res101.mat and att_splits.mat.
+    """Import a benchmark's features, signatures and splits.
+
+    It reads res101.mat and att_splits.mat, as in the xlsa17 benchmark.
 
     Args:
         source: The folder with the two files.

@@ -83,7 +83,7 @@ class Info(Result, rows="configs"):
 
 
 def info(path: FolderLike) -> Info:
-    """Describe a dataset folder or a published dataset.
+    """Show a dataset's configs, questions and latest edits.
 
     Args:
         path: A dataset folder or a Hub id.

@@ -34,9 +34,10 @@ Spans = dict[str, tuple[int, int]]
 
 
 def join(source: FolderLike, photos: str | Path, path: str | Path) -> Info:
-    """Write a dataset that was published without its photos to a folder, with an `image` column.
+    """Join published labels to your copy of their photos.
 
-    Photos are found by name. Those that are not the photos that were labelled are refused.
+    It makes a whole dataset from one that was published without photos. Photos are found by name,
+    and checked against their published fingerprints.
 
     Args:
         source: The labels: a Hub id or a dataset folder.

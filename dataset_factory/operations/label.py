@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..folder import FolderLike
 from ..folder.spreadsheet import to_csv_bytes
 from ..labelling.given_images import GivenImages
 from ..labelling.labeller import Labeller
@@ -59,12 +60,17 @@ class LabelResult(Result):
         rows = ([file, ", ".join(self.positives(i))] for i, file in enumerate(self.files))
         return text_table(["image", "attributes"], rows)
 
+    def table_rows(self) -> object:
+        """1, 0 or -1 for each attribute, by file."""
+        rows = (dict(zip(self.attributes, row, strict=True)) for row in self.labels.tolist())
+        return dict(zip(self.files, rows, strict=True))
+
     def as_json(self) -> object:
         return {"method": self.method, "images": list(self.records())}
 
 
 def label(
-    path: str | Path,
+    path: FolderLike,
     images: str | Path,
     out: str | Path | None = None,
     *,
@@ -75,7 +81,7 @@ def label(
     text_model: str | Path | None = None,
     device: str = "auto",
 ) -> LabelResult:
-    """Label one image, or all below a folder, with a saved annotator.
+    """Label new photos with a saved annotator.
 
     Args:
         path: A dataset folder, a Hub id, or an annotator's safetensors file.

@@ -30,10 +30,11 @@ class NoiseResult(Result):
 
 
 def noise(path: FolderLike, walr: float, seed: int = 0, kind: str = "uniform") -> NoiseResult:
-    """Add a copy of `default` with wrong training labels.
+    """Add a config with wrong training labels.
 
-    It is called `walr-RATE`, followed by any kind but uniform and any seed but 0. The test splits
-    keep the files of `default`. A config that exists already is remade only if it is stale.
+    It is a copy of `default`, called `walr-RATE`. A kind other than uniform and a seed other than 0
+    are added to the name. Test labels stay right. If the config exists, it is made again only when
+    it is stale.
 
     Args:
         path: The dataset folder.

@@ -56,10 +56,10 @@ def plan(
     keep_seen: bool = False,
     config: str = DEFAULT,
 ) -> Plan:
-    """Choose `budget` attributes of a dataset or a vocabulary file, or the fewest that will do.
+    """Say which attributes to label, to synthesize the rest.
 
-    They have each adjective and part `times` times. With `keep_seen` they include every attribute
-    that is seen already.
+    The choice includes each adjective and each part `times` times. Without a `budget`, it is as
+    small as possible.
 
     Args:
         source: A vocabulary, its file, a dataset folder or a Hub id.

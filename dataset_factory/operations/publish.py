@@ -40,7 +40,10 @@ class PublishedFile:
 
 @dataclass(frozen=True)
 class Publication(Result, rows="files"):
-    """What was published, or in a dry run would be. `kept_configs` are those only the Hub has."""
+    """What was published, or what a dry run would publish.
+
+    `kept_configs` are on the Hub and not in this upload. They stay there.
+    """
 
     repo: str
     url: str
@@ -82,9 +85,10 @@ def publish(
     prune: bool = False,
     dry_run: bool = False,
 ) -> Publication:
-    """Validate a dataset, and upload what a repository on the Hugging Face Hub lacks of it.
+    """Validate a dataset and upload it to the Hugging Face Hub.
 
-    Stale configs and results are refused. Photos go up without their metadata.
+    Only the files that the repository lacks are sent. Stale configs and results are refused. Photos
+    are uploaded without their metadata.
 
     Args:
         path: A dataset folder, or the Hub id of a dataset to copy.

@@ -12,7 +12,9 @@ from .info import Info, info
 
 
 def pull(repo: str, path: str | Path, *, config: str | Sequence[str] | None = None) -> Info:
-    """Download a published dataset into a new folder, from which updates can be published.
+    """Download a published dataset into a new folder.
+
+    You can edit that folder, and publish it as an update.
 
     Args:
         repo: `USER/REPO`, or `USER/REPO@TAG` for a release.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..annotators.features.cache import KEY_BYTES, FeatureCache
 from ..editing import commit, locked
-from ..folder import Editor, Folder
+from ..folder import Editor, Folder, FolderLike
 from ..folder.copies import digests_in
 from ..folder.edits.step import without_names
 from ..folder.layout import CARD, HIDDEN, MANIFEST, is_report
@@ -46,7 +46,7 @@ class Purged(Result):
         )
 
 
-def purge(path: str | Path) -> Purged:
+def purge(path: FolderLike) -> Purged:
     """Erase removed photos and old names from the folder. It ends undo.
 
     It deletes the undo records, the cached features of photos that the dataset lacks, outdated

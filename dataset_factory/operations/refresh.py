@@ -62,11 +62,12 @@ def _name(item: Stale) -> str:
 def refresh(
     path: FolderLike, *, dry_run: bool = False, drop: bool = False, device: str = "auto"
 ) -> Refreshed:
-    """Make stale configs again, parents first, and then measure stale results again.
+    """Remake the configs and results that edits made stale.
 
-    Each is made with the options that it had. Whoever wrote the dataset, this runs only `noise`,
-    `annotate`, `fill`, `audit` and `evaluate`, and none that names a local file or a method that
-    you haven't installed or fitted. Those are left, each with its command for you to run.
+    Each is made with the options that it had, and parents come first. A dataset may come from a
+    stranger, so this runs only `noise`, `annotate`, `fill`, `audit` and `evaluate`, and never with
+    a local file or a method that you haven't installed or fitted. For anything else it prints the
+    command, for you to run.
 
     Args:
         path: The dataset folder.

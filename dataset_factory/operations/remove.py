@@ -29,7 +29,9 @@ def remove(
     list_file: str | Path | None = None,
     config: str | Iterable[str] | None = None,
 ) -> Edit:
-    """Take rows out of every config, or take whole configs out. `undo` brings them back.
+    """Remove photos from every config, or remove a config.
+
+    `undo` brings them back.
 
     Args:
         path: The dataset folder.

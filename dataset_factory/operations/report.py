@@ -36,7 +36,7 @@ def report(
     config: str | Sequence[str] | None = None,
     with_images: bool = False,
 ) -> Report:
-    """Write one HTML page about a dataset. It needs no other file.
+    """Write one self-contained HTML page about a dataset.
 
     Args:
         path: A dataset folder or a Hub id.

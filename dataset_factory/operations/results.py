@@ -23,7 +23,9 @@ class Results(Result, rows="rows"):
 
 
 def results(path: FolderLike, format: str = "markdown") -> Results:
-    """The stored results of every config, each with its setup. Stale ones are marked.
+    """Print all stored results as Markdown, CSV or LaTeX.
+
+    Each comes with the options that it was measured with. Stale ones are marked.
 
     Args:
         path: A dataset folder or a Hub id.

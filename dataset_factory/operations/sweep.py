@@ -17,7 +17,7 @@ from ..annotators.registry import DEFAULT_BACKBONE, annotator_class, method_name
 from ..editing import edit
 from ..evaluation import gzsl as gzsl_protocol
 from ..evaluation.signatures import PROTOCOLS
-from ..folder import Folder
+from ..folder import Folder, FolderLike
 from ..folder.features import pooled_features
 from ..folder.spreadsheet import to_csv_bytes
 from ..labelling.job import Annotation
@@ -44,7 +44,7 @@ _WORKER_BYTES = 2 << 30
 
 
 @dataclass(frozen=True)
-class Sweep(Result):
+class Sweep(Result, rows="runs"):
     """`reused` runs came from an earlier call. `table` (CSV) and `plot` lie in the folder."""
 
     runs: tuple[Run, ...]
@@ -63,7 +63,7 @@ class Sweep(Result):
 
 
 def sweep(
-    path: str | Path,
+    path: FolderLike,
     *,
     walr: float | Iterable[float] = (0, 0.1, 0.3, 0.5),
     kinds: str | Iterable[str] = ("uniform",),
@@ -80,8 +80,9 @@ def sweep(
     workers: int | None = None,
     ray: str | None = None,
 ) -> Sweep:
-    """Train each annotator under each kind and rate of noise, and score its novel labels.
+    """Measure annotators under rising rates of label noise.
 
+    Each annotator is trained under each kind and rate of noise, and scored on the novel attributes.
     Finished runs are kept, so a second call computes only what is new.
 
     Args:

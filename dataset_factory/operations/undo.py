@@ -7,9 +7,10 @@ from .curation.outcome import Edit, outcome
 
 
 def undo(path: FolderLike, *, entry: str | None = None) -> Edit:
-    """Take back the last edit, or the last answer of a review. Call it again to go further back.
+    """Take back the last edit. Run it again to go further back.
 
-    What the edit made stale is fresh again, and what was made from the edit is stale.
+    An answer in the review page counts as an edit. What the edit made stale is fresh again, and
+    what was made after the edit becomes stale.
 
     Args:
         path: The dataset folder.

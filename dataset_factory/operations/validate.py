@@ -34,7 +34,9 @@ class Validation(Result):
 
 
 def validate(path: FolderLike, *, strict: bool = True, repair_card: bool = False) -> Validation:
-    """Check hashes, schemas, images, the card, and the agreement of labels, objects and classes.
+    """Check every file, table and label of a dataset.
+
+    That covers hashes, columns, images and the card, and whether labels, objects and classes agree.
 
     Args:
         path: A dataset folder or a Hub id.

@@ -77,7 +77,7 @@ def _configs(manifest: Manifest) -> Iterator[str]:
         yield text(config.provenance.description)
         if reason := config.provenance.settings.get("no_estimate"):
             yield f"There is no estimate of its quality. {text(reason)}"
-        if line := results.command(config):
+        if line := str(config.provenance.command):
             yield code(line, "sh")
     yield from _label_counts(manifest)
     yield from _history(manifest)

@@ -91,7 +91,7 @@ def _view(folder: Folder, name: str, labels: Labels) -> dict[str, Any]:
     return {
         "name": name,
         "description": config.provenance.description,
-        "command": results.command(config),
+        "command": str(config.provenance.command),
         "error_rate": results.error_rate(config) if config.provenance.parent else None,
         "stale": folder.manifest.stale_configs.get(name),
         "stale_results": folder.manifest.stale_results(name),

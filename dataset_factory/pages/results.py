@@ -1,6 +1,5 @@
 """A manifest's facts and measurements as tables of text, for the card and the report alike."""
 
-import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -72,12 +71,6 @@ def figure(value: object, digits: int = 3, half_width: object = None) -> str:
     shown = Figure(f"{value:,.{digits}f}" + ("" if half is None else f" ± {half:.{digits}f}"))
     shown.value, shown.half_width = value, half
     return shown
-
-
-def command(config: Config) -> str:
-    """The shell line that remakes a config, if one does."""
-    words = [" ".join(word.splitlines()) for word in config.provenance.command]
-    return shlex.join(["dataset-factory", *words]) if words else ""
 
 
 def row_count(manifest: Manifest) -> int:
