@@ -1,7 +1,7 @@
 """`manifest.json`: everything about a dataset except its rows."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Annotated, Literal, Self
 
 from pydantic import (
@@ -14,6 +14,7 @@ from pydantic import (
 )
 
 from .errors import DatasetFactoryError, counted, listing
+from .measurements import Measurements
 from .migration import command_from_words, from_format_1
 from .record import Record, explain, require_unique, versioned_json
 from .remake import NO_COMMAND, Command
@@ -142,6 +143,34 @@ class Config(Record):
     inputs: dict[str, str] = {}
     own_matrix: bool = False
     counts: LabelCounts | None = None
+
+    @property
+    def measured(self) -> Measurements:
+        """The `results`, as typed records."""
+        try:
+            return Measurements.model_validate(self.results)
+        except ValidationError as error:
+            raise DatasetFactoryError(f"A stored result is damaged: {explain(error)}") from error
+
+    def with_measured(self, measured: Measurements) -> Self:
+        """Store changed results. Each keeps just the keys that it had, since those have origins."""
+        if measured == self.measured:
+            return self
+        new = measured.model_dump(mode="json")
+        kept = {name: {key: new[name][key] for key in old} for name, old in self.results.items()}
+        return self.replace(results=kept)
+
+    def renamed(self, new: Callable[[str], str]) -> Self:
+        """`new` gives each attribute's new name."""
+        settings = dict(self.provenance.settings)
+        for key in ("without_evidence", "without_positives"):  # an annotator's lists of attributes
+            if isinstance(names := settings.get(key), list):
+                settings[key] = [new(str(name)) for name in names]
+        return self.with_measured(self.measured.renamed(new)).replace(
+            attributes=list(map(new, self.attributes)),
+            seen_attributes=list(map(new, self.seen_attributes)),
+            provenance=self.provenance.replace(settings=settings),
+        )
 
     @property
     def rows(self) -> dict[str, int]:

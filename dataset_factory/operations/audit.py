@@ -23,6 +23,7 @@ from ..schemas.errors import DatasetFactoryError, check_seed
 from ..schemas.files import write_atomically
 from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT
+from ..schemas.measurements import Suspect
 from ..schemas.record import Record
 from ..schemas.remake import remake_command
 from ..schemas.result import Result, lines, text_table
@@ -31,23 +32,6 @@ from .curation.table_output import csv_target
 
 #: How many suspects the manifest keeps for the report.
 RECORDED = 200
-
-
-class Suspect(Record):
-    """A label that is wrong with this `probability`.
-
-    `suggested` differs from `given` only where the change is more likely right than wrong.
-    `instead` is, for a positive label, the likeliest other value of its `one_of` group, or else
-    the attribute that seems to be at its location, if there is one.
-    """
-
-    id: str
-    split: str
-    attribute: str
-    given: int
-    suggested: int
-    probability: float
-    instead: str | None = None
 
 
 class SplitNoise(Record):

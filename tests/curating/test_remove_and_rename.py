@@ -4,6 +4,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import dataset_factory as df
+from dataset_factory.editing import edit
 from support.folders import rows, visible
 from support.own_photos import write_photos
 
@@ -69,6 +70,29 @@ def test_an_attribute_is_renamed_everywhere_and_nothing_goes_stale(released):
     assert df.validate(released).valid
     df.undo(released)
     assert visible(released) == files
+
+
+def test_a_rename_changes_only_the_fields_of_a_result_that_hold_attributes(toy):
+    df.rename(toy, "red square", "train")
+    suspect = {"id": "3-3", "split": "train", "attribute": "train", "instead": "train"}
+    suspect |= {"given": 1, "suggested": 0, "probability": 0.9}
+    audit = {"splits": {"train": {"rate": 0.1}}, "suspects": [suspect]}
+    group = {"name": "train, …", "attributes": ["train", "bus"], "rows": 9, "accuracy": 1}
+    scores = {"splits": ["train"], "per_attribute": [{"name": "train"}], "groups": [group]}
+    with edit(toy) as editor:
+        editor.put_result("default", "audit", audit)
+        editor.put_result("default", "attributes", scores)
+    df.rename(toy, "train", "tram")
+    assert df.Folder.open(toy).manifest.config("default").results == {
+        "audit": audit | {"suspects": [suspect | {"attribute": "tram", "instead": "tram"}]},
+        "attributes": {
+            "splits": ["train"],
+            "per_attribute": [{"name": "tram"}],
+            "groups": [
+                {"name": "tram, …", "attributes": ["tram", "bus"], "rows": 9, "accuracy": 1}
+            ],
+        },
+    }
 
 
 def test_a_renamed_class_loads_under_its_new_name(toy, load):

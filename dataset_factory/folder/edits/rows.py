@@ -1,10 +1,9 @@
 """Adding rows to `default`, taking rows out of every config, and putting them back."""
 
 import json
-from collections.abc import Collection, Container, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
 from pathlib import PurePosixPath
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -119,9 +118,8 @@ def forget_missing_rows(editor: Editor) -> None:
             for role, file in config.extras.items()
             if _ids_in(editor.folder, file) <= splits.keys()
         }
-        editor.put_config(
-            name, config.replace(extras=extras, results=_only(config.results, splits))
-        )
+        measured = config.measured.only_rows(splits)
+        editor.put_config(name, config.with_measured(measured).replace(extras=extras))
 
 
 def names_of(folder: Folder) -> dict[str, list[str]]:
@@ -206,13 +204,3 @@ def _ids_in(folder: Folder, file: FileRecord) -> set[str]:
     with safe_open(folder.path(file), "numpy") as opened:
         listed = json.loads((opened.metadata() or {}).get("ids", "[]"))
     return {row for entry in listed for row in ([entry] if isinstance(entry, str) else entry)}
-
-
-def _only(value: Any, ids: Container[str]) -> Any:
-    """A result without the entries, such as suspects, whose `id` is none of these."""
-    if isinstance(value, dict):
-        return {key: _only(item, ids) for key, item in value.items()}
-    if isinstance(value, list):
-        kept = (v for v in value if not (isinstance(v, dict) and "id" in v) or v["id"] in ids)
-        return [_only(item, ids) for item in kept]
-    return value
