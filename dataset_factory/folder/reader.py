@@ -21,10 +21,12 @@ from ..schemas.labels import ARRAY_COLUMNS, Labels
 from ..schemas.manifest import DEFAULT, FileRecord, Manifest
 from . import class_matrix
 from .answer_column import AnswerColumn
+from .answer_table import answer_table
 from .layout import EDITED_ROWS, HIDDEN, MANIFEST, absolute, before_git
 
 if TYPE_CHECKING:
     from datasets import DatasetDict
+    from pandas import DataFrame
 
     from .notebook import PhotoGrid
 
@@ -242,6 +244,24 @@ class Folder:
     def _repr_html_(self) -> str | None:
         first = next(iter(self.manifest.configs), None)
         return first and self.show(first)._repr_html_()
+
+    def to_pandas(self, config: str = DEFAULT) -> "DataFrame":
+        """A config's answers, with a row for each photo and a column for each question.
+
+        The index is `id`. A cell holds an option, "yes", "no" or "not applicable", and is missing
+        where the answer is unknown. A model's answers have `QUESTION_confidence` and
+        `QUESTION_origin` beside them. `relabel` takes the frame back, and by its column
+        `as_exported` finds the cells that you have changed.
+
+        Args:
+            config: The config to read.
+
+        Example:
+            >>> frame = folder.to_pandas("filled")
+            >>> frame.loc["17.jpg", "colour"] = "blue"
+            >>> relabel(folder, frame)
+        """
+        return answer_table(self, config).to_pandas().set_index("id")
 
     def class_matrix(self, config: str = DEFAULT) -> np.ndarray:
         """The (classes, attributes) matrix of a config, with NaN for unknown.

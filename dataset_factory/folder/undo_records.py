@@ -25,14 +25,14 @@ def last_record(root: Path, history: Sequence[HistoryEntry]) -> Path:
 def drop_unreachable(root: Path, history: Sequence[HistoryEntry]) -> None:
     """Delete the records of steps that are too old, were undone or were never committed."""
     last = _steps(history)
-    for path, step in _records(root).items():
+    for path, step in all_records(root).items():
         if not last - DEPTH < step < last and not (history and path == last_record(root, history)):
             path.unlink()
 
 
 def drop_all(root: Path) -> int:
     """Gives the number of records that there were."""
-    records = _records(root)
+    records = all_records(root)
     for path in records:
         path.unlink()
     return len(records)
@@ -42,6 +42,7 @@ def _steps(history: Sequence[HistoryEntry]) -> int:
     return sum(entry.steps for entry in history)
 
 
-def _records(root: Path) -> dict[Path, int]:
+def all_records(root: Path) -> dict[Path, int]:
+    """Each record that the folder has, with the number of its step."""
     names = ((path, _NAME.fullmatch(path.name)) for path in (root / _FOLDER).glob("*.zip"))
     return {path: int(name[1]) for path, name in names if name}

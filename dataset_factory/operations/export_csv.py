@@ -1,14 +1,14 @@
 """`export csv`: a config's labels as one table, which imports again unchanged."""
 
-import json
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from ..exports.label_table import label_cells
 from ..folder import Folder
+from ..folder.answer_table import file_names
+from ..folder.export_marks import AS_EXPORTED, LABELS, Columns, marks
 from ..folder.spreadsheet import to_csv_bytes
 from ..hub.access import open_dataset
 from ..schemas.answers import conflicts
@@ -21,8 +21,7 @@ from ..schemas.vocabulary import Vocabulary
 from ..sources.labels.cells import tidy
 from ..sources.vocabulary.writing import WRITTEN_BY_US, exact_yaml, vocabulary_beside
 
-#: The cells for the labels 0, 1 and -1. pandas and R read NA as missing, and so does the import.
-_CELLS = np.array([0, 1, "NA"], object)
+_HEADINGS = {"id", "image", "split", "locations", AS_EXPORTED}
 
 
 @dataclass(frozen=True)
@@ -72,13 +71,13 @@ def export_csv(
         if not old.startswith(WRITTEN_BY_US.encode()):
             raise DatasetFactoryError(f"{beside} exists and is no export. Choose another name.")
         refuse_existing(beside, overwrite)
-    before, after = _image_columns(folder, config, labels), _location_column(labels, words)
-    if taken := [name for name in labels.names if tidy(name) in {*before, *after}]:
+    others = {*_HEADINGS, "class"} if folder.manifest.source.classified else _HEADINGS
+    if taken := [name for name in labels.names if tidy(name) in others]:
         raise DatasetFactoryError(
             f"The attribute {listing(taken)} is named like another column. `rename` it first."
         )
-    columns = [*before.values(), *_CELLS[labels.attributes].T, *after.values()]
-    table = to_csv_bytes([*before, *labels.names, *after], zip(*columns, strict=True))
+    columns = _columns(folder, config, labels)
+    table = to_csv_bytes(list(columns), zip(*columns.values(), strict=True))
     target.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(target, table)
     write_atomically(beside, vocabulary)
@@ -92,37 +91,17 @@ def _obeyed_groups(vocabulary: Vocabulary, labels: np.ndarray) -> Vocabulary:
     return vocabulary.replace(one_of=[group for group in vocabulary.one_of if group not in groups])
 
 
-def _image_columns(folder: Folder, config: str, labels: Labels) -> dict[str, Any]:
+def _columns(folder: Folder, config: str, labels: Labels) -> Columns:
     """`image` is the name of the file, and `id` is there only where it is something else."""
-    manifest, columns = folder.manifest, {"image": labels.ids}
-    if "file_name" in manifest.config(config).columns:
-        tables = folder.batches(config, ["file_name"])
-        files = np.concatenate([table["file_name"].to_numpy() for _, table in tables])
-        if (files != labels.ids).any():
-            columns = {"id": labels.ids, "image": files}
-    if manifest.source.classified:
-        columns["class"] = np.array([*manifest.class_names, "NA"], object)[labels.label]
-    return {**columns, "split": labels.split}
-
-
-def _location_column(labels: Labels, vocabulary: Vocabulary) -> dict[str, list[str]]:
-    places: list[list[dict[str, Any]]] = [[] for _ in range(len(labels))]
-    for row, place in _places(labels, vocabulary):
-        places[row].append(place)
-    cells = [json.dumps(some, ensure_ascii=False) if some else "" for some in places]
-    return {"locations": cells} if any(cells) else {}
-
-
-def _places(labels: Labels, vocabulary: Vocabulary) -> Iterator[tuple[int, dict[str, Any]]]:
-    at = labels.locations
-    for row, column, (x, y) in zip(at.row, at.attribute, _short(at.xy), strict=True):
-        yield row, {"attribute": labels.names[column], "x": x, "y": y}
-    if labels.keypoints is not None:
-        shown = np.nonzero(~np.isnan(labels.keypoints[..., 0]))
-        for row, column, (x, y) in zip(*shown, _short(labels.keypoints[shown]), strict=True):
-            yield row, {"part": vocabulary.keypoints[column], "x": x, "y": y, "visible": 1}
-
-
-def _short(xy: np.ndarray) -> list[list[float]]:
-    """float32 values with the fewest digits that give them back."""
-    return list(xy.astype(np.float32).astype(str).astype(float).tolist())
+    files, cells = file_names(folder, config), label_cells(labels, folder.manifest)
+    columns = {"image": labels.ids}
+    if files is not None and (files != labels.ids).any():
+        columns = {"id": labels.ids, "image": files}
+    shown = {"class": cells["class"]} if folder.manifest.source.classified else {}
+    shown |= {"split": labels.split, **cells}
+    if not any(shown["locations"]):
+        del shown["locations"]
+    given = None
+    if config != DEFAULT:
+        given = label_cells(folder.labels(DEFAULT).align(labels.ids), folder.manifest)
+    return {**columns, **shown, AS_EXPORTED: marks(LABELS, labels.ids, shown, given)}

@@ -7,7 +7,6 @@ import numpy as np
 
 from ..editing import edit
 from ..folder import Folder
-from ..folder.edits.cells import summary_of
 from ..folder.edits.changes import KEEP, LabelChanges
 from ..folder.edits.labels import change_labels, follow_classes
 from ..folder.edits.rows import splits_of
@@ -17,8 +16,9 @@ from ..schemas.errors import DatasetFactoryError, counted, listing
 from ..schemas.keywords import takes
 from ..sources.images.index import ImageIndex
 from ..sources.labels.options import LabelOptions
-from ..sources.labels.reading import Files, GivenLabels, as_paths
+from ..sources.labels.reading import Files, GivenLabels, as_list
 from .curation.new_names import class_numbers, read_for
+from .curation.old_exports import edited_parts
 from .curation.outcome import Edit, outcome
 
 
@@ -29,17 +29,22 @@ def relabel(
     *,
     locations: Files = None,
     new_names: bool = False,
+    overwrite: bool = False,
     **reading: Any,
 ) -> Edit:
     """Give `default` the labels, locations and classes that files name. All else stays.
 
-    An empty cell changes nothing, and `?` makes a label unknown. Rows keep their splits.
+    An empty cell changes nothing, and `?` makes an answer unknown. Rows keep their splits.
+
+    Of an export or a frame from `Folder.to_pandas`, only the cells that someone has edited count.
+    So an old export never undoes newer work, and a model's answers don't become given ones.
 
     Args:
         path: The dataset folder.
         files: Label files in any layout that `import_folder` reads, or `audit`'s suspects.
         locations: Files with the columns `image`, `x`, `y`, and `attribute` or `part`.
         new_names: Take attributes and classes that the dataset lacks as new, and not as slips.
+        overwrite: Take an export's edited cells even where the dataset has changed since.
         unlisted: With "absent", a label that is left out of a labelled row becomes 0.
         **reading: How to read the label files, such as `ignore` or `encoding`.
 
@@ -51,23 +56,26 @@ def relabel(
         'Changed 12 labels in 9 rows'
     """
     options = LabelOptions(**reading | {"unlisted": reading.get("unlisted") or "unknown"})
-    if not (as_paths(files) or as_paths(locations)):
+    if not (as_list(files) or as_list(locations)):
         raise DatasetFactoryError("Give a file of labels, or one of `locations`.")
     with edit(path) as editor:
         step, entry = Step(editor), None
         index = ImageIndex.of_dataset(editor.folder)
-        given = read_for(step, as_paths(files), as_paths(locations), index, options, new_names)
+        edited = list(edited_parts(editor.folder, as_list(files), options.encoding, overwrite))
+        if not (edited or as_list(locations)):
+            return outcome(editor.manifest, None)
+        given = read_for(step, edited, as_list(locations), index, options, new_names)
         _note_other_splits(editor.folder, given)
         changed = change_labels(
             step, _changes(given, class_numbers(step, given.classes, new_names))
         )
         follow_classes(step)
         if editor.manifest != step.before:
-            summary = summary_of(changed) if changed.rows else "Changed no label"
+            summary = changed.describe() if changed.rows else "Changed no label"
             if new := len(given.vocabulary.names) - len(step.before.vocabulary.names):
                 summary += f", with {counted(new, 'new attribute')}"
             entry = step.finish("relabel", summary, changed.rows, changed.labels)
-    return outcome(editor.manifest, entry)
+    return outcome(editor.manifest, entry, changed)
 
 
 def _changes(given: GivenLabels, label: np.ndarray) -> LabelChanges:

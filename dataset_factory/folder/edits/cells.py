@@ -12,7 +12,7 @@ from ...schemas.vocabulary import positions
 from ..editor import Editor
 from .changes import KEEP, LabelChanges
 from .changes import Conflict as Conflict
-from .labels import Changed, change_labels
+from .labels import change_labels
 from .step import Step
 
 
@@ -59,11 +59,7 @@ def set_cells(editor: Editor, cells: Sequence[Cell], reviewed: bool = True) -> H
         return None
     if reviewed:
         return step.finish("review", "Reviewed", len(changes.ids), changed.labels)
-    return step.finish("relabel", summary_of(changed), changed.rows, changed.labels)
-
-
-def summary_of(changed: Changed) -> str:
-    return changed.describe()
+    return step.finish("relabel", changed.describe(), changed.rows, changed.labels)
 
 
 def as_changes(cells: Sequence[Cell], attributes: Sequence[str]) -> LabelChanges:

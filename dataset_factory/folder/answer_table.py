@@ -1,0 +1,143 @@
+"""A config as a table with a row for each photo and a column for each question."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from ..schemas.answers import per_question, to_answers
+from ..schemas.columns import MODEL_LABEL
+from ..schemas.errors import DatasetFactoryError, listing
+from ..schemas.guesses import Guesses
+from ..schemas.labels import Labels, to_matrix
+from ..schemas.manifest import DEFAULT, Manifest
+from ..schemas.model_answers import confidence
+from ..schemas.vocabulary import positions
+from .export_marks import ANSWERS, AS_EXPORTED, Columns, marks
+
+if TYPE_CHECKING:
+    from .reader import Folder
+
+CONFIDENCE, ORIGIN = "{}_confidence", "{}_origin"
+#: The cells of an origin column.
+GIVEN, MODEL = "given", "model"
+
+
+def answer_table(
+    folder: Folder, config: str = DEFAULT, ids: Sequence[str] | None = None
+) -> pa.Table:
+    """The table of `Folder.to_pandas`, with `id` as its first column. `ids` chooses rows."""
+    manifest, labels = folder.manifest, folder.labels(config)
+    rows = (
+        np.arange(len(labels)) if ids is None else np.array(positions(ids, labels.ids, "ids"), int)
+    )
+    labels = _with_all_attributes(labels, manifest.config(DEFAULT).attributes)
+    cells = answer_cells(labels, manifest)
+    named = [("id", labels.ids), *_answer_columns(folder, config, labels, cells), *cells.items()]
+    named += [("split", labels.split), *_file_names(folder, config, labels.ids)]
+    _check_headings([name for name, _ in named] + [AS_EXPORTED])
+    columns = {name: column[rows] for name, column in named}
+    given = None
+    if config != DEFAULT:
+        given = answer_cells(folder.labels(DEFAULT).align(columns["id"]), manifest)
+    shown = {name: column for name, column in columns.items() if column.dtype == object}
+    columns[AS_EXPORTED] = marks(ANSWERS, shown.pop("id"), shown, given)
+    return pa.table(
+        {
+            name: pa.array(
+                column, pa.string() if column.dtype == object else None, from_pandas=True
+            )
+            for name, column in columns.items()
+        }
+    )
+
+
+def answer_cells(labels: Labels, manifest: Manifest) -> Columns:
+    """The cells that `relabel` can change: the answers, and the class if there are classes.
+
+    `labels` has the attributes of `default`.
+    """
+    vocabulary = manifest.vocabulary_of(DEFAULT)
+    names = [question.name for question in vocabulary.questions]
+    cells = dict(zip(names, to_answers(labels.attributes, vocabulary).T, strict=True))
+    if manifest.source.classified and "class" not in map(str.lower, names):
+        cells["class"] = np.array([*manifest.class_names, None], object)[labels.label]
+    return cells
+
+
+def _with_all_attributes(labels: Labels, names: tuple[str, ...]) -> Labels:
+    """The labels over these attributes. Those that their config lacks are unknown."""
+    own = np.array(positions(labels.names, names))
+
+    def widened(values: np.ndarray, nothing: float) -> np.ndarray:
+        wide = np.full((len(values), len(names)), nothing, values.dtype)
+        wide[:, own] = values
+        return wide
+
+    scores = None if labels.scores is None else widened(labels.scores, np.nan)
+    attributes = widened(labels.attributes, -1)
+    return replace(labels, names=names, attributes=attributes, scores=scores, peaks=None)
+
+
+def _answer_columns(
+    folder: Folder, config: str, labels: Labels, cells: Columns
+) -> Iterator[tuple[str, np.ndarray]]:
+    """Each question's column, which is taken out of `cells`, with its confidence and origin."""
+    vocabulary = folder.manifest.vocabulary_of(DEFAULT)
+    by_model, scores = _model_labels(folder, config, labels)
+    sure = None if scores is None else confidence(scores, labels.attributes, vocabulary)
+    guessed = None if by_model is None else per_question(by_model, vocabulary)
+    for number, question in enumerate(vocabulary.questions):
+        yield question.name, (answers := cells.pop(question.name))
+        if guessed is not None and sure is not None:
+            rounded = sure[:, number].astype(float).round(4)
+            yield CONFIDENCE.format(question.name), np.where(guessed[:, number], rounded, np.nan)
+        if guessed is not None:
+            origin = np.where(guessed[:, number], MODEL, GIVEN).astype(object)
+            yield ORIGIN.format(question.name), np.where(np.equal(answers, None), None, origin)
+
+
+def _model_labels(
+    folder: Folder, config: str, labels: Labels
+) -> tuple[np.ndarray | None, np.ndarray | None]:
+    """(N, A) which labels are a model's, and that model's scores. None where there are none."""
+    manifest, record = folder.manifest, folder.manifest.config(config)
+    if "origin" not in record.columns:
+        return None if labels.scores is None else labels.attributes >= 0, labels.scores
+    by_model = np.zeros(labels.attributes.shape, bool)
+    by_model[:, positions(record.attributes, labels.names)] = np.concatenate(
+        [
+            to_matrix(table["origin"]) == MODEL_LABEL
+            for _, table in folder.batches(config, ["origin"])
+        ]
+    )
+    for name, revision in manifest.revisions(record.inputs).items():
+        if revision == record.inputs[name] and "scores" in manifest.config(name).columns:
+            return by_model, Guesses.of(folder.labels(name), labels).scores
+    return by_model, labels.scores
+
+
+def _file_names(folder: Folder, config: str, ids: np.ndarray) -> list[tuple[str, np.ndarray]]:
+    """The column `file_name`, unless the ids are those names."""
+    files = file_names(folder, config)
+    return [] if files is None or (files == ids).all() else [("file_name", files)]
+
+
+def file_names(folder: Folder, config: str) -> np.ndarray | None:
+    if "file_name" not in folder.manifest.config(config).columns:
+        return None
+    tables = folder.batches(config, ["file_name"])
+    return np.concatenate([table["file_name"].to_numpy() for _, table in tables])
+
+
+def _check_headings(headings: Sequence[str]) -> None:
+    counts = Counter(heading.lower() for heading in headings)
+    if twice := [repr(heading) for heading, count in counts.items() if count > 1]:
+        raise DatasetFactoryError(
+            f"The table would have two columns named {listing(twice)}. `rename` the question first."
+        )
