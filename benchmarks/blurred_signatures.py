@@ -13,8 +13,8 @@ import numpy as np
 from dataset_factory import Folder
 from dataset_factory.annotators.bases import Bases
 from dataset_factory.evaluation.gzsl import METHODS, score_gzsl
-from dataset_factory.operations.evaluation.class_signatures import attribute_signatures
-from dataset_factory.operations.evaluation.gzsl_inputs import image_features
+from dataset_factory.measuring.class_signatures import attribute_signatures
+from dataset_factory.measuring.gzsl_inputs import image_features
 
 
 def neighbours(matrix: np.ndarray, bases: Bases) -> np.ndarray:

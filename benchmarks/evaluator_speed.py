@@ -22,8 +22,8 @@ from dataset_factory.evaluation.forest import ZeroShotForest
 from dataset_factory.evaluation.gzsl import ale
 from dataset_factory.evaluation.gzsl.task import Task, validation_task
 from dataset_factory.folder.annotated import scored_config
-from dataset_factory.operations.evaluation.forest_inputs import forest_task
-from dataset_factory.operations.evaluation.gzsl_inputs import image_features
+from dataset_factory.measuring.forest_inputs import forest_task
+from dataset_factory.measuring.gzsl_inputs import image_features
 
 T = TypeVar("T")
 PLAIN_RATES = (0.01, 0.03, 0.1, 0.3)

@@ -19,7 +19,7 @@ from dataset_factory.annotators.baselines.score_noise import noise_levels, noisy
 from dataset_factory.evaluation.accuracy import half_width
 from dataset_factory.evaluation.forest_protocol import METHODS, ForestTask, Scored, score_forests
 from dataset_factory.folder.annotated import scored_config
-from dataset_factory.operations.evaluation.forest_inputs import forest_task
+from dataset_factory.measuring.forest_inputs import forest_task
 
 SHOTS = (5, 20, 100)
 WEIGHTS = (0.0, 0.25, 0.5, 0.75, 1.0)

@@ -16,7 +16,7 @@ from dataset_factory.annotators.validation_rows import share_of_each
 from dataset_factory.evaluation.gzsl import score_gzsl
 from dataset_factory.evaluation.gzsl.task import HELD_OUT_CLASSES, HELD_OUT_IMAGES
 from dataset_factory.evaluation.signatures import MARGIN, protocol_rows
-from dataset_factory.operations.evaluation.gzsl_inputs import image_features
+from dataset_factory.measuring.gzsl_inputs import image_features
 
 FIGURES = ("zsl", "harmonic", "calibrated_harmonic")
 

@@ -13,17 +13,17 @@ from ..schemas.remake import NO_COMMAND, Command
 from .names import hub_id
 
 
-def open_dataset(source: FolderLike) -> Folder:
+def open_dataset(path: FolderLike) -> Folder:
     """Open a folder for reading, or a published dataset, whose files arrive as they are read."""
-    if name := hub_id(source):
+    if name := hub_id(path):
         from .remote import open_published
 
         return open_published(name)
-    return Folder.open(source)
+    return Folder.open(path)
 
 
 def record_result(
-    source: FolderLike,
+    path: FolderLike,
     folder: Folder,
     config: str,
     evaluator: str,
@@ -37,11 +37,11 @@ def record_result(
     configs that were read besides this one and `default`. A result that can't be saved is no
     failure, since the caller still has it.
     """
-    if hub_id(source):
+    if hub_id(path):
         return
     measured = folder.manifest
     try:
-        with edit(source) as editor:
+        with edit(path) as editor:
             now = editor.manifest
             if config not in now.configs or _identity(now, config) != _identity(measured, config):
                 note(f"The result is not saved: {config!r} or its names were replaced meanwhile.")
@@ -53,7 +53,7 @@ def record_result(
                 forget_missing_rows(editor)
                 note("The dataset was edited meanwhile, so the result is saved as stale.")
     except OSError as error:
-        note(f"The result is not saved, since {source} can't be written: {error.strerror}.")
+        note(f"The result is not saved, since {path} can't be written: {error.strerror}.")
 
 
 def _identity(manifest: Manifest, config: str) -> object:

@@ -28,16 +28,16 @@ def parse(text: str) -> HubId:
     )
 
 
-def hub_id(source: object) -> HubId | None:
-    """The Hub id that `source` is, unless it could be meant as a path.
+def hub_id(path: object) -> HubId | None:
+    """The Hub id that `path` is, unless it could be meant as a path.
 
     `runs/alpha` is a path wherever `runs` exists, so that a mistyped folder is never looked up.
     """
-    if not isinstance(source, str):
+    if not isinstance(path, str):
         return None
-    if source.startswith(PREFIX):
-        return parse(source)
-    return None if os.path.lexists(source.split("/")[0] or "/") else _match(source)
+    if path.startswith(PREFIX):
+        return parse(path)
+    return None if os.path.lexists(path.split("/")[0] or "/") else _match(path)
 
 
 def _match(text: str) -> HubId | None:

@@ -12,21 +12,21 @@ from ..folder import FolderLike
 from ..folder.annotated import scored_config
 from ..folder.stored_results import by_setup, describe_seeds
 from ..hub.access import open_dataset, record_result
-from ..schemas.files import refuse_existing, require_writable
-from ..schemas.manifest import DEFAULT
-from ..schemas.record import Record
-from ..schemas.remake import remake_command
-from ..schemas.result import Result, lines, text_table
-from .evaluation.class_signatures import check_signatures
-from .evaluation.forest_inputs import forest_task
-from .evaluation.gzsl_inputs import (
+from ..measuring.class_signatures import check_signatures
+from ..measuring.forest_inputs import forest_task
+from ..measuring.gzsl_inputs import (
     Attributes,
     as_file,
     as_list,
     attribute_names,
     describe_attributes,
 )
-from .evaluation.progress import percent_bar
+from ..parallel.progress import percent_bar
+from ..schemas.files import refuse_existing, require_writable
+from ..schemas.manifest import DEFAULT
+from ..schemas.record import Record
+from ..schemas.remake import remake_command
+from ..schemas.result import Result, lines, text_table
 
 
 class ForestEvaluation(Result, Record, rows="results"):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,10 +11,23 @@ from ..annotators.features.devices import check_device
 from ..evaluation.gzsl import METHODS, GzslScores, load_methods, score_gzsl
 from ..evaluation.gzsl.classifier import SCHEDULES
 from ..evaluation.summary import interval_legend, seed_range, with_interval
-from ..folder import Folder, FolderLike
+from ..folder import FolderLike
 from ..folder.stored_results import by_setup, describe_seeds, short_hash
 from ..hub.access import open_dataset, record_result
+from ..measuring.class_signatures import (
+    MADE_FROM,
+    check_signatures,
+    chosen_signatures,
+)
+from ..measuring.gzsl_inputs import (
+    Attributes,
+    as_file,
+    as_list,
+    gzsl_rows,
+    image_features,
+)
 from ..parallel.machine import check_workers
+from ..parallel.progress import percent_bar
 from ..schemas.errors import DatasetFactoryError, check_choice
 from ..schemas.manifest import DEFAULT
 from ..schemas.method_settings import settings_text
@@ -22,22 +35,6 @@ from ..schemas.metrics import GZSL_FIGURES
 from ..schemas.record import Record
 from ..schemas.remake import Command, remake_command
 from ..schemas.result import Result, lines, text_table
-from .evaluation.class_signatures import (
-    SOURCES,
-    check_signatures,
-    config_signatures,
-    word_signatures,
-)
-from .evaluation.gzsl_inputs import (
-    Attributes,
-    as_file,
-    as_list,
-    attribute_names,
-    describe_attributes,
-    gzsl_rows,
-    image_features,
-)
-from .evaluation.progress import percent_bar
 
 
 class GzslEvaluation(Result, Record, rows="results"):
@@ -79,15 +76,6 @@ class GzslEvaluation(Result, Record, rows="results"):
             text_table(["method", *GZSL_FIGURES.values()], rows),
             interval_legend(scores.seeds),
         )
-
-
-class _Signatures(NamedTuple):
-    """A (classes, A) matrix, and the words for it. `attributes` is empty if it has no names."""
-
-    matrix: np.ndarray
-    source: str
-    semantics: str
-    attributes: str = ""
 
 
 def evaluate_gzsl(
@@ -144,7 +132,7 @@ def evaluate_gzsl(
         >>> found = evaluate_gzsl("cub", "factored", baseline="default")
         >>> found.results["ale"].gain.points["harmonic"]
     """
-    if signatures is not None and signatures not in SOURCES:
+    if signatures is not None and signatures not in MADE_FROM:
         signatures = Path(signatures)
     arguments = dict(locals())
     methods = as_list(methods or METHODS)
@@ -156,17 +144,19 @@ def evaluate_gzsl(
     folder.manifest.require_fresh([config, baseline or config], results=False)
     rows = gzsl_rows(folder.labels(DEFAULT), folder.manifest.class_names, protocol)
     classes = np.unique(rows.label)
-    sets = [_signatures(folder, config, signatures, attributes, vectors, protocol, classes)]
+    sets = [chosen_signatures(folder, config, signatures, attributes, vectors, protocol, classes)]
     if baseline is not None:
-        source = "labels" if signatures == "labels" else None
+        made_from = "labels" if signatures == "labels" else None
         sets.append(
-            _signatures(folder, baseline, source, baseline_attributes, None, protocol, classes)
+            chosen_signatures(
+                folder, baseline, made_from, baseline_attributes, None, protocol, classes
+            )
         )
     twins = [check_signatures(folder, found.matrix, classes) for found in sets]
     if features is None:
         matrix, origin, described = image_features(folder, rows.ids, backbone, weights, device)
     else:
-        from .evaluation.user_arrays import read_features
+        from ..measuring.user_arrays import read_features
 
         matrix, origin = read_features(folder, Path(features), rows.ids), Path(features).name
         described = f"{origin} #{short_hash(matrix)}"
@@ -176,7 +166,7 @@ def evaluate_gzsl(
         results, *others = (score(s.matrix, workers=workers, progress=progress) for s in sets)
 
     setup = {
-        "signatures": sets[0].source,
+        "signatures": sets[0].made_from,
         "attributes": sets[0].attributes,
         "features": described,
         "protocol": protocol,
@@ -194,7 +184,7 @@ def evaluate_gzsl(
     return GzslEvaluation(
         config=config,
         semantics=sets[0].semantics,
-        signatures=sets[0].source,
+        signatures=sets[0].made_from,
         features=origin,
         protocol=protocol,
         schedule=schedule,
@@ -222,30 +212,6 @@ def _check(given: Mapping[str, Any]) -> None:
     for first, second in clashes:
         if {first, second} <= used:
             raise DatasetFactoryError(f"Give `{first}` or `{second}`, not both.")
-
-
-def _signatures(
-    folder: Folder,
-    config: str,
-    source: str | Path | None,
-    attributes: Attributes,
-    vectors: str | Path | None,
-    protocol: str,
-    classes: np.ndarray,
-) -> _Signatures:
-    names = attribute_names(folder, config, attributes)
-    if vectors:
-        file, matrix = Path(vectors), word_signatures(folder, vectors, classes)
-        return _Signatures(matrix, f"{file.name} #{short_hash(matrix)}", "word vectors")
-    if isinstance(source, Path):
-        from .evaluation.user_arrays import read_signatures
-
-        matrix = read_signatures(folder, source, classes)
-        described = f"{source.name} #{short_hash(matrix)}"
-        return _Signatures(matrix, described, f"{matrix.shape[1]} dimensions")
-    matrix, made_from = config_signatures(folder, config, names, source, protocol)
-    described = describe_attributes(folder, config, names)
-    return _Signatures(matrix, made_from, f"{len(names)} attributes", described)
 
 
 def _options(schedule: str, settings: Mapping[str, Any]) -> str:

@@ -8,18 +8,18 @@ import numpy as np
 from ..evaluation.arrays import unit_signatures
 from ..folder import Folder, FolderLike
 from ..hub.access import open_dataset
-from ..schemas.errors import DatasetFactoryError
-from ..schemas.files import refuse_existing, require_writable, write_atomically
-from ..schemas.manifest import DEFAULT
-from ..schemas.result import Result, text_table
-from ..sources.xlsa.files import FEATURES_FILE, SPLITS_FILE, Xlsa, xlsa_files
-from .evaluation.class_signatures import attribute_signatures, check_signatures
-from .evaluation.gzsl_inputs import (
+from ..measuring.class_signatures import attribute_signatures, check_signatures
+from ..measuring.gzsl_inputs import (
     Attributes,
     attribute_names,
     image_features,
     with_classes,
 )
+from ..schemas.errors import DatasetFactoryError
+from ..schemas.files import refuse_existing, require_writable, write_atomically
+from ..schemas.manifest import DEFAULT
+from ..schemas.result import Result, text_table
+from ..sources.xlsa.files import FEATURES_FILE, SPLITS_FILE, Xlsa, xlsa_files
 
 
 @dataclass(frozen=True)

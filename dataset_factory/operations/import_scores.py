@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from ..folder import FolderLike
+from ..measuring.user_arrays import read_scores, require_rows
 from ..schemas.errors import check_range
 from ..schemas.labels import Locations
 from ..schemas.model_answers import decide
 from ..schemas.remake import remake_command
 from .evaluation.imported_configs import ImportedConfig, add_imported, open_for
-from .evaluation.user_arrays import read_scores, require_rows
 
 
 def import_scores(

@@ -21,6 +21,10 @@ from ..folder import Folder, FolderLike
 from ..folder.features import pooled_features
 from ..folder.spreadsheet import to_csv_bytes
 from ..labelling.job import Annotation
+from ..measuring.class_signatures import MADE_FROM
+from ..measuring.gzsl_inputs import as_list, describe_backbone, gzsl_rows
+from ..measuring.sweep_run import Experiment, GzslPlan, Point, Run
+from ..measuring.sweep_store import RunStore
 from ..pages.charts import sweep_png
 from ..pages.results import sweep_table
 from ..parallel.cluster import spread
@@ -33,10 +37,6 @@ from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT
 from ..schemas.method_settings import names_method, settings_by_method, settings_text
 from ..schemas.result import Result, lines, text_table
-from .evaluation.class_signatures import SOURCES
-from .evaluation.gzsl_inputs import as_list, describe_backbone, gzsl_rows
-from .evaluation.sweep_run import Experiment, GzslPlan, Point, Run
-from .evaluation.sweep_store import RunStore
 
 MAX_RUNS = 10_000
 _GZSL = "gzsl"
@@ -117,7 +117,7 @@ def sweep(
             f"Methods × kinds × rates × seeds must make 1 to {MAX_RUNS:,} runs."
         )
     check_workers(workers, ray)
-    check_choice(signatures, SOURCES, "source of `signatures` called")
+    check_choice(signatures, MADE_FROM, "source of `signatures` called")
     check_choice(protocol, PROTOCOLS, "protocol")
     points = [Point(*point) for point in product(*axes, range(seeds))]
     classifiers = gzsl_protocol.load_methods(gzsl := tuple(as_list(gzsl)))

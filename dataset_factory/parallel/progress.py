@@ -84,3 +84,17 @@ class _LogLines:
             left = timedelta(seconds=round(pace * max(self._total - self._done, 0)))
             log.info(f"{self._description}: {self._done:,}/{self._total:,}, {left} left")
             self._shown = now
+
+
+@contextmanager
+def percent_bar(description: str, total: float = 1) -> Iterator[Callable[[float], None]]:
+    """A bar for work that reports fractions, which add up to `total`. Yields their receiver."""
+    done = 0.0
+    with bar(description, 100) as advance:
+
+        def progress(share: float) -> None:
+            nonlocal done
+            before, done = done, done + 100 * share / total
+            advance(round(done) - round(before))
+
+        yield progress

@@ -16,7 +16,7 @@ from dataset_factory.annotators.ranking import youden_threshold
 from dataset_factory.editing import edit
 from dataset_factory.folder.features import dataset_features
 from dataset_factory.labelling.job import Annotation
-from dataset_factory.operations.evaluation.forest_inputs import forest_task
+from dataset_factory.measuring.forest_inputs import forest_task
 from support import cli
 from support.annotating import BACKBONE, BRIEFLY, import_photos, run_here, write_vectors
 from support.toy import COLOURS, SHAPES, VOCABULARY, make_toy

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import dataset_factory as df
-from dataset_factory.operations.evaluation.sweep_run import Experiment
+from dataset_factory.measuring.sweep_run import Experiment
 from support import cli
 from support.gzsl import Ridge
 from support.toy import make_toy

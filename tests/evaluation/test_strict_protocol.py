@@ -12,7 +12,7 @@ from dataset_factory import Folder
 from dataset_factory.editing import create
 from dataset_factory.evaluation.forest import ZeroShotForest
 from dataset_factory.evaluation.gzsl import score_gzsl
-from dataset_factory.operations.evaluation.gzsl_inputs import image_features
+from dataset_factory.measuring.gzsl_inputs import image_features
 from support.annotating import BACKBONE
 from support.gzsl import Ridge
 from support.read_only import read_only

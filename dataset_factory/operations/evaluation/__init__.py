@@ -1,1 +1,1 @@
-"""From a dataset folder to the arrays that evaluators take."""
+"""Configs from imported scores or labels."""

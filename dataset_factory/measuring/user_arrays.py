@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from ...folder import Folder
-from ...schemas.errors import DatasetFactoryError, listing
-from ...schemas.vocabulary import Vocabulary
-from ...sources.images.index import ImageIndex
-from ...sources.labels.image_column import match_images
-from ...sources.labels.names import NameIndex
-from ...sources.labels.table import Table, first, repeated
-from ...sources.number_files import NumberFile, read_numbers
-from ...sources.text_files import loose_class_name
+from ..folder import Folder
+from ..schemas.errors import DatasetFactoryError, listing
+from ..schemas.vocabulary import Vocabulary
+from ..sources.images.index import ImageIndex
+from ..sources.labels.image_column import match_images
+from ..sources.labels.names import NameIndex
+from ..sources.labels.table import Table, first, repeated
+from ..sources.number_files import NumberFile, read_numbers
+from ..sources.text_files import loose_class_name
 
 #: The column of class names is looked for among so many.
 _NAME_COLUMNS = 20

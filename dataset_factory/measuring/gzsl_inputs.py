@@ -6,20 +6,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...annotators.features.backbone import Backbone
-from ...annotators.features.pretrained import Pretrained
-from ...annotators.registry import DEFAULT_BACKBONE
-from ...evaluation.gzsl import check_splits
-from ...evaluation.signatures import protocol_rows
-from ...folder import Folder
-from ...folder.features import pooled_features, stored_features
-from ...folder.stored_results import short_hash
-from ...parallel.progress import note
-from ...schemas.errors import DatasetFactoryError, listing
-from ...schemas.labels import Labels
-from ...schemas.manifest import DEFAULT
-from ...schemas.vocabulary import Vocabulary, positions
-from ...sources.text_files import read_names
+from ..annotators.features.backbone import Backbone
+from ..annotators.features.pretrained import Pretrained
+from ..annotators.registry import DEFAULT_BACKBONE
+from ..evaluation.gzsl import check_splits
+from ..evaluation.signatures import protocol_rows
+from ..folder import Folder
+from ..folder.features import pooled_features, stored_features
+from ..folder.stored_results import short_hash
+from ..parallel.progress import note
+from ..schemas.errors import DatasetFactoryError, listing
+from ..schemas.labels import Labels
+from ..schemas.manifest import DEFAULT
+from ..schemas.vocabulary import Vocabulary, positions
+from ..sources.text_files import read_names
 
 #: Names, a file with a name on each line, or "all", "seen", "novel" or "compound".
 Attributes = str | Path | Sequence[str]

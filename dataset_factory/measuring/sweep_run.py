@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...annotators.features.extraction import DatasetFeatures
-from ...annotators.noise import corrupt
-from ...evaluation.attributes import score_attributes
-from ...evaluation.gzsl import score_gzsl
-from ...labelling.job import Annotation
-from ...schemas.labels import Labels
-from ...schemas.metrics import QUALITY
-from ...schemas.record import Record
+from ..annotators.features.extraction import DatasetFeatures
+from ..annotators.noise import corrupt
+from ..evaluation.attributes import score_attributes
+from ..evaluation.gzsl import score_gzsl
+from ..labelling.job import Annotation
+from ..schemas.labels import Labels
+from ..schemas.metrics import QUALITY
+from ..schemas.record import Record
 from .class_signatures import row_signatures
 
 

@@ -1,4 +1,4 @@
-"""A sweep's finished runs, kept so that it resumes, and a larger one computes only what is new."""
+"""Keep the finished runs of a sweep, so that running it again computes only what is new."""
 
 import hashlib
 import json
@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ...evaluation.gzsl import load_methods
-from ...folder import Folder
-from ...folder.stored_results import short_hash
-from ...labelling.job import Annotation
-from ...schemas.files import write_atomically
-from ...schemas.manifest import DEFAULT
+from ..evaluation.gzsl import load_methods
+from ..folder import Folder
+from ..folder.stored_results import short_hash
+from ..labelling.job import Annotation
+from ..schemas.files import write_atomically
+from ..schemas.manifest import DEFAULT
 from .code_digest import code_digest
 from .sweep_run import GzslPlan, Point, Run
 

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...evaluation.arrays import binary_signatures
-from ...evaluation.forest_protocol import ForestTask, Scored
-from ...evaluation.signatures import protocol_rows
-from ...folder import Folder
-from ...folder.held_out import held_out_rows
-from ...schemas.errors import DatasetFactoryError, check_choice
-from ...schemas.labels import Labels
-from ...schemas.manifest import DEFAULT
+from ..evaluation.arrays import binary_signatures
+from ..evaluation.forest_protocol import ForestTask, Scored
+from ..evaluation.signatures import protocol_rows
+from ..folder import Folder
+from ..folder.held_out import held_out_rows
+from ..schemas.errors import DatasetFactoryError, check_choice
+from ..schemas.labels import Labels
+from ..schemas.manifest import DEFAULT
 from .class_signatures import config_signatures
 
 

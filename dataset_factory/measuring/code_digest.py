@@ -1,4 +1,4 @@
-"""A digest of the code behind some methods, so that kept runs don't outlive a change to it."""
+"""A hash of the code behind some methods. A sweep's kept runs are dropped when it changes."""
 
 import hashlib
 import inspect
@@ -9,10 +9,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from types import ModuleType
 
-from ... import annotators, evaluation, operations, schemas
-from ...schemas.versions import versions
+from .. import annotators, evaluation, labelling, measuring, schemas
+from ..schemas.versions import versions
 
-_OURS = (annotators, evaluation, operations, schemas)
+_OURS = (annotators, evaluation, labelling, measuring, schemas)
 _LIBRARIES = ("torch", "scipy", "scikit-learn", "timm", "transformers")
 
 
