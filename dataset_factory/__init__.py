@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from .operations.purge import purge as purge
     from .operations.refresh import refresh as refresh
     from .operations.relabel import relabel as relabel
+    from .operations.relink import relink as relink
     from .operations.remove import remove as remove
     from .operations.rename import rename as rename
     from .operations.report import report as report

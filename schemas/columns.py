@@ -1,10 +1,13 @@
 """The columns that a table may have, and how `datasets` is told of them."""
 
 import json
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import pyarrow as pa
+
+from .manifest import Manifest
 
 
 class Column(NamedTuple):
@@ -95,12 +98,62 @@ NO_LABEL, GIVEN_LABEL, MODEL_LABEL = 0, 1, 2
 
 
 def in_order(columns: Iterable[str]) -> tuple[str, ...]:
-    return tuple(sorted(columns, key=list(COLUMNS).index))
+    """Our columns in the order of `COLUMNS`, and then the user's own by name."""
+    place = {name: number for number, name in enumerate(COLUMNS)}
+    return tuple(sorted(columns, key=lambda name: (place.get(name, len(place)), name)))
 
 
-def arrow_schema(columns: Iterable[str], class_names: Sequence[str] = ()) -> pa.Schema:
+def shard_schema(manifest: Manifest, columns: Iterable[str]) -> pa.Schema:
+    """The schema in which a dataset stores these columns. Linked photos are not stored."""
+    stored = (name for name in columns if not (name == "image" and manifest.photo_folders))
+    return arrow_schema(stored, manifest.class_names, manifest.kept)
+
+
+def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    """The table with just the schema's columns. A kept column that it lacks is null."""
+    for field in schema:
+        if field.name not in COLUMNS and field.name not in table.column_names:
+            table = table.append_column(field, pa.nulls(len(table), field.type))
+    return table.select(schema.names).cast(schema)
+
+
+def kept_name(kind: pa.DataType) -> Any:
+    """How the manifest describes a kept column: "int64", {"list": …} or {"struct": {…}}.
+
+    Raises `ValueError` for a type that can't be kept.
+    """
+    if pa.types.is_dictionary(kind):
+        return kept_name(kind.value_type)
+    if pa.types.is_struct(kind) and kind.num_fields:
+        return {"struct": {field.name: kept_name(field.type) for field in kind}}
+    if isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType):
+        return {"list": kept_name(kind.value_type)}
+    if pa.types.is_null(kind) or pa.types.is_decimal(kind) or getattr(kind, "tz", None):
+        return "string"
+    name = {"float": "float32", "double": "float64", "halffloat": "float32"}.get(str(kind), kind)
+    name = re.sub(r"^large_|_view$|(?<=^date\d\d)\[\w+]", "", str(name))
+    name = re.sub(r"^(timestamp|duration)\[s]", r"\1[ms]", name).replace("date64", "date32")
+    pa.type_for_alias(name)
+    return name
+
+
+def kept_type(name: Any) -> pa.DataType:
+    """The opposite of `kept_name`."""
+    if isinstance(name, str):
+        return pa.type_for_alias(name)
+    if "list" in name:
+        return pa.list_(kept_type(name["list"]))
+    return pa.struct({field: kept_type(kind) for field, kind in name["struct"].items()})
+
+
+def arrow_schema(
+    columns: Iterable[str], class_names: Sequence[str] = (), kept: Mapping[str, Any] | None = None
+) -> pa.Schema:
     """The schema of these columns, with the metadata from which `datasets` learns their kinds."""
-    fields = {name: COLUMNS[name].type for name in in_order(columns)}
+    fields = {
+        name: kept_type(kept[name]) if kept and name in kept else COLUMNS[name].type
+        for name in in_order(columns)
+    }
     features: dict[str, Any] = {n: {"_type": "Image"} for n, t in fields.items() if t == IMAGE}
     if class_names:
         features["label"] = {"_type": "ClassLabel", "names": list(class_names)}
@@ -124,4 +177,4 @@ def _feature(kind: pa.DataType) -> dict[str, Any]:
     if pa.types.is_list(kind):
         (item,) = _feature(kind.value_type).values()
         return {"list": item}
-    return {"dtype": "float32" if kind == pa.float32() else str(kind)}
+    return {"dtype": kept_name(kind)}

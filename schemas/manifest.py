@@ -214,6 +214,8 @@ class Manifest(Record):
     `format_version` is that of the file that was read. `assets` are the pictures that the card
     shows, and `source_files` what the source needs to make the rows again, such as meshes. Each
     group in `copies` holds the ids of rows that are one photo, and yet lie in several splits.
+    `kept` has the type of each of the user's own columns. A dataset that links to its photos has
+    `photo_folders`, which count from its own folder.
     """
 
     format_version: int = FORMAT_VERSION
@@ -226,6 +228,8 @@ class Manifest(Record):
     license: str | None = None
     history: tuple[HistoryEntry, ...] = ()
     copies: tuple[tuple[str, ...], ...] = ()
+    kept: dict[str, JsonValue] = {}
+    photo_folders: tuple[str, ...] = ()
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .columns import COLUMNS, IMAGE_COLUMNS, MODEL_LABEL, REQUIRED
+from .columns import COLUMNS, IMAGE_COLUMNS, MODEL_LABEL, REQUIRED, kept_type
 from .errors import DatasetFactoryError, listing
 from .labels import Locations, to_matrix
 from .manifest import Manifest
@@ -41,9 +41,9 @@ def check_table(table: pa.Table, manifest: Manifest, attributes: int, where: str
     """Raise an error that names the rule and the rows, if `table` breaks its schema."""
     from pandera.errors import SchemaError, SchemaErrors
 
-    wrong = [
-        f.name for f in table.schema if f.name not in COLUMNS or f.type != COLUMNS[f.name].type
-    ]
+    types = {name: column.type for name, column in COLUMNS.items()}
+    types |= {name: kept_type(kind) for name, kind in manifest.kept.items()}
+    wrong = [field.name for field in table.schema if field.type != types.get(field.name)]
     if wrong:
         raise DatasetFactoryError(f"{where}: unknown or mistyped columns: {listing(wrong)}.")
     shape = Shape.of(manifest, attributes)

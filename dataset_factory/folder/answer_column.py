@@ -13,7 +13,7 @@ from functools import cached_property
 import pyarrow as pa
 
 from ..schemas.answers import to_answers
-from ..schemas.columns import ANSWERS, arrow_schema
+from ..schemas.columns import ANSWERS, shard_schema
 from ..schemas.labels import to_matrix
 from ..schemas.manifest import FileRecord, Manifest
 from ..schemas.vocabulary import Vocabulary
@@ -66,7 +66,7 @@ class AnswerColumn:
 
 def stored_schema(manifest: Manifest, config: str) -> pa.Schema:
     """A config's columns as `datasets` finds them."""
-    schema = arrow_schema(manifest.config(config).columns, manifest.class_names)
+    schema = shard_schema(manifest, manifest.config(config).columns)
     column = AnswerColumn.of(manifest, config)
     return column.schema_with(schema) if column else schema
 

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from pydantic import JsonValue
 
 from ..schemas.answers import per_attribute
-from ..schemas.columns import LABEL_COLUMNS, arrow_schema, in_order
+from ..schemas.columns import LABEL_COLUMNS, conform, in_order, shard_schema
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.files import flush_to_disk
 from ..schemas.labels import Labels
@@ -34,6 +34,7 @@ from . import class_matrix, transaction
 from .answer_column import AnswerColumn, have_answers
 from .copies import Copies
 from .layout import HASH_DIGITS, hashed_path, sha256_of
+from .links import LINKS
 from .reader import Folder
 from .shards import ShardWriter
 from .tallies import tally
@@ -151,6 +152,7 @@ class Editor:
         """A digest of a config's rows, and of what its columns and classes mean."""
         meaning = self.manifest.model_dump_json(include={"vocabulary", "classes"})
         facts = [meaning, config.attributes, [file.sha256 for file in config.shards]]
+        facts += [file.sha256 for role, file in self.manifest.assets.items() if role == LINKS]
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:HASH_DIGITS]
 
     def relabelled(
@@ -168,7 +170,8 @@ class Editor:
         """
         dropped = set(LABEL_COLUMNS) - set(keep)
         names = self.manifest.config(parent).attributes
-        for split, table in self.folder.batches(parent, splits=splits):
+        stored = shard_schema(self.manifest, self.manifest.config(parent).columns).names
+        for split, table in self.folder.batches(parent, stored, splits):
             if ids is not None:
                 table = table.filter([row in ids for row in table["id"].to_pylist()])
                 if not len(table):
@@ -248,8 +251,8 @@ class Editor:
         writers: dict[str, ShardWriter] = {}
         schema, answers = None, AnswerColumn.wanted(vocabulary) if have_answers(beside) else None
         for split, table in rows:
-            schema = schema or arrow_schema(table.column_names, self.manifest.class_names)
-            table = table.select(schema.names).cast(schema)
+            schema = schema or shard_schema(self.manifest, table.column_names)
+            table = conform(table, schema)
             check(table, self.manifest, len(vocabulary.attributes), f"{name}/{split}")
             if split not in writers:
                 number = (first or {}).get(split, 0)
@@ -257,7 +260,10 @@ class Editor:
             writers[split].write(table)
         if schema is None:
             raise DatasetFactoryError(f"Config {name!r} would have no rows.")
-        return in_order(schema.names), {split: w.close() for split, w in writers.items()}
+        linked = ["image"] if self.manifest.photo_folders else []
+        return in_order([*schema.names, *linked]), {
+            split: w.close() for split, w in writers.items()
+        }
 
     def shard_writer(
         self, config: str, split: str, schema: pa.Schema, first: int, answers: AnswerColumn | None

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Self
@@ -23,6 +23,7 @@ from . import class_matrix
 from .answer_column import AnswerColumn
 from .answer_table import answer_table
 from .layout import EDITED_ROWS, HIDDEN, MANIFEST, absolute, before_git
+from .links import LINK_SCHEMA, LINKS, Links
 
 if TYPE_CHECKING:
     from datasets import DatasetDict
@@ -101,6 +102,15 @@ class Folder:
         """The folder for caches and unfinished work. It may not exist yet."""
         return self.root / HIDDEN
 
+    @property
+    def links(self) -> Links:
+        """Where the photos are, in a dataset that was made with `link`."""
+        file, folders = self.manifest.assets[LINKS], self.manifest.photo_folders
+        try:
+            return _links(self.root, folders, self.path(file))
+        except (pa.ArrowException, OSError, ValueError) as error:
+            raise DatasetFactoryError(f"{file.path} can't be read: {error}") from error
+
     def path(self, file: FileRecord) -> Path:
         """Where a file of the manifest can be read, if it is there and of the right size.
 
@@ -137,13 +147,19 @@ class Folder:
 
         Args:
             file: One of a config's `shards`.
-            columns: The columns to read, by default all.
+            columns: The columns to read, by default all that it stores. Linked photos are read
+                only if `image` is named.
             ids: The rows to read, by default all. Row groups without any of them stay unread.
 
         Example:
             >>> next(folder.shard(folder.manifest.config("default").shards[0], ["id"]))
         """
         wanted = None if columns is None else list(columns)
+        if wanted and "image" in wanted and self.manifest.photo_folders:
+            stored = dict.fromkeys(name for name in ("id", *wanted) if name != "image")
+            for table in self.shard(file, stored, ids):
+                yield from (some.select(wanted) for some in self.links.with_photos(table))
+            return
         heavy = wanted is None or not {*IMAGE_COLUMNS, "features"}.isdisjoint(wanted)
         try:
             with (
@@ -182,8 +198,8 @@ class Folder:
             ...     print(split, len(rows))
         """
         record = self.manifest.config(config)
-        wanted = None if columns is None else list(columns)
-        if lacking := [name for name in wanted or () if name not in record.columns]:
+        wanted = list(record.columns if columns is None else columns)
+        if lacking := [name for name in wanted if name not in record.columns]:
             raise DatasetFactoryError(f"Config {config!r} has no {lacking[0]!r} column.")
         for split in record.splits if splits is None else splits:
             for file in record.splits.get(split, ()):
@@ -218,7 +234,7 @@ class Folder:
         from datasets import Dataset, DatasetDict
 
         record = self.manifest.config(config)
-        schema = arrow_schema(record.columns, self.manifest.class_names)
+        schema = arrow_schema(record.columns, self.manifest.class_names, self.manifest.kept)
         tables = {
             split: pa.concat_tables(t.cast(schema) for _, t in self.batches(config, None, [split]))
             for split in record.splits
@@ -330,6 +346,12 @@ def show_commit(root: Path) -> None:
     for folder in list(_handed_over.values()):
         if folder.root.resolve() == root.resolve():
             object.__setattr__(folder, "manifest", Folder.open(root).manifest)
+
+
+@lru_cache(2)
+def _links(root: Path, folders: tuple[str, ...], file: Path) -> Links:
+    """The file's name has its hash, so what is cached here is never outdated."""
+    return Links(root, folders, pq.read_table(pa.BufferReader(file.read_bytes())).cast(LINK_SCHEMA))
 
 
 @cache

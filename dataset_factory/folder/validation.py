@@ -11,7 +11,7 @@ import yaml
 from ..annotators.noise import UNPAIRED, Corrupter
 from ..parallel.threads import thread_map
 from ..schemas import checks
-from ..schemas.columns import IMAGE_COLUMNS, REQUIRED, in_order
+from ..schemas.columns import IMAGE_COLUMNS, REQUIRED, shard_schema
 from ..schemas.errors import DatasetFactoryError, counted, listing
 from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT, Config, FileRecord
@@ -19,6 +19,7 @@ from ..schemas.tables import check_table
 from .copies import Copies, digest_of
 from .decoding import which_decode
 from .layout import CARD, EDITED_ROWS, HASH_DIGITS, read_card, sha256_of
+from .links import PhotoNotThere
 from .loading import why_unloadable
 from .reader import Folder
 from .stored_photos import image_files
@@ -55,6 +56,7 @@ class _Validation:
         users = {f.path: (c, s) for c in configs.values() for s in c.splits for f in c.splits[s]}
         for path, (config, split) in users.items():
             yield from self._shard(path, config, split)
+        yield from self._linked_photos()
         for name, config in configs.items():
             if self._whole(config):
                 try:
@@ -120,7 +122,7 @@ class _Validation:
             broken: dict[str, list[str]] = {}
             for table in self.folder.shard(file):
                 check_table(table, self.folder.manifest, len(config.attributes), path)
-                if in_order(table.column_names) != config.columns:
+                if table.column_names != shard_schema(self.folder.manifest, config.columns).names:
                     raise DatasetFactoryError(f"{path} lacks the columns of its config.")
                 rows += len(table)
                 for column, row in self._undecodable(table, split):
@@ -146,6 +148,18 @@ class _Validation:
             )
             if column == "image" and not self.copies.splits.keys() >= set(ids):
                 self.copies.add(split, ids, digests)
+
+    def _linked_photos(self) -> Iterator[str]:
+        manifest = self.folder.manifest
+        if not (manifest.photo_folders and self._whole(manifest.config(DEFAULT))):
+            return
+        try:
+            links = self.folder.links
+            found = thread_map(links.fetch, links.of(self.folder.labels().ids))
+            if problems := [error.args[0] for error in found if isinstance(error, PhotoNotThere)]:
+                raise PhotoNotThere(*problems)
+        except DatasetFactoryError as error:
+            yield str(error)
 
     def _whole(self, config: Config) -> bool:
         return all(file.path in self.readable for file in config.files)

@@ -11,6 +11,7 @@ import pyarrow as pa
 from ..folder import Editor, Folder
 from ..folder.answer_column import stored_schema
 from ..folder.layout import CARD
+from ..folder.links import LINKS
 from ..folder.photos import without_metadata
 from ..folder.selection import SWEEP_ASSETS, has_images
 from ..folder.stored_photos import image_files
@@ -22,7 +23,7 @@ from ..schemas.columns import IMAGE, IMAGE_COLUMNS
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.manifest import ASSETS, Manifest
 from .copying import copy_files, rewrite_config
-from .fingerprints import FINGERPRINTS, fingerprints_of, to_parquet, without_fingerprints
+from .fingerprints import FINGERPRINTS, fingerprints_of, to_parquet
 
 
 @contextmanager
@@ -30,10 +31,15 @@ def staged(folder: Folder, images: bool) -> Iterator[Folder]:
     """The dataset to upload: with photos but not their metadata, or with fingerprints instead."""
     manifest = folder.manifest
     with tempfile.TemporaryDirectory(prefix="dataset-factory-") as temporary:
-        editor = Editor(Path(temporary) / "dataset", without_fingerprints(manifest))
+        assets = {r: file for r, file in manifest.assets.items() if r not in (FINGERPRINTS, LINKS)}
+        editor = Editor(
+            Path(temporary) / "dataset", manifest.replace(assets=assets, photo_folders=())
+        )
         drafts(editor.root).mkdir(parents=True)
         if has_images(manifest) and not images:
             _leave_images_out(folder, editor)
+        elif manifest.photo_folders:
+            _leave_metadata_out(folder, editor)  # which embeds the linked photos
         elif not manifest.source.shareable_images and _has_metadata(folder):
             note("The photos hold metadata, such as a place or an owner. It is left out.")
             _leave_metadata_out(folder, editor)

@@ -1,6 +1,7 @@
 """`remove`: take rows or configs out of a dataset."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from ..editing import edit
@@ -10,6 +11,7 @@ from ..folder.edits.labels import rows_of
 from ..folder.edits.rows import names_of, remove_rows, splits_of
 from ..folder.edits.step import Step
 from ..folder.former_rows import remember_rows
+from ..folder.links import PhotoNotThere
 from ..folder.pixels import identity
 from ..folder.selection import with_configs
 from ..folder.stored_photos import photos_by_id
@@ -78,14 +80,10 @@ def _rows(folder: Folder, names: list[str], list_file: str | Path | None) -> set
 def _remove_rows(step: Step, ids: set[str]) -> HistoryEntry:
     folder, names = step.editor.folder, names_of(step.editor.folder)
     config, pixels = folder.manifest.config(DEFAULT), {}
-    if "image" in config.columns:
-        pixels = dict(thread_map(lambda p: (p[0], identity(p[1])), photos_by_id(folder, ids)))
-        groups = [rows for rows in Copies.of(folder).ids.values() if ids.intersection(rows)]
-        if staying := [row for rows in groups for row in rows if row not in ids]:
-            note(
-                f"Identical copies of the removed photos stay in the dataset: {listing(staying)}. "
-                "Remove those too if the picture itself must go."
-            )
+    with suppress(PhotoNotThere):  # a linked photo that is gone may be the reason for this
+        if "image" in config.columns:
+            pixels = dict(thread_map(lambda p: (p[0], identity(p[1])), photos_by_id(folder, ids)))
+            _note_copies(folder, ids)
     labels = to_matrix(rows_of(folder, ids)[0]["attributes"])
     answers = int(answered(labels, folder.manifest.vocabulary_of(DEFAULT)).sum())
     remove_rows(step, ids)
@@ -94,6 +92,15 @@ def _remove_rows(step: Step, ids: set[str]) -> HistoryEntry:
     entry = step.finish("remove", summary, len(ids))
     remember_rows(folder.root, {row: names[row] for row in ids}, pixels, entry.id)
     return entry
+
+
+def _note_copies(folder: Folder, ids: set[str]) -> None:
+    groups = [rows for rows in Copies.of(folder).ids.values() if ids.intersection(rows)]
+    if staying := [row for rows in groups for row in rows if row not in ids]:
+        note(
+            f"Identical copies of the removed photos stay in the dataset: {listing(staying)}. "
+            "Remove those too if the picture itself must go."
+        )
 
 
 def _remove_configs(step: Step, names: list[str]) -> HistoryEntry:

@@ -21,7 +21,7 @@ def undo(path: FolderLike, *, entry: str | None = None) -> Edit:
 
     Example:
         >>> undo("shoes").summary
-        'Undid: Removed 3 rows'
+        'Undid: Removed 3 photos'
     """
     with edit(path) as editor:
         undone = undo_last(editor, entry)

@@ -38,6 +38,8 @@ def examples(manifest: Manifest, repo: str | None) -> Iterator[str]:
     if not manifest.configs:
         return
     name, config = next(iter(manifest.configs.items()))
+    if manifest.photo_folders:
+        config = config.replace(columns=[column for column in config.columns if column != "image"])
     where, split = json.dumps(repo or _LOCAL), next(iter(config.splits), "train")
     question = None if manifest.zero_shot else _question_to_train(manifest, name)
     columns = ["id", "image", *["label"] * manifest.source.classified]
@@ -53,7 +55,12 @@ def examples(manifest: Manifest, repo: str | None) -> Iterator[str]:
     )
     if any(not record.seen for record in manifest.classes):
         yield "`train` and `test_seen` hold the seen classes, and `test_unseen` the others."
-    if lacks_photos(config):
+    if manifest.photo_folders:
+        yield (
+            "This folder links to its photos, so these rows have only their `file_name`. "
+            "`dataset_factory.Folder.open(DIR).to_datasets()` gives them with an `image`."
+        )
+    elif lacks_photos(config):
         yield (
             "The photos are not included: rows name them by `file_name`. With your own copy of "
             "them, this makes a dataset folder that has an `image` column:"

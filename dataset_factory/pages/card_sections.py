@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from ..folder.answer_column import AnswerColumn
 from ..folder.layout import SHEET
-from ..schemas.columns import ANSWERS, COLUMNS, IMAGE, in_order
+from ..schemas.columns import ANSWERS, COLUMNS, IMAGE, Column, in_order, kept_type
 from ..schemas.errors import counted
 from ..schemas.manifest import DEFAULT, Manifest
 from ..schemas.questions import NOT_APPLICABLE
@@ -147,7 +147,10 @@ def _columns(manifest: Manifest) -> Iterator[str]:
     for name in in_order({c for config in manifest.configs.values() for c in config.columns}):
         having = [n for n, config in manifest.configs.items() if name in config.columns]
         where = "all" if len(having) == len(manifest.configs) else ", ".join(having)
-        kind, meaning = _kind(COLUMNS[name].type), COLUMNS[name].description
+        column = COLUMNS.get(name) or Column(kept_type(manifest.kept[name]), "As in the source.")
+        kind, meaning = _kind(column.type), column.description
+        if name == "image" and manifest.photo_folders:
+            meaning = "Linked, not stored: `Folder.to_datasets` has it, and `load_dataset` doesn't."
         if name == "label" and not manifest.source.classified:
             meaning = "Not used: it is 0 in every row."
         if name == "attributes" and (

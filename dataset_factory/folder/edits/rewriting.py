@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...schemas.columns import arrow_schema
+from ...schemas.columns import conform, shard_schema
 from ...schemas.manifest import SPLITS, Config, FileRecord
 from .. import shard_cache
 from ..answer_column import AnswerColumn
@@ -72,11 +72,11 @@ def write_like(
     wanted = any(shard.answers for shard in config.shards)
     if agree := wanted and fits and {*config.attributes} <= {*vocabulary.names}:
         answers = AnswerColumn.wanted(vocabulary.select(config.attributes))
-    schema = arrow_schema(config.columns, editor.manifest.class_names)
+    schema = shard_schema(editor.manifest, config.columns)
     folder = PurePosixPath(old.path).parent.name
     writer = editor.shard_writer(folder, split, schema, number_of(old), answers)
     for table in chain([first], tables):
-        writer.write(table.select(schema.names).cast(schema))
+        writer.write(conform(table, schema))
     shards = writer.close()
     return tuple(s.replace(answers=_PENDING) for s in shards) if wanted and not agree else shards
 
@@ -105,6 +105,11 @@ def put_splits(editor: Editor, name: str, splits: Mapping[str, Shards]) -> None:
 
 def patch(editor: Editor, configs: Iterable[str], values: pa.Table) -> list[str]:
     """Give the rows with the ids of `values` its other columns."""
+    return rewrite(editor, configs, patcher(values), values["id"].to_pylist())
+
+
+def patcher(values: pa.Table) -> Callable[[pa.Table], pa.Table]:
+    """What `patch` does to each table. A column that it lacks is null in its other rows."""
     ids = values["id"].combine_chunks()
 
     def patched(table: pa.Table) -> pa.Table:
@@ -113,12 +118,14 @@ def patch(editor: Editor, configs: Iterable[str], values: pa.Table) -> list[str]
             return table
         order = np.where(hit, len(table) + np.cumsum(hit) - 1, np.arange(len(table)))
         for name in set(values.column_names) - {"id"}:
+            if name not in table.column_names:
+                table = table.append_column(name, pa.nulls(len(table), values[name].type))
             new = values[name].take(found[hit]).cast(table[name].type)
             joined = pa.chunked_array([*table[name].chunks, *new.chunks])
             table = with_column(table, name, joined.take(order))
         return table
 
-    return rewrite(editor, configs, patched, ids.to_pylist())
+    return patched
 
 
 def with_column(table: pa.Table, name: str, column: pa.Array | pa.ChunkedArray) -> pa.Table:

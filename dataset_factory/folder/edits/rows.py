@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from safetensors import safe_open
 
+from ...schemas.columns import conform, shard_schema
 from ...schemas.errors import DatasetFactoryError
 from ...schemas.manifest import DEFAULT, Config, FileRecord
 from ...schemas.tables import check_rules
@@ -55,11 +56,13 @@ def append_rows(editor: Editor, rows: Rows) -> None:
             if split not in begun and kept.get(split) != config.splits.get(split):
                 yield from ((split, old) for old in folder.shard(config.splits[split][-1]))
             begun.add(split)
-            yield split, table.select(config.columns)
+            yield split, table
 
     vocabulary = editor.manifest.vocabulary_of(DEFAULT)
+    schema = shard_schema(editor.manifest, config.columns)
+    rows_to_write = ((split, conform(table, schema)) for split, table in after_last_shards())
     _, written = editor.write_rows(
-        DEFAULT, after_last_shards(), vocabulary, config.shards, first, check_rules
+        DEFAULT, rows_to_write, vocabulary, config.shards, first, check_rules
     )
     grown = {split: (*kept.get(split, ()), *files) for split, files in written.items()}
     put_splits(editor, DEFAULT, config.splits | grown)

@@ -23,6 +23,8 @@ from ..undo_records import DEPTH, last_record
 
 #: The tables of a record: changed rows of `default`, and changed classes, as they were.
 OLD_LABELS, OLD_CLASSES = "labels.parquet", "classes.parquet"
+#: Kept columns of the rows in which they changed, as they were.
+OLD_KEPT = "kept.parquet"
 #: The start of the names of those that hold the rows removed from a shard.
 REMOVED_ROWS = "rows-"
 _FACTS = "step.json"

@@ -14,11 +14,12 @@ from ...schemas.manifest import DEFAULT, Config, FileRecord, HistoryEntry, Manif
 from ..editor import Editor
 from ..former_rows import remember_rows
 from ..layout import SHEET
+from .kept import set_kept
 from .labels import set_classes
 from .names import rename_everywhere
 from .rewriting import Shards, follow_rows, patch
 from .rows import drop_rows, next_pieces, restore_rows
-from .step import OLD_CLASSES, OLD_LABELS, SavedStep, last_step
+from .step import OLD_CLASSES, OLD_KEPT, OLD_LABELS, SavedStep, last_step
 from .vocabulary import resize
 
 
@@ -68,6 +69,8 @@ def _reverse(editor: Editor, saved: SavedStep) -> None:
     editor.manifest = editor.manifest.replace(
         classes=facts.before.classes, source=facts.before.source
     )
+    if (kept := saved.table(OLD_KEPT)) is not None:
+        set_kept(editor, facts.before.kept, kept)
     if (labels := saved.table(OLD_LABELS)) is not None:
         patch(editor, [DEFAULT], labels)
     if (classes := saved.table(OLD_CLASSES)) is not None:

@@ -39,7 +39,8 @@ _FILLED |= {"bbox", "certainties"}
 
 
 def check_takes_photos(manifest: Manifest) -> None:
-    if lacking := [name for name in manifest.config(DEFAULT).columns if name not in _FILLED]:
+    filled = {*_FILLED, *manifest.kept}
+    if lacking := [name for name in manifest.config(DEFAULT).columns if name not in filled]:
         raise DatasetFactoryError(
             f"This dataset's rows have {listing(lacking)}, which a photo doesn't bring. "
             "`import folder` makes a dataset of photos."
