@@ -19,6 +19,7 @@ from ..annotators.fitted import FittedAnnotator, Prediction
 from ..annotators.own_methods import remember
 from ..annotators.registry import DEFAULT_METHOD
 from ..folder import Folder
+from ..folder.answer_table import CONFIDENCE
 from ..parallel.progress import bar
 from ..schemas import model_answers
 from ..schemas.answers import to_answers
@@ -132,7 +133,7 @@ class Labeller:
         found = pd.DataFrame(to_answers(labels, self.vocabulary), given.index, names)
         if confidence:
             chances = model_answers.confidence(scores, labels, self.vocabulary)
-            found[[f"{name}_confidence" for name in names]] = chances
+            found[[CONFIDENCE.format(name) for name in names]] = chances
         return found
 
     def predict_proba(self, images: Any) -> pd.DataFrame:
