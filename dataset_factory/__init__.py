@@ -46,6 +46,8 @@ if TYPE_CHECKING:
     from .operations.rename import rename as rename
     from .operations.report import report as report
     from .operations.results import results as results
+    from .operations.search import search as search
+    from .operations.subset import subset as subset
     from .operations.suggest import suggest as suggest
     from .operations.sweep import sweep as sweep
     from .operations.undo import undo as undo
