@@ -57,12 +57,11 @@ def add(
     options = LabelOptions(**reading, all_images=True)
     if split is not None:
         check_choice(split, ("train", "test"), "`split`")
-    files = as_paths(labels), as_paths(locations)
-    index = ImageIndex.of_folder(photos, [*files[0], *files[1]])
+    index = ImageIndex.of_folder(photos, [*as_paths(labels), *as_paths(locations)])
     with edit(path) as editor:
         check_takes_photos(editor.manifest)
         step, entry = Step(editor), None
-        given = read_for(step, *files, index, options, new_names)
+        given = read_for(step, labels, locations, index, options, new_names)
         given, paths = new_photos(editor.folder, given, index.files, prefix, removed_too)
         if rows := len(given.ids):
             add_rows(step, given, paths, split, new_names)

@@ -18,9 +18,9 @@ from ..schemas.vocabulary import Vocabulary
 from ..sources import splitting
 from ..sources.images.index import ImageIndex
 from ..sources.labels.options import LabelOptions
-from ..sources.labels.reading import Files, GivenLabels, as_paths, read_labels
+from ..sources.labels.reading import Files, GivenLabels, as_list, as_paths, read_labels
 from ..sources.labels.summary import LabelSummary
-from ..sources.own_images import photo_digests, photo_tables
+from ..sources.own_images import note_contradictions, photo_digests, photo_tables
 from ..sources.text_files import optional_path, read_class_list
 from ..sources.vocabulary.reading import read_vocabulary
 from ..sources.vocabulary.writing import vocabulary_beside
@@ -78,7 +78,7 @@ def import_folder(
     check_seed(seed)
     require_vacant(root := Path(path).expanduser().absolute())
     label_files, location_files = as_paths(labels), as_paths(locations)
-    if not (label_files or location_files or vocabulary or options.labels_from_folders):
+    if not (as_list(labels) or as_list(locations) or vocabulary or options.labels_from_folders):
         raise DatasetFactoryError(
             "Give a label file with `labels`, take the labels from folder names with "
             "`labels_from_folders=True`, or name the attributes of unlabelled photos with "
@@ -89,16 +89,15 @@ def import_folder(
     others = filter(None, (words_file, classes_file))
     index = ImageIndex.of_folder(source, [*label_files, *location_files, *others])
     words = read_vocabulary(words_file) if words_file else None
-    given = read_labels(
-        label_files, index, options, words, locations=location_files, new_dataset=True
-    )
+    given = read_labels(labels, index, options, words, locations=locations, new_dataset=True)
     if left_out := sorted(set(index.ids) - set(given.ids)):
         note(
             f"Left out {counted(len(left_out), 'image')} with no row: {listing(left_out, 3)}. "
             "`all_images=True` keeps them."
         )
     class_names, label = _classes(given)
-    split = _splits(index, given, class_names, label, classes_file, seed)
+    note_contradictions(given, digests := photo_digests(index.files, given.ids))
+    split = _splits(digests, given, class_names, label, classes_file, seed)
     command = remake_command(
         import_folder,
         "IMAGES",
@@ -154,7 +153,7 @@ def _classes(given: GivenLabels) -> tuple[list[str], np.ndarray]:
 
 
 def _splits(
-    index: ImageIndex,
+    digests: list[str],
     given: GivenLabels,
     class_names: list[str],
     label: np.ndarray,
@@ -164,12 +163,11 @@ def _splits(
     if any(given.splits):
         if classes_file:
             raise DatasetFactoryError("The splits are given, so `unseen_classes` can't apply.")
-        return _given_splits(index, given, label)
+        return _given_splits(np.array(digests), given, label)
     if classes_file:
         unseen = read_class_list(classes_file, class_names)
     else:
         unseen = splitting.draw_unseen_by_name(class_names, seed)
-    digests = photo_digests(index.files, given.ids)
     split = splitting.draw_splits(digests, np.isin(given.classes, unseen), seed)
     if "train" not in split:  # a handful of photos may all be drawn for testing
         split[split == "test_seen"] = "train"
@@ -178,7 +176,7 @@ def _splits(
     return split
 
 
-def _given_splits(index: ImageIndex, given: GivenLabels, label: np.ndarray) -> np.ndarray:
+def _given_splits(digests: np.ndarray, given: GivenLabels, label: np.ndarray) -> np.ndarray:
     """A photo without labels or split trains, unless it or its class is being tested."""
     split, lacking = given.splits.copy(), given.splits == ""
     if not any(given.classes):  # no class can then be unseen
@@ -195,10 +193,7 @@ def _given_splits(index: ImageIndex, given: GivenLabels, label: np.ndarray) -> n
         )
     unseen = (label >= 0) & ~np.isin(label, label[np.isin(split, ["train", "test_seen"])])
     if lacking.any():
-        digests, tested = (
-            np.array(photo_digests(index.files, given.ids)),
-            ~lacking & (split != "train"),
-        )
+        tested = ~lacking & (split != "train")
         on_test_side = np.isin(digests, digests[tested]) | unseen & np.isin(label, label[tested])
         split[lacking] = np.where(on_test_side, "test", "train")[lacking]
         unseen &= ~np.isin(label, label[split == "train"])

@@ -1,7 +1,6 @@
 """`import labels`: a config from a second set of labels, such as a crowd's or a model's."""
 
 from dataclasses import asdict, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,13 +13,14 @@ from ..schemas.remake import remake_command
 from ..sources.images.index import ImageIndex
 from ..sources.labels.options import LabelOptions
 from ..sources.labels.reading import read_labels
+from ..sources.labels.tables import LabelFile
 from .evaluation.imported_configs import ImportedConfig, add_imported, open_for
 
 
-@takes(LabelOptions, without=["all_images", "labels_from_folders", "class_column"])
+@takes(LabelOptions, without=["all_images", "labels_from_folders", "class_column", "keep"])
 def import_labels(
     path: FolderLike,
-    file: str | Path,
+    file: LabelFile,
     name: str,
     *,
     overwrite: bool = False,
@@ -48,11 +48,11 @@ def import_labels(
     index, vocabulary = ImageIndex.of_dataset(folder), folder.manifest.vocabulary
     given = read_labels(file, index, options, vocabulary)
     if not (given.attributes >= 0).any():
-        raise DatasetFactoryError(f"{file} gives no label.")
+        raise DatasetFactoryError(f"{given.summary.files[0].file} gives no label.")
     rows = folder.labels()
     listed = np.isin(np.arange(len(rows)), given.rows)
     if len(missing := rows.ids[~listed & np.isin(rows.split, list(set(rows.split[listed])))]):
-        note(f"{file} has no row for these ids, whose labels are unknown: {listing(missing)}.")
+        note(f"These ids have no row, so their labels are unknown: {listing(missing)}.")
     attributes = np.full((len(rows), len(vocabulary.names)), -1, np.int8)
     attributes[given.rows] = given.attributes
     locations = replace(given.locations, row=given.rows[given.locations.row])

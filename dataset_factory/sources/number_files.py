@@ -13,7 +13,7 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from ..schemas.errors import DatasetFactoryError, listing
-from .labels.cells import bare, is_image_heading, tidy
+from .labels.cells import bare, is_heading, tidy
 from .labels.table import Cells, Table, repeated
 from .labels.tables import read_table
 from .text_files import read_bytes
@@ -76,7 +76,7 @@ def read_numbers(path: str | Path) -> NumberFile:
 
 def _describes_the_row(column: str) -> bool:
     unnamed = column.startswith(("unnamed: ", "__index_level_"))
-    return unnamed or bare(column) in _ABOUT_THE_ROW or is_image_heading(column)
+    return unnamed or bare(column) in _ABOUT_THE_ROW or is_heading(column, "image")
 
 
 def _read_plain_csv(path: Path) -> NumberFile | None:

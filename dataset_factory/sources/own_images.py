@@ -1,6 +1,6 @@
 """A user's photos with their labels, as rows of a dataset."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,9 +8,10 @@ import pyarrow as pa
 
 from ..folder.photos import prepare
 from ..folder.pixels import Outline, identity, sizes_to_decode
+from ..parallel.progress import note
 from ..parallel.threads import thread_map
 from ..schemas.columns import IMAGE
-from ..schemas.errors import DatasetFactoryError
+from ..schemas.errors import DatasetFactoryError, counted, listing
 from ..schemas.labels import from_matrix, keypoint_column
 from .images.files import check_images, read_image
 from .labels.reading import GivenLabels
@@ -31,6 +32,25 @@ def photo_digests(files: Mapping[str, Path], ids: np.ndarray) -> list[str]:
     for row, pixels in zip(rows, found, strict=True):
         digests[row] = first.setdefault(pixels, digests[row])
     return digests
+
+
+def note_contradictions(given: GivenLabels, digests: Sequence[str]) -> None:
+    """Name the identical photos of which one has a label, or a class, that another denies."""
+    copies: dict[str, list[int]] = {}
+    for row, digest in enumerate(digests):
+        copies.setdefault(digest, []).append(row)
+    found, names = [], np.array(given.vocabulary.names)
+    for rows in (rows for rows in copies.values() if len(rows) > 1):
+        labels = given.attributes[rows]
+        differing = names[(labels == 1).any(axis=0) & (labels == 0).any(axis=0)].tolist()
+        if differing := differing + ["class"] * (len(set(given.classes[rows]) - {""}) > 1):
+            found.append(f"{' = '.join(given.ids[rows][:3])} ({listing(differing, 3)})")
+    if found:
+        note(
+            f"Identical copies of {counted(len(found), 'photo')} have labels that contradict each "
+            f"other: {listing(found, 5)}. Each copy is kept with its own labels. If a photo has "
+            "several, give them in a label file. `dataset-factory duplicates` lists all copies."
+        )
 
 
 def photo_tables(

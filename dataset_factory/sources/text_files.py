@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from charset_normalizer import from_bytes
-from charset_normalizer.utils import iana_name
 
 from ..parallel.progress import note
 from ..schemas.errors import DatasetFactoryError, listing
@@ -33,16 +32,22 @@ def read_bytes(path: Path) -> bytes:
 
 def read_text(path: Path, encoding: str | None = None) -> str:
     """A file's text, in UTF-8, UTF-16 or Windows-1252, or in `encoding`."""
-    among = [iana_name(encoding.removesuffix("-sig"), strict=False)] if encoding else _ENCODINGS
+    if encoding:
+        try:
+            return read_bytes(path).decode(encoding).removeprefix("\ufeff")
+        except (LookupError, UnicodeError) as error:
+            raise DatasetFactoryError(f"{path} can't be read as {encoding}: {error}.") from error
     matches = from_bytes(
-        read_bytes(path), cp_isolation=among, threshold=math.inf, preemptive_behaviour=False
+        read_bytes(path), cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
     )
-    readings = ((name, m) for name in among for m in matches if name in m.could_be_from_charset)
+    readings = (
+        (name, m) for name in _ENCODINGS for m in matches if name in m.could_be_from_charset
+    )
     name, text = next(((name, str(match)) for name, match in readings), ("", ""))
-    guessed = name == "cp1252" and not encoding
+    guessed = name == "cp1252"
     if not name or (guessed and _GARBLED.search(text)):
         raise DatasetFactoryError(
-            f"{path} is not {encoding or 'UTF-8, UTF-16 or Western'} text. Save it as UTF-8. "
+            f"{path} is not UTF-8, UTF-16 or Western text. Save it as UTF-8. "
             'A label file can also be read with an encoding such as `encoding="cp1251"`.'
         )
     if guessed:

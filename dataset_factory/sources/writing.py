@@ -25,7 +25,7 @@ from ..schemas.record import explain
 from ..schemas.versions import versions
 from ..schemas.vocabulary import Vocabulary, positions
 from .images.files import read_image
-from .labels.names import split_names
+from .labels.inference import split_names
 from .labels.table import repeated
 from .splitting import class_records, draw_splits
 

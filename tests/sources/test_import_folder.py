@@ -104,6 +104,12 @@ def test_copies_in_two_given_splits_are_named(run, photos, caplog):
     assert "a/1.png = b/4.png" in caplog.text
 
 
+def test_identical_photos_with_contradicting_labels_are_named(run, photos, caplog):
+    Image.open(photos / "a/1.png").save(photos / "b/3.png", compress_level=0)
+    run(labels_from_folders=True)
+    assert "a/1.png = b/3.png (a, b)" in caplog.text
+
+
 @given(seed=st.integers(0, 2**32 - 1))
 def test_draws_have_their_shares_and_keep_copies_of_unseen_photos_out_of_train(seed):
     names = [str(n) for n in range(1000)]
@@ -131,11 +137,11 @@ def test_the_command_says_what_it_understood(photos, write, tmp_path):
         "layout: a column per attribute; image column 'image'; class column 'class'",
         "layout: categorical columns",
         "Added 1 unlabelled pair to complete the grid: blue tail",
-        "1 one_of group: size (2)",
-        "4 images: 7 positive, 8 negative and 9 unknown labels",
+        "1 question with one option: size",
+        "4 photos: 5 answers, 7 missing",
     ):
         assert text in done.stdout
-    assert "not used: 'width'" in done.stderr
+    assert "b.csv: 'width'" in done.stderr
     done = cli("export", "csv", tmp_path / "d", tmp_path / "out.csv", "--json")
     assert json.loads(done.stdout)["rows"] == 4
 
@@ -158,5 +164,6 @@ def test_an_export_keeps_groups_keypoints_and_other_files(run, tmp_path):
 def test_the_real_blood_cells(real_data, tmp_path):
     cells = real_data / "blood-cells"
     found = df.import_folder(cells / "images", tmp_path / "d", labels=cells / "labels.csv")
-    assert (len(found.understood.attributes), len(found.understood.groups)) == (31, 11)
+    kinds = list(found.understood.questions.values())
+    assert (kinds.count("one"), kinds.count("yes_no"), found.understood.answers) == (9, 2, 11_000)
     assert found.configs["default"].splits == {"train": 600, "test_seen": 400}

@@ -1,13 +1,20 @@
 """What single label files mean, and which are refused."""
 
+import io
 import json
+import re
+import zipfile
 
 import numpy as np
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from dataset_factory import DatasetFactoryError
-from dataset_factory.sources.labels.names import infer_vocabulary, split_names
+from dataset_factory.sources.labels.inference import split_names
 from dataset_factory.sources.vocabulary.reading import read_vocabulary
+from support.label_files import table
 
 CLEAN = """image,class,red wing,blue tail
 a/1.png,grèbe,1,0
@@ -28,12 +35,6 @@ RECORDS = [
 ]
 ABSENT = {"unlisted": "absent"}
 GRID = "adjectives: [red, blue]\nparts: [wing, tail]\n"
-
-
-def table(given):
-    """Each attribute's labels as a string over the images."""
-    columns = zip(given.vocabulary.names, given.attributes.T, strict=True)
-    return {name: "".join("01?"[value] for value in values) for name, values in columns}
 
 
 def with_column(name, *cells):
@@ -169,7 +170,7 @@ def test_what_a_file_means(read, labels, options, expected):
 @pytest.mark.parametrize(
     ("labels", "message"),
     [
-        (CLEAN + "a/1.png,grèbe,0,0", r"'red wing' is 1 .*line 2\), 'red wing' is 0 .*line 5\)"),
+        (CLEAN + "a/1.png,grèbe,0,0", "line 2 and .*line 5.*'red wing' is both present"),
         (CLEAN + "a/1.png,wren,1,0", "line 5: the class of this image disagrees with .*line 2"),
         (CLEAN + "b/1.png,wren,1,0", r"not in .*: b/1.png \(line 5\).*skip_missing"),
         (CLEAN.replace("wren,1", "wren,0.5"), "line 4: 'red wing' is '0.5'"),
@@ -177,16 +178,16 @@ def test_what_a_file_means(read, labels, options, expected):
         (CLEAN.replace("wren", "wren, winter"), "line 4: a cell has no column name"),
         (CLEAN.replace("wren", '"wren'), "quotes"),
         (CLEAN.replace("blue tail", "Red Wing"), "columns are repeated"),
-        (CLEAN.replace("blue tail", "red_wing"), "can't both hold"),
+        (CLEAN.replace("blue tail", "red_wing"), "both present and absent"),
         (CLEAN.replace(",0", ",-1"), "`minus_one="),
         (CLEAN.replace(",0", ","), "`unlisted="),
         (CLEAN.replace("grèbe", "поганка").encode("cp1251"), "`encoding="),
-        (LONG.replace("value", "answer"), "no `value` column, but has 'answer'"),
-        ("image,attribute,answer\n1,a,sim\n1,b,não", "no `value` column"),
+        (LONG.replace("value", "answer"), '`value_column="answer"`'),
+        ("image,attribute,answer\n1,a,sim\n1,b,não", '`value_column="answer"`'),
         ("image,attribute,value\n1,a,sim\n1,b,não", "is 'sim'"),
         ("image,a,b\n1,✓,\n2,,✓", "'a' is '✓'"),
         ("image,red wing,red tail,blue wing\n1,sim,não,sim\n2,não,sim,não", "is 'sim'"),
-        ("image,size\n1,big\n2,small\n1,small", "only one can hold"),
+        ("image,size\n1,big\n2,small\n1,small", "line 2 and .*line 4.*'size' needs exactly one"),
         ("image,tags\n1,black casual shoes\n2,red cap", "`tag_separator="),
         ("id,name,a\n1,2,1\n2,1,0", "`image_column="),
         ("image,a,b\nx/a/1.png,1,\ny/a/1.png,,0", "in different folders"),
@@ -195,7 +196,7 @@ def test_what_a_file_means(read, labels, options, expected):
         ("class,a\nwren,1\nowl,0", "per image, not per class"),
         ("1 0\n0 1", "no header"),
         ("", "no header"),
-        ('{"image": "1", "a": 1, "A": 0}', "line 1: 'a' is given twice"),
+        ('{"image": "1", "a": 1, "A": 0}', "line 1: 'A' is given twice"),
         ('{"image": "1", "labels": [0, 1, 1]}', "by name"),
         ('{"image": "1", "class": "a\\ud83d", "a": 0}', "half of a character"),
         ('{"image": "1", "tags": ["a\\ud83d"]}', "half of a character"),
@@ -237,9 +238,8 @@ def test_categorical_columns_are_groups_and_are_never_crossed(read):
     assert given.vocabulary.one_of == (
         ("size::big", "size::small"),
         ("shape::round", "shape::small"),
-        ("grains::no", "grains::yes"),
     )
-    assert list(table(given).values()) == ["101", "010", "101", "010", "100", "011"]
+    assert list(table(given).values()) == ["101", "010", "101", "010", "011"]
 
 
 @pytest.mark.parametrize(
@@ -254,8 +254,10 @@ def test_categorical_columns_are_groups_and_are_never_crossed(read):
         (["big_nose", "big_lips", "pointy_nose", "wavy_hair", "gray_hair", "heavy_makeup"], []),
     ],
 )
-def test_only_a_grid_is_completed(names, added):
-    assert infer_vocabulary(names, {})[0].names == (*names, *added)
+def test_only_a_grid_is_completed(read, names, added):
+    words = read(f"image,{','.join(names)}\n1{',0' * len(names)}").vocabulary
+    assert words.names == (*names, *added)
+    assert any(attribute.compound for attribute in words.attributes) == bool(added)
 
 
 @pytest.mark.parametrize("name", ["red upper tail", "red_upper_tail", "upper_tail::red"])
@@ -289,9 +291,9 @@ def test_a_positive_settles_its_group(read, one_of, expected):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("adjectives: [red]\nparts: [wing]", "lacks: 'blue tail'"),
+        ("adjectives: [red, green]\nparts: [wing]", "'blue tail' is not in the vocabulary"),
         (GRID + "exclude: [red tail]\nexclude: [blue wing]", "'exclude' is given twice"),
-        (GRID + "one_of: all", r"b/3.png.*line 4.*only one can hold"),
+        (GRID + "one_of: all", r"b/3.png.*line 4.*needs exactly one"),
         (GRID + "one_of: some", "`all`, `part`, or a list"),
         (GRID + "one_of: [[red wing]]", "two attributes or more"),
         (GRID + 'attributes: ["\\ud83d"]', "half of a character"),
@@ -331,7 +333,7 @@ def test_one_fraction_above_1_does_not_make_pixels(read):
     [
         ("image,attribute,x,y\n1,red wing,10,30", "line 2: .* outside the upright image"),
         ("image,attribute,x,y\n1,red wnig,10,10", "lacks: 'red wnig'"),
-        ("image,attribute,x,y\n2,red wing,10,10", "can't both hold"),
+        ("image,attribute,x,y\n2,red wing,10,10", "both present and absent"),
         ("image,part,cx,cy\n1,wing,10,10", "`x`, `y`.*cx, cy"),
         ("image,part,x,y\n1,wing,10,10\n1,wing,20,10", "two points"),
         ("image,part,x,y\n1,wing,10,10\n3,wing,0,0", "line 3.*hidden"),
@@ -352,48 +354,121 @@ def test_a_file_of_suspects_names_only_its_cells(read):
     assert (given.attributes[0, 0], given.expected[0, 0]) == (0, 1)
 
 
-def task(data, *results, **annotation):
-    results = [{"from_name": name, "value": value} for name, value in results]
-    return {"data": data, "annotations": [{"result": results, **annotation}]}
+def test_all_unclear_columns_are_named_at_once_and_the_advice_works(read):
+    text = """image,colour,shade,flaw,price,age,annotator,contact
+        1,red,dark,,$5.99,0.0,jane,jane@corp.example
+        2,blue,#VALUE!,ask Jane,$9.99,40.0,bob,bob@corp.example
+        3,red/blue,light,,$5.99,35.0,jane,jane@corp.example
+        4,red,dark,,$9.99,12.0,bob,bob@corp.example"""
+    with pytest.raises(DatasetFactoryError) as refusal:
+        read(text)
+    for line, column in [(4, "colour"), (3, "shade"), (3, "flaw"), (2, "price"), (3, "age")]:
+        assert f"line {line}: {column!r} is" in str(refusal.value)
+    given = read(text, ignore=["shade", "flaw", "age"], keep="price", tag_separator="/", **ABSENT)
+    assert table(given) == {"red": "1011", "blue": "0110"}
+    assert given.summary.files[0].unused_columns == ("annotator", "contact")
 
 
-def test_answers_to_our_own_label_studio_tasks(read):
-    asked = {"q1": ["red wing", "blue wing"], "q2": ["red tail", "blue tail"]}
-    one, two, three = (
-        {"image": "?d=4.png", "id": i, "asked": asked} for i in ("a/1.png", "a/2.png", "b/3.png")
-    )
-    point = {"x": 25, "y": 50, "width": 1, "keypointlabels": ["red wing"]}
-    tasks = [
-        task(one, ("q1", {"choices": ["red wing"]}), ("locations", point)),
-        task(two, ("q2", {"choices": ["none of these"]})),
-        task(three, ("q1", {"choices": ["red wing"]}), was_cancelled=True),
-    ]
-    given = read(json.dumps(tasks), GRID, new_dataset=False)
-    assert list(table(given).values()) == ["1?", "?0", "0?", "?0"]
-    assert given.locations.xy.tolist() == [[0.25, 0.5]]
+@pytest.mark.parametrize("header", ["LabelName,Confidence", "ClassName,Score", "concept,holds"])
+@pytest.mark.parametrize("second", ["2,cat,0", "1,dog,0"])
+def test_a_row_per_label_under_other_headings_is_not_read_as_options(read, header, second):
+    text, (names, values) = f"image,{header}\n1,cat,1\n{second}\n3,dog,1", header.split(",")
+    with pytest.raises(DatasetFactoryError, match=f'value_column="{values.lower()}"'):
+        read(text)
+    given = read(text, attribute_column=names, value_column=values)
+    assert given.vocabulary.names == ("cat", "dog")
+    assert [(given.attributes == value).sum() for value in (1, 0)] == [2, 1]
 
 
-def test_other_label_studio_projects(read):
-    def answers(image, size, shape):
-        results = ("size", {"choices": [size]}), ("shape", {"choices": [shape]})
-        return task({"image": f"/data/upload/1/0a1b2c3d-{image}"}, *results)
-
-    given = read(json.dumps([answers("1.png", "Big", "round"), answers("3.png", "small", "flat")]))
-    assert table(given) == {
-        "size::big": "10",
-        "size::small": "01",
-        "shape::flat": "01",
-        "shape::round": "10",
-    }
-    twice = [task({"image": "1.png"}, ("c", {"choices": [name]})) for name in ("red wing", "a b")]
-    with pytest.raises(DatasetFactoryError, match="disagree"):
-        read(json.dumps(twice), **ABSENT)
+def test_a_column_that_names_the_photos_is_pointed_out(read):
+    text = "hash_id,a,url\n1,1,https://e.example/x.jpg\n2,0,\n3,1,https://e.example/y.jpg"
+    with pytest.raises(DatasetFactoryError, match='image_column="hash_id"'):
+        read(text, skip_missing=True)
 
 
-def test_cvat_shapes_give_attributes_and_locations(read):
-    box = '<box label="wing" xtl="0" ytl="0" xbr="20" ybr="10">{}</box>'
-    ticks = '<attribute name="red">true</attribute><attribute name="blue">false</attribute>'
-    xml = f'<annotations><image name="1.png">{box.format(ticks)}</image></annotations>'
-    given = read({"annotations.xml": xml})
-    assert table(given) == {"wing": "1", "red wing": "1", "blue wing": "0"}
-    assert given.locations.xy.tolist() == [[0.25, 0.25]] * 2
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"ann.csv": "image,tags\n1,cat\n2,dog", "bob.csv": "image,tags\n1,dog\n2,dog\n3,cat"},
+        {"ann.csv": "image,cat,dog\n1,x,\n2,,x", "bob.csv": "image,cat,dog\n1,,x\n3,x,"},
+        {"both.csv": "image,tags\n1,cat;fluffy\n1,dog\n2,dog"},
+        {"both.csv": "image,annotator,attribute\n1,ann,cat\n1,bob,dog\n2,bob,dog"},
+    ],
+)
+def test_two_complete_lists_for_one_photo_must_agree(read, files):
+    with pytest.raises(DatasetFactoryError, match=r"For a/1.png .*another leaves it out"):
+        read(files, **ABSENT)
+    joined = table(read(files, unlisted="unknown"))
+    assert (joined["cat"][0], joined["dog"][0]) == ("1", "1")
+
+
+def test_lists_about_different_things_are_joined(read):
+    files = {"a.csv": "image,tags\n1,cat\n2,dog", "b.csv": "image,tags\n1,big\n2,small"}
+    assert table(read(files, **ABSENT)) == {"cat": "10", "dog": "01", "big": "10", "small": "01"}
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        "image,a,b,c\n1,x,x,x\n2,x,,",
+        "image,tags\n1,a/b/c\n2,a",
+        "image,findings\n1,a/b/c\n2,a",
+        "image,label\n1,a/b/c\n2,a",
+        "image,attribute\n1,a/b\n1,c\n2,a",
+        "image,attribute,value\n1,a/b/c,1\n2,a,1",
+        '{"id": 1, "labels": {"a": 1, "b": 1, "c": 1}}\n{"id": 2, "labels": {"a": 1}}',
+    ],
+)
+def test_options_hold_in_every_layout(read, labels):
+    options = {"tag_separator": "/", "encoding": "UTF-8-SIG", **ABSENT}
+    assert table(read("\ufeff" + labels, ignore="C", **options)) == {"a": "11", "b": "10"}
+    with pytest.raises(DatasetFactoryError, match="`ignore` names 'd', but no label file"):
+        read(labels, ignore="d", **options)
+
+
+def test_a_class_alone_is_the_question(read):
+    given = read("image,label\n1,cat\n2,dog")
+    assert (table(given), any(given.classes)) == ({"label::cat": "10", "label::dog": "01"}, False)
+
+
+def workbook(*sheets):
+    book = openpyxl.Workbook()
+    for cells, state in sheets:
+        sheet = book.create_sheet()
+        sheet.sheet_state = state
+        for place, value in {"A1": "image", "B1": "a", "A2": "1.png", **cells}.items():
+            sheet[place] = value
+    book.save(file := io.BytesIO())
+    return {"labels.xlsx": file.getvalue()}
+
+
+def repacked(files, old, new):
+    before = zipfile.ZipFile(io.BytesIO(files["labels.xlsx"]))
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as after:
+        for name in before.namelist():
+            after.writestr(name, re.sub(old, new, before.read(name)))
+    return {"labels.xlsx": file.getvalue()}
+
+
+def test_a_hidden_sheet_is_named_and_not_read(read, caplog):
+    given = read(workbook(({"B2": 0}, "visible"), ({"A2": "2.png", "B2": 1}, "hidden")))
+    assert table(given) == {"a": "0"} and "it is hidden" in caplog.text
+
+
+def test_a_formula_counts_only_with_its_result(read):
+    files = workbook(({"B2": "=1+0", "A3": "2.png", "B3": 0}, "visible"))
+    for unsaved in (files, repacked(files, rb"<v ?/>|<v></v>", b"<v>0</v>")):
+        with pytest.raises(DatasetFactoryError, match=r"row 2: 'a' .*formula without a result"):
+            read(unsaved)
+    assert table(read(repacked(files, rb"<v ?/>|<v></v>", b"<v>1</v>"))) == {"a": "10"}
+
+
+def test_oversized_tables_are_refused_before_they_are_loaded(read, monkeypatch):
+    with pytest.raises(DatasetFactoryError, match="row 1,048,576 and column Z"):
+        read(workbook(({"B2": 0, "Z1048576": "x"}, "visible")))
+    monkeypatch.setattr("dataset_factory.sources.labels.workbooks._MAX_UNPACKED", 1 << 20)
+    with pytest.raises(DatasetFactoryError, match="unpacked, it passes the limit of 1 MB"):
+        read(repacked(workbook(({"B2": 0}, "visible")), rb"1\.png", b"a" * (1 << 20)))
+    pq.write_table(pa.table({"image": pa.nulls(20_000_001)}), file := io.BytesIO())
+    with pytest.raises(DatasetFactoryError, match="20,000,001 rows"):
+        read({"labels.parquet": file.getvalue()})

@@ -1,20 +1,23 @@
-"""What the text of one cell means."""
+"""What the text of one cell or heading means."""
 
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 
 from pydantic import TypeAdapter
 
 from ...folder.row_names import has_image_suffix
-from ...schemas.questions import NONE_OF_THESE as NONE_OF_THESE
+from ...schemas.questions import NONE_OF_THESE
 
-#: Beside 1 and 0: a cell that says "unknown", a cell of -1 (which some datasets use for absent
-#: and others for unknown), and a cell that says nothing.
-UNKNOWN, WRITTEN_MINUS_ONE, EMPTY = -1, -2, -3
+#: Values beside 1 and 0: "unknown"; left open, which never means absent; an empty cell; a cell of
+#: -1, which some datasets use for absent and others for unknown; and "not applicable".
+UNKNOWN, UNANSWERED, EMPTY, WRITTEN_MINUS_ONE, RULED_OUT = -1, -2, -3, -4, -5
+#: Stands in the cell of a formula that was saved without its result.
+UNCALCULATED = "#UNCALCULATED!"
+SEPARATORS = re.compile(r"[,;|\n]")
 #: Best first. The last may also be the heading of values or of tags.
 CLASS_HEADINGS = ("class", "classname", "species", "category", "label")
 _BOOLEAN = TypeAdapter(bool)
@@ -33,8 +36,18 @@ _SPLITS = {
     "testseen": "test_seen",
     "testunseen": "test_unseen",
 }
-_IMAGE_HEADING = re.compile(r"(image|img|photo|picture|file|path)+(id|name)?")
+_PERSON = "annotator|label+er|reviewer|rater|worker|user"
+#: Kinds of headings, as `bare` spells them. `work` is about the labelling and not the photo.
+_HEADINGS = {
+    "image": "(image|img|photo|picture|file|path)+(id|name)?",
+    "tags": r"(positive|negative)s?(tags|labels|attributes)?|(tag|label|attribute)(s|\d*)",
+    "names": "(label|attribute|tag|concept|property|question|feature)(name|id)?",
+    "values": "value|confidence|score|probability|answer|(is)?present",
+    "labeller": f"({_PERSON})(id|name|email)?|(label+ed|annotated|reviewed|checked|created)by",
+    "work": "remarks?|author|photographer|owner|email|source|licen[cs]e|caption|description|title",
+}
 _BOOKKEEPING = re.compile(r"(.*[_ ])?id|index|unnamed: [\d.]+|notes?|comments?")
+_ERROR = re.compile(r"#[A-Z][A-Z/0 ]+[!?]|#NV|#{3,}|Err:\d{3}")
 _WORD_BREAK = re.compile(r"_|(?<=[^\W\d])-(?=\w)|(?<=\w)-(?=[^\W\d])")
 _DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}\b.*|\d{4}-\d\d-\d\dT.*")
 
@@ -96,13 +109,38 @@ def is_file_name(cell: object) -> bool:
     return isinstance(cell, str) and has_image_suffix(cell)
 
 
-def is_image_heading(name: str) -> bool:
-    return bool(_IMAGE_HEADING.fullmatch(bare(name)))
+def is_error(text: str) -> bool:
+    """Whether a cell holds a spreadsheet's error, such as #VALUE!."""
+    return bool(_ERROR.fullmatch(text))
+
+
+def is_heading(name: str, *kinds: str) -> bool:
+    return any(re.fullmatch(_HEADINGS[kind], bare(name)) for kind in kinds)
 
 
 def is_bookkeeping(heading: str) -> bool:
-    """Whether a heading is that of ids, row numbers or remarks."""
+    """Whether a heading is that of ids, row numbers or notes."""
     return bool(_BOOKKEEPING.fullmatch(heading))
+
+
+def without_side(name: str) -> str:
+    """The `bare` part that a keypoint marks: `left wing` and `right wing` both mark `wing`."""
+    return bare(name).removeprefix("left").removeprefix("right")
+
+
+def split_tags(cell: Sequence[str], is_name: Callable, separator: str | None) -> list[str]:
+    """The names in a text or a list. A text that `is_name` accepts is never split."""
+    if isinstance(cell, str) and not is_name(cell) and tidy(cell) != NONE_OF_THESE:
+        text = re.sub(r"^[\[{](.*)[\]}]$", r"\1", cell)
+        known = all(is_name(piece.strip(" ?")) for piece in text.split(";"))
+        cell = text.split(separator or ";") if separator or known else SEPARATORS.split(text)
+    names = map(tidy, [cell] if isinstance(cell, str) else cell)
+    return [name for name in names if is_name(name) or not is_blank(name)]
+
+
+def are_whole_names(words: Iterable[str]) -> bool:
+    """Whether words can't be pieces of names: they are numbers, or joined as in `red_wing`."""
+    return all(word.isdecimal() or re.search("_|::|.-.", word) for word in words)
 
 
 def split_named(text: str) -> str:
@@ -115,3 +153,9 @@ def split_within(name: str) -> str:
     words = re.findall(r"test[\W_]?(?:un)?seen|[a-z]+", name.lower())
     found = {word for word in words if split_named(word)}
     return found.pop() if len(found) == 1 else ""
+
+
+def folder_splits(ids: Sequence[str]) -> list[str]:
+    """Each photo's split if all lie below folders such as `train` and `test`, or else []."""
+    words = [next(filter(split_named, name.split("/")[:-1]), "") for name in ids]
+    return list(map(split_named, words)) if all(words) and len(set(words)) > 1 else []

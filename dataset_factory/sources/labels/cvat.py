@@ -1,64 +1,77 @@
-"""CVAT's export "CVAT for images 1.1" as a table."""
+"""CVAT's export "CVAT for images 1.1"."""
 
 from pathlib import Path
-from typing import Any
 from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from ...schemas.errors import DatasetFactoryError
-from ..text_files import read_bytes
-from .cells import split_named
-from .other_formats import other_xml
-from .table import Table
+from ..text_files import read_bytes, read_text
+from .cells import split_named, tidy
+from .shapes import Annotation, Export, Shape
+from .tables import TAGS, not_read
 
-_CHECKBOX = {"true": 1, "false": 0}
+_UNANSWERED = ("", "__undefined__")
 
 
-def read_cvat(path: Path) -> Table:
-    """A label is a tag. Its checkbox `red` is the attribute `red LABEL`, and its choice
-    `colour` = `red` is `LABEL colour::red`. A shape's centre is its label's location."""
+def read_cvat(path: Path, encoding: str | None = None) -> Export:
     try:
-        root = ElementTree.fromstring(read_bytes(path))
+        root = ElementTree.fromstring(read_text(path, encoding) if encoding else read_bytes(path))
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise DatasetFactoryError(f"{path} is not valid XML: {error}.") from error
     if root.tag != "annotations" or root.find("image") is None:
-        raise other_xml(path, root.tag)
-    try:
-        records = [_record(image) for image in root.iter("image")]
-    except (KeyError, ValueError) as error:
-        raise DatasetFactoryError(f"{path} has a damaged shape: {error}.") from error
-    facts = {"unit": "image", "tool": "CVAT", "coordinates": "pixels"}
-    return Table.from_records(path, enumerate(records, 1), **facts)
+        kind = "Pascal VOC XML" if root.tag == "annotation" else "XML, but not 'CVAT for images'"
+        raise not_read(path, kind, TAGS)
+    export = Export(path, "CVAT", "image", "pixels")
+    for declared in root.iterfind("meta//attribute[input_type]"):
+        is_choice = declared.findtext("input_type") not in ("text", "number")
+        export.is_choice[tidy(declared.findtext("name"))] = is_choice
+    for line, image in enumerate(root.iterfind("image"), 1):
+        fields = {"image": image.get("name")}
+        if split := split_named(image.get("subset", "")):
+            fields["split"] = split
+        try:
+            size = float(image.get("width", "nan")), float(image.get("height", "nan"))
+            shapes = [_shape(element) for element in image if element.get("outside") != "1"]
+        except (KeyError, ValueError) as error:
+            raise DatasetFactoryError(f"{path}, image {line} is damaged: {error}.") from error
+        export.annotations.append(Annotation(line, fields, size, shapes))
+        if any(shape.kind == "skeleton" for shape in shapes):
+            export.unused.add("the single points of skeletons")
+    return export
 
 
-def _record(image: ElementTree.Element) -> dict[str, Any]:
-    tags: list[str] = []
-    boxes: dict[str, int] = {}
-    locations = []
-    for shape in image:
-        names = [label := shape.attrib["label"]]
-        for field in shape.findall("attribute"):
-            name, text = field.attrib["name"], (field.text or "").strip()
-            if text in _CHECKBOX:
-                boxes[f"{name} {label}"] = max(_CHECKBOX[text], boxes.get(f"{name} {label}", 0))
-                names += [f"{name} {label}"] if _CHECKBOX[text] else []
-            elif text not in ("", "__undefined__"):
-                names.append(f"{label} {name}::{text}")
-        tags += names
-        for x, y in _places(shape):
-            locations += [{"attribute": name, "x": x, "y": y} for name in names]
-    record = {"image": image.get("name"), "tags": tags or None, "attributes": boxes or None}
-    split = split_named(image.get("subset", "")) or None
-    cells = {**record, "locations": locations or None, "split": split}
-    return {column: cell for column, cell in cells.items() if cell is not None}
+def _shape(element: Element) -> Shape:
+    texts = {tidy(a.attrib["name"]): (a.text or "").strip() for a in element.findall("attribute")}
+    attributes = {name: [] if text in _UNANSWERED else [text] for name, text in texts.items()}
+    points = np.reshape(_points(element), (-1, 2))
+    if len(points) and element.tag != "points":
+        points = points.mean(axis=0, keepdims=True)
+    return Shape(element.tag, [element.attrib["label"]], attributes, points, element)
 
 
-def _places(shape: ElementTree.Element) -> list[list[float]]:
-    at = shape.attrib
+def _points(element: Element) -> np.ndarray:
+    """Points whose mean is the shape's centre. CVAT rotates a shape about that centre."""
+    at = element.attrib
+    if element.tag == "skeleton":
+        shown = (point for point in element.findall("points") if point.get("outside") != "1")
+        return np.array([_points(point)[0] for point in shown])
+    if element.tag == "mask":
+        return _mask_centre(at)
     if "points" in at:
-        points = np.array([point.split(",") for point in at["points"].split(";")], float)
-        return (points if shape.tag == "points" else points.mean(axis=0, keepdims=True)).tolist()
-    if shape.tag == "box":
-        return [[(float(at[f"{axis}tl"]) + float(at[f"{axis}br"])) / 2 for axis in "xy"]]
-    return [[float(at["cx"]), float(at["cy"])]] if shape.tag == "ellipse" else []
+        return np.array([point.split(",") for point in at["points"].split(";")], float)
+    corners = {"box": ["tl", "br"], "cuboid": ["tl1", "br1", "tl2", "br2"]}.get(element.tag, [])
+    names = [("cx", "cy")] if element.tag == "ellipse" else [(f"x{c}", f"y{c}") for c in corners]
+    return np.array([(at[x], at[y]) for x, y in names], float)
+
+
+def _mask_centre(at: dict[str, str]) -> np.ndarray:
+    """`rle` has the lengths of runs outside and inside the mask, row by row within its box."""
+    edges, width = np.cumsum([0, *map(int, at["rle"].split(","))]), int(at["width"])
+    # The sums of x and of y over all the pixels that come before each edge.
+    rows, rest = np.divmod(edges.astype(float), max(width, 1))
+    x = rows * width**2 / 2 + rest**2 / 2
+    y = width * rows**2 / 2 + rest * (rows + 0.5)
+    area, *sums = np.diff([edges, x, y])[:, 1::2].sum(axis=1)
+    return np.add([float(at["left"]), float(at["top"])], sums / area) if area else np.empty(0)

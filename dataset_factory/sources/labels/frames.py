@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from .table import Table, check_size
+from .table import Table
 
 
 def read_frame(frame: Any) -> Table:
@@ -15,19 +15,14 @@ def read_frame(frame: Any) -> Table:
     if hasattr(frame, "features") and hasattr(frame, "with_format"):
         rows = frame.with_format("arrow")[:]
         return from_arrow("the Dataset", rows, frame.features.to_dict(), first_row=0)
-    return Table.from_columns("the DataFrame", _frame_columns(frame), first_row=0)
+    rows = range(len(frame))
+    return Table.from_columns("the DataFrame", _frame_columns(frame), rows, unit="row")
 
 
-def from_arrow(
-    where: Path | str, rows: pa.Table, features: Mapping[str, Any], first_row: int = 1
-) -> Table:
+def from_arrow(where: Path | str, rows: pa.Table, features: Mapping, first_row: int = 1) -> Table:
     """`features` are those of `datasets`. They give each `ClassLabel` number its name."""
-    check_size(where, len(rows), rows.num_columns)
-    columns = (
-        (name, _named(_values(column), features.get(name)))
-        for name, column in zip(rows.column_names, rows.columns, strict=True)
-    )
-    return Table.from_columns(where, columns, first_row)
+    columns = ((n, _named(rows[n].to_pylist(), features.get(n))) for n in rows.column_names)
+    return Table.from_columns(where, columns, range(first_row, len(rows) + first_row), unit="row")
 
 
 def features_of(schema: pa.Schema) -> dict[str, Any]:
@@ -44,14 +39,6 @@ def _frame_columns(frame: Any) -> Iterator[tuple[object, list[Any]]]:
             yield name or "index", index.tolist()
     for name, column in frame.items():
         yield name, column.astype(object).where(column.notna(), None).tolist()
-
-
-def _values(column: pa.ChunkedArray) -> list[Any]:
-    """Equal texts become one object, since a small Parquet file can repeat a long text often."""
-    if not pa.types.is_dictionary(column.type):
-        return list(column.to_pylist())
-    chunks = ((c.dictionary.to_pylist(), c.indices.to_pylist()) for c in column.chunks)
-    return [None if code is None else texts[code] for texts, codes in chunks for code in codes]
 
 
 def _named(value: Any, feature: Any) -> Any:

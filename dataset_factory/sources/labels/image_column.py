@@ -5,19 +5,12 @@ import numpy as np
 from ...parallel.progress import note
 from ...schemas.errors import DatasetFactoryError, counted, listing
 from ..images.index import ImageIndex, UnclearName
-from .cells import (
-    bare,
-    is_file_name,
-    is_image_heading,
-    label_value,
-    split_named,
-    split_within,
-    tidy,
-)
+from .cells import bare, is_file_name, is_heading, label_value, split_named, split_within, tidy
 from .table import Table, first
 
 #: How many of a column's cells show what kind it is.
 _SAMPLE = 200
+_NO_NAME = "an empty cell"
 
 
 class NoImageColumn(DatasetFactoryError):
@@ -39,8 +32,7 @@ def match_images(
             f"{table} has no column {image_column!r}. It has {listing(table.columns, 20)}."
         )
     names, codes = table.distinct(column)
-    if "" in names:
-        raise table.error(first(codes == names.index("")), f"no image is named in {column!r}.")
+    names = [name or _NO_NAME for name in names]
     try:
         images = index.rows(names, table.file, _split_folders(table))
     except UnclearName as error:
@@ -58,10 +50,9 @@ def column_named(table: Table, name: str) -> str | None:
 
 def _choose(table: Table, index: ImageIndex) -> str:
     """File names outrank an `image` heading, that outranks `id`, and that any other column."""
-    samples = {column: cells[:_SAMPLE] for column, cells in table.columns.items()}
     # Looser matches need an index of all spellings, which takes a second for a large dataset.
-    ranks = {column: 4 for column, cells in samples.items() if _is_exact(column, cells, index)}
-    ranks = ranks or {column: _rank(column, cells, index) for column, cells in samples.items()}
+    ranks = {column: 4 for column in table.columns if _is_exact(table, column, index)}
+    ranks = ranks or {column: _rank(table, column, index) for column in table.columns}
     if not (top := max(ranks.values(), default=0)):
         raise NoImageColumn(
             f"No column of {table} names images in {index.where}. It has "
@@ -85,34 +76,31 @@ def _choose(table: Table, index: ImageIndex) -> str:
     return best
 
 
-def _is_exact(column: str, cells: list[object], index: ImageIndex) -> bool:
+def _sample(table: Table, column: str) -> set[str]:
+    return {cell for cell in table.columns[column][:_SAMPLE] if isinstance(cell, str) and cell}
+
+
+def _is_exact(table: Table, column: str, index: ImageIndex) -> bool:
     """Whether it holds file names, or ids under a heading that says so."""
-    texts = {cell for cell in cells if isinstance(cell, str) and cell}
-    headed = bare(column) in ("id", "name") or is_image_heading(column)
+    texts, headed = _sample(table, column), column in ("id", "name") or is_heading(column, "image")
     files = 2 * sum(map(is_file_name, texts)) > len(texts)
     return files or (bool(texts) and headed and all(map(index.has, texts)))
 
 
-def _rank(column: str, cells: list[object], index: ImageIndex) -> int:
-    texts = {cell for cell in cells if isinstance(cell, str) and cell}
-    if not texts:
+def _rank(table: Table, column: str, index: ImageIndex) -> int:
+    texts = _sample(table, column)
+    labels = {text for text in texts if label_value(text) is not None}
+    if not texts or column == "#" or (len(table) > 2 and labels == texts):
         return 0
-    if len(cells) > 2 and all(label_value(text) is not None for text in texts):
-        return 0
-    if is_image_heading(column):
+    if is_heading(column, "image"):
         return 3
     if not any(map(index.find, texts)):
         return 0
-    if bare(column) in ("id", "name"):
-        return 2
-    # Labels, classes and row numbers match numbered photos by chance.
-    by_chance = all(
-        (text.isdecimal() and len(text) < 4) or label_value(text) is not None for text in texts
-    )
-    is_key = bare(column).endswith("id") or column == "index"
-    if by_chance and not is_key:
-        return 0
-    if index.find(column) and not is_key:
+    if bare(column).endswith("id") or column in ("name", "index"):
+        return 2 if column in ("id", "name") else 1
+    if all(text.isdecimal() and len(text) < 4 for text in texts - labels):
+        return 0  # Labels, classes and row numbers match numbered photos by chance.
+    if index.find(column):
         raise NoImageColumn(f"The header starts with the image {column!r}. Add a row of names.")
     return 1
 
@@ -129,22 +117,18 @@ def _split_folders(table: Table) -> list[str]:
 
 
 def _missing(table: Table, column: str, index: ImageIndex, rows: np.ndarray, skip: bool) -> None:
-    lines = dict(
-        zip(
-            np.array(table.columns[column], object)[rows][::-1],
-            table.lines[rows][::-1],
-            strict=True,
-        )
-    )
-    names = listing(
-        f"{name} ({table.unit} {lines[name]})" for name in sorted(lines, key=lines.__getitem__)
-    )
+    lines: dict[str, int] = {}
+    for row in np.flatnonzero(rows):
+        lines.setdefault(table.columns[column][row] or _NO_NAME, table.lines[row])
+    names = listing(f"{name} ({table.unit} {line})" for name, line in lines.items())
     if skip and not rows.all():
         note(f"Skipped {counted(len(lines), 'image')} of {table}, not in {index.where}: {names}.")
         return
-    remedy = "To import the others, give `skip_missing=True`."
-    if rows.all():
-        remedy = f"Check the folder, or name another column than {column!r} with `image_column`."
+    remedy = "Check the folder." if rows.all() else "To read the others, give `skip_missing=True`."
+    others = (name for name in table.columns if name != column and _rank(table, name, index))
+    found = {name: (_images(table, name, index) >= 0).sum() for name in others}
+    if found.get(best := max(found, key=found.__getitem__, default=""), 0) > (~rows).sum():
+        remedy = f'If {best!r} names the photos, and not {column!r}, give `image_column="{best}"`.'
     raise DatasetFactoryError(
         f"{table} names images that are not in {index.where}: {names}.{index.hint(lines)} {remedy}"
     )

@@ -1,13 +1,16 @@
-"""The class and the split that label files give each image."""
+"""The class, the split and the kept columns that label files give each photo."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
 from unicodedata import normalize
 
 import numpy as np
+import pyarrow as pa
 
 from ..images.index import ImageIndex
-from .cells import is_blank, split_named, split_within, tidy
-from .folder_names import folder_splits
+from .cells import folder_splits, is_blank, split_named, split_within, tidy
+from .image_column import column_named
 from .matrix import LabelMatrix
 from .statements import ParsedTable
 from .table import first
@@ -20,7 +23,26 @@ def read_classes(matrix: LabelMatrix) -> np.ndarray:
     def named(text: str) -> str:
         return spellings.setdefault(tidy(text), " ".join(normalize("NFC", text).split()))
 
-    return _one_each(matrix, "class", [parsed.class_column for parsed in matrix.tables], named)
+    columns = [parsed.class_column for parsed in matrix.tables]
+    return _one_each(matrix, "class", columns, lambda text: "" if is_blank(text) else named(text))
+
+
+def read_kept(matrix: LabelMatrix, name: str) -> pa.Array | None:
+    """(N,) a column of the user's own, with null where a photo has no value.
+
+    Text becomes numbers only if each number is written as Python writes it, so 007 stays text.
+    """
+    columns = [column_named(parsed.table, name) or "" for parsed in matrix.tables]
+    if not any(columns):
+        return None
+    values = [v if str(v) else None for v in _one_each(matrix, repr(name), columns, None)]
+    for kind in (int, float):
+        with suppress(ValueError, TypeError, OverflowError):
+            if all(value is None or str(kind(value)) == value for value in values):
+                return pa.array([None if value is None else kind(value) for value in values])
+    with suppress(pa.ArrowException, OverflowError):
+        return pa.array(values)
+    return pa.array([None if value is None else str(value) for value in values])
 
 
 def read_splits(matrix: LabelMatrix, index: ImageIndex) -> np.ndarray:
@@ -29,6 +51,14 @@ def read_splits(matrix: LabelMatrix, index: ImageIndex) -> np.ndarray:
     They come from a column, or else from the names or folders of files that are one per split,
     or else from the images' folders.
     """
+    for parsed in filter(lambda parsed: parsed.split_column, matrix.tables):
+        table, column = parsed.table, parsed.split_column
+        if text := next((text for text in table.texts(column) if not split_named(text)), None):
+            raise table.error(
+                table.columns[column].index(text),
+                f"{text!r} is no split. Use train, val, test, test_seen or test_unseen, or have "
+                f'splits drawn with `ignore="{column}"`.',
+            )
     splits = _one_each(matrix, "split", [p.split_column for p in matrix.tables], split_named)
     tables = [parsed for parsed in matrix.tables if not parsed.locates]
     words, given = list(map(_file_split, tables)), splits != ""
@@ -53,27 +83,21 @@ def _file_split(parsed: ParsedTable) -> str:
 
 
 def _one_each(
-    matrix: LabelMatrix, what: str, columns: Sequence[str], meaning: Callable[[str], str]
+    matrix: LabelMatrix, what: str, columns: Sequence[str], meaning: Callable[[str], str] | None
 ) -> np.ndarray:
-    found: dict[int, tuple[str, ParsedTable, int]] = {}
+    """(N,) the `meaning` of each photo's cell in each table's column, or the cell as it was."""
+    values, places = np.full(len(matrix.rows), "", object), dict[int, tuple[ParsedTable, int]]()
     for parsed, column in zip(matrix.tables, columns, strict=True):
-        if not column:
-            continue
-        table, rows = parsed.table, matrix.rows_of(parsed)
-        texts, codes = table.distinct(column)
-        meanings = [None if is_blank(text) else meaning(text) for text in texts]
-        if "" in meanings:
-            raise table.error(
-                first(codes == meanings.index("")),
-                f"{texts[meanings.index('')]!r} is no split. Use train, val, test, test_seen or "
-                f'test_unseen, or have splits drawn with `ignore="{column}"`.',
-            )
-        for at in np.sort(np.unique(rows * len(texts) + codes, return_index=True)[1]).tolist():
-            if value := meanings[codes[at]]:
-                earlier, other, row = found.setdefault(rows[at], (value, parsed, at))
-                if earlier != value:
-                    place = other.table.place(row)
+        table = parsed.table
+        cells: Any = table.typed.get(column, table.columns.get(column, ()))
+        if meaning and column:
+            texts, codes = table.distinct(column)
+            cells = np.array(list(map(meaning, texts)), object)[codes]
+        for at, (row, value) in enumerate(zip(matrix.rows_of(parsed), cells, strict=False)):
+            if value is not None and str(value):
+                other, line = places.setdefault(row, (parsed, at))
+                if (other is not parsed or line != at) and str(values[row]) != str(value):
+                    place = other.table.place(line)
                     raise table.error(at, f"the {what} of this image disagrees with {place}.")
-    values = np.full(len(matrix.rows), "", object)
-    values[list(found)] = [value for value, _, _ in found.values()]
+                values[row] = value
     return values

@@ -7,81 +7,87 @@ from functools import cache
 import numpy as np
 
 from ...parallel.progress import note
-from ...schemas.errors import DatasetFactoryError, listing
-from .cells import (
-    CLASS_HEADINGS,
-    EMPTY,
-    Spellings,
-    bare,
-    is_blank,
-    is_bookkeeping,
-    is_file_name,
-    label_value,
-    number,
-    tidy,
-)
-from .names import NameIndex, pair
-from .statements import ParsedTable, Points, Statements, label_values
+from . import cells
+from .cells import EMPTY, Spellings, bare, is_blank, label_value, number, split_tags, tidy
+from .columns import Columns
+from .inference import pair
+from .names import NameIndex
+from .options import LabelOptions
+from .statements import ParsedTable, Points, Statements
 from .table import Table, first
-from .tags import are_whole_names, splitter
 
 
-def read_long(parsed: ParsedTable, known: NameIndex) -> bool:
-    """Read a table that has a row per label or point. False if it has another layout."""
+def read_long(
+    parsed: ParsedTable, known: NameIndex, options: LabelOptions, columns: Columns
+) -> bool:
+    """Read a table that has a row per label or point. False if it has another layout.
+
+    Rows such as `colour,red` are answers to a question, and are added to `columns`.
+    """
     table = parsed.table
-    if not (columns := _name_columns(parsed)):
+    if not (headings := _name_columns(parsed, options)):
         return False
-    attribute, adjective, part = (parsed.take(column) for column in columns)
-    value = parsed.take(_value_column(parsed)) if attribute or adjective else ""
-    xy = _coordinates(parsed)
+    attribute, adjective, part = map(parsed.take, headings)
+    value = parsed.take(_value_column(parsed, options)) if attribute or adjective else ""
+    xy, parsed.row_per_label = _coordinates(parsed), True
     if not value:
-        _refuse_possible_values(parsed, any_words=bool(attribute))
-    names = list(_names(parsed, known, attribute, adjective, part))
-    if value and _holds_categories(names, table.columns[value]):
-        _read_categories(parsed, names, value)
-        return True
-    values = label_values(table, value) if value else np.ones(len(table), np.int8)
-    named = np.array([bool(some) for some in names], bool)
-    located = ~np.isnan(xy).all(axis=1)
-    is_keypoint = ~named & located & _filled(table, part)
-    if (stray := ~named & ~is_keypoint & (located | (values >= 0) & bool(value))).any():
+        _doubt_possible_values(parsed, any_words=bool(attribute))
+    names = list(_names(parsed, known, options.tag_separator, attribute, adjective, part))
+    named, located = np.array(list(map(bool, names)), bool), ~np.isnan(xy).all(axis=1)
+    values, is_keypoint = _values(table, value), ~named & located & _filled(table, part)
+    if (stray := ~named & ~is_keypoint & (located | _filled(table, value))).any():
         raise table.error(first(stray), "no attribute is named.")
     half = ~named & ~is_keypoint & (_filled(table, part) | _filled(table, adjective))
     if adjective and half.any():
         note(f"{half.sum():,} rows of {table} have only an adjective or a part, so no label.")
     if attribute or adjective:
-        _read_labels(parsed, names, values, value, xy)
-        if value == "suggested":
-            _read_replacements(parsed, known, names, values)
-        parsed.one_each = bool(adjective) and not value
         parsed.layouts.append("`adjective` and `part` columns" if adjective else "a row per label")
-    if is_keypoint.any():
-        rows = np.flatnonzero(is_keypoint)
-        parsed.part_points = Points(rows, [tidy(table.columns[part][r]) for r in rows], xy[rows])
+        parsed.one_each, parsed.lists_positives = bool(adjective) and not value, not parsed.locates
+    if values is None or bare(value) in map(bare, options.categorical):
+        rows = enumerate(zip(names, table.columns[value], strict=True))
+        columns.melt(parsed, value, ((row, n, cell) for row, (some, cell) in rows for n in some))
+        parsed.unread += ["x", "y"] * bool((located & named).any())
+    elif attribute or adjective:
+        _read_labels(parsed, known, names, values, xy, is_audit=value == "suggested")
+    if len(at := np.flatnonzero(is_keypoint)):
+        parsed.part_points = Points(at, [tidy(table.columns[part][row]) for row in at], xy[at])
         parsed.layouts.append("keypoints")
     return True
 
 
-def _name_columns(parsed: ParsedTable) -> tuple[str | None, ...]:
+def _name_columns(parsed: ParsedTable, options: LabelOptions) -> tuple[str | None, ...]:
     """The columns of the attribute, the adjective and the part, or () in another layout."""
     table, part = parsed.table, parsed.find("part", "keypoint")
-    if attribute := parsed.find("attribute", "attributename"):
+    if attribute := parsed.find(bare(options.attribute_column or ""), "attribute", "attributename"):
         rows = zip(table.columns[attribute], table.columns[part or attribute], strict=True)
         both = {(tidy(name), tidy(where)) for name, where in rows if name and where} if part else ()
         is_adjective = both and not any(where in name or "::" in name for name, where in both)
         return (None, attribute, part) if is_adjective else (attribute, None, part)
     if part and (adjective := parsed.find("adjective")):
         return None, adjective, part
-    if parsed.find("value") and (label := parsed.find("label", "tag")):
+    if parsed.find(bare(options.value_column or "value")) and (
+        label := parsed.find("label", "tag")
+    ):
         return label, None, part
     return (None, None, part) if part and parsed.find("x") and parsed.find("y") else ()
 
 
-def _value_column(parsed: ParsedTable) -> str | None:
+def _value_column(parsed: ParsedTable, options: LabelOptions) -> str | None:
     """`suggested` is the column of `audit`. `label` holds values only if they look so."""
     label = parsed.find("label")
-    values = label and all(label_value(text) is not None for text in parsed.table.texts(label))
-    return parsed.find("value", "present", "ispresent", "suggested") or (label if values else None)
+    chosen = parsed.find(
+        bare(options.value_column or ""), "value", "present", "ispresent", "suggested"
+    )
+    return chosen or (label if label and _values(parsed.table, label) is not None else None)
+
+
+def _values(table: Table, column: str) -> np.ndarray | None:
+    """(R,) each row's label, which is 1 without a column. None if some cell is no label."""
+    if not column:
+        return np.ones(len(table), np.int8)
+    texts, codes = table.distinct(column)
+    values = list(map(label_value, texts))
+    return None if None in values else np.array(values, np.int8)[codes]
 
 
 def _coordinates(parsed: ParsedTable) -> np.ndarray:
@@ -98,115 +104,79 @@ def _coordinates(parsed: ParsedTable) -> np.ndarray:
     return xy
 
 
-def _refuse_possible_values(parsed: ParsedTable, any_words: bool) -> None:
-    """Each row would be read as a positive, so no other column may look as if it said "no".
+def _doubt_possible_values(parsed: ParsedTable, any_words: bool) -> None:
+    """Each row is read as a yes, so no other column may look as if it said "no".
 
     With `any_words`, a full column of two or three different texts looks so too.
     """
-
-    def may_be_values(column: str) -> bool:
-        texts = parsed.table.texts(column)
+    for column in parsed.unread:
+        texts, all_cells = parsed.table.texts(column), parsed.table.columns[column]
         labels = all(label_value(t) is not None or 0 < (number(t) or 0) < 1 for t in texts)
-        words = any_words and len(texts) in (2, 3) and "" not in parsed.table.columns[column]
-        has_role = bare(column) in CLASS_HEADINGS[:-1] or column in parsed.attributes
-        aside = has_role or is_bookkeeping(column) or all(map(is_file_name, texts))
-        return (labels or words) and not aside
-
-    if columns := list(filter(may_be_values, parsed.unread)):
-        raise DatasetFactoryError(
-            f"{parsed.table} has no `value` column, but has {listing(map(repr, columns))}. Name "
-            "a column of labels `value`, those of a point `x`, `y` and `visible`, and leave the "
-            "others out with `ignore`."
-        )
+        words = any_words and len(texts) in (2, 3) and "" not in all_cells
+        has_role = bare(column) in cells.CLASS_HEADINGS[:-1] or column in parsed.answers
+        aside = cells.is_bookkeeping(column) or cells.is_heading(column, "work", "labeller")
+        if (labels or words) and not (has_role or aside or all(map(cells.is_file_name, texts))):
+            reason = f'may say whether each label holds. If so, give `value_column="{column}"`'
+            parsed.doubt(column, all_cells.index(texts[0]), texts[0], reason)
 
 
 def _names(
-    parsed: ParsedTable, known: NameIndex, attribute: str, adjective: str, part: str
+    parsed: ParsedTable, known: NameIndex, separator: str | None, *headings: str
 ) -> Iterator[list[str]]:
-    """Each row's attributes. A cell may name several."""
-    table, split = parsed.table, splitter(known)
+    """Each row's attributes, from its attribute or its adjective and part. It may name several."""
 
     @cache
     def named(text: str) -> list[str]:
-        spaced = "_" in text and "::" not in text and are_whole_names(text.split())
-        return splitter(known, " ")(text) if spaced and len(split(text)) == 1 else split(text)
+        spaced = "_" in text and "::" not in text and cells.are_whole_names(text.split())
+        tags = split_tags(text, known.tag, separator)
+        tags = split_tags(text, known.tag, " ") if spaced and len(tags) == 1 else tags
+        return [tag if known.question(tag) else known.tag(tag) or tag for tag in tags]
 
     @cache
-    def paired(adjectives: str, parts: str) -> list[str]:
-        pairs = [pair(same(a), same(p)) for a in split(adjectives) for p in split(parts)]
-        parsed.pairs.update((attribute.name, attribute) for attribute in pairs)
+    def paired(*sides: str) -> list[str]:
+        adjectives, parts = (split_tags(side, known.get, separator) for side in sides)
+        pairs = [pair(same(adjective), same(part)) for adjective in adjectives for part in parts]
+        parsed.stated.update((attribute.name, attribute) for attribute in pairs)
         return [attribute.name for attribute in pairs]
 
-    def cells(column: str) -> list[str]:
-        return [
-            ",".join(map(str, cell)) if isinstance(cell, list) else str(cell)
-            for cell in table.columns.get(column) or [""] * len(table)
-        ]
-
-    if not adjective:
-        return map(named, cells(attribute))
-    same = Spellings([*cells(adjective), *cells(part)])
-    return map(paired, cells(adjective), cells(part))
+    attributes, adjectives, parts = (
+        [(separator or ";").join(map(str, c)) if isinstance(c, list) else str(c) for c in column]
+        for column in (parsed.table.columns.get(heading, ()) for heading in headings)
+    )
+    if not adjectives:
+        return map(named, attributes or [""] * len(parsed.table))
+    same = Spellings([*adjectives, *parts])
+    return map(paired, adjectives, parts)
 
 
 def _read_labels(
-    parsed: ParsedTable, names: list[list[str]], values: np.ndarray, value: str, xy: np.ndarray
+    parsed: ParsedTable,
+    known: NameIndex,
+    names: list[list[str]],
+    values: np.ndarray,
+    xy: np.ndarray,
+    is_audit: bool,
 ) -> None:
     listed = Statements.of((row, name, EMPTY) for row, some in enumerate(names) for name in some)
-    rows = listed.rows
-    given = parsed.take(parsed.find("given")) if value == "suggested" else ""
-    expected = label_values(parsed.table, given)[rows] if given else None
-    said = values[rows]
-    if expected is not None:  # a suspect that is upheld says nothing, and so implies nothing
-        said[said == expected] = EMPTY
+    rows, said, expected = listed.rows, values[listed.rows], None
+    if is_audit and (given := parsed.take(parsed.find("given"))):
+        if (before := _values(parsed.table, given)) is None:
+            raise parsed.table.error(0, f"each cell of {given!r} must be 1 or 0.")
+        expected, parsed.lists_positives = before[rows], False
+        said[said == expected] = EMPTY  # a label that stays says nothing, and so implies nothing
     parsed.statements.append(replace(listed, values=said, expected=expected))
-    parsed.lists_positives = not parsed.locates and not given
     if (at := (values[rows] == 1) & ~np.isnan(xy[rows, 0])).any():
         located = [listed.names[code] for code in listed.codes[at]]
         parsed.attribute_points = Points(rows[at], located, xy[rows[at]])
-
-
-def _read_replacements(
-    parsed: ParsedTable, known: NameIndex, names: list[list[str]], values: np.ndarray
-) -> None:
-    """Where `audit` rejects the value of a `one_of` group, its column `instead` has the new one."""
-    parsed.take(parsed.find("probability"))
-    if column := parsed.take(parsed.find("instead")):
-        rows = enumerate(zip(names, map(str, parsed.table.columns[column]), strict=True))
-        parsed.statements.append(
-            Statements.of(
-                (row, instead, 1)
-                for row, (some, instead) in rows
-                if values[row] == 0 and any(known.are_rivals(name, instead) for name in some)
-            )
+    if is_audit:  # Where it rejects a question's option, the column `instead` has the new one.
+        parsed.take(parsed.find("probability"))
+        others = map(str, parsed.table.columns.get(parsed.take(parsed.find("instead")), ()))
+        chosen = (
+            (row, instead, 1)
+            for row, instead in enumerate(others)
+            if values[row] == 0 and any(known.are_rivals(name, instead) for name in names[row])
         )
-
-
-def _holds_categories(names: list[list[str]], cells: list[object]) -> bool:
-    """Two words that all names share may be yes and no. So may any beside two of our own."""
-    texts = {tidy(cell) for cell in set(map(str, cells))}
-    words = {text for text in texts if label_value(text) is None}
-    if len(words) < 2 or all(number(word) is not None for word in words):
-        return False
-    of_name: dict[str, set[str]] = {}
-    for some, text in zip(names, map(tidy, cells), strict=True):
-        for name in () if is_blank(text) else some:
-            of_name.setdefault(name, set()).add(text)
-    mixed = any(some & words and len(some - words) > 1 for some in of_name.values())
-    return not mixed and (len(of_name) == 1 or len(set().union(*of_name.values())) > 2)
-
-
-def _read_categories(parsed: ParsedTable, names: list[list[str]], value: str) -> None:
-    """Rows such as `colour,red`: a categorical column, melted."""
-    rows = enumerate(zip(names, parsed.table.columns[value], strict=True))
-    same = Spellings(parsed.table.texts(value))
-    labels = [
-        (row, n, same(tidy(v))) for row, (some, v) in rows for n in some if not is_blank(tidy(v))
-    ]
-    parsed.statements.append(Statements.of((row, f"{n}::{v}", 1) for row, n, v in labels))
-    for name, category in dict.fromkeys((name, category) for _, name, category in labels):
-        parsed.groups[name] = [*parsed.groups.get(name, ()), f"{name}::{category}"]
-    parsed.layouts.append("a row per categorical value")
+        parsed.statements.append(Statements.of(chosen))
 
 
 def _filled(table: Table, column: str) -> np.ndarray:

@@ -1,22 +1,28 @@
 """The statements of all tables as one matrix of labels, and what follows from them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from ...parallel.progress import note
+from ...schemas import answers
 from ...schemas.errors import DatasetFactoryError, listing
-from .cells import EMPTY, UNKNOWN, WRITTEN_MINUS_ONE
+from ...schemas.vocabulary import Vocabulary, positions
+from .cells import EMPTY, RULED_OUT, UNKNOWN, WRITTEN_MINUS_ONE, is_heading
+from .names import NameIndex
 from .options import Meaning
-from .statements import ParsedTable, Statements
+from .statements import ParsedTable
 from .table import first
+
+#: How many photos a message about wrong answers names.
+_MOST_NAMED = 10
 
 
 class LabelMatrix:
-    """The labels of the images `rows` (N,), which are sorted positions in the index.
+    """The labels of the photos `rows` (N,), which are sorted positions among `ids`.
 
     `values` and `expected` are (N, A), and EMPTY where no table says anything. `stated` marks
-    the 1s and 0s that stand in a table. `column` has the column for each name in the tables.
+    the 1s and 0s that stand in a table.
     """
 
     def __init__(
@@ -24,20 +30,26 @@ class LabelMatrix:
         tables: Sequence[ParsedTable],
         rows: np.ndarray,
         ids: Sequence[str],
-        column: Mapping[str, int],
-        width: int,
+        vocabulary: Vocabulary,
         minus_one: Meaning | None,
+        if_new: str = "",
     ) -> None:
-        self.tables, self.rows, self._ids, self._column = tables, rows, ids, column
-        self.values = np.full((len(rows), width), EMPTY, np.int8)
-        self.expected = self.values.copy()
+        self.tables, self.rows, self._ids = tables, rows, ids
+        known, self._column = NameIndex(vocabulary), dict[str, int]()
+        remedy = f"Correct the name, or leave it out with `ignore`.{if_new}"
+        for parsed in tables:
+            matched = known.match(names := parsed.names, parsed.table, remedy)
+            self._column |= dict(zip(names, positions(matched, vocabulary.names), strict=True))
+        self.values = np.full((len(rows), len(vocabulary.attributes)), EMPTY, np.int8)
+        self.expected, self._ruled_out = self.values.copy(), np.zeros(self.values.shape, bool)
         self._minus_one = 0 if minus_one == "absent" else UNKNOWN
         for parsed in tables:
-            if minus_one is None:
-                _check_minus_one(parsed)
-            of_row = self.rows_of(parsed)
-            for statements in parsed.statements:
-                self._enter(of_row, statements)
+            if minus_one is None and _has(parsed, WRITTEN_MINUS_ONE) and not _has(parsed, 0):
+                raise DatasetFactoryError(
+                    f"{parsed.table} has labels of -1 and none of 0, so -1 may mean absent or "
+                    'unknown. Say which with `minus_one="absent"` or `minus_one="unknown"`.'
+                )
+            self._enter(parsed)
         self.stated = self.values >= 0
 
     def rows_of(self, parsed: ParsedTable) -> np.ndarray:
@@ -45,106 +57,122 @@ class LabelMatrix:
         return np.searchsorted(self.rows, parsed.images)
 
     def columns_of(self, names: Iterable[str]) -> np.ndarray:
-        """The column of each name, and -1 for "none of these"."""
+        """The column of each name, and -1 for one that is no attribute, as "none of these"."""
         return np.array([self._column.get(name, -1) for name in names], np.int64)
 
-    def complete_groups(self, groups: Iterable[Sequence[int]]) -> None:
-        """Where an image has an attribute of a `one_of` group, it has none of the others."""
-        for columns in groups:
-            group = self.values[:, columns]
-            positives = (group == 1).sum(axis=1)
-            if (positives > 1).any():
-                raise self._conflict(first(positives > 1), columns, "only one can hold", (1,))
-            if (none := (group == 0).all(axis=1)).any() and len(columns) > 1:
-                raise self._conflict(first(none), columns, "one of their group must hold", (0,))
-            group[(group == EMPTY) & (positives == 1)[:, None]] = 0
-            self.values[:, columns] = group
+    def fill_unlisted(self, meaning: Meaning | None, vocabulary: Vocabulary) -> None:
+        """Give gaps their meaning, in photos that have a label and attributes that have some.
 
-    def fill_unlisted(self, meaning: Meaning | None, seen: np.ndarray, grouped: np.ndarray) -> None:
-        """Give gaps their meaning, in images that have a label and attributes that have some.
-
-        A table of positives covers all that such tables name, and the attributes in `seen` (A,).
-        Attributes that are `grouped` (A,) follow from their group instead.
+        A list of tags covers all that such lists name, and the seen attributes. The options of a
+        question with one answer are left to `complete`.
         """
         if meaning == "unknown" or (meaning is None and (self.stated & (self.values == 0)).any()):
             return
         tables = [parsed for parsed in self.tables if not parsed.locates]
-        listed = seen | self._named(parsed for parsed in tables if parsed.lists_positives)
-        gaps, labelled = np.zeros(self.values.shape, bool), np.zeros(len(self.rows), bool)
+        free = np.ones(self.values.shape[1], bool)
+        free[[column for group in vocabulary.one_of_columns for column in group]] = False
+        gaps, present = np.zeros((2, *self.values.shape), bool)
+        listed = np.array([attribute.seen for attribute in vocabulary.attributes])
         for parsed in tables:
-            own = self._named([parsed], empty=True) & self.stated.any(axis=0)
-            rows = self._labelled_rows(parsed)
-            gaps[rows] |= (own | listed if parsed.lists_positives else own) & ~grouped
-            labelled[rows] = True
-        gaps &= self.values == EMPTY
+            for _, rows, columns, values, _ in self._cells(parsed):
+                values = np.where(columns < 0, EMPTY, values)
+                present[rows[values == 1], columns[values == 1]] = True
+                listed[columns[values >= 0]] |= parsed.lists_positives
+        for parsed in tables:
+            rows, own, silent = self._silences(parsed)
+            if meaning and (clash := silent & free & present[rows]).any():
+                voice, column = np.argwhere(clash)[0]
+                raise DatasetFactoryError(
+                    f"{self._about(rows[voice], range(len(free)))} one list has "
+                    f"{vocabulary.names[column]!r} and another leaves it out, which means absent. "
+                    'Make them agree, or join the lists with `unlisted="unknown"`.'
+                )
+            gaps[rows] |= own & self.stated.any(axis=0) | listed & parsed.lists_positives
+        unlabelled = self.rows[~gaps.any(axis=1) & ~self.stated.any(axis=1)]
+        gaps &= free & (self.values == EMPTY)
         if meaning is None and gaps.any():
             raise DatasetFactoryError(
                 "No label says that an attribute is absent. If every empty or unlisted label "
                 'means absent, give `unlisted="absent"`; if not, `unlisted="unknown"`.'
             )
         self.values[gaps] = 0
-        if meaning and tables and not labelled.all():
-            names = listing((self._ids[row] for row in self.rows[~labelled]), 3)
-            note(f"Images with no label at all stay unknown ({(~labelled).sum():,}): {names}.")
+        if meaning and tables and len(unlabelled):
+            names = listing((self._ids[row] for row in unlabelled), 3)
+            note(f"Photos with no label at all stay unknown ({len(unlabelled):,}): {names}.")
 
-    def _enter(self, of_row: np.ndarray, statements: Statements) -> None:
-        rows, columns, values = self._cells(of_row, statements)
-        said = (values != EMPTY) & (columns >= 0)
-        rows, columns, values = rows[said], columns[said], values[said]
-        if statements.expected is not None:
-            self.expected[rows, columns] = statements.expected[said]
-        earlier = self.values[rows, columns]
-        np.maximum.at(self.values, (rows, columns), values)
-        differs = (values >= 0) & ((self.values[rows, columns] != values) | (earlier == 1 - values))
-        if differs.any():
-            at = first(differs)
-            raise self._conflict(rows[at], [columns[at]], "they can't both hold", (0, 1))
+    def complete(self, vocabulary: Vocabulary) -> None:
+        """Add the 0s that follow from answers, and refuse those that break a question's rules."""
+        questions, said = vocabulary.questions, answers.per_question(self._ruled_out, vocabulary)
+        answered = answers.per_question(self.stated, vocabulary)
+        self.values = answers.complete(answers.rule_out(self.values, said, vocabulary), vocabulary)
+        wrong = np.argwhere(answers.conflicts(self.values, vocabulary))[:_MOST_NAMED].tolist()
+        texts = (text for _, text in answers.explain_conflicts(self.values, vocabulary))
+        problems = dict(zip(map(tuple, wrong), texts, strict=False))
+        applies = answered | (answers.applies(self.values, vocabulary) == 1)
+        for row, at in np.argwhere(said & applies)[:_MOST_NAMED].tolist():
+            problems[row, at] = f"{questions[at].name!r} applies, but is given as not applicable"
+        lines = [f"{self._about(r, questions[q].columns)} {t}." for (r, q), t in problems.items()]
+        if lines:
+            raise DatasetFactoryError("\n  ".join(["Correct these answers:", *lines]))
 
-    def _cells(self, of_row: np.ndarray, statements: Statements) -> tuple[np.ndarray, ...]:
-        values = statements.values.copy()
-        values[values == WRITTEN_MINUS_ONE] = self._minus_one
-        return of_row[statements.rows], self.columns_of(statements.names)[statements.codes], values
+    def _enter(self, parsed: ParsedTable) -> None:
+        for _, rows, columns, values, expected in self._cells(parsed):
+            said = (values != EMPTY) & (columns >= 0)
+            rows, columns, values = rows[said], columns[said], values[said]
+            if expected is not None:
+                self.expected[rows, columns] = expected[said]
+            self._ruled_out[rows[values == RULED_OUT], columns[values == RULED_OUT]] = True
+            earlier = self.values[rows, columns]
+            np.maximum.at(self.values, (rows, columns), values)
+            differs = (self.values[rows, columns] != values) | (earlier == 1 - values)
+            if (differs := differs & (values >= 0)).any():
+                row, column = rows[first(differs)], columns[first(differs)]
+                name = next(name for name, at in self._column.items() if at == column)
+                raise DatasetFactoryError(
+                    f"{self._about(row, [column])} {name!r} is both present and absent. "
+                    "Correct one of them."
+                )
 
-    def _named(self, tables: Iterable[ParsedTable], empty: bool = False) -> np.ndarray:
-        """(A,) whether these tables label an attribute or, with `empty`, so much as name it."""
-        named = np.zeros(self.values.shape[1] + 1, bool)
-        for parsed in tables:
-            for statements in parsed.statements:
-                _, columns, values = self._cells(parsed.images, statements)
-                named[columns[empty | (values >= 0)]] = True
-        return named[:-1]
+    def _cells(self, parsed: ParsedTable) -> Iterator[tuple]:
+        """The table's rows, the matrix's rows and columns, the values and the expected ones."""
+        of_row = self.rows_of(parsed)
+        for some in parsed.statements:
+            values = np.where(some.values == WRITTEN_MINUS_ONE, self._minus_one, some.values)
+            columns = self.columns_of(some.names)[some.codes]
+            yield some.rows, of_row[some.rows], columns, values.astype(np.int8), some.expected
 
-    def _labelled_rows(self, parsed: ParsedTable) -> np.ndarray:
-        labelled, of_row = np.zeros(len(self.rows), bool), self.rows_of(parsed)
-        for statements in parsed.statements:
-            rows, _, values = self._cells(of_row, statements)
-            labelled[rows[values >= 0]] = True
-        return np.flatnonzero(labelled)
+    def _silences(self, parsed: ParsedTable) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For the V lists of labels in a table: their photos' rows (V,), the attributes that the
+        table names (A,), and those that it labels elsewhere but not in that list (V, A)."""
+        _, starts, voice = np.unique(_lists(parsed), return_index=True, return_inverse=True)
+        said = np.full((len(starts), self.values.shape[1] + 1), EMPTY, np.int8)
+        own = np.zeros(said.shape[1], bool)
+        for lines, _, columns, values, _ in self._cells(parsed):
+            np.maximum.at(said, (voice[lines], columns), values)
+            own[columns] = True
+        speaks, silent = (said >= 0).any(axis=1), (said == EMPTY) & (said >= 0).any(axis=0)
+        return self.rows_of(parsed)[starts[speaks]], own[:-1], silent[speaks, :-1]
 
-    def _conflict(
-        self, row: int, columns: Sequence[int], problem: str, wanted: tuple[int, ...]
-    ) -> DatasetFactoryError:
-        def places() -> Iterator[str]:
-            for parsed in self.tables:
-                for s in parsed.statements:
-                    rows, at, values = self._cells(self.rows_of(parsed), s)
-                    found = (rows == row) & np.isin(at, columns) & np.isin(values, wanted)
-                    for i in np.flatnonzero(found):
-                        place = parsed.table.place(s.rows[i])
-                        yield f"{s.names[s.codes[i]]!r} is {values[i]} ({place})"
-
-        return DatasetFactoryError(
-            f"For {self._ids[self.rows[row]]}, {listing(dict.fromkeys(places()), 4)}, "
-            f"but {problem}. Correct one of them."
+    def _about(self, row: int, columns: Sequence[int]) -> str:
+        """The start of a message: a photo, and the lines that label it in these columns."""
+        places = dict.fromkeys(
+            parsed.table.place(line)
+            for parsed in self.tables
+            for lines, rows, at, values, _ in self._cells(parsed)
+            for line in lines[(rows == row) & np.isin(at, columns) & (values != EMPTY)]
         )
+        return f"For {self._ids[self.rows[row]]} ({' and '.join(list(places)[:4])}),"
 
 
-def _check_minus_one(parsed: ParsedTable) -> None:
-    def has(value: int) -> bool:
-        return any((statements.values == value).any() for statements in parsed.statements)
+def _lists(parsed: ParsedTable) -> np.ndarray:
+    """(R,) a number that the rows share which together list one person's labels of one photo."""
+    table = parsed.table
+    if labeller := next((name for name in table.columns if is_heading(name, "labeller")), None):
+        return parsed.images * len(table) + table.distinct(labeller)[1]
+    lines = np.concatenate([[], *(some.rows[some.values >= 0] for some in parsed.statements)])
+    is_single = len(np.unique(lines)) == len(lines)
+    return parsed.images if parsed.row_per_label or is_single else table.rows
 
-    if has(WRITTEN_MINUS_ONE) and not has(0):
-        raise DatasetFactoryError(
-            f"{parsed.table} has labels of -1 and none of 0, so -1 may mean absent or unknown. "
-            'Say which with `minus_one="absent"` or `minus_one="unknown"`.'
-        )
+
+def _has(parsed: ParsedTable, value: int) -> bool:
+    return any((statements.values == value).any() for statements in parsed.statements)

@@ -17,7 +17,10 @@ class LabelOptions:
     Args:
         image_column: The column that names the images.
         class_column: The column that holds the classes.
-        ignore: Columns to leave out.
+        attribute_column: In a table with a row for each label, the column of attribute names.
+        value_column: In such a table, the column that says whether each label holds.
+        ignore: Columns, attributes or fields to leave out.
+        keep: Columns of your own to carry along unread, such as a product's number.
         categorical: Columns whose values are categories, though they look like numbers or text.
         tag_separator: What stands between the tags in a cell.
         unlisted: What an empty or unlisted label of a labelled image means.
@@ -34,7 +37,10 @@ class LabelOptions:
 
     image_column: str | None = None
     class_column: str | None = None
+    attribute_column: str | None = None
+    value_column: str | None = None
     ignore: Sequence[str] = ()
+    keep: Sequence[str] = ()
     categorical: Sequence[str] = ()
     tag_separator: str | None = None
     unlisted: Meaning | None = None
@@ -50,6 +56,6 @@ class LabelOptions:
         for name, kind in choices.items():
             if (value := getattr(self, name)) is not None:
                 check_choice(value, get_args(kind), f"`{name}` value")
-        for name in ("ignore", "categorical"):
+        for name in ("ignore", "keep", "categorical"):
             value = getattr(self, name) or ()
             object.__setattr__(self, name, (value,) if isinstance(value, str) else tuple(value))

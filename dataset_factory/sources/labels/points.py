@@ -8,7 +8,7 @@ from ...schemas.errors import DatasetFactoryError, listing
 from ...schemas.labels import Locations
 from ...schemas.vocabulary import Vocabulary
 from ..images.index import ImageIndex
-from .cells import bare
+from .cells import bare, without_side
 from .matrix import LabelMatrix
 from .statements import ParsedTable, Points
 from .table import first
@@ -25,7 +25,7 @@ def with_keypoints(vocabulary: Vocabulary, tables: Sequence[ParsedTable]) -> Voc
     names = {bare(n): n for p in tables if p.part_points for n in p.part_points.names}
     marks: dict[str, list[str]] = {}
     for key, name in sorted(names.items()):
-        if part := parts.get(key) or parts.get(key.removeprefix("left").removeprefix("right")):
+        if part := parts.get(key) or parts.get(without_side(key)):
             marks.setdefault(part, []).append(name)
     keypoints = sorted(name for some in marks.values() for name in some)
     return vocabulary.replace(keypoints=keypoints, part_keypoints=marks)
@@ -44,7 +44,8 @@ def place_points(
         if points := parsed.attribute_points:
             xy = _fractions(parsed, points, index, unit)
             rows = matrix.rows_of(parsed)[points.rows]
-            found.append(np.column_stack([rows, matrix.columns_of(points.names), xy]))
+            columns = matrix.columns_of(points.names)
+            found.append(np.column_stack([rows, columns, xy])[columns >= 0])
         if points := parsed.part_points:
             xy = _fractions(parsed, points, index, unit)
             _set_keypoints(keypoints, matrix.rows_of(parsed), parsed, points, xy, vocabulary)
@@ -79,8 +80,8 @@ def _set_keypoints(
             at = first(wrong)
             raise parsed.table.error(points.rows[at], f"{points.names[at]!r} {problem}")
 
-    choices = listing(dict.fromkeys((*vocabulary.keypoints, *vocabulary.parts)))
-    refuse(columns < 0, f"is none of the parts with keypoints. The parts are: {choices}.")
+    choices = listing(dict.fromkeys((*vocabulary.keypoints, *vocabulary.parts))) or "there are none"
+    refuse(columns < 0, f"is none of the parts with keypoints ({choices}). Name an `attribute`.")
     if not parsed.table.columns.keys() & {"visible", "visibility"}:
         refuse(
             (points.xy == 0).all(axis=1),
@@ -101,12 +102,23 @@ def _fractions(
     parsed: ParsedTable, points: Points, index: ImageIndex, unit: str | None
 ) -> np.ndarray:
     table, xy = parsed.table, points.xy
-    given = table.coordinates or unit
+    given = parsed.coordinates or unit
     unit = given or _unit(parsed)
     scale = np.full(xy.shape, 100.0 if unit == "percent" else 1.0)
-    if unit == "pixels":
+    stated = np.full(xy.shape, np.nan) if parsed.sizes is None else parsed.sizes[points.rows]
+    stated[stated <= 0] = np.nan
+    if unit == "pixels" or (index.files and not np.isnan(stated).all()):
         images, inverse = np.unique(parsed.images[points.rows], return_inverse=True)
-        scale = index.sizes(images)[inverse]
+        sizes = index.sizes(images)[inverse]
+        if (unlike := np.ptp(np.log(sizes / stated), axis=1) > _MARGIN + 2 / sizes.min(1)).any():
+            at = first(unlike)
+            raise table.error(
+                points.rows[at],
+                "it was labelled at {:g} × {:g}, but is {:g} × {:g}".format(*stated[at], *sizes[at])
+                + " when upright, so it was cropped or turned. Give the photos that were labelled, "
+                'or leave the places out with `ignore="locations"`.',
+            )
+        scale = np.where(np.isnan(stated), sizes, stated) if unit == "pixels" else scale
         if not given and len(xy) >= 10 and xy.max() <= 100 and scale.min() >= 300:
             raise _unclear(f"No x or y in {table} is above 100", "percent")
     if (outside := ~(np.abs(xy / scale - 0.5) <= 0.5 + _MARGIN).all(axis=1)).any():
@@ -114,7 +126,8 @@ def _fractions(
         raise table.error(
             points.rows[at],
             "({:g}, {:g}) is outside the upright image of {:g} × {:g}, ".format(*xy[at], *scale[at])
-            + f"with x and y read as {unit}. Correct the point, or give `coordinates`.",
+            + f"with x and y read as {unit}. Correct the point"
+            + (', or give `ignore="locations"`.' if table.tool else ", or give `coordinates`."),
         )
     return (xy / scale).clip(0, 1).astype(np.float32)
 

@@ -6,18 +6,20 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
+import pyarrow as pa
 
 from ...parallel.progress import note
-from ...schemas.errors import DatasetFactoryError, listing
+from ...schemas.answers import answered
+from ...schemas.errors import listing
 from ...schemas.labels import Locations
-from ...schemas.vocabulary import Vocabulary, positions
+from ...schemas.vocabulary import Vocabulary
 from ..images.index import ImageIndex
-from .cells import CLASS_HEADINGS, EMPTY, UNKNOWN, bare
-from .folder_names import parse_folders
-from .image_facts import read_classes, read_splits
-from .layouts import parse_files
+from .cells import CLASS_HEADINGS, UNKNOWN, bare
+from .image_facts import read_classes, read_kept, read_splits
+from .inference import vocabulary_for
+from .layouts import Parser
 from .matrix import LabelMatrix
-from .names import NameIndex, infer_vocabulary
+from .names import NameIndex
 from .options import LabelOptions
 from .points import place_points, with_keypoints
 from .statements import ParsedTable
@@ -37,6 +39,7 @@ class GivenLabels:
     those given as unknown included, and `stated` just the 1s and 0s that stand in them.
     `expected` has the label that a file of suspects means to replace, and else -1. `classes` and
     `splits` (N,) are "" where unknown; a split may be plain `test`. `keypoints` is (N, K, 2).
+    `kept` has the user's own columns, (N,) each.
     """
 
     vocabulary: Vocabulary
@@ -50,6 +53,7 @@ class GivenLabels:
     keypoints: np.ndarray
     classes: np.ndarray
     splits: np.ndarray
+    kept: dict[str, pa.Array]
     summary: LabelSummary
 
 
@@ -61,7 +65,9 @@ def read_labels(
     *,
     locations: Files = None,
     new_dataset: bool = False,
-    prepare: Callable[[Table], Table] | None = None,
+    new_names: bool | None = None,
+    kept: Sequence[str] = (),
+    prepare: Callable[[Table], Table] = lambda table: table,
 ) -> GivenLabels:
     """Read label files of any layout that docs/own-images.md lists.
 
@@ -71,7 +77,9 @@ def read_labels(
         options: What the files can't say about themselves.
         vocabulary: The attributes that they may name. By default, those that they do name.
         locations: Files that only say where labels and parts are.
-        new_dataset: Let the vocabulary gain the `one_of` groups and keypoints of the files.
+        new_dataset: Let the vocabulary gain the files' keypoints, and a group of all its pairs.
+        new_names: Whether it gains the names that it lacks. None if the user can't choose.
+        kept: The columns that the dataset keeps already. They are read if a file has them.
         prepare: Changes each table before it is read.
 
     Example:
@@ -79,47 +87,44 @@ def read_labels(
         >>> print(given.summary)
     """
     options, new_dataset = options or LabelOptions(), new_dataset or vocabulary is None
-    known = NameIndex(vocabulary)
-    tables = parse_files(as_list(files), as_list(locations), index, known, options, prepare)
-    tables += [parse_folders(index)] if options.labels_from_folders else []
-    for parsed in tables:
-        if parsed.unread:
-            unused = listing(map(repr, parsed.unread), 100)
-            note(f"Columns of {parsed.table} that are not used: {unused}.")
-    words, added = (vocabulary, []) if vocabulary else _inferred(tables)
+    known, kept = NameIndex(vocabulary, new_names), [*kept, *options.keep]
+    parser = Parser(index, known, options, new_dataset, kept, prepare)
+    tables = parser.parse(as_list(files), as_list(locations))
+    for parsed in filter(lambda parsed: parsed.unread, tables):
+        note(f"Not used, in {parsed.table}: {listing(map(repr, parsed.unread), 100)}.")
+    words, added = vocabulary_for(tables, vocabulary) if known.is_open else (vocabulary, [])
+    assert words is not None
     rows = np.arange(len(index.ids))
     if tables and not options.all_images:
         rows = np.unique(np.concatenate([parsed.images for parsed in tables]))
-    matrix = LabelMatrix(
-        tables, rows, index.ids, _columns(tables, words), len(words.names), options.minus_one
-    )
-    groups = words.one_of_columns
-    groups += _implied_groups(matrix, words, new_dataset and options.unlisted != "unknown")
-    matrix.complete_groups(groups)
-    grouped = np.isin(np.arange(len(words.names)), [c for group in groups for c in group])
-    matrix.fill_unlisted(options.unlisted, np.array([a.seen for a in words.attributes]), grouped)
-    if new_dataset:
-        one_of = [np.array(words.names, object)[g].tolist() for g in groups if len(g) > 1]
-        words = with_keypoints(words.replace(one_of=one_of), tables)
+    matrix = LabelMatrix(tables, rows, index.ids, words, options.minus_one, known.if_new)
+    if new_dataset and options.unlisted != "unknown" and _has_one_label_each(matrix, words):
+        words = words.replace(one_of=[words.names] * (len(words.names) > 1))
+    else:
+        matrix.fill_unlisted(options.unlisted, words)
+    matrix.complete(words)
+    words = with_keypoints(words, tables) if new_dataset else words
     located, keypoints = place_points(matrix, words, index, options.coordinates)
     attributes = np.maximum(matrix.values, UNKNOWN)
     summary = LabelSummary(
-        tuple(FileSummary.of(p) for p in tables if p.image_column or not p.locates),
-        *(len(rows), words.names, tuple(added), words.one_of, len(located.row)),
-        *(int((attributes == value).sum()) for value in (1, 0, UNKNOWN)),
+        tuple(_file_summary(p) for p in tables if p.image_column or not p.locates),
+        *(len(rows), {q.name: q.kind for q in words.questions}),
+        *(int(answered(attributes, words).sum()), words.names, tuple(added), words.one_of),
+        *(len(located.row), *(int((attributes == value).sum()) for value in (1, 0, UNKNOWN))),
     )
     return GivenLabels(
         vocabulary=words,
         rows=rows,
         ids=np.array(index.ids, object)[rows],
         attributes=attributes,
-        named=matrix.values != EMPTY,
+        named=matrix.values >= UNKNOWN,
         stated=matrix.stated,
         expected=np.maximum(matrix.expected, UNKNOWN),
         locations=located,
         keypoints=keypoints,
         classes=read_classes(matrix),
         splits=read_splits(matrix, index),
+        kept={name: own for name in kept if (own := read_kept(matrix, name)) is not None},
         summary=summary,
     )
 
@@ -140,9 +145,8 @@ def read_answers(
     classes = [c for c in table.columns if bare(c) in CLASS_HEADINGS]
     options = replace(options, image_column="#", categorical=[*options.categorical, *classes])
     index = ImageIndex(Path(), ids, lambda rows: np.ones((len(rows), 2)))
-    return read_labels(
-        replace(table, columns=table.columns | {"#": ids}), index, options, vocabulary
-    )
+    numbered = replace(table, columns=table.columns | {"#": ids})
+    return read_labels(numbered, index, options, vocabulary, new_dataset=True)
 
 
 def as_list(files: Files) -> list[Any]:
@@ -156,51 +160,16 @@ def as_paths(files: Files) -> list[Path]:
     return [file for file in as_list(files) if isinstance(file, Path)]
 
 
-def _inferred(tables: list[ParsedTable]) -> tuple[Vocabulary, list[str]]:
-    """A name that only a table of locations has is a slip, unless there are no others."""
-    labels = [p for p in tables if p.names and (not p.locates or p.table.tool)] or tables
-    if not (names := dict.fromkeys(name for parsed in labels for name in parsed.names)):
-        raise DatasetFactoryError(
-            f"{listing(parsed.table for parsed in tables) or 'The import'} names no attribute. "
-            "A column of attribute names is called `attribute` or `tags`, and one of categories "
-            "is named with `categorical`. Photos without labels need a `vocabulary` file."
-        )
-    pairs = {name: pair for parsed in labels for name, pair in parsed.pairs.items()}
-    categories = [name for parsed in labels for group in parsed.groups.values() for name in group]
-    return infer_vocabulary(names, pairs, categories)
-
-
-def _columns(tables: list[ParsedTable], vocabulary: Vocabulary) -> dict[str, int]:
-    known = NameIndex(vocabulary)
-    column: dict[str, int] = {}
-    remedy = "Correct the name, or leave out a column that is no attribute with `ignore`."
-    for parsed in tables:
-        matched = known.match(parsed.names, parsed.table, remedy)
-        column |= dict(zip(parsed.names, positions(matched, vocabulary.names), strict=True))
-    return column
-
-
-def _implied_groups(matrix: LabelMatrix, vocabulary: Vocabulary, whole: bool) -> list[list[int]]:
-    """The groups that layouts imply, where the vocabulary has none.
-
-    A categorical column's group takes in all attributes of its part. With `whole`, a single pair
-    or folder for each image makes one group of everything.
-    """
+def _has_one_label_each(matrix: LabelMatrix, vocabulary: Vocabulary) -> bool:
+    """Whether a single pair or folder for each photo makes one question of all attributes."""
     labels = [parsed for parsed in matrix.tables if parsed.names and not parsed.locates]
-    single = labels and all(parsed.one_each and not parsed.groups for parsed in labels)
-    if whole and single and not vocabulary.one_of and (matrix.values == 1).sum(axis=1).max() == 1:
-        return [list(range(len(vocabulary.names)))]
-    named: dict[str, set[int]] = {}
-    for parsed in labels:
-        for heading, names in parsed.groups.items():
-            named.setdefault(heading, set()).update(matrix.columns_of(names).tolist())
-    parts = np.array([a.part for a in vocabulary.attributes], object)
-    taken = {column for group in vocabulary.one_of_columns for column in group}
-    groups = []
-    for columns in named.values():
-        if len(own := set(parts[list(columns)])) == 1 and None not in own:
-            columns = set(np.flatnonzero(parts == own.pop()).tolist())
-        if columns and taken.isdisjoint(columns):
-            groups.append(sorted(columns))
-            taken |= columns
-    return groups
+    has_questions = vocabulary.one_of or vocabulary.only_for or "::" in "".join(vocabulary.names)
+    single = bool(labels) and all(parsed.one_each and not parsed.groups for parsed in labels)
+    return single and not has_questions and (matrix.values == 1).sum(axis=1).max() == 1
+
+
+def _file_summary(parsed: ParsedTable) -> FileSummary:
+    table, columns = parsed.table, (parsed.image_column, parsed.class_column, parsed.split_column)
+    layout = table.tool or ", ".join(dict.fromkeys(parsed.layouts)) or "no labels"
+    image, classes, split = (column or None for column in columns)
+    return FileSummary(str(table), layout, len(table), image, classes, split, tuple(parsed.unread))

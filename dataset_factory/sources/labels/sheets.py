@@ -1,22 +1,18 @@
-"""CSV files and workbooks: rows of cells, of which one is the header."""
+"""Rows of cells, of which one is the header, as CSV files and sheets have them."""
 
 import csv
 import io
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from python_calamine import CalamineError, CalamineWorkbook, CellError
 
-from ...parallel.progress import note
 from ...schemas.errors import DatasetFactoryError, listing
-from ..text_files import read_bytes
-from .cells import is_file_name, is_image_heading, is_number_or_date, label_value, tidy
+from .cells import is_file_name, is_heading, is_number_or_date, label_value, tidy
 from .table import Cells, Table, check_size, repeated
 
 #: How far down the header may stand.
@@ -32,6 +28,7 @@ Row = tuple[int, list[Any]]
 def read_csv(path: Path, text: str) -> Table:
     lines = io.StringIO(text, newline="")
     separator = _separator([line for line in islice(lines, 4 * _TITLE_ROWS) if line.strip()])
+    check_size(path, count := text.count("\n") + 1, min(text.count(separator) // count, 1000))
     lines.seek(0)
     reader, cells = _reader(lines, separator), Cells()
     try:
@@ -40,37 +37,9 @@ def read_csv(path: Path, text: str) -> Table:
         raise DatasetFactoryError(
             f"{path}, line {reader.line_num}: {error}. Check its quotes."
         ) from error
-    if (table := _table(path, rows, comma_separated=separator == ",")) is None:
-        raise _no_header(path)
+    if (table := table_of(path, rows, comma_separated=separator == ",")) is None:
+        raise no_header(path)
     return table
-
-
-def read_workbook(path: Path) -> list[Table]:
-    """The sheets that hold a table."""
-    try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path)))
-        sheet = partial(book.get_sheet_by_name, load_merged_cells=True)
-        sheets = {name: _sheet_rows(sheet(name)) for name in book.sheet_names}
-    except (CalamineError, ValueError) as error:
-        raise DatasetFactoryError(f"{path} can't be read as a workbook: {error}") from error
-    tables = {name: _table(path, rows, unit="row", sheet=name) for name, rows in sheets.items()}
-    if not (found := [table for table in tables.values() if table is not None]):
-        raise _no_header(path)
-    for name, table in tables.items():
-        if table is None and sheets[name]:
-            note(f"Sheet {name!r} of {path} is not used: it holds no table.")
-    return found
-
-
-def _sheet_rows(sheet: Any) -> list[Row]:
-    cells = Cells()
-    grid = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-    rows = [[cells.of(c.value if isinstance(c, CellError) else c) for c in row] for row in grid]
-    with suppress(CalamineError):  # .ods files don't tell their merged cells
-        for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
-            for row in rows[top + 1 : bottom + 1] if left == right else ():
-                row[left : left + 1] = rows[top][left : left + 1]
-    return list(enumerate(rows, 1))
 
 
 def _reader(lines: Iterable[str], separator: str, strict: bool = True) -> Any:
@@ -93,7 +62,8 @@ def _separator(lines: list[str]) -> str:
     return best if count > 1 or count >= agreeing(" ")[0] or (count and len(lines) < 4) else " "
 
 
-def _table(path: Path, rows: list[Row], **facts: Any) -> Table | None:
+def table_of(path: Path, rows: list[Row], **facts: Any) -> Table | None:
+    """The table below the header, or None if no row is one."""
     rows = [row for row in rows if any(cell != "" for cell in row[1])]
     check_size(path, len(rows), max((len(cells) for _, cells in rows[:_TITLE_ROWS]), default=0))
     if (top := _header_row([cells for _, cells in rows[:_TITLE_ROWS]])) is None:
@@ -138,7 +108,7 @@ def _header_row(rows: list[list[Any]]) -> int | None:
 
 
 def _has_key(cells: list[Any]) -> bool:
-    return any(isinstance(c, str) and (is_image_heading(c) or tidy(c) == "id") for c in cells)
+    return any(isinstance(c, str) and (is_heading(c, "image") or tidy(c) == "id") for c in cells)
 
 
 def _lacks_a_first_name(header: list[str], body: list[Row]) -> bool:
@@ -148,7 +118,7 @@ def _lacks_a_first_name(header: list[str], body: list[Row]) -> bool:
     first = [cells[0] for _, cells in body]
     if first == [str(row + 1) for row in range(len(body))]:
         return any(cells[-1] for _, cells in body)
-    named = is_image_heading(header[0]) or not any(cells[-1] for _, cells in body)
+    named = is_heading(header[0], "image") or not any(cells[-1] for _, cells in body)
     return not named and all(map(is_file_name, first))
 
 
@@ -166,7 +136,7 @@ def _columns(
             raise table.error(row, "a cell has no column name. Name its column, or quote the cell.")
 
 
-def _no_header(path: Path) -> DatasetFactoryError:
+def no_header(path: Path) -> DatasetFactoryError:
     return DatasetFactoryError(
         f"{path} has no header. A label file starts with a row of column names, and each row "
         "below names one image, not a class: for example `image,red wing`, and then `001.jpg,1`."

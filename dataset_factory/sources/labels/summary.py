@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ...schemas.errors import counted, listing
-from .statements import ParsedTable
 
 
 @dataclass(frozen=True)
@@ -19,26 +18,23 @@ class FileSummary:
     split_column: str | None
     unused_columns: tuple[str, ...]
 
-    @classmethod
-    def of(cls, parsed: ParsedTable) -> "FileSummary":
-        table = parsed.table
-        return cls(
-            str(table),
-            table.tool or ", ".join(dict.fromkeys(parsed.layouts)) or "no labels",
-            len(table),
-            parsed.image_column or None,
-            parsed.class_column or None,
-            parsed.split_column or None,
-            tuple(parsed.unread),
-        )
+    def __str__(self) -> str:
+        roles = {role: getattr(self, f"{role}_column") for role in ("image", "class", "split")}
+        columns = "".join(f"; {role} column {name!r}" for role, name in roles.items() if name)
+        return f"{self.file}: {counted(self.rows, 'row')}; layout: {self.layout}{columns}"
 
 
 @dataclass(frozen=True)
 class LabelSummary:
-    """`added_pairs` complete a grid of attributes. The last three fields count labels."""
+    """`questions` has each one's kind. `added_pairs` complete a grid of attributes.
+
+    `positive`, `negative` and `unknown` count the labels of attributes.
+    """
 
     files: tuple[FileSummary, ...]
     images: int
+    questions: dict[str, str]
+    answers: int
     attributes: tuple[str, ...]
     added_pairs: tuple[str, ...]
     groups: tuple[tuple[str, ...], ...]
@@ -51,30 +47,17 @@ class LabelSummary:
         return "\n".join(self._lines())
 
     def _lines(self) -> Iterator[str]:
-        for file in self.files:
-            roles = {
-                "image": file.image_column,
-                "class": file.class_column,
-                "split": file.split_column,
-            }
-            columns = "".join(f"; {role} column {name!r}" for role, name in roles.items() if name)
-            yield f"{file.file}: {counted(file.rows, 'row')}; layout: {file.layout}{columns}"
-        yield f"{counted(len(self.attributes), 'attribute')}: {listing(self.attributes, 12)}"
+        yield from map(str, self.files)
+        kinds = {"one": "one option", "any": "any number of options", "yes_no": "yes or no"}
+        for kind, words in kinds.items():
+            if names := [name for name, own in self.questions.items() if own == kind]:
+                yield f"{counted(len(names), 'question')} with {words}: {listing(names, 25)}"
         if added := self.added_pairs:
             yield (
                 f"Added {counted(len(added), 'unlabelled pair')} to complete the grid: "
                 f"{listing(added, 5)}. A vocabulary file sets the attributes exactly."
             )
-        if self.groups:
-            groups = listing((f"{_topic(group)} ({len(group)})" for group in self.groups), 12)
-            yield f"{counted(len(self.groups), 'one_of group')}: {groups}"
+        missing = self.images * len(self.questions) - self.answers
         located = f", {counted(self.locations, 'location')}" if self.locations else ""
-        yield (
-            f"{counted(self.images, 'image')}: {self.positive:,} positive, {self.negative:,} "
-            f"negative and {self.unknown:,} unknown labels{located}"
-        )
-
-
-def _topic(group: tuple[str, ...]) -> str:
-    topics = {name.partition("::")[0] for name in group}
-    return topics.pop() if len(topics) == 1 else f"{group[0]}, …"
+        answers = f"{counted(self.answers, 'answer')}, {missing:,} missing{located}"
+        yield f"{counted(self.images, 'photo')}: {answers}"

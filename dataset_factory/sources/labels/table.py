@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -31,9 +31,8 @@ _PRINTED_LIST = re.compile(rf"[\[({{]\s*(?:(?:{_QUOTED}),?\s*)+[\])}}]")
 class Table:
     """Columns by `tidy` name. Cells are stripped text, or JSON's lists and objects.
 
-    `path` is the file, or words such as "the DataFrame". `typed` has the values as they were,
-    where the source has types. `lines` (N,) counts in the `unit` of the file.
-    `tool` and `coordinates` are set where the file is a labelling tool's export.
+    `path` is the file, or words such as "the DataFrame". `lines` (N,) counts in its `unit`. `typed`
+    has the values as they were, and `tool` names the labelling tool that wrote the file.
     """
 
     path: Path | str
@@ -43,49 +42,37 @@ class Table:
     sheet: str = ""
     comma_separated: bool = False
     tool: str = ""
-    coordinates: str | None = None
     typed: dict[str, list[Any]] = field(default_factory=dict)
 
     @classmethod
     def from_columns(
-        cls, path: Path | str, columns: Iterable[tuple[object, list[Any]]], first_row: int = 1
+        cls, path: Path | str, columns: Iterable[tuple[Any, list]], lines: Any, **facts: Any
     ) -> Self:
         """A table from (heading, values) pairs."""
-        named, cells = [(tidy(name), values) for name, values in columns], Cells()
-        if twice := repeated(name for name, _ in named):
-            raise DatasetFactoryError(f"{path}: columns are repeated: {listing(twice)}.")
-        check_size(path, rows := len(named[0][1]) if named else 0, len(named))
+        cells = Cells()
         try:
-            texts = {name: list(map(cells.of, values)) for name, values in named}
+            typed = json_object([(tidy(cells[str(name)]), values) for name, values in columns])
+            texts = {name: list(map(cells.of, values)) for name, values in typed.items()}
         except ValueError as error:
             raise DatasetFactoryError(f"{path}: {error}.") from error
-        return cls(path, texts, np.arange(rows) + first_row, "row", typed=dict(named))
+        return cls(path, texts, np.array(lines, np.int64), typed=typed, **facts)
 
     @classmethod
     def from_records(
-        cls, path: Path | str, records: Iterable[tuple[int, Mapping[str, Any]]], **facts: Any
+        cls, path: Path | str, records: Iterable[tuple[int, Mapping]], unit: str, **facts: Any
     ) -> Self:
         """A table from (line, record) pairs. A key that a record lacks is an empty cell."""
-        columns: dict[str, list[Any]] = {}
-        lines: list[int] = []
-        cells, names = Cells(), dict[str, str]()
+        columns, lines, heading = dict[str, list[Any]](), list[int](), cache(tidy)
         for row, (line, record) in enumerate(records):
             lines.append(line)
-            try:
-                for key, value in record.items():
-                    name = names.get(key) or names.setdefault(key, tidy(cells[str(key)]))
-                    column = columns.setdefault(name, [])
-                    column += [""] * (row - len(column))
-                    if len(column) > row:
-                        raise ValueError(f"{name!r} is given twice")
-                    column.append(cells.of(value))
-                check_size(path, row, len(columns))
-            except ValueError as error:
-                unit = facts.get("unit", "line")
-                raise DatasetFactoryError(f"{path}, {unit} {line}: {error}.") from error
-        for column in columns.values():
-            column += [""] * (len(lines) - len(column))
-        return cls(path, columns, np.array(lines, np.int64), **facts)
+            for key, value in record.items():
+                column = columns.setdefault(heading(key), [])
+                if len(column) > row:
+                    raise DatasetFactoryError(f"{path}, {unit} {line}: {key!r} is given twice.")
+                column += [*[None] * (row - len(column)), value]
+            check_size(path, row, len(columns))
+        padded = ((name, [*c, *[None] * (len(lines) - len(c))]) for name, c in columns.items())
+        return cls.from_columns(path, padded, lines, unit=unit, **facts)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -191,14 +178,10 @@ def first(mask: np.ndarray) -> int:
 
 
 def check_size(path: Path | str, rows: int, columns: int) -> None:
-    if rows > MAX_ROWS or rows * columns > MAX_CELLS:
+    if rows > MAX_ROWS or columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
         raise DatasetFactoryError(
-            f"{path} has {rows:,} rows of {columns:,} columns, and the limit is {MAX_ROWS:,} rows "
-            f"and {MAX_CELLS:,} cells."
-        )
-    if columns > MAX_COLUMNS:
-        raise DatasetFactoryError(
-            f"{path} has {columns:,} columns, and the limit is {MAX_ATTRIBUTES:,} attributes."
+            f"{path} has {rows:,} rows of {columns:,} columns. The limits are {MAX_ROWS:,} rows, "
+            f"{MAX_ATTRIBUTES:,} attributes and {MAX_CELLS:,} cells."
         )
 
 

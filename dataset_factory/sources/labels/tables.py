@@ -1,8 +1,8 @@
-"""Any file of rows as a `Table`: CSV, a workbook, Parquet, JSON, JSON Lines or CVAT's XML."""
+"""Any file of rows as a `Table`: CSV, a workbook, Parquet, JSON or JSON Lines."""
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -12,12 +12,11 @@ import pyarrow.parquet as pq
 
 from ...schemas.errors import DatasetFactoryError, listing
 from ..text_files import read_bytes, read_text
-from . import other_formats
 from .cells import is_file_name
-from .cvat import read_cvat
 from .frames import features_of, from_arrow, read_frame
-from .sheets import read_csv, read_workbook
+from .sheets import read_csv
 from .table import Table, check_size, json_object
+from .workbooks import read_workbook
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -26,6 +25,23 @@ if TYPE_CHECKING:
 LabelFile: TypeAlias = "str | Path | DataFrame | Table"
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _NEXT_VALUE = re.compile(r"[^\s,\[\]]")
+_WIDE = "a CSV file with the column `image` and a 0/1 column for each attribute"
+_PAIRS = "a CSV file with a row for each label and the columns `image`, `adjective` and `part`"
+TAGS = "a CSV file with the columns `image` and `tags`, the names of what is present"
+#: Formats that are not read, by suffix and by keys, each with the nearest layout that is.
+_OTHER_FILES = {
+    ".mat": ("a MATLAB file", f"{_WIDE}. For xlsa17's features, see `dataset-factory import xlsa`"),
+    **dict.fromkeys((".npy", ".npz", ".pkl", ".h5"), ("a file of arrays", _WIDE)),
+    ".numbers": ("a Numbers file", "an .xlsx or CSV file"),
+    ".zip": ("an archive", "its own file, by unpacking it"),
+}
+_OTHER_KEYS = {
+    ("images", "annotations"): ("COCO JSON", f"{_PAIRS} (the category)"),
+    ("object_name", "positive_attributes"): ("in VAW's format", f"{_PAIRS}, and `value`: 1 or 0"),
+    ("file_attributes",): ("an export of VIA, the VGG Image Annotator", TAGS),
+    ("_via_img_metadata",): ("a project of VIA, the VGG Image Annotator", TAGS),
+    ("shapes", "imagepath"): ("a LabelMe file", TAGS),
+}
 
 
 def read_tables(path: LabelFile, encoding: str | None = None) -> list[Table]:
@@ -33,13 +49,12 @@ def read_tables(path: LabelFile, encoding: str | None = None) -> list[Table]:
     if not isinstance(path, str | Path):
         return [path if isinstance(path, Table) else read_frame(path)]
     path = Path(path).expanduser()
-    other_formats.refuse_by_suffix(path)
-    if (suffix := path.suffix.lower()) in WORKBOOKS:
+    if (suffix := path.suffix.lower()) in _OTHER_FILES:
+        raise not_read(path, *_OTHER_FILES[suffix])
+    if suffix in WORKBOOKS:
         return read_workbook(path)
     if suffix in (".parquet", ".pq"):
         return [_read_parquet(path)]
-    if suffix == ".xml":
-        return [read_cvat(path)]
     text = read_text(path, encoding)
     if suffix in (".json", ".jsonl", ".ndjson") or re.match(r"\s*(\[\s*)?\{", text):
         return [_read_json(path, text)]
@@ -47,15 +62,7 @@ def read_tables(path: LabelFile, encoding: str | None = None) -> list[Table]:
 
 
 def read_table(path: LabelFile, encoding: str | None = None) -> Table:
-    """The one table of a CSV, workbook, Parquet, JSON or JSON Lines file.
-
-    Args:
-        path: The file.
-        encoding: The encoding of a text file, if it isn't one that Excel writes.
-
-    Example:
-        >>> read_table("scores.csv").numbers("red wing")
-    """
+    """The one table of a file. `encoding` is needed for text that Excel would not write."""
     table, *others = read_tables(path, encoding)
     if others:
         sheets = listing(repr(sheet.sheet) for sheet in (table, *others))
@@ -63,23 +70,34 @@ def read_table(path: LabelFile, encoding: str | None = None) -> Table:
     return table
 
 
+def refuse_by_keys(path: Path | str, keys: Iterable[str]) -> None:
+    """`keys` are a table's columns, or those of a file's one JSON object."""
+    for needed, found in _OTHER_KEYS.items():
+        if {key.lower() for key in keys}.issuperset(needed):
+            raise not_read(path, *found)
+
+
+def not_read(path: Path | str, kind: str, nearest: str) -> DatasetFactoryError:
+    problem = f"{path} is {kind}, which is not read as labels."
+    return DatasetFactoryError(f"{problem} Write the labels as {nearest}.")
+
+
 def _read_parquet(path: Path) -> Table:
     try:
-        file = pq.ParquetFile(content := pa.BufferReader(read_bytes(path)))
-        check_size(path, file.metadata.num_rows, len(names := file.schema_arrow.names))
-        rows = pq.ParquetFile(content, read_dictionary=names).read()
-        return from_arrow(path, rows, features_of(file.schema_arrow))
-    except (pa.ArrowException, OSError) as error:
+        file = pq.ParquetFile(pa.BufferReader(read_bytes(path)))
+        check_size(path, file.metadata.num_rows, len(file.schema_arrow))
+        return from_arrow(path, file.read(), features_of(file.schema_arrow))
+    except (pa.ArrowException, OSError, KeyError, ValueError) as error:
         raise DatasetFactoryError(f"{path} can't be read as Parquet: {error}") from error
 
 
 def _read_json(path: Path, text: str) -> Table:
     objects = _json_objects(path, text)
     if len(head := list(islice(objects, 2))) == 1:
-        other_formats.refuse_by_keys(path, head[0][1])
+        refuse_by_keys(path, head[0][1])
         if (inner := _records_within(head[0][1])) is not None:
-            return Table.from_records(path, enumerate(inner, 1), unit="record")
-    return Table.from_records(path, chain(head, objects))
+            return Table.from_records(path, enumerate(inner, 1), "record")
+    return Table.from_records(path, chain(head, objects), "line")
 
 
 def _json_objects(path: Path, text: str) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -106,14 +124,11 @@ def _records_within(whole: dict[str, Any]) -> list[dict[str, Any]] | None:
         return None
     if isinstance(whole.get("columns"), list) and isinstance(rows := whole.get("data"), list):
         index = whole.get("index") or range(len(rows))
-        names = ["index", *whole["columns"]]
-        return _zipped(
-            names, [[i, *r] for i, r in zip(index, rows, strict=False) if type(r) is list]
-        )
+        rows = [[i, *row] for i, row in zip(index, rows, strict=False) if type(row) is list]
+        return _zipped(["index", *whole["columns"]], rows)
     if all(isinstance(value, dict) for value in values):
-        if any(map(is_file_name, whole)) or not all(
-            k.isdecimal() or is_file_name(k) for k in values[0]
-        ):
+        by_column = all(key.isdecimal() or is_file_name(key) for key in values[0])
+        if any(map(is_file_name, whole)) or not by_column:
             return [{"index": key, **record} for key, record in whole.items()]
         keys = dict.fromkeys(key for column in values for key in column)
         return _zipped(["index", *whole], [[key, *(c.get(key) for c in values)] for key in keys])

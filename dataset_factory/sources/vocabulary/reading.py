@@ -11,7 +11,8 @@ from ...schemas.errors import DatasetFactoryError, listing
 from ...schemas.record import explain
 from ...schemas.vocabulary import Attribute, Vocabulary
 from ..labels.cells import tidy
-from ..labels.names import NameIndex, check_count, cross, split_names
+from ..labels.inference import check_count, cross, split_names
+from ..labels.names import NameIndex
 from ..labels.tables import WORKBOOKS, read_table
 from .questions import Entry, read_conditions, read_entry
 from .yaml_text import Text, entries, is_empty, read_yaml, text_of

@@ -9,7 +9,7 @@ import yaml
 from ...schemas.questions import SEPARATOR, Question
 from ...schemas.vocabulary import Attribute, Vocabulary
 from ..labels.cells import tidy
-from ..labels.names import cross
+from ..labels.inference import cross
 from .questions import option_problem, question_problem
 
 #: The first line of a vocabulary file that an export wrote.
