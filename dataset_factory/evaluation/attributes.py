@@ -12,15 +12,21 @@ import numpy as np
 
 from ..annotators.grid import cell_of
 from ..annotators.ranking import auroc
+from ..schemas.accuracy import Share
 from ..schemas.labels import Labels, Locations
 from ..schemas.metrics import ATTRIBUTE_MEANS, ATTRIBUTE_MEASURES
 from ..schemas.record import Record
 from ..schemas.vocabulary import positions
+from .answers import plain_share
+from .resampling import share_interval, without_each_group
 
 #: The ZSLA paper's values: AP is taken over the top 50, and locations on ResNet's 7 × 7 cells.
 TOP = 50
 GRID = 7
 MIN_POSITIVES = 5
+
+#: By measure, the two ends of its 95% interval over the choice of images.
+Intervals = dict[str, tuple[float, float]]
 
 
 class AttributeScore(Record):
@@ -36,6 +42,7 @@ class AttributeScore(Record):
     precision: float | None
     recall: float | None
     f1: float | None
+    intervals: Intervals = {}
 
 
 class MeanScore(Record):
@@ -51,6 +58,7 @@ class MeanScore(Record):
     attributes: int
     located: int
     unscored: int
+    intervals: Intervals = {}
 
 
 class GroupScore(Record):
@@ -63,7 +71,8 @@ class GroupScore(Record):
 
 
 class AttributeScores(Record):
-    """`group_accuracy` is the mean over `groups`, and `exact_match` the share of images right.
+    """`group_accuracy` is the mean over `groups`. Of the images whose labels are all known,
+    `exact_match` is the share that are wholly right, and `whole_images` has its count and interval.
 
     Over all labels whose truth is known, `wrong_positives` is the share of the claimed ones that
     are false, `missed_positives` that of the true ones not claimed, and `unknown` that left at -1.
@@ -75,6 +84,7 @@ class AttributeScores(Record):
     groups: tuple[GroupScore, ...] = ()
     group_accuracy: float | None = None
     exact_match: float | None = None
+    whole_images: Share = Share()
     wrong_positives: float | None = None
     missed_positives: float | None = None
     unknown: float | None = None
@@ -86,6 +96,7 @@ def score_attributes(
     seen: Collection[str],
     min_positives: int = MIN_POSITIVES,
     one_of: Sequence[Sequence[str]] = (),
+    intervals: bool = False,
 ) -> AttributeScores:
     """Score the predictions for the rows of `truth`, joined by id and by attribute name.
 
@@ -95,6 +106,7 @@ def score_attributes(
         seen: The attributes that count as seen. All others are novel.
         min_positives: An attribute is scored if it has so many positives, and a negative.
         one_of: Groups of names, of which an image has exactly one.
+        intervals: Also find each measure's interval, which takes 13 times as long.
 
     Example:
         >>> score_attributes(folder.labels("factored"), test_labels, vocabulary.seen).novel.map
@@ -112,15 +124,23 @@ def score_attributes(
         )
         for i, name in enumerate(truth.names)
     ]
+    is_seen = np.array([row.seen for row in rows], bool)
+    means = [_means([row for row in rows if row.seen == kind]) for kind in (True, False)]
+    if intervals and scored.any():
+        found = _intervals(predicted, truth, measures, scored, [is_seen, ~is_seen])
+        rows = [row.replace(intervals=own) for row, own in zip(rows, found[:-2], strict=True)]
+        means = [mean.replace(intervals=own) for mean, own in zip(means, found[-2:], strict=True)]
+    whole = plain_share(_wholly_right(predicted, truth, one_of))
     groups = [_group_score(names, predicted, truth) for names in one_of]
     claimed, known = predicted.attributes == 1, truth.attributes >= 0
     return AttributeScores(
-        seen=_means([row for row in rows if row.seen]),
-        novel=_means([row for row in rows if not row.seen]),
+        seen=means[0],
+        novel=means[1],
         per_attribute=tuple(rows),
         groups=tuple(groups),
         group_accuracy=_mean(group.accuracy for group in groups),
-        exact_match=exact_match(predicted.attributes, truth.attributes),
+        exact_match=whole.accuracy,
+        whole_images=whole,
         wrong_positives=_share(truth.attributes[claimed & known] == 0),
         missed_positives=_share(~claimed[truth.attributes == 1]),
         unknown=_share(predicted.attributes[known] < 0),
@@ -209,6 +229,51 @@ def exact_match(labels: np.ndarray, truth: np.ndarray) -> float | None:
     known = truth >= 0
     wrong = (((labels == 1) != (truth == 1)) & known).any(axis=1)[known.any(axis=1)]
     return _share(~wrong)
+
+
+def _wholly_right(predicted: Labels, truth: Labels, one_of: Sequence[Sequence[str]]) -> np.ndarray:
+    """For each row whose labels are all known, whether it claims just its positives."""
+    known = truth.attributes >= 0
+    for columns in (positions(names, truth.names) for names in one_of):
+        known[:, columns] |= (truth.attributes[:, columns] == 1).any(axis=1, keepdims=True)
+    return ((predicted.attributes == 1) == (truth.attributes == 1))[known.all(axis=1)].all(axis=1)
+
+
+def _intervals(
+    predicted: Labels,
+    truth: Labels,
+    measures: dict[str, np.ndarray],
+    scored: np.ndarray,
+    means_over: Sequence[np.ndarray],
+) -> list[Intervals]:
+    """For each attribute, and then for the mean over each of the masks (A,) in `means_over`."""
+    parts = without_each_group(truth.label)
+    again = [_measures(predicted.take(kept), truth.take(kept)) for kept in parts]
+    positives, negatives = ((truth.attributes == label).sum(axis=0) for label in (1, 0))
+    counts = {
+        "auroc": np.minimum(positives, negatives),
+        "ap50": positives.clip(max=TOP),
+        "precision": ((predicted.attributes == 1) & (truth.attributes >= 0)).sum(axis=0),
+    }
+    found: list[Intervals] = [{} for _ in range(len(scored) + len(means_over))]
+    for (key, values), mean in zip(measures.items(), ATTRIBUTE_MEANS, strict=True):
+        usable, count = scored & ~np.isnan(values), counts.get(key, positives)
+        replicates = np.array([np.where(np.isnan(own[key]), values, own[key]) for own in again])
+        each = share_interval(values, replicates, count).T
+        for column in np.flatnonzero(usable):
+            found[column][key] = _rounded(each[column])
+        for place, over in enumerate((usable & mask for mask in means_over), len(scored)):
+            if over.any():
+                ends = share_interval(
+                    values[over].mean(), replicates[:, over].mean(axis=1), count[over].sum()
+                )
+                found[place][mean] = _rounded(ends)
+    return found
+
+
+def _rounded(ends: np.ndarray) -> tuple[float, float]:
+    """Outward, to three decimals."""
+    return float(np.floor(1000 * ends[0]) / 1000), float(np.ceil(1000 * ends[1]) / 1000)
 
 
 def _share(mask: np.ndarray) -> float | None:

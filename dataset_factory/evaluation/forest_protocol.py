@@ -12,7 +12,7 @@ from ..schemas.record import Record
 from .accuracy import class_accuracy
 from .forest import VARIANTS, ZeroShotForest
 from .score_classifier import Dap
-from .summary import intervals, means, seed_range
+from .summary import Replicates, intervals, mean_replicates, means, replicates_of, seed_range
 
 METHODS = ("dap", *VARIANTS)
 FLIPS = (0.0, 0.15, 0.3, 0.45)
@@ -24,6 +24,8 @@ FOLD_CLASSES = 10
 CV_TREES = 25
 
 Setting = float | Literal["cv"]
+#: One seed's figures, the settings that it chose, and its replicates.
+_Run = tuple[dict[str, float], dict[str, float], Replicates]
 
 
 class Scored(NamedTuple):
@@ -65,6 +67,7 @@ class ForestScores(Record):
     zsl: float
     intervals: dict[str, float]
     seeds: int
+    tested: int
     runs: list[dict[str, float]]
     settings: list[dict[str, float]]
 
@@ -151,11 +154,11 @@ def score_forests(
     def advance(share: float) -> None:
         progress(share / (len(methods) * seeds))
 
-    def run(method: str, seed: int) -> tuple[dict[str, float], dict[str, float]]:
+    def run(method: str, seed: int) -> _Run:
         given = _random_places(test.labels, seed) < shots
         if method == "dap":
             advance(1)
-            return {"zsl": 100 * _accuracy(Dap().fit(*task.inputs), test.take(~given))}, {}
+            return _tested(Dap().fit(*task.inputs), test.take(~given), {})
         forest, examples = ZeroShotForest(method, trees, seed=seed), None
         forest.flip = choose_flip(forest, task) if flip == "cv" else flip
         settings = {"flip": forest.flip}
@@ -164,9 +167,10 @@ def score_forests(
             weight = choose_signature_weight(forest, task, examples) if weight == "cv" else weight
             forest.signature_weight = settings["signature_weight"] = weight
         keep(forest.fit(*task.inputs, examples, advance))
-        return {"zsl": 100 * _accuracy(forest, test.take(~given))}, settings
+        return _tested(forest, test.take(~given), settings)
 
-    return {method: _summary([run(method, s) for s in chosen_seeds]) for method in methods}
+    tested = len(test.labels) - shots * len(task.unseen)
+    return {method: _summary([run(method, s) for s in chosen_seeds], tested) for method in methods}
 
 
 def _random_places(labels: np.ndarray, seed: int) -> np.ndarray:
@@ -181,11 +185,21 @@ def _accuracy(model: Dap | ZeroShotForest, test: Scored) -> float:
     return class_accuracy(model.decision_function(test.scores), test.labels)
 
 
-def _summary(runs: list[tuple[dict[str, float], dict[str, float]]]) -> ForestScores:
-    figures, settings = map(list, zip(*runs, strict=True))
+def _tested(model: Dap | ZeroShotForest, test: Scored, settings: dict[str, float]) -> _Run:
+    scores = model.decision_function(test.scores)
+
+    def measure(rows: np.ndarray | slice) -> dict[str, float]:
+        return {"zsl": 100 * class_accuracy(scores[rows], test.labels[rows])}
+
+    return measure(slice(None)), settings, replicates_of(measure, test.labels)
+
+
+def _summary(runs: list[_Run], tested: int) -> ForestScores:
+    figures, settings, replicates = map(list, zip(*runs, strict=True))
     return ForestScores(
         **means(figures),
-        intervals=intervals(figures),
+        intervals=intervals(figures, mean_replicates(replicates), tested),
+        tested=tested,
         seeds=len(runs),
         runs=figures,
         settings=settings,

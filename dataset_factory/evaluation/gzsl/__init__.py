@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, SupportsFloat
 
 import numpy as np
 from numpy.typing import ArrayLike
+from pydantic import Field
 
 from ...annotators.features.devices import on_cpu
 from ...parallel.machine import affordable_workers, check_workers
@@ -17,7 +18,7 @@ from ...schemas.name_tables import MethodTable
 from ...schemas.record import Record
 from .. import accuracy
 from ..arrays import class_labels, finite_matrix
-from ..summary import intervals, means, seed_range
+from ..summary import Replicates, intervals, mean_replicates, means, replicates_of, seed_range
 from .classifier import FEW_ROWS, SCHEDULES, ZeroShotClassifier
 
 #: A new method is one module and one line here.
@@ -39,7 +40,7 @@ _WORKER_BYTES = 700 << 20
 
 
 class Gain(Record):
-    """Points of each figure above a baseline, and intervals from the differences seed by seed."""
+    """Points of each figure above a baseline, and intervals of those paired differences."""
 
     points: dict[str, float]
     intervals: dict[str, float]
@@ -48,8 +49,9 @@ class Gain(Record):
 class GzslScores(Record):
     """One method's figures in percent, as means over `seeds`.
 
-    `intervals` are the half widths of 95% intervals. `curve` is the mean seen-unseen
-    curve. `runs` and `settings` hold each seed's figures and what it chose on held-out classes.
+    `intervals` are the half widths of 95% intervals, over the seeds and the `tested` images.
+    `curve` is the mean seen-unseen curve. `runs` and `settings` hold each seed's figures and what
+    it chose on held-out classes.
     """
 
     zsl: float
@@ -63,12 +65,18 @@ class GzslScores(Record):
     curve: dict[str, list[float]]
     runs: list[dict[str, float]]
     settings: list[dict[str, float]]
+    tested: int
     gain: Gain | None = None
+    replicates: Replicates = Field(default={}, exclude=True, repr=False)
 
     def against(self, baseline: "GzslScores") -> "GzslScores":
         pairs = zip(self.runs, baseline.runs, strict=True)
         gains = [{key: ours[key] - theirs[key] for key in ours} for ours, theirs in pairs]
-        return self.replace(gain=Gain(points=means(gains), intervals=intervals(gains)))
+        replicates = {
+            key: np.subtract(ours, baseline.replicates[key]).tolist()
+            for key, ours in self.replicates.items()
+        }
+        return self.replace(gain=Gain(points=means(gains), intervals=intervals(gains, replicates)))
 
 
 class Method(NamedTuple):
@@ -82,6 +90,7 @@ class _Run(NamedTuple):
     figures: dict[str, float]
     settings: dict[str, float]
     curve: accuracy.Curve
+    replicates: Replicates
 
 
 def load_methods(
@@ -157,7 +166,8 @@ def score_gzsl(
             runs[task] = found
             advance(1)
     runs |= {task: run(task, advance) for task in tasks if task not in runs}
-    return {name: _summary([runs[name, s] for s in chosen_seeds]) for name in loaded}
+    tested = [int((np.asarray(split) == name).sum()) for name in SPLITS[1:]]
+    return {name: _summary([runs[name, s] for s in chosen_seeds], tested) for name in loaded}
 
 
 def _workers(features: np.ndarray, schedule: str, device: str) -> int:
@@ -196,26 +206,38 @@ def check_splits(labels: np.ndarray, split: np.ndarray, names: Sequence[object])
 
 
 def _test(model: ZeroShotClassifier, features: np.ndarray, labels: np.ndarray) -> _Run:
-    test = model.decision_function(features), labels, model.seen_
+    scores = model.decision_function(features)
+    return _Run(
+        _figures(model, scores, labels),
+        {**model.settings_, "gamma": model.gamma_},
+        accuracy.seen_unseen_curve(scores, labels, model.seen_),
+        replicates_of(lambda rows: _figures(model, scores[rows], labels[rows]), labels),
+    )
+
+
+def _figures(model: ZeroShotClassifier, scores: np.ndarray, labels: np.ndarray) -> dict[str, float]:
+    test = scores, labels, model.seen_
     seen, unseen = accuracy.seen_unseen(*test)
-    curve = accuracy.seen_unseen_curve(*test)
     figures: dict[str, SupportsFloat] = {
         "zsl": accuracy.zero_shot_accuracy(*test),
         "seen": seen,
         "unseen": unseen,
         "harmonic": accuracy.harmonic_mean(seen, unseen),
         "calibrated_harmonic": accuracy.harmonic_mean(*accuracy.seen_unseen(*test, model.gamma_)),
-        "ausuc": curve.area,
+        "ausuc": accuracy.seen_unseen_curve(*test).area,
     }
-    settings = {**model.settings_, "gamma": model.gamma_}
-    return _Run({key: 100 * float(value) for key, value in figures.items()}, settings, curve)
+    return {key: 100 * float(value) for key, value in figures.items()}
 
 
-def _summary(runs: list[_Run]) -> GzslScores:
+def _summary(runs: list[_Run], tested: list[int]) -> GzslScores:
+    """`tested` counts the test images of seen classes, and of unseen ones."""
+    replicates = mean_replicates([run.replicates for run in runs])
     figures = [run.figures for run in runs]
     return GzslScores(
         **means(figures),
-        intervals=intervals(figures),
+        intervals=intervals(figures, replicates, min(tested)),
+        tested=sum(tested),
+        replicates=replicates,
         seeds=len(runs),
         curve=_mean_curve([run.curve for run in runs]),
         runs=figures,

@@ -7,12 +7,13 @@ from typing import Self
 
 import numpy as np
 
+from ...evaluation.answers import wrong_answers
 from ...evaluation.error_rates import CANNOT_TELL, RIGHT, UNCHECKED, WRONG, Tally
 from ...evaluation.sampling import Draw, Weights, weigh
 from ...folder import Folder
 from ...folder.review_record import ReviewRecord
 from ...folder.sample import RecordedDraw, Sample, read_learned
-from ...schemas.answers import answered, complete, not_applicable, per_attribute, per_question
+from ...schemas.answers import answered, per_attribute
 from ...schemas.errors import counted
 from ...schemas.guesses import Guesses
 from ...schemas.labels import Labels
@@ -103,9 +104,7 @@ class Comparison:
     @cached_property
     def found(self) -> np.ndarray:
         """(N, Q) whether the model is `RIGHT` or `WRONG`, or `CANNOT_TELL` or `UNCHECKED`."""
-        vocabulary, given = self.vocabulary, complete(self.given.attributes, self.vocabulary)
-        wrong = per_question((given == 1) != (self.guessed == 1), vocabulary)
-        wrong |= not_applicable(given, vocabulary) != not_applicable(self.guessed, vocabulary)
+        wrong = wrong_answers(self.guessed, self.given.attributes, self.vocabulary)
         return np.select(
             [self.has_answer & wrong, self.has_answer, self._nobody_can_tell()],
             [WRONG, RIGHT, CANNOT_TELL],
