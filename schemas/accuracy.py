@@ -138,7 +138,7 @@ class Accuracy(Record, Result):
             f"{counted(self.photos, 'photo')} that were drawn at random and checked."
         )
 
-    def table(self) -> tuple[list[str], list[list[str]]]:
+    def table(self, blank: str = "-") -> tuple[list[str], list[list[str]]]:
         """The header, and a row for each question that has a figure. No column is empty."""
         rows = [
             {
@@ -158,7 +158,7 @@ class Accuracy(Record, Result):
             if found.accuracy is not None
         ]
         header = [key for key in (rows or [{}])[0] if any(row[key] != "-" for row in rows)]
-        return header, [[row[key] for key in header] for row in rows]
+        return header, [[blank if row[k] == "-" else row[k] for k in header] for row in rows]
 
     def describe(self, sample: int | None = None) -> str:
         header, rows = self.table()

@@ -60,14 +60,20 @@ def with_interval(mean: Figures, half_widths: Figures, key: str, sign: str = "")
     """One figure as text, such as "61.5 ± 1.2". With a `sign` it is a difference."""
     if sign:
         return f"{mean[key]:{sign}.1f} ± {half_widths[key]:.1f}"
-    return percent_text(mean[key], half_widths[key])
+    return interval_text(mean[key], half_widths[key])
 
 
-def percent_text(value: float, half: float) -> str:
-    """Such as "61.5 ± 1.2", or where that would pass 0 or 100, "99.5 (98.3 to 100.0)"."""
-    if half <= value <= 100 - half:
-        return f"{value:.1f} ± {half:.1f}"
-    return f"{value:.1f} ({max(value - half, 0):.1f} to {min(value + half, 100):.1f})"
+def interval_text(value: float, half: float, digits: int = 1, most: float = 100) -> str:
+    """Such as "61.5 ± 1.2", or where that would pass 0 or `most`, "99.5 (98.3 to 100.0)"."""
+    if half <= value <= most - half:
+        return f"{value:.{digits}f} ± {half:.{digits}f}"
+    return bounded_text(value, (max(value - half, 0), min(value + half, most)), digits)
+
+
+def bounded_text(value: float, interval: Sequence[float] | None, digits: int = 3) -> str:
+    """Such as "0.912 (0.884 to 0.935)"."""
+    ends = f" ({interval[0]:.{digits}f} to {interval[1]:.{digits}f})" if interval else ""
+    return f"{value:.{digits}f}{ends}"
 
 
 def interval_legend(seeds: int) -> str:

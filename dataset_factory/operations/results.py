@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from ..folder import FolderLike
 from ..hub.access import open_dataset
-from ..pages.results import evaluator_tables, quality_tables, sweep_table
+from ..pages import quality
+from ..pages.results import evaluator_tables, sweep_table
 from ..pages.table_formats import FORMATS, records
 from ..parallel.progress import note
 from ..schemas.errors import check_choice
@@ -40,7 +41,9 @@ def results(path: FolderLike, format: str = "markdown") -> Results:
     """
     check_choice(format, FORMATS, "format")
     manifest = open_dataset(path).manifest
-    found = [*quality_tables(manifest), *evaluator_tables(manifest), sweep_table(manifest)]
+    found = [*quality.tables(manifest), *evaluator_tables(manifest), sweep_table(manifest)]
     if not (tables := [table for table in found if table]):
-        note("Nothing has been measured yet. `evaluate`, `audit` and `sweep` store their results.")
+        note(
+            "Nothing has been measured yet. `accuracy`, `evaluate` and `sweep` store their results."
+        )
     return Results(FORMATS[format](tables), records(tables))

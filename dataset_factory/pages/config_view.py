@@ -12,7 +12,7 @@ from ..schemas.metrics import ATTRIBUTE_MEASURES
 from ..schemas.vocabulary import Attribute, Vocabulary
 from . import results
 from .pictures import data_uri, pixels_uri
-from .results import Table, figure
+from .results import Table, bounded, figure
 
 #: A vocabulary with more pairs of adjective and part is listed, not laid out as a grid.
 _GRID_CELLS = 2500
@@ -62,13 +62,13 @@ def attribute_table(config: Config) -> Table | None:
         [
             *(row["name"], "seen" if row.get("seen") else "novel"),
             figure(row.get("positives"), 0),
-            *(figure(row.get(key)) for key in ATTRIBUTE_MEASURES),
+            *(bounded(row.get(k), row.get("intervals", {}).get(k)) for k in ATTRIBUTE_MEASURES),
         ]
         for row in measured.get("per_attribute", ())
     ]
     note = (
         f"Against the source labels, on {' and '.join(measured.get('splits', ())) or 'test images'}"
-        ". A dash marks what can't be measured, such as an attribute with too few positives. "
+        ", with 95% intervals. A dash marks what can't be measured, such as an attribute with too few positives. "
         "Click a heading to sort."
     )
     header = ["attribute", "kind", "positives", *ATTRIBUTE_MEASURES.values()]
@@ -89,11 +89,7 @@ def audit_table(config: Config) -> Table | None:
         ]
         for suspect in audit.get("suspects", ())
     ]
-    rate = figure(audit.get("estimated_rate"))
-    note = (
-        f"The estimated wrong-label rate of the train split is {rate}. These are the "
-        "labels that out-of-fold predictions contradict most strongly."
-    )
+    note = "These are the labels that out-of-fold predictions contradict most strongly."
     header = ["id", "split", "attribute", "given", "suggested", "looks like", "probability"]
     return results.without_empty_columns(Table("Suspect labels", note, header, rows))
 

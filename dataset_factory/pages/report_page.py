@@ -15,7 +15,7 @@ from ..parallel.threads import thread_map
 from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT, SPLITS, Manifest
 from ..schemas.vocabulary import positions
-from . import config_view, results
+from . import config_view, quality, results
 from .pictures import data_uri, encode, thumbnail
 from .question_view import answer_counts
 from .templating import template
@@ -62,13 +62,14 @@ def render_report(folder: Folder, shown: Manifest, images: bool) -> Page:
         manifest=shown,
         rows=len(first),
         views=views,
+        accuracy=quality.sentences(shown),
         pictured=bool(ids),
         withheld=bool(pictured) and not images,
         walr=results.WALR,
         about_curves=results.CURVES,
         noisy=any(c.provenance.kind == "noise" for c in shown.configs.values()),
         configs=results.config_table(shown),
-        tables=[*results.quality_tables(shown), *results.evaluator_tables(shown)],
+        tables=[*quality.tables(shown), *results.evaluator_tables(shown)],
         sweep=results.sweep_table(shown),
         sweep_plot=plot and data_uri(folder.path(plot).read_bytes()),
         balance=_balance(shown, first),
@@ -92,7 +93,6 @@ def _view(folder: Folder, name: str, labels: Labels) -> dict[str, Any]:
         "name": name,
         "description": config.provenance.description,
         "command": str(config.provenance.command),
-        "error_rate": results.error_rate(config) if config.provenance.parent else None,
         "stale": folder.manifest.stale_configs.get(name),
         "stale_results": folder.manifest.stale_results(name),
         "scored_splits": scored_splits(folder.manifest, labels),

@@ -1,9 +1,10 @@
 """A manifest's facts and measurements as tables of text, for the card and the report alike."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..annotators.noise import KINDS
+from ..evaluation.summary import bounded_text, interval_text
 from ..folder.stored_results import StoredResult, stored_results
 from ..schemas.manifest import DEFAULT, SPLITS, Config, Manifest
 from ..schemas.metrics import GZSL_FIGURES, quality_order
@@ -22,12 +23,9 @@ CURVES = (
     "scores of the seen classes. The dot is the table's S and U, and the area under the curve is "
     "its AUSUC."
 )
-_QUALITY = (
-    "mAUROC and mAP measure how well the scores rank images, mAP@50 the top 50 images, mLA "
-    "localisation and F1 the binary labels. Each is a mean over attributes, from 0 to 1."
-)
 _PROTOCOLS = (
-    "± is a 95% interval over seeds. Under the strict protocol no tested image went into a "
+    "The 95% intervals are over the seeds and the images that were tested, or where those are not "
+    "counted, over the seeds alone. Under the strict protocol no tested image went into a "
     "signature made from scores or labels. Under the paper's they did, which flatters."
 )
 _GZSL = (
@@ -48,10 +46,11 @@ _SETUP = ("method", "signatures", "attributes", "features", "protocol", "seeds",
 
 
 class Figure(str):
-    """A number as it is shown. It keeps its exact `value` and `half_width` for CSV."""
+    """A number as it is shown. It keeps its exact `value` and interval for CSV."""
 
     value: float
-    half_width: float | None
+    half_width: float | None = None
+    interval: Sequence[float] | None = None
 
 
 class Table(NamedTuple):
@@ -65,11 +64,24 @@ class Table(NamedTuple):
 
 
 def figure(value: object, digits: int = 3, half_width: object = None) -> str:
+    """With one digit, it is in percent."""
     if not isinstance(value, int | float):
         return MISSING
     half = half_width if isinstance(half_width, int | float) else None
-    shown = Figure(f"{value:,.{digits}f}" + ("" if half is None else f" ± {half:.{digits}f}"))
+    text = f"{value:,.{digits}f}"
+    if half is not None:
+        text = interval_text(value, half, digits, 100 if digits == 1 else 1)
+    shown = Figure(text)
     shown.value, shown.half_width = value, half
+    return shown
+
+
+def bounded(value: object, interval: Sequence[float] | None) -> str:
+    """A figure from 0 to 1, with the two ends of its interval if it has one."""
+    if not isinstance(value, int | float):
+        return MISSING
+    shown = Figure(bounded_text(value, interval))
+    shown.value, shown.interval = value, interval
     return shown
 
 
@@ -90,24 +102,6 @@ def attribute_result(config: Config) -> Mapping[str, Any]:
     """What `evaluate attributes` stored, with the `splits` that it scored, or nothing."""
     found = result(config, "attributes")
     return {"splits": (), **found} if found else {}
-
-
-def error_rate(config: Config) -> str:
-    """How wrong a config's labels are, in a few words: as made, as measured or as estimated."""
-    measured, estimate = attribute_result(config), result(config, "estimate")
-    if (walr := config.provenance.realised_walr) is not None:
-        return f"{walr:.0%} of positive train labels hit by noise"
-    if measured.get("wrong_positives") is not None:
-        wrong, missed = measured["wrong_positives"], measured.get("missed_positives") or 0
-        return f"{wrong:.0%} of positives wrong, {missed:.0%} missed (measured)"
-    for found, how in ((measured.get("novel") or {}, "measured"), (estimate, "estimated")):
-        if found.get("precision") is not None and found.get("recall") is not None:
-            wrong, missed = 1 - found["precision"], 1 - found["recall"]
-            kind = found.get("of", "novel")
-            return f"{wrong:.0%} of {kind} positives wrong, {missed:.0%} missed ({how})"
-    if (rate := result(config, "audit").get("estimated_rate")) is not None:
-        return f"{rate:.0%} of train labels wrong (estimated by audit)"
-    return "not measured"
 
 
 def curves(config: Config) -> dict[str, dict[str, Any]]:
@@ -150,15 +144,10 @@ def config_table(manifest: Manifest) -> Table:
     return without_empty_columns(Table("Configs", "", header, rows))
 
 
-def quality_tables(manifest: Manifest) -> list[Table]:
-    """How good the labels are: measured, estimated and audited."""
-    return _filled([*_measured(manifest), _estimated(manifest), _audited(manifest)])
-
-
 def evaluator_tables(manifest: Manifest) -> list[Table]:
     """What zero-shot classifiers reach with each config's attributes."""
     forest = "Mean per-class accuracy among unseen classes, in percent."
-    return _filled(
+    return with_states(
         [
             _by_method(manifest, "gzsl", "Generalised zero-shot learning", _GZSL, GZSL_FIGURES),
             _by_method(manifest, "forest", "Zero-shot forest", forest, {"zsl": "ZSL"}),
@@ -185,7 +174,8 @@ def sweep_table(manifest: Manifest) -> Table | None:
     note = (
         "Each annotator was trained at each WALR, the chance that a positive train label is hit by "
         "noise, and scored on novel attributes. H is the GZSL harmonic mean of seen and unseen "
-        "accuracy with its signatures, in percent. Bands and ± are 95% intervals over noise seeds."
+        "accuracy with its signatures, in percent. Bands and ± are 95% intervals over noise seeds, "
+        "all on the same test images."
     )
     if setup := result(manifest.config(DEFAULT), "sweep").get("setup"):
         note += f" Setup: {'; '.join(f'{name}: {text}' for name, text in setup.items())}."
@@ -202,7 +192,7 @@ def without_empty_columns(table: Table) -> Table:
     )
 
 
-def _filled(tables: Iterable[Table]) -> list[Table]:
+def with_states(tables: Iterable[Table]) -> list[Table]:
     """The tables that have rows. Each row ends in a cell that says whether it is stale."""
     return [
         without_empty_columns(
@@ -218,94 +208,9 @@ def _filled(tables: Iterable[Table]) -> list[Table]:
     ]
 
 
-def _state(manifest: Manifest, config: str, evaluator: str, key: str | None = None) -> str:
+def state_of(manifest: Manifest, config: str, evaluator: str, key: str | None = None) -> str:
     stale = manifest.stale_results(config).get(evaluator, [])
     return "stale" if (stale if key is None else key in stale) else MISSING
-
-
-def _having(manifest: Manifest, evaluator: str) -> Iterator[tuple[str, Mapping[str, Any]]]:
-    for name, config in manifest.configs.items():
-        if found := result(config, evaluator):
-            yield name, found
-
-
-def _measured(manifest: Manifest) -> list[Table]:
-    results = dict(_having(manifest, "attributes"))
-    on = {name: ", ".join(found.get("splits", ())) or MISSING for name, found in results.items()}
-    state = {name: _state(manifest, name, "attributes") for name in results}
-    means = {
-        (name, kind): scores
-        for name, found in results.items()
-        for kind in ("seen", "novel")
-        if isinstance(scores := found.get(kind), dict) and scores.get("attributes")
-    }
-    order = quality_order(means.values())
-    quality = [
-        [
-            *(name, kind, on[name], figure(scores["attributes"], 0)),
-            *(figure(scores.get(key)) for key in order),
-            state[name],
-        ]
-        for (name, kind), scores in means.items()
-    ]
-    groups = [
-        [name, group["name"], figure(group["rows"], 0), figure(group["accuracy"]), state[name]]
-        for name, found in results.items()
-        for group in found.get("groups", ())
-    ]
-    return [
-        Table(
-            "Measured label quality",
-            f"Against the source labels. {_QUALITY}",
-            ["config", "attributes", "on", "scored", *order.values()],
-            quality,
-            naming=2,
-        ),
-        Table(
-            "Accuracy by group",
-            "An image has exactly one value of a group. This is the share that got the right one.",
-            ["config", "group", "images", "accuracy"],
-            groups,
-            naming=2,
-        ),
-    ]
-
-
-def _estimated(manifest: Manifest) -> Table:
-    results = {n: f for n, f in _having(manifest, "estimate") if f.get("mauroc") is not None}
-    order = quality_order(results.values())
-    errors = {f"{key}_error": f"standard error of {title}" for key, title in order.items()}
-    return Table(
-        "Estimated label quality",
-        "An estimate, not a measurement: it comes from train labels that were held out. For novel "
-        "attributes, seen ones were held out as if they were novel.",
-        ["config", "attributes", "held out", *order.values(), *errors.values()],
-        [
-            [
-                *(name, str(found.get("of", "novel")), figure(found.get("attributes"), 0)),
-                *(figure(found.get(key)) for key in [*order, *errors]),
-                _state(manifest, name, "estimate"),
-            ]
-            for name, found in results.items()
-        ],
-    )
-
-
-def _audited(manifest: Manifest) -> Table:
-    return Table(
-        "Label audit",
-        "The share of wrong train labels, as estimated from out-of-fold predictions. The realised "
-        "WALR is the share that was made wrong on purpose.",
-        ["config", "estimated wrong-label rate", "realised WALR"],
-        [
-            [
-                *(name, figure(found.get("estimated_rate"))),
-                figure(manifest.configs[name].provenance.realised_walr),
-                _state(manifest, name, "audit"),
-            ]
-            for name, found in _having(manifest, "audit")
-        ],
-    )
 
 
 def _by_method(
@@ -315,12 +220,20 @@ def _by_method(
         method, *setup = (entry.setup.get(name) or MISSING for name in _SETUP)
         halves = entry.figures.get("intervals") or {}
         figures = (figure(entry.figures.get(key), 1, halves.get(key)) for key in titles)
-        return [config, method, *figures, *setup, _state(manifest, config, evaluator, entry.key)]
+        tested = figure(entry.figures.get("tested"), 0)
+        return [
+            config,
+            method,
+            *figures,
+            tested,
+            *setup,
+            state_of(manifest, config, evaluator, entry.key),
+        ]
 
     rows = [
         row(name, entry)
         for name, config in manifest.configs.items()
         for entry in stored_results(config, evaluator)
     ]
-    header = ["config", "method", *titles.values(), *_SETUP[1:]]
+    header = ["config", "method", *titles.values(), "tested", *_SETUP[1:]]
     return Table(title, f"{note} {_PROTOCOLS}", header, rows, naming=2)

@@ -26,7 +26,8 @@ _LATEX = str.maketrans(
 
 
 def records(tables: Sequence[Table]) -> list[dict[str, str | float]]:
-    """A record for each row, with exact numbers. The interval of a figure X is "X ±"."""
+    """A record for each row, with exact numbers. The interval of a figure X is "X ±", or
+    "X low" and "X high"."""
     found = []
     for table in tables:
         for row in table.rows:
@@ -36,6 +37,8 @@ def records(tables: Sequence[Table]) -> list[dict[str, str | float]]:
                     record[title] = cell.value if isinstance(cell, Figure) else cell
                 if isinstance(cell, Figure) and cell.half_width is not None:
                     record[f"{title} ±"] = cell.half_width
+                if isinstance(cell, Figure) and cell.interval:
+                    record[f"{title} low"], record[f"{title} high"] = cell.interval
             found.append(record)
     return found
 

@@ -1,5 +1,6 @@
 """Storing a user's own scores or labels as a config."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from ...schemas.remake import Command
 from ...schemas.result import Result, lines
 from ...schemas.versions import versions
 from ..checking.cross_fitting import learned_from_sample
-from ..evaluate_attributes import AttributeEvaluation, evaluate_attributes
+from ..evaluate_attributes import AttributeEvaluation, NothingToScore, evaluate_attributes
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,9 @@ def add_imported(
         )
         extras = {} if labels.scores is None else learned_from_sample(editor.folder)
         editor.add_config(name, tables, provenance, attributes=labels.names, extras=extras, uses=())
-    quality = evaluate_attributes(folder.root, name)
-    scored = quality.seen.attributes + quality.novel.attributes
+    quality = None
+    with suppress(NothingToScore):
+        quality = evaluate_attributes(folder.root, name)
+    scored = quality and quality.seen.attributes + quality.novel.attributes
     rows, columns = (int((labels.attributes >= 0).any(axis=axis).sum()) for axis in (1, 0))
     return ImportedConfig(name, rows, columns, splits, quality if scored else None)
