@@ -44,10 +44,13 @@ class SplitNoise(Record):
 
 
 class Audit(Result, Record, rows="suspects"):
-    """`estimated_rate` is that of `train`, like a WALR, or of the first split that has labels."""
+    """`estimated_rate` is that of `train`, like a WALR, or of the first split that has labels.
+
+    It is None for a model's labels, and `splits` is then empty: a model agrees with itself.
+    """
 
     config: str
-    estimated_rate: float
+    estimated_rate: float | None
     splits: dict[str, SplitNoise]
     suspects: tuple[Suspect, ...] = Field(repr=False)
 
@@ -62,10 +65,13 @@ class Audit(Result, Record, rows="suspects"):
             text_table(header, (list(dict(row).values()) for row in self.suspects[:shown])),
             found > shown and f"These are the first {shown} of {found:,}. --out FILE.csv has all.",
             "",
-            text_table(
-                ["split", "known labels", "wrong 0s", "wrong 1s", "wrong-label rate"], splits
-            ),
-            f"\nEstimated wrong-label rate of {next(iter(self.splits))}: {self.estimated_rate:.3f}",
+            bool(self.splits)
+            and text_table(["split", "known labels", "wrong 0s", "wrong 1s", "share"], splits),
+            "\nThese are the mistakes that the model can see. It misses those that look right to "
+            "it, so there may be many more."
+            if self.splits
+            else "A model made these labels, and `audit` would make the same mistakes. "
+            "`accuracy` measures how many are wrong.",
         )
 
 
@@ -125,9 +131,12 @@ def audit(
     wrong, noise = wrong_labels(predicted.scores, labels.attributes, labels.split, groups)
     count = top or max(int((wrong > 0.5).sum()), RECORDED)
     suspects = _suspects(vocabulary, labels, predicted, wrong, max(count, RECORDED))
+    record = folder.manifest.config(config)
+    if "scores" in record.columns or (record.counts and record.counts.model):
+        noise = {}
     result = Audit(
         config=config,
-        estimated_rate=next(iter(noise.values())).rate,
+        estimated_rate=next((own.rate for own in noise.values()), None),
         splits={split: SplitNoise(**own._asdict()) for split, own in noise.items()},
         suspects=suspects[:count],
     )

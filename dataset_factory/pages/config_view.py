@@ -68,7 +68,8 @@ def attribute_table(config: Config) -> Table | None:
     ]
     note = (
         f"Against the source labels, on {' and '.join(measured.get('splits', ())) or 'test images'}"
-        ", with 95% intervals. A dash marks what can't be measured, such as an attribute with too few positives. "
+        ", with 95% intervals. A dash marks what can't be measured, such as an attribute with too "
+        "few positives. "
         "Click a heading to sort."
     )
     header = ["attribute", "kind", "positives", *ATTRIBUTE_MEASURES.values()]

@@ -122,7 +122,7 @@ def test_a_group_is_right_only_with_its_one_true_value():
     guess = np.array([[1, 0, 0], [0, 1, 0], [1, 1, 0], [-1, -1, 1], [1, 0, 1], [1, 0, 0]])
     found = score_attributes(labels(guess), labels(truth), [], one_of=[("a", "b")])
     assert (found.groups[0].rows, found.groups[0].accuracy, found.group_accuracy) == (4, 0.5, 0.5)
-    assert found.exact_match == pytest.approx(2 / 5)
+    assert (found.exact_match, found.whole_images.checked) == (1 / 4, 4)
 
 
 def test_an_unknown_model_label_misses_a_positive_and_is_never_a_false_one():

@@ -91,9 +91,8 @@ def test_test_rows_and_some_attributes_are_enough_and_groups_hold(root, tmp_path
     )
     assert not api.validate(root).problems
     api.report(root)
-    assert (
-        f"{result.quality.wrong_positives:.0%} of positives" in (root / "report.html").read_text()
-    )
+    lead = f"{result.quality.overall.percent} of its {4 * len(some)} answers agree"
+    assert lead in (root / "report.html").read_text()
     with edit(root) as editor:
         vocabulary = editor.manifest.vocabulary.replace(one_of=[NAMES[:3]])
         editor.manifest = editor.manifest.replace(vocabulary=vocabulary)

@@ -13,7 +13,7 @@ from dataset_factory import Folder
 from dataset_factory.editing import edit
 from dataset_factory.folder.edits.cells import Cell, set_cells
 from dataset_factory.folder.stored_results import stored_results
-from dataset_factory.pages import results
+from dataset_factory.pages import quality, results
 from dataset_factory.pages.table_formats import to_csv, to_latex, to_markdown
 from support.docs import run
 from support.gzsl import Ridge, problem, write_xlsa
@@ -127,9 +127,6 @@ def test_users_text_stays_text():
 def test_tables_lead_with_what_tells_methods_apart(root, mauroc, first):
     means = {"mauroc": mauroc, "map": 0.4, "f1": 0.3, "precision": 0.75, "recall": 0.2}
     with edit(root) as editor:
-        editor.put_result("default", "estimate", means)
-        rate = results.error_rate(editor.manifest.config("default"))
         editor.put_result("default", "attributes", {"novel": {**means, "attributes": 3}})
-    assert rate == "25% of novel positives wrong, 80% missed (estimated)"
-    tables = results.quality_tables(Folder.open(root).manifest)
-    assert [table.header[-3:-1] for table in tables] == [first] * 2
+    (table,) = quality.tables(Folder.open(root).manifest)
+    assert table.header[-3:-1] == first

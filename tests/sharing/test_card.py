@@ -47,7 +47,7 @@ def test_the_text_gives_columns_commands_results_and_pictures(full):
         assert f"| {column} |" in text
     assert "dataset-factory noise DIR --walr 0.5\n" in text
     assert "WALR is the wrong attribute label rate" in text and "2111.14182" in text
-    for figure in ("0.912", "0.887", "0.123", "53.5 ± 1.3", "38.6"):
+    for figure in ("0.912", "53.5 ± 1.3", "38.6"):
         assert f"| {figure} |" in text
     pictures = re.findall(r"!\[.*?\]\((.*?)\)", text)
     assert pictures == [manifest.assets[role].path for role in ("sheet", "sweep")]
@@ -90,21 +90,20 @@ def test_the_text_counts_labels_and_tells_of_edits_and_what_they_made_stale(full
     assert "1 edit since" in text and "2 answers changed 10 labels" in text
 
 
-def test_the_text_gives_groups_copies_and_why_there_is_no_estimate(full):
+def test_the_text_gives_groups_copies_and_that_nobody_has_measured_the_model(full):
     manifest = Folder.open(full).manifest
     guessed = manifest.config("guessed")
-    made = guessed.provenance.replace(settings={"no_estimate": "Too *few* labels."})
     manifest = manifest.replace(
         vocabulary=VOCABULARY.replace(one_of=[["red disc", "blue disc"]]),
         copies=[["0-0", "0-2"]],
-        configs={"guessed": guessed.replace(provenance=made)},
+        configs={"guessed": guessed},
     )
     page = GITHUB_MARKDOWN.render(render_card(Folder(full, manifest), ""))
     assert (
         "<strong>disc</strong> (exactly one option): red · blue</li>" in page
         and "more than one split in 1 case" in page
     )
-    assert "no estimate of its quality. Too *few* labels." in page
+    assert "<strong>guessed:</strong> Nobody has measured yet" in page
 
 
 def test_an_image_that_does_not_decode_is_not_passed_over(toy, tmp_path):

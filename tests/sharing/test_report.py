@@ -36,7 +36,7 @@ def test_the_page_needs_no_other_file_and_leaves_the_dataset_alone(full, tmp_pat
         link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="(.*?)"', page)
     )
     assert str(tmp_path) not in page and (full / "manifest.json").read_bytes() == manifest
-    for figure in ("0.912", "0.887", "0.123", "0.987", "53.5 ± 1.3", "38.6"):
+    for figure in ("0.912", "0.987", "53.5 ± 1.3", "38.6"):
         assert f"<td>{figure}</td>" in page
     assert page.count('class="chart"') == 2
     assert api.report(full).path.read_text("utf-8") == page

@@ -15,7 +15,7 @@ VOCABULARY = Vocabulary(
 class World:
     """The config `model` has calibrated scores: each true answer is drawn from them."""
 
-    def __init__(self, root, count=600, vocabulary=VOCABULARY):
+    def __init__(self, root, count=600, vocabulary=VOCABULARY, split="train"):
         self.root, rng = root, np.random.default_rng(0)
         self.ids = [f"photo-{number:04}" for number in range(count)]
         colour, worn = rng.dirichlet([0.12] * 3, count), rng.beta(0.12, 0.2, count)
@@ -31,7 +31,7 @@ class World:
             }
         )
         rows = [
-            {"id": row, "attributes": {}, "split": "train", "features": rng.normal(size=200)}
+            {"id": row, "attributes": {}, "split": split, "features": rng.normal(size=200)}
             for row in self.ids
         ]
         df.write_dataset(root, rows, vocabulary=vocabulary)

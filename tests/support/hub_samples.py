@@ -124,7 +124,6 @@ def add_results(path, config="guessed"):
         suspect = {"id": labels.ids[-1], "attribute": labels.names[0], "given": 1, "suggested": 0}
         results = {
             "attributes": {"seen": means, "novel": means, "per_attribute": each},
-            "estimate": {"mauroc": 0.887, "f1": 0.665},
             "audit": {"estimated_rate": 0.123, "suspects": [{**suspect, "probability": 0.987}]},
             "gzsl": {"eszsl": gzsl, "cada-vae": {**gzsl, "intervals": {"harmonic": 1.26}}},
             "forest": {"propagated": {"zsl": 38.6, "intervals": {}, "seeds": 1}},
