@@ -160,7 +160,7 @@ class Accuracy(Record, Result):
         header = [key for key in (rows or [{}])[0] if any(row[key] != "-" for row in rows)]
         return header, [[blank if row[k] == "-" else row[k] for k in header] for row in rows]
 
-    def describe(self, sample: int | None = None) -> str:
+    def describe(self, sample: int | None = None, out: object = None) -> str:
         header, rows = self.table()
         found = list(self.questions.values())
         reasons: dict[str, list[str]] = {}
@@ -185,5 +185,6 @@ class Accuracy(Record, Result):
             and f"With the given answers, the dataset is {self.dataset.percent} right "
             f"({self.dataset.interval}).",
             self.advice,
-            *(self.to_label if sample else ()),
+            bool(out and self.to_label) and f"{out} has a row for each.",
+            *(self.to_label if sample and not out else ()),
         )

@@ -50,17 +50,18 @@ class StoredGroup(_Stored):
     attributes: tuple[str, ...]
 
 
+class StoredQuestion(_Stored):
+    """One question's accuracy. The question is named by its first `attribute`."""
+
+    attribute: str
+
+
 class StoredScores(_Stored):
     """What `evaluate attributes` found."""
 
     per_attribute: tuple[StoredAttribute, ...] = ()
     groups: tuple[StoredGroup, ...] = ()
-
-
-class StoredQuestion(_Stored):
-    """One question's accuracy. The question is named by its first `attribute`."""
-
-    attribute: str
+    questions: tuple[StoredQuestion, ...] = ()
 
 
 class StoredAccuracy(_Stored):
@@ -81,7 +82,8 @@ class Measurements(_Stored):
             each = [row.replace(name=new(row.name)) for row in scores.per_attribute]
             members = ((group, list(map(new, group.attributes))) for group in scores.groups)
             groups = [g.replace(name=group_name(names), attributes=names) for g, names in members]
-            changes["attributes"] = scores.replace(per_attribute=each, groups=groups)
+            asked = [row.replace(attribute=new(row.attribute)) for row in scores.questions]
+            changes["attributes"] = scores.replace(per_attribute=each, groups=groups, questions=asked)
         if audit := self.audit:
             suspects = [
                 row.replace(attribute=new(row.attribute), instead=row.instead and new(row.instead))

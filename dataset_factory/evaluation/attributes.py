@@ -5,7 +5,6 @@ label of -1 claims nothing, so it can miss a positive but never be a false one.
 Each measure gives (A,) values from 0 to 1, with NaN where it is undefined.
 """
 
-import re
 from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
@@ -14,6 +13,7 @@ from ..annotators.grid import cell_of
 from ..annotators.ranking import auroc
 from ..schemas.accuracy import Share
 from ..schemas.labels import Labels, Locations
+from ..schemas.measurements import group_name
 from ..schemas.metrics import ATTRIBUTE_MEANS, ATTRIBUTE_MEASURES
 from ..schemas.record import Record
 from ..schemas.vocabulary import positions
@@ -285,17 +285,11 @@ def _group_score(names: Sequence[str], predicted: Labels, truth: Labels) -> Grou
     true = truth.attributes[:, columns] == 1
     rows = true.any(axis=1)
     return GroupScore(
-        name=_shared_words(names) or f"{names[0]}, …",
+        name=group_name(names),
         attributes=tuple(names),
         rows=int(rows.sum()),
         accuracy=exact_match(predicted.attributes[:, columns][rows], true[rows]),
     )
-
-
-def _shared_words(names: Sequence[str]) -> str:
-    """What a group is about: "size" of size::big and size::small, or "wing" of red wing."""
-    first, *others = (re.split("::| ", name) for name in names)
-    return " ".join(word for word in first if all(word in words for words in others))
 
 
 def _measures(predicted: Labels, truth: Labels) -> dict[str, np.ndarray]:

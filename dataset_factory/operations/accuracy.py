@@ -1,8 +1,13 @@
 """`accuracy`: how many of a model's answers are right, from a random sample."""
 
+from pathlib import Path
+
+from ..exports.answer_files import table_path, write_table
 from ..folder import Folder, FolderLike
 from ..folder.annotated import usual_model
+from ..folder.answer_table import answer_table
 from ..hub.access import record_result
+from ..parallel.progress import note
 from ..schemas.accuracy import ACCURACY, Accuracy
 from ..schemas.errors import check_range, check_seed
 from ..schemas.manifest import DEFAULT
@@ -19,6 +24,8 @@ def accuracy(
     config: str | None = None,
     *,
     sample: int | None = None,
+    out: str | Path | None = None,
+    overwrite: bool = False,
     target: float = 0.95,
     seed: int | None = None,
 ) -> Accuracy:
@@ -32,6 +39,9 @@ def accuracy(
         path: The dataset folder.
         config: The model's config. By default it is `factored`, or else the only one with scores.
         sample: Grow the recorded sample to this many photos in all, and name those to answer.
+        out: Write the photos to answer as a .xlsx, .csv or .parquet table for `relabel`, without
+            the model's guesses.
+        overwrite: Replace `out` if it exists.
         target: The share of right answers in the whole dataset that the advice aims at.
         seed: Draw the same photos each time. By default every new draw differs.
 
@@ -46,7 +56,7 @@ def accuracy(
     """
     check_range(target, 0.5, 1, "`target`")
     check_seed(seed or 0)
-    folder = Folder.open(path)
+    folder, table = Folder.open(path), out and table_path(out, overwrite)
     scored = any("scores" in record.columns for record in folder.manifest.configs.values())
     model = usual_model(folder.manifest, config) if scored or config or not sample else None
     if sample is not None:
@@ -57,7 +67,11 @@ def accuracy(
     if model and (found.photos or ACCURACY in folder.manifest.config(model).results):
         stored = found.to_stored(folder.manifest.vocabulary_of(DEFAULT))
         command = remake_command(
-            accuracy, "DIR", config=model, sample=None, target=target, seed=None
+            accuracy, "DIR", config=model, sample=None, out=None, target=target, seed=None
         )
         record_result(folder.root, folder, model, ACCURACY, stored, command)
+    if table and (waiting := [*found.to_label, *found.skipped]):
+        write_table(answer_table(folder, ids=waiting), folder.manifest.vocabulary_of(DEFAULT), table)
+    elif table:
+        note(f"{out} is not written: no photo of the sample is left to answer.")
     return found

@@ -12,9 +12,7 @@ from .comparison import Comparison
 from .doubts import chances_wrong
 
 #: Until so many photos are labelled, one that teaches is worth more than one that measures.
-TEACH_FIRST = 60
-#: The size of a first sample.
-FIRST_SAMPLE = 100
+TEACH_FIRST = 40
 
 
 class NextStep(NamedTuple):
@@ -25,11 +23,17 @@ class NextStep(NamedTuple):
     answers_left: int | None = None
 
 
+def first_sample(questions: int) -> int:
+    """A size that shows the overall accuracy. With many questions, each photo tells more."""
+    return int(np.clip(10 * round(16 / questions**0.5), 30, 100))
+
+
 def next_step(compared: Comparison, found: Accuracy, tallies: Mapping[int, Tally]) -> NextStep:
     goal = f"the dataset is at least {found.target:.0%} right"
     if compared.has_answer.all():
         return NextStep("done", "Every question has a given answer on every photo.", 0)
     size = int(compared.asked.any(axis=1).sum())
+    first = first_sample(len(found.questions))
     left, grow = _answers_left(compared, found, tallies, size)
     if found.to_label:
         advice = (
@@ -48,12 +52,12 @@ def next_step(compared: Comparison, found: Accuracy, tallies: Mapping[int, Tally
     if not size and compared.has_answer.any(axis=1).sum() < TEACH_FIRST:
         advice = (
             f"Label about {TEACH_FIRST} photos that `suggest` names, to teach the model. Then "
-            f"`accuracy --sample {FIRST_SAMPLE}` draws the photos that measure it."
+            f"`accuracy --sample {first}` draws the photos that measure it."
         )
         return NextStep("teach", advice)
     if found.skipped and left is None:
         return NextStep("sample", f"Answer the {counted(len(found.skipped), 'skipped photo')}.")
-    command = f"`accuracy --sample {max(2 * size, FIRST_SAMPLE)}`"
+    command = f"`accuracy --sample {max(2 * size, first)}`"
     if left is None:
         return NextStep("sample", f"To measure it, {command} draws random photos to answer.")
     advice = f"A larger sample is the quickest way to show that {goal}: {command}."

@@ -52,7 +52,7 @@ def measure(compared: Comparison, target: float = 0.95) -> Accuracy:
         to_label=[row for row in waiting if row not in compared.skipped],
         skipped=[row for row in waiting if row in compared.skipped],
         target=target,
-        **(_totals(compared, tallies) if tallies else {}),
+        **(totals(compared, tallies) if tallies else {}),
     )
     return found.replace(**next_step(compared, found, tallies)._asdict())
 
@@ -118,7 +118,7 @@ def _to_halve(drawn: int, left: int) -> int:
     return math.ceil((drawn + left - math.sqrt(room)) / 2 - drawn)
 
 
-def _totals(compared: Comparison, tallies: dict[int, Tally]) -> dict[str, Any]:
+def totals(compared: Comparison, tallies: dict[int, Tally]) -> dict[str, Any]:
     numbers, tally = list(tallies), Tally.joined(list(tallies.values()))
     found, own = compared.found[:, numbers], [compared.weights[number] for number in numbers]
     told = np.isin(found, (RIGHT, WRONG)) & ~np.isnan(compared.doubt[:, numbers])
@@ -127,10 +127,10 @@ def _totals(compared: Comparison, tallies: dict[int, Tally]) -> dict[str, Any]:
     weight = np.transpose([weights.weight for weights in own]) * told
     clustering = clustering_of((found[photos] == WRONG) - np.array(usual), weight[photos])
     overall = share_right(tally, max(weights.lost for weights in own), clustering)
-    totals = {"overall": overall, "photos": int(photos.sum())}
+    sums = {"overall": overall, "photos": int(photos.sum())}
     if len(tallies) < compared.unchecked.any(axis=0).sum():
-        return totals
+        return sums
     by_model = tally.answers.sum() / (tally.answers.sum() + compared.has_answer.sum())
     bounds = {key: getattr(overall, key) for key in ("accuracy", "low", "high")}
     whole = overall.replace(**{key: 1 - by_model * (1 - value) for key, value in bounds.items()})
-    return totals | {"dataset": whole}
+    return sums | {"dataset": whole}
