@@ -56,7 +56,9 @@ class Labeller:
         nothing = replace(self.truth, attributes=np.full_like(self.truth.attributes, -1))
         self.start = Comparison(self.vocabulary, nothing, Guesses.of(None, nothing), [], {}, ())
 
-    def answer(self, state: Comparison, rows: np.ndarray, asked: np.ndarray | bool = True) -> Comparison:
+    def answer(
+        self, state: Comparison, rows: np.ndarray, asked: np.ndarray | bool = True
+    ) -> Comparison:
         """Answer the questions `asked` (N, Q) on these rows."""
         cells = np.zeros_like(self.known)
         cells[rows] = True
@@ -98,14 +100,16 @@ class Labeller:
 
     @cached_property
     def nearly_perfect(self) -> Comparison:
-        """The usual model, with nine in ten of its mistakes made right and as doubtful as before."""
+        """The usual model, with nine in ten of its mistakes mended, and the same doubt."""
         state, mended = self.usual, self.wrong(self.usual)
         mended &= np.random.default_rng(0).random(mended.shape) < 0.9
         labels, scores = state.guesses.labels.copy(), state.guesses.scores.copy()
         for row, number in np.argwhere(mended):
             own = self.vocabulary.questions[number].columns
             labels[row, own] = true = self.truth.attributes[row, own] == 1
-            scores[row, own] = np.where(true, 1 - state.doubt[row, number], state.doubt[row, number])
+            scores[row, own] = np.where(
+                true, 1 - state.doubt[row, number], state.doubt[row, number]
+            )
         return replace(state, guesses=Guesses(scores, labels))
 
     @cached_property
@@ -139,8 +143,12 @@ def judge(labeller: Labeller, state: Comparison) -> tuple[np.ndarray, bool]:
         # A plain sample with 1.5 times the answers, from the same photos.
         pool, count = rest + share.checked, round(1.5 * share.checked)
         errors = int(wrong[left[:, number], number].sum() + tally.wrong.sum())
-        seen = np.random.default_rng(errors).hypergeometric(errors, pool - errors, count, 50) / count
-        widths = [np.diff(wilson(seen, n), axis=0).mean() for n in (count * (1 - count / pool), count)]
+        seen = (
+            np.random.default_rng(errors).hypergeometric(errors, pool - errors, count, 50) / count
+        )
+        widths = [
+            np.diff(wilson(seen, n), axis=0).mean() for n in (count * (1 - count / pool), count)
+        ]
         ratios = (share.high - share.low) / np.array(widths)
         found[number] = share.low <= true <= share.high, *ratios, not tally.wrong.any()
     overall, numbers = totals(state, tallies)["overall"], list(tallies)
@@ -151,7 +159,13 @@ def report(name: str, size: int, labeller: Labeller, states: Iterator[Comparison
     each, overall = map(np.array, zip(*(judge(labeller, state) for state in states), strict=True))
     held, all_right = each[..., 0], each[..., 3] == 1
     row(
-        *(name, size, len(each), f"{np.nanmean(held):.1%}", f"{np.nanmean(held, axis=0).min():.1%}"),
+        *(
+            name,
+            size,
+            len(each),
+            f"{np.nanmean(held):.1%}",
+            f"{np.nanmean(held, axis=0).min():.1%}",
+        ),
         f"{held[all_right].mean():.1%} of {all_right.sum():,}" if all_right.any() else "",
         *(f"{overall.mean():.1%}", *(f"{np.nanmean(each[..., k]):.2f}" for k in (1, 2))),
     )
@@ -165,9 +179,14 @@ def intervals(labeller: Labeller, draws: int) -> None:
     cases = [("usual", 1), ("skewed", 1), ("nearly_perfect", 1), ("usual", 3)]
     for model, steps in cases:
         for size in SIZES:
-            start, sizes = getattr(labeller, model), [size * k // steps for k in range(1, steps + 1)]
+            start, sizes = (
+                getattr(labeller, model),
+                [size * k // steps for k in range(1, steps + 1)],
+            )
             states = (labeller.sample(start, sizes, seed) for seed in range(draws))
-            report(model.replace("_", " ") + ", grown in 3 steps" * (steps > 1), size, labeller, states)
+            report(
+                model.replace("_", " ") + ", grown in 3 steps" * (steps > 1), size, labeller, states
+            )
 
 
 def retrained(labeller: Labeller, draws: int) -> None:
@@ -177,7 +196,7 @@ def retrained(labeller: Labeller, draws: int) -> None:
         state = labeller.refitted(labeller.sample(start, [size], seed))
         return state.held_out(*cross_fit(state, lambda fewer, _: labeller.quick.predict(fewer)))
 
-    df.set_verbosity("quiet")
+    df.set_verbosity("WARNING")
     start = labeller.refitted(labeller.answer(labeller.start, labeller.train[:30]))
     header("Model", "Sample", "Draws", *COVERAGE)
     for size in SIZES:
@@ -212,12 +231,21 @@ def _most_kept(wrong: np.ndarray, doubt: np.ndarray, accuracy: float) -> float:
 
 
 def effort(labeller: Labeller, draws: int) -> None:
-    """The share of all questions on all photos that a person is asked, until the dataset is right."""
+    """The share of all answers that a person is asked for, until the dataset is right."""
     header("Runs", "At random", "Advised", "Ratio", "Advised, until it is shown", "Then right")
     found = np.array([[_at_random(labeller, s), *_advised(labeller, s)] for s in range(draws)])
     plain, reached, shown, right = found.mean(axis=0)
-    spread = [f"{x:.1%} ± {s:.1%}" for x, s in zip((plain, reached, shown), found.std(axis=0), strict=False)]
-    row(draws, *spread[:2], f"{reached / plain:.2f}", spread[2], f"{right:.1%}, {(found[:, 3] >= TARGET).sum()} of {draws}")
+    spread = [
+        f"{x:.1%} ± {s:.1%}"
+        for x, s in zip((plain, reached, shown), found.std(axis=0), strict=False)
+    ]
+    row(
+        draws,
+        *spread[:2],
+        f"{reached / plain:.2f}",
+        spread[2],
+        f"{right:.1%}, {(found[:, 3] >= TARGET).sum()} of {draws}",
+    )
 
 
 def _at_random(labeller: Labeller, seed: int) -> float:
@@ -263,7 +291,11 @@ def seconds(labeller: Labeller, draws: int) -> None:
     truth = labeller.truth
 
     def label(rows: Sequence[int], values: np.ndarray) -> None:
-        cells = [Cell(truth.ids[r], n, int(v)) for r in rows for n, v in zip(truth.names, values[r], strict=True)]
+        cells = [
+            Cell(truth.ids[r], n, int(v))
+            for r in rows
+            for n, v in zip(truth.names, values[r], strict=True)
+        ]
         with edit(root) as editor:
             set_cells(editor, cells)
 
@@ -275,7 +307,10 @@ def seconds(labeller: Labeller, draws: int) -> None:
 
     with tempfile.TemporaryDirectory() as work:
         root = shutil.copytree(labeller.folder.root, Path(work, "data"))
-        label(range(len(truth)), labeller.answer(labeller.start, labeller.train[:100]).given.attributes)
+        label(
+            range(len(truth)),
+            labeller.answer(labeller.start, labeller.train[:100]).given.attributes,
+        )
         header("Command", "Seconds")
         timed("annotate")
         timed("accuracy", "--sample", "300")
@@ -284,7 +319,13 @@ def seconds(labeller: Labeller, draws: int) -> None:
             timed(*words)
 
 
-PARTS = {"intervals": intervals, "retrained": retrained, "fill": fill, "effort": effort, "time": seconds}
+PARTS = {
+    "intervals": intervals,
+    "retrained": retrained,
+    "fill": fill,
+    "effort": effort,
+    "time": seconds,
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])

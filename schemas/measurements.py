@@ -83,7 +83,9 @@ class Measurements(_Stored):
             members = ((group, list(map(new, group.attributes))) for group in scores.groups)
             groups = [g.replace(name=group_name(names), attributes=names) for g, names in members]
             asked = [row.replace(attribute=new(row.attribute)) for row in scores.questions]
-            changes["attributes"] = scores.replace(per_attribute=each, groups=groups, questions=asked)
+            changes["attributes"] = scores.replace(
+                per_attribute=each, groups=groups, questions=asked
+            )
         if audit := self.audit:
             suspects = [
                 row.replace(attribute=new(row.attribute), instead=row.instead and new(row.instead))

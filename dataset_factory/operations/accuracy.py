@@ -71,7 +71,9 @@ def accuracy(
         )
         record_result(folder.root, folder, model, ACCURACY, stored, command)
     if table and (waiting := [*found.to_label, *found.skipped]):
-        write_table(answer_table(folder, ids=waiting), folder.manifest.vocabulary_of(DEFAULT), table)
+        write_table(
+            answer_table(folder, ids=waiting), folder.manifest.vocabulary_of(DEFAULT), table
+        )
     elif table:
         note(f"{out} is not written: no photo of the sample is left to answer.")
     return found

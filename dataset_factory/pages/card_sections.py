@@ -12,7 +12,7 @@ from ..schemas.errors import counted
 from ..schemas.manifest import DEFAULT, Manifest
 from ..schemas.questions import NOT_APPLICABLE
 from ..schemas.vocabulary import Vocabulary
-from . import results
+from . import quality, results
 from .card_examples import examples
 from .markdown import code, table, text
 from .question_view import rule_of
@@ -36,7 +36,7 @@ def sections(manifest: Manifest, repo: str | None) -> dict[str, str]:
         "summary": _summary(manifest),
         "loading": examples(manifest, repo),
         "configs": _configs(manifest),
-        "quality": _tables(results.quality_tables(manifest)),
+        "quality": _tables(quality.tables(manifest)),
         "evaluators": _tables(results.evaluator_tables(manifest)),
         "sweep": _sweep(manifest),
         "columns": _columns(manifest),
@@ -54,6 +54,8 @@ def _summary(manifest: Manifest) -> Iterator[str]:
     if counts and (labelled := sum(counts.labelled_rows.values())) < rows:
         summary += f" {labelled:,} of the photos have a given label."
     yield from (f"# {text(manifest.source.title)}", text(manifest.source.description), summary)
+    for names, sentence in quality.sentences(manifest):
+        yield f"**{text(names)}:** {text(sentence)}"
     if manifest.copies:
         yield (
             f"**Copies across splits:** the same photo is in more than one split in "
@@ -75,8 +77,6 @@ def _configs(manifest: Manifest) -> Iterator[str]:
         if name in stale:
             yield f"**Stale:** {text(stale[name])}. `dataset-factory refresh DIR` remakes it."
         yield text(config.provenance.description)
-        if reason := config.provenance.settings.get("no_estimate"):
-            yield f"There is no estimate of its quality. {text(reason)}"
         if line := str(config.provenance.command):
             yield code(line, "sh")
     yield from _label_counts(manifest)
@@ -132,7 +132,7 @@ def _history(manifest: Manifest) -> Iterator[str]:
 
 def _tables(tables: Iterable[results.Table]) -> Iterator[str]:
     for found in tables:
-        yield from (f"## {found.title}", found.note, table(found.header, found.rows))
+        yield from (f"## {text(found.title)}", found.note, table(found.header, found.rows))
 
 
 def _sweep(manifest: Manifest) -> Iterator[str]:

@@ -45,7 +45,9 @@ def test_a_method_that_no_seed_changes_has_the_interval_of_its_test_images(noise
     features = signatures[labels] + noise * rng.normal(size=(700, 5))
     split = np.where(labels < 10, seen, "test_unseen")
     found = score_gzsl(features, labels, split, signatures, methods=["eszsl"])["eszsl"]
-    low, high = binomtest(round(2 * found.zsl), 200).proportion_ci(method="wilson")
+    # Without noise a class is all right or all wrong, as in a sample that shows no mistake.
+    right = round(2 * found.zsl) if noise else 200
+    low, high = binomtest(right, 200).proportion_ci(method="wilson")
     assert 0.6 < found.intervals["zsl"] / (50 * (high - low)) < 2.1 and found.tested == 450
 
 

@@ -91,7 +91,7 @@ def test_test_rows_and_some_attributes_are_enough_and_groups_hold(root, tmp_path
     )
     assert not api.validate(root).problems
     api.report(root)
-    lead = f"{result.quality.overall.percent} of its {4 * len(some)} answers agree"
+    lead = f"{result.quality.overall.percent} of its {result.quality.overall.checked} answers agree"
     assert lead in (root / "report.html").read_text()
     with edit(root) as editor:
         vocabulary = editor.manifest.vocabulary.replace(one_of=[NAMES[:3]])

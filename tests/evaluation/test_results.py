@@ -68,10 +68,10 @@ def test_the_curve_carries_the_tables_figures(root):
 
 def test_every_format_has_the_figures_and_an_edit_makes_them_stale(root):
     assert api.results(root).text == ""
-    scores = api.evaluate_gzsl(root, methods=["eszsl"], seeds=2).results["eszsl"]
+    scores = api.evaluate_gzsl(root, methods=["eszsl"], seeds=3).results["eszsl"]
     (row,) = csv.DictReader(io.StringIO(api.results(root, "csv").text))
     assert (float(row["H"]), float(row["H ±"])) == (scores.harmonic, scores.intervals["harmonic"])
-    assert (row["config"], row["protocol"], row["seeds"]) == ("default", "strict", "0 to 1")
+    assert (row["config"], row["protocol"], row["seeds"]) == ("default", "strict", "0 to 2")
     assert f"| {scores.harmonic:.1f} ± " in api.results(root).text
     assert rf"& {scores.harmonic:.1f} $\pm$ " in api.results(root, "latex").text
     assert "stale" not in api.results(root).text

@@ -10,7 +10,7 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import average_precision_score
 
-from dataset_factory import DatasetFactoryError, Folder, audit, noise
+from dataset_factory import DatasetFactoryError, Folder, annotate, audit, noise
 from dataset_factory.annotators.audit import wrong_labels
 from dataset_factory.annotators.factored import auditing
 from dataset_factory.annotators.factored.auditing import out_of_fold
@@ -74,6 +74,13 @@ def test_the_rate_is_the_train_splits_and_is_recorded(toy, audited):
     assert audited.splits["test_unseen"].rate < 0.08
     assert config.results["audit"]["estimated_rate"] == audited.estimated_rate
     assert len(config.results["audit"]["suspects"]) == 200
+
+
+def test_a_models_own_labels_get_no_rate(toy, tmp_path, foregone):
+    root = shutil.copytree(toy, tmp_path / "data")
+    annotate(root, "score-noise", eta=0.2)
+    found = audit(root, "score-noise", backbone=BACKBONE)
+    assert found.estimated_rate is None and "`accuracy` measures" in str(found)
 
 
 def test_neither_the_clean_config_nor_the_bricks_are_read(toy, audited, monkeypatch):
