@@ -2,21 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ..editing import create
 from ..folder import Editor, Folder, FolderLike
 from ..folder.annotated import ANNOTATOR_FILE
 from ..folder.edits.rows import forget_missing_rows
-from ..folder.layout import EDITED_ROWS, SHEET, absolute
-from ..folder.selection import SWEEP_ASSETS
+from ..folder.layout import EDITED_ROWS, absolute
+from ..folder.linking import link_like
 from ..hub.access import open_dataset
 from ..hub.copying import copy_files
+from ..hub.fingerprints import FINGERPRINTS
 from ..parallel.progress import bar, note
 from ..schemas.errors import DatasetFactoryError, check_seed, counted, listing
 from ..schemas.manifest import DEFAULT, Manifest
@@ -135,20 +136,19 @@ def _story(photos: int, of: int, conditions: Conditions, balance: str | None, co
 
 
 def _write(folder: Folder, out: str | Path, ids: list[str], config: str, story: str) -> list[str]:
-    manifest, wanted = folder.manifest, pa.array(ids, pa.string())
+    manifest, description = folder.manifest, f"{folder.manifest.source.description} {story}"
     names = list(dict.fromkeys([DEFAULT, *_with_inputs(manifest, config)]))
     empty = manifest.replace(
-        source=manifest.source.replace(
-            description=f"{manifest.source.description} {story}".strip()
-        ),
-        assets={k: v for k, v in manifest.assets.items() if k not in (SHEET, *SWEEP_ASSETS)},
+        source=manifest.source.replace(description=description.strip()),
+        assets={role: file for role, file in manifest.assets.items() if role == FINGERPRINTS},
         configs={},
         history=(),
     )
     with create(out, empty) as editor:
         copy_files(folder, empty.files.values(), editor)
+        link_like(editor, folder, ids)
         for name in names:
-            _copy_config(folder, editor, name, wanted)
+            _copy_config(folder, editor, name, ids)
         forget_missing_rows(editor)
         editor.summarize(DEFAULT, _own_matrix(folder, DEFAULT))
     return names
@@ -161,23 +161,21 @@ def _with_inputs(manifest: Manifest, config: str) -> Iterator[str]:
     yield config
 
 
-def _copy_config(folder: Folder, editor: Editor, name: str, ids: pa.Array) -> None:
+def _copy_config(folder: Folder, editor: Editor, name: str, ids: list[str]) -> None:
     record = folder.manifest.config(name)
 
     def rows() -> Iterator[tuple[str, pa.Table]]:
         with bar(f"Copying {name}", len(ids)) as advance:
-            for split, table in folder.batches(name):
-                if len(chosen := table.filter(pc.is_in(table["id"], ids))):
-                    yield split, chosen
-                    advance(len(chosen))
+            for split, files in record.splits.items():
+                for table in chain.from_iterable(folder.shard(file, ids=ids) for file in files):
+                    yield split, table
+                    advance(len(table))
 
-    description = f"{record.provenance.description} That was before this subset was taken."
+    later = "" if name == DEFAULT else " That was before this subset was taken."
     editor.add_config(
         name,
         rows(),
-        record.provenance
-        if name == DEFAULT
-        else record.provenance.replace(description=description),
+        record.provenance.replace(description=record.provenance.description + later),
         attributes=record.attributes,
         seen_attributes=record.seen_attributes,
         matrix=_own_matrix(folder, name),
