@@ -1,15 +1,6 @@
 """Opening a dataset that is named by a folder or by a Hub id."""
 
-from collections.abc import Mapping, Sequence
-
-from pydantic import JsonValue
-
-from ..editing import edit
 from ..folder import Folder, FolderLike
-from ..folder.edits.rows import forget_missing_rows
-from ..parallel.progress import note
-from ..schemas.manifest import DEFAULT, Manifest
-from ..schemas.remake import NO_COMMAND, Command
 from .names import hub_id
 
 
@@ -20,43 +11,3 @@ def open_dataset(path: FolderLike) -> Folder:
 
         return open_published(name)
     return Folder.open(path)
-
-
-def record_result(
-    path: FolderLike,
-    folder: Folder,
-    config: str,
-    evaluator: str,
-    result: Mapping[str, JsonValue],
-    command: Command = NO_COMMAND,
-    uses: Sequence[str] = (),
-) -> None:
-    """Merge `result` into what the manifest holds for this evaluator, for the card and report.
-
-    `folder` is the dataset as it was measured, `command` measures it again, and `uses` names the
-    configs that were read besides this one and `default`. A result that can't be saved is no
-    failure, since the caller still has it.
-    """
-    if hub_id(path):
-        return
-    measured = folder.manifest
-    try:
-        with edit(path) as editor:
-            now = editor.manifest
-            if config not in now.configs or _identity(now, config) != _identity(measured, config):
-                note(f"The result is not saved: {config!r} or its names were replaced meanwhile.")
-                return
-            editor.put_result(
-                config, evaluator, result, command=command, uses=uses, measured=measured, merge=True
-            )
-            if now.revisions([DEFAULT]) != measured.revisions([DEFAULT]):
-                forget_missing_rows(editor)
-                note("The dataset was edited meanwhile, so the result is saved as stale.")
-    except OSError as error:
-        note(f"The result is not saved, since {path} can't be written: {error.strerror}.")
-
-
-def _identity(manifest: Manifest, config: str) -> object:
-    """What must stay the same for a result to be about this config. Edits of labels keep it."""
-    record = manifest.config(config)
-    return record.provenance, record.attributes, manifest.class_names

@@ -1,13 +1,10 @@
 """From a user's options to what a method is given: settings, models, attributes and words."""
 
-import json
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import ValidationError
 
 from ..annotators.bases import check_bases, lacking_bases
 from ..annotators.contract import Annotator, Method, Settings
@@ -17,13 +14,13 @@ from ..annotators.registry import DEFAULT_TEXT_MODEL, method_name
 from ..annotators.word_vectors import phrase_vectors
 from ..schemas.errors import DatasetFactoryError, listing
 from ..schemas.manifest import Manifest
-from ..schemas.record import explain
+from ..schemas.method_settings import parse_settings
 from ..schemas.vocabulary import Vocabulary
 from ..sources.alpha_clevr.design import KIND as RENDERED
 
 
 def choose_settings(kind: type[Method], given: Mapping[str, Any]) -> Settings:
-    """Text that a field refuses is read as JSON, so that `--set` can give lists and null."""
+    """Check the user's settings against those that the method declares."""
     method, fields = method_name(kind), kind.Settings.model_fields
     if strays := [f"`{name}`" for name in given if name not in fields]:
         raise DatasetFactoryError(
@@ -33,14 +30,7 @@ def choose_settings(kind: type[Method], given: Mapping[str, Any]) -> Settings:
     required = (name for name, field in fields.items() if field.is_required())
     if needed := [f"`{name}`" for name in required if name not in given]:
         raise DatasetFactoryError(f"The method {method} needs a value for {listing(needed)}.")
-    try:
-        return kind.Settings(**given)
-    except ValidationError as error:
-        refused = {str(found["loc"][0]) for found in error.errors() if found["loc"]}
-        with suppress(ValueError, TypeError, KeyError):
-            parsed = {name: json.loads(given[name]) for name in refused}
-            return kind.Settings(**{**given, **parsed})
-        raise DatasetFactoryError(f"Invalid setting of {method}: {explain(error)}.") from error
+    return parse_settings(kind.Settings, given, method)
 
 
 def choose_backbone(

@@ -1,11 +1,9 @@
 """What the manifest and the card say of an annotator's config."""
 
-import json
-from typing import Any
-
-from ..annotators.contract import Settings, Training
+from ..annotators.contract import Training
 from ..annotators.fitted import FittedAnnotator
 from ..schemas.manifest import Provenance
+from ..schemas.remake import Command
 from ..schemas.versions import versions
 from .job import Annotation
 
@@ -15,7 +13,7 @@ def fitted_provenance(
     fitted: FittedAnnotator,
     training: Training,
     source: str,
-    command: tuple[str, ...],
+    command: Command,
 ) -> Provenance:
     spec, model = fitted.spec, job.backbone or job.text_model
     libraries = ["scipy", "pillow", "torch", "timm"] if model else ["scipy"]
@@ -40,12 +38,6 @@ def fitted_provenance(
         seed=spec.settings.seed,
         versions=versions(*libraries),
     )
-
-
-def settings_as_words(settings: Settings) -> dict[str, Any]:
-    """Those that differ from their defaults, besides the seed, as `--set` takes them."""
-    changed = settings.model_dump(mode="json", exclude_defaults=True, exclude={"seed"})
-    return {k: v if isinstance(v, str) else json.dumps(v) for k, v in changed.items()}
 
 
 def _models(fitted: FittedAnnotator) -> str:

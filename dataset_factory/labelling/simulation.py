@@ -9,11 +9,12 @@ from ..folder import Folder
 from ..schemas.labels import Labels
 from ..schemas.manifest import Provenance
 from ..schemas.model_answers import decide
+from ..schemas.remake import Command
 from ..schemas.versions import versions
 
 
 def simulate(
-    folder: Folder, kind: type[Simulator], settings: Settings, source: str, command: tuple[str, ...]
+    folder: Folder, kind: type[Simulator], settings: Settings, source: str, command: Command
 ) -> tuple[Labels, Provenance]:
     true, vocabulary = folder.labels(source), folder.manifest.vocabulary_of(source)
     groups = vocabulary.one_of_columns

@@ -6,7 +6,7 @@ from ..exports.answer_files import table_path, write_table
 from ..folder import Folder, FolderLike
 from ..folder.annotated import usual_model
 from ..folder.answer_table import answer_table
-from ..hub.access import record_result
+from ..measuring.saving import record_result
 from ..parallel.progress import note
 from ..schemas.accuracy import ACCURACY, Accuracy
 from ..schemas.errors import check_range, check_seed

@@ -31,10 +31,11 @@ def add(
     removed_too: bool = False,
     **reading: Any,
 ) -> Edit:
-    """Add photos to `default`, with any labels that they have. Those it has already are skipped.
+    """Add photos, with or without labels.
 
-    A photo's id is its path within `photos`. Its split is the one that the labels give, or else
-    that of an identical photo in the dataset, or else the one that the import would have drawn.
+    Photos that the dataset already has are skipped. A photo's id is its path within the folder of
+    new photos. It goes into the split that its labels name, or else that of an identical photo in
+    the dataset, or else the one that the import would have drawn.
 
     Args:
         path: The dataset folder.

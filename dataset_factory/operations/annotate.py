@@ -20,7 +20,7 @@ from ..folder.annotated import ANNOTATOR_FILE, RESPONSES_FILE, scored_rows
 from ..folder.held_out import held_out_extra
 from ..labelling.choices import choose_settings, refuse_options
 from ..labelling.job import Annotation, as_labels
-from ..labelling.provenance import fitted_provenance, settings_as_words
+from ..labelling.provenance import fitted_provenance
 from ..labelling.simulation import simulate
 from ..labelling.storing import config_name, store_annotation
 from ..parallel.progress import bar, note
@@ -141,7 +141,7 @@ def annotate(
         vectors=vectors and Path(vectors),
         precision=precision,
         seed=chosen.seed,
-        settings=settings_as_words(chosen),
+        settings=chosen.model_dump(mode="json", exclude_defaults=True, exclude={"seed"}),
         more_settings={},
     )
     if issubclass(kind, Simulator):

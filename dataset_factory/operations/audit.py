@@ -16,8 +16,9 @@ from ..annotators.features.pretrained import is_local
 from ..folder import FolderLike
 from ..folder.features import dataset_features
 from ..folder.spreadsheet import to_csv_bytes
-from ..hub.access import open_dataset, record_result
+from ..hub.access import open_dataset
 from ..labelling.choices import choose_text_model, is_rendered
+from ..measuring.saving import record_result
 from ..parallel.progress import bar
 from ..schemas.errors import DatasetFactoryError, check_seed
 from ..schemas.files import write_atomically

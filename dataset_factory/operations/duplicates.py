@@ -83,10 +83,11 @@ class Duplicates(Result):
 def duplicates(
     path: FolderLike, *, out: str | Path | None = None, overwrite: bool = False
 ) -> Duplicates:
-    """Find photos that are identical, or copies that were resized, recompressed or lightly cropped.
+    """Find identical and near-identical photos.
 
-    Photos that differ in a detail, such as a scratch, are no copies.
-    Copies across splits are recorded for the card and for `validate`. No row is removed.
+    That includes copies that were resized, recompressed or lightly cropped, but not photos that
+    differ in a detail, such as a scratch. Copies in different splits are recorded for the card and
+    for `validate`. No row is removed.
 
     Args:
         path: A dataset folder or a Hub id.

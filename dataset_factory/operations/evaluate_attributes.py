@@ -16,7 +16,8 @@ from ..evaluation.attributes import (
 from ..evaluation.summary import bounded_text
 from ..folder import FolderLike
 from ..folder.annotated import scored_config
-from ..hub.access import open_dataset, record_result
+from ..hub.access import open_dataset
+from ..measuring.saving import record_result
 from ..schemas.accuracy import Share
 from ..schemas.errors import DatasetFactoryError, listing
 from ..schemas.manifest import DEFAULT, SPLITS

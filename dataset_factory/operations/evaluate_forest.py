@@ -11,7 +11,7 @@ from ..evaluation.summary import interval_legend, with_interval
 from ..folder import FolderLike
 from ..folder.annotated import scored_config
 from ..folder.stored_results import by_setup, describe_seeds
-from ..hub.access import open_dataset, record_result
+from ..hub.access import open_dataset
 from ..measuring.class_signatures import check_signatures
 from ..measuring.forest_inputs import forest_task
 from ..measuring.gzsl_inputs import (
@@ -21,6 +21,7 @@ from ..measuring.gzsl_inputs import (
     attribute_names,
     describe_attributes,
 )
+from ..measuring.saving import record_result
 from ..parallel.progress import percent_bar
 from ..schemas.files import refuse_existing, require_writable
 from ..schemas.manifest import DEFAULT

@@ -13,7 +13,7 @@ from ..evaluation.gzsl.classifier import SCHEDULES
 from ..evaluation.summary import interval_legend, seed_range, with_interval
 from ..folder import FolderLike
 from ..folder.stored_results import by_setup, describe_seeds, short_hash
-from ..hub.access import open_dataset, record_result
+from ..hub.access import open_dataset
 from ..measuring.class_signatures import (
     MADE_FROM,
     check_signatures,
@@ -26,6 +26,7 @@ from ..measuring.gzsl_inputs import (
     gzsl_rows,
     image_features,
 )
+from ..measuring.saving import record_result
 from ..parallel.machine import check_workers
 from ..parallel.progress import percent_bar
 from ..schemas.errors import DatasetFactoryError, check_choice

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ..exports.label_table import label_cells
-from ..folder import Folder
+from ..folder import Folder, FolderLike
 from ..folder.answer_table import file_names
 from ..folder.export_marks import AS_EXPORTED, LABELS, Columns, marks
 from ..folder.spreadsheet import to_csv_bytes
@@ -41,7 +41,7 @@ class CsvExport(Result):
 
 
 def export_csv(
-    path: str | Path, out: str | Path, *, config: str = DEFAULT, overwrite: bool = False
+    path: FolderLike, out: str | Path, *, config: str = DEFAULT, overwrite: bool = False
 ) -> CsvExport:
     """Write a config's labels with a row per image, for `import_folder`, `relabel` or pandas.
 

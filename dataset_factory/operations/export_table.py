@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..exports.answer_files import table_path, write_table
+from ..folder import FolderLike
 from ..folder.answer_table import answer_table
 from ..hub.access import open_dataset
 from ..schemas.errors import counted
@@ -28,7 +29,7 @@ class TableExport(Result):
 
 
 def export_table(
-    path: str | Path, out: str | Path, *, config: str = DEFAULT, overwrite: bool = False
+    path: FolderLike, out: str | Path, *, config: str = DEFAULT, overwrite: bool = False
 ) -> TableExport:
     """Write the answers as a table with a column for each question.
 

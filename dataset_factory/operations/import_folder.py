@@ -51,10 +51,11 @@ def import_folder(
     seed: int = 0,
     **reading: Any,
 ) -> Imported:
-    """Make a dataset from a folder of photos and label files in any layout of docs/own-images.md.
+    """Import your own photos, with or without labels.
 
-    Attributes with labels in `train` are seen, unless the vocabulary says which are. Where a file
-    can be read in two ways, the import stops and names the option that settles it.
+    docs/own-images.md shows the layouts of label files. If a file can be read in two ways, the
+    import stops and names the option that settles it. Attributes with labels in `train` count as
+    seen, unless the vocabulary says which are.
 
     Args:
         source: The folder of photos.

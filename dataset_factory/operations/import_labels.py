@@ -14,7 +14,7 @@ from ..sources.images.index import ImageIndex
 from ..sources.labels.options import LabelOptions
 from ..sources.labels.reading import read_labels
 from ..sources.labels.tables import LabelFile
-from .evaluation.imported_configs import ImportedConfig, add_imported, open_for
+from .curation.imported_configs import ImportedConfig, add_imported, open_for
 
 
 @takes(LabelOptions, without=["all_images", "labels_from_folders", "class_column", "keep"])
@@ -26,9 +26,10 @@ def import_labels(
     overwrite: bool = False,
     **reading: Any,
 ) -> ImportedConfig:
-    """Add other labels of the same images as a config, and score them against `default`.
+    """Add other labels of the same photos, and score them.
 
-    `annotate` can learn from the config, and `audit` check it. What the file lacks is unknown.
+    They become a config, which is scored against `default`. `annotate` can learn from it, and
+    `audit` can check it. Labels that the file lacks are unknown.
 
     Args:
         path: The dataset folder.

@@ -11,7 +11,7 @@ from ..schemas.errors import check_range
 from ..schemas.labels import Locations
 from ..schemas.model_answers import decide
 from ..schemas.remake import remake_command
-from .evaluation.imported_configs import ImportedConfig, add_imported, open_for
+from .curation.imported_configs import ImportedConfig, add_imported, open_for
 
 
 def import_scores(

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 import dataset_factory as api
 from dataset_factory import DatasetFactoryError, Folder
-from dataset_factory.hub.access import open_dataset, record_result
+from dataset_factory.hub.access import open_dataset
 from dataset_factory.hub.names import HubId, hub_id
+from dataset_factory.measuring.saving import record_result
 from support.hub_samples import add_annotation, rows_of
 from support.hub_store import Repo
 

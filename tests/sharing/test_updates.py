@@ -12,8 +12,9 @@ import dataset_factory as api
 from dataset_factory import DatasetFactoryError, Folder
 from dataset_factory.editing import create, edit
 from dataset_factory.folder.edits.cells import Cell, set_cells
-from dataset_factory.hub.access import open_dataset, record_result
+from dataset_factory.hub.access import open_dataset
 from dataset_factory.hub.fingerprints import stored_fingerprints
+from dataset_factory.measuring.saving import record_result
 from dataset_factory.schemas.columns import IMAGE
 from dataset_factory.schemas.remake import Command
 from support.hub_samples import add_annotation, rows_of

@@ -1,1 +1,0 @@
-"""Configs from imported scores or labels."""
