@@ -1,10 +1,18 @@
-"""Random edits and undos, against a dataset that is a plain dict."""
+"""Random edits and undos, against a dataset that is a plain dict.
+
+EDIT_EXAMPLES=2000 runs it at length. `datasets` and `validate` then check every 20th example.
+"""
 
 import copy
+import csv
+import os
+import re
 import shutil
+from functools import cache, partial
 from itertools import count
 
 import datasets
+import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -16,11 +24,26 @@ from hypothesis.stateful import (
 )
 
 import dataset_factory as df
-from support.folders import answer, rows
-from support.own_photos import NAMES, write_csv, write_photos
+from support.folders import answer, files_holding
+from support.own_photos import NAMES, jpeg, photo, write_csv, write_photos
 
 PICKS = st.lists(st.integers(0, 99), min_size=1, max_size=6)
 VALUES = st.sampled_from([1, 0, -1])
+#: Names that differ only in case, leading zeros or folder, from each other and from the first rows.
+PREFIXES = st.sampled_from(["", "march/", "March/", "a/march/"])
+FILES = st.sampled_from(["3.jpg", "03.jpg", "3.JPG", "x.jpg", "X.jpg"])
+NAMESAKES = {"march/3.jpg": 50, "march/X.jpg": 52, "x.jpg": 53}
+AROUND = "''", '""', "\n,", "\n\r", "  ", " ,"
+EXAMPLES = int(os.environ.get("EDIT_EXAMPLES", "5"))
+
+
+@cache
+def picture(number):
+    return jpeg(photo(number).resize((48, 36)))
+
+
+def loosely(name):
+    return re.sub(r"(^|/)0+(?=\d)", r"\1", name.lower())
 
 
 def labels_for(colour, striped):
@@ -28,18 +51,27 @@ def labels_for(colour, striped):
 
 
 class Edits(RuleBasedStateMachine):
-    """`now` has the names, the classes, and each row's class and labels. `past` is for undo."""
+    """`now` has the names, the classes, each row's class and labels, and each row's picture.
 
-    def __init__(self, original, work):
+    `past` is for undo. `once` has every id, name and picture that the dataset has ever had.
+    """
+
+    def __init__(self, original, work, thorough):
         super().__init__()
         self.work, self.root = work, shutil.copytree(original, work / "dataset")
         self.now = {
             "names": list(NAMES),
             "classes": list("abc"),
             "rows": {f"{n}.jpg": [n % 3, labels_for(n % 3, n % 2)] for n in range(24)},
+            "pictures": {f"{n}.jpg": n for n in range(24)},
+            "removed": set(),
         }
-        self.past, self.numbers = [], count(100)
-        self.splits = {name: row["split"] for name, row in rows(self.root).items()}
+        self.now["rows"] |= {row: [-1, [-1] * 5] for row in NAMESAKES}
+        self.now["pictures"] |= NAMESAKES
+        self.past, self.numbers, self.thorough = [], count(100), thorough
+        self.splits, self.exports = {}, []
+        self.once = {"ids": set(), "names": set(), "pictures": set()}
+        self.the_folder_is_the_dict()
 
     def begin(self, picks=()):
         self.past.append(copy.deepcopy(self.now))
@@ -79,7 +111,7 @@ class Edits(RuleBasedStateMachine):
 
     @rule(picks=PICKS)
     def add_an_attribute(self, picks):
-        ids, name = self.begin(picks), f"new{next(self.numbers)}"
+        ids, name = self.begin(picks), f"new{next(self.numbers)}x"
         self.now["names"].append(name)
         for row, (_, labels) in self.now["rows"].items():
             labels.append(1 if row in ids else -1)
@@ -91,26 +123,113 @@ class Edits(RuleBasedStateMachine):
         names, classes = self.now["names"], self.now["classes"]
         numbers, lines = [next(self.numbers) for _ in new], []
         if any(label == len(classes) for label, _ in new):
-            classes.append(f"kind{numbers[0]}")
+            classes.append(f"kind{numbers[0]}x")
         for number, (label, colour) in zip(numbers, new, strict=True):
             labels = labels_for(colour, 0) + [-1] * (len(names) - 5)
             self.now["rows"][f"{number}.jpg"] = [label, labels]
+            self.now["pictures"][f"{number}.jpg"] = number
             lines.append([f"{number}.jpg", classes[label], *labels[:4]])
         labels = write_csv(self.work / "labels.csv", ["image", "class", *names[:4]], *lines)
         df.add(self.root, write_photos(self.work / f"from-{numbers[0]}", numbers), labels=labels)
 
+    @rule(prefix=PREFIXES, file=FILES, number=st.sampled_from([3, 4, 50, 51]), again=st.booleans())
+    def add_a_namesake(self, prefix, file, number, again):
+        """It may have the name or the pixels of a row that is there, or of one that was."""
+        (source := self.work / f"batch-{next(self.numbers)}").mkdir()
+        (source / file).write_bytes(picture(number))
+        row, add = prefix + file, partial(df.add, self.root, source, prefix=prefix)
+        if self.now["pictures"].get(row, number) != number:
+            with pytest.raises(df.DatasetFactoryError, match="prefix"):
+                add(removed_too=again)
+        elif row in self.now["rows"] or (number in self.now["removed"] and not again):
+            assert add(removed_too=again).id is None
+        else:
+            self.begin()
+            self.now["rows"][row] = [-1, [-1] * len(self.now["names"])]
+            self.now["pictures"][row] = number
+            add(removed_too=again)
+
     @precondition(lambda self: len(self.now["rows"]) > 12)
     @rule(picks=PICKS)
     def remove(self, picks):
-        ids = self.begin(picks)
+        df.remove(self.root, self.forget(self.begin(picks)))
+
+    def forget(self, ids):
         for row in ids:
             del self.now["rows"][row]
-        df.remove(self.root, ids)
+            self.now["removed"].add(self.now["pictures"].pop(row))
+        return ids
+
+    @rule(prefix=PREFIXES, file=FILES, value=st.integers(0, 1), removing=st.booleans())
+    def name_any_photo(self, prefix, file, value, removing):
+        """An id means its row, and a former id none. Any other name may only be a misspelling."""
+        name, rows = prefix + file, self.now["rows"]
+        allowed = [row for row in rows if loosely(row) == loosely(name)]
+        if name in self.once["ids"]:
+            allowed = [name] * (name in rows)
+        elif prefix:  # march/3.jpg may be short for a/march/3.jpg, but is never 3.jpg
+            allowed = allowed or [r for r in rows if loosely(r).endswith("/" + loosely(name))]
+        fix = write_csv(self.work / "fix.csv", ["image", self.now["names"][4]], [name, value])
+        try:
+            result = df.remove(self.root, name) if removing else df.relabel(self.root, fix)
+        except df.DatasetFactoryError:
+            assert name not in rows
+            return
+        (row,) = allowed
+        if result.id:
+            self.begin()
+            rows[row][1][4] = value
+            self.forget([row] * removing)
+
+    @rule(table=st.booleans())
+    def export(self, table):
+        out = self.work / f"export-{next(self.numbers)}.csv"
+        (df.export_table if table else df.export_csv)(self.root, out)
+        self.exports.append((out, table, copy.deepcopy(self.now)))
+
+    @precondition(lambda self: self.exports)
+    @rule(which=st.integers(0, 99), pick=st.none() | st.integers(0, 99))
+    def relabel_from_an_old_export(self, which, pick):
+        """Only a cell that was edited in it may change, however much has happened since."""
+        file, table, then = self.exports[which % len(self.exports)]
+        with file.open(encoding="utf-8-sig", newline="") as text:
+            header, *lines = csv.reader(text)
+        question, cell = then["names"][3], None
+        if pick is not None and question in header:
+            line = lines[pick % len(lines)]
+            cell = line[0], int(then["rows"][line[0]][1][3] != 1)
+            line[header.index(question)] = ["no", "yes"][cell[1]] if table else cell[1]
+        with (self.work / "edited.csv").open("w", encoding="utf-8", newline="") as text:
+            csv.writer(text).writerows([header, *lines])
+        try:
+            result = df.relabel(self.root, self.work / "edited.csv")
+        except df.DatasetFactoryError:
+            assert then != self.now
+            return
+        assert result.id or not cell or then != self.now
+        if result.id:
+            self.begin()
+            self.now["rows"][cell[0]][1][3] = cell[1]
+
+    @rule(report=st.booleans())
+    def purge(self, report):
+        if report and self.thorough:
+            df.report(self.root, with_images=True)
+        df.purge(self.root)
+        self.past.clear()
+        now, once = self.now, self.once
+        pictures = map(picture, once["pictures"] - set(now["pictures"].values()))
+        # As a whole word in quotes, a cell or a line, since 3.jpg is also a part of 13.jpg.
+        ids = (a + row + b for row in once["ids"] - now["rows"].keys() for a, b in AROUND)
+        names = once["names"] - {*now["names"], *now["classes"], *"abc", *NAMES[:3]}
+        assert files_holding(self.root, *pictures, *ids, *names) == []
 
     @rule(kind=st.sampled_from(["names", "classes"]), pick=st.integers(0, 99))
     def rename(self, kind, pick):
         self.begin()
-        names, new = self.now[kind], f"name{next(self.numbers)}"
+        names, new = self.now[kind], f"name{next(self.numbers)}x"
+        if names[pick % len(names)] in NAMES[:3]:
+            new = f"colour::{new}"
         df.rename(self.root, names[pick % len(names)], new)
         names[pick % len(names)] = new
 
@@ -124,31 +243,62 @@ class Edits(RuleBasedStateMachine):
     @precondition(lambda self: self.past)
     @rule()
     def refresh(self):
-        assert df.refresh(self.root).left == []
-        assert not df.Folder.open(self.root).manifest.stale_configs
+        if self.thorough:
+            assert df.refresh(self.root).left == []
+            assert not df.Folder.open(self.root).manifest.stale_configs
 
     @invariant()
     def the_folder_is_the_dict(self):
+        folder = df.Folder.open(self.root)
+        found = {
+            row["id"]: {**row, "split": split}
+            for split, table in folder.batches(columns=["id", "image", "label", "attributes"])
+            for row in table.to_pylist()
+        }
+        assert {i: [r["label"], r["attributes"]] for i, r in found.items()} == self.now["rows"]
+        assert all(
+            r["image"]["bytes"] == picture(self.now["pictures"][i]) for i, r in found.items()
+        )
+        assert list(folder.manifest.config("default").attributes) == self.now["names"]
+        assert list(folder.manifest.class_names) == self.now["classes"]
+        splits = {name: row["split"] for name, row in found.items()}
+        assert all(self.splits.get(name, split) == split for name, split in splits.items())
+        self.splits = splits
+        self.once["ids"].update(found)
+        self.once["names"].update(self.now["names"], self.now["classes"])
+        self.once["pictures"].update(self.now["pictures"].values())
+
+    def it_loads(self):
         assert df.validate(self.root).valid
-        loaded = datasets.load_dataset(str(self.root), cache_dir=str(self.work.parent / "cache"))
-        found = {}
-        for split, some in loaded.remove_columns("image").items():
-            assert some.features["label"].names == self.now["classes"]
-            for row in some:
-                found[row["id"]] = [row["label"], row["attributes"]]
-                assert self.splits.setdefault(row["id"], split) == split
-        assert found == self.now["rows"]
-        assert list(df.info(self.root).configs["default"].attributes) == self.now["names"]
+        loaded = datasets.load_dataset(str(self.root), cache_dir=str(self.work / "cache"))
+        rows = [row for some in loaded.remove_columns("image").values() for row in some]
+        assert {row["id"]: [row["label"], row["attributes"]] for row in rows} == self.now["rows"]
+        assert loaded["train"].features["label"].names == self.now["classes"]
 
     def teardown(self):
-        while self.past:
-            self.undo(1)
-        self.the_folder_is_the_dict()
+        if self.thorough:
+            self.it_loads()
+            while self.past:
+                self.undo(1)
+                self.the_folder_is_the_dict()
+            self.it_loads()
+        shutil.rmtree(self.work)
 
 
 def test_any_edits_and_undos_agree_with_a_dict(original_own, tmp_path_factory):
     work, runs = tmp_path_factory.mktemp("edits"), count()
+    original = shutil.copytree(original_own, work / "original")
+    (more := work / "more" / "march").mkdir(parents=True)
+    for name, number in NAMESAKES.items():
+        (more.parent / name).write_bytes(picture(number))
+    df.add(original, more.parent)
+    df.refresh(original)
+
+    def begin():
+        run = next(runs)
+        return Edits(original, work / str(run), thorough=EXAMPLES < 100 or run % 20 == 0)
+
     options = settings(
-        max_examples=4, stateful_step_count=10, suppress_health_check=list(HealthCheck)
+        max_examples=EXAMPLES, stateful_step_count=10, suppress_health_check=list(HealthCheck)
     )
-    run_state_machine_as_test(lambda: Edits(original_own, work / str(next(runs))), settings=options)
+    run_state_machine_as_test(begin, settings=options)

@@ -5,7 +5,11 @@ from dataset_factory import DatasetFactoryError, Folder
 from dataset_factory.editing import edit
 from dataset_factory.folder.edits.cells import Cell, set_cells
 from dataset_factory.folder.features import dataset_images
+from dataset_factory.operations import audit as auditing
 from dataset_factory.operations.curation.table_output import csv_target
+from support.annotating import BACKBONE
+from support.folders import files_holding
+from support.quick_annotator import Quick
 from support.toy import make_toy
 
 
@@ -56,3 +60,39 @@ def test_a_table_can_be_written_beside_a_file_that_cant(tmp_path, monkeypatch):
     (tmp_path / "theirs.txt").touch()
     monkeypatch.setattr("os.access", lambda path, mode: "theirs" not in str(path))
     assert csv_target(tmp_path / "out.csv", False) == tmp_path / "out.csv"
+
+
+def test_an_annotate_that_outlasts_edits_is_stored_as_stale(folder, monkeypatch):
+    ids, fit = folder.labels().ids.tolist(), Quick.fit
+
+    def fit_while_editing(self, *arguments):
+        monkeypatch.undo()
+        forget(folder, ids[:1])
+        df.remove(folder.root, ids[1])
+        fit(self, *arguments)
+
+    monkeypatch.setattr(Quick, "fit", fit_while_editing)
+    df.annotate(folder.root, "support.quick_annotator:Quick", backbone=BACKBONE)
+    now = Folder.open(folder.root)
+    assert list(now.manifest.stale_configs) == ["quick"]
+    assert now.labels("quick").ids.tolist() == now.labels().ids.tolist()
+    assert df.validate(folder.root).valid
+    df.purge(folder.root)
+    assert files_holding(folder.root, f'"{ids[1]}"', f"'{ids[1]}'") == []
+
+
+def test_an_audit_that_outlasts_edits_is_stored_as_stale(folder, monkeypatch):
+    rank, removed = auditing._suspects, []
+
+    def rank_while_editing(*arguments):
+        removed.append((suspects := rank(*arguments))[0].id)
+        df.remove(folder.root, removed)
+        return suspects
+
+    monkeypatch.setattr(auditing, "_suspects", rank_while_editing)
+    df.audit(folder.root, backbone=BACKBONE, text_model="none")
+    manifest = Folder.open(folder.root).manifest
+    assert list(manifest.stale_results("default")) == ["audit"]
+    suspects = manifest.config("default").results["audit"]["suspects"]
+    assert suspects
+    assert removed[0] not in {suspect["id"] for suspect in suspects}
