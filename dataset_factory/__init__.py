@@ -52,6 +52,7 @@ if TYPE_CHECKING:
     from .operations.sweep import sweep as sweep
     from .operations.undo import undo as undo
     from .operations.validate import validate as validate
+    from .operations.vocabulary import vocabulary as vocabulary
     from .parallel.progress import set_verbosity as set_verbosity
     from .review.command import review as review
     from .schemas.errors import DatasetFactoryError as DatasetFactoryError

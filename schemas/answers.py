@@ -14,13 +14,13 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from .errors import DatasetFactoryError, listing
+from .questions import BETWEEN as BETWEEN
+from .questions import MAYBE as MAYBE
 from .questions import NO, NONE_OF_THESE, NOT_APPLICABLE, YES, Question, conditional_questions
 from .vocabulary import Vocabulary
 
 #: In an array of new labels: nothing is said about this one.
 KEEP = -2
-#: In the answer to an `any` question, this stands between options, and that after an unknown one.
-BETWEEN, MAYBE = "; ", "?"
 
 
 def applies(labels: np.ndarray, vocabulary: Vocabulary) -> np.ndarray:

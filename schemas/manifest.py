@@ -32,7 +32,7 @@ _DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 ConfigName = Annotated[str, StringConstraints(pattern=f"^{_NAME}$")]
 Split = Annotated[str, StringConstraints(pattern=f"^({'|'.join(SPLITS)})$")]
 StoredCommand = Annotated[Command, BeforeValidator(command_from_words)]
-EditKind = Literal["add", "remove", "relabel", "review", "rename"]
+EditKind = Literal["add", "remove", "relabel", "review", "rename", "vocabulary"]
 
 
 class FileRecord(Record):
@@ -186,9 +186,17 @@ class Config(Record):
 
 
 class Renaming(Record):
-    kind: Literal["attribute", "class"]
+    """A question's `attributes` are renamed with it. They map old names to new ones."""
+
+    kind: Literal["attribute", "question", "class"]
     old: str
     new: str
+    attributes: dict[str, str] = {}
+
+    @property
+    def names(self) -> dict[str, str]:
+        """The new name of each attribute or class."""
+        return self.attributes or {self.old: self.new}
 
 
 class HistoryEntry(Record):

@@ -134,8 +134,7 @@ def fill_gaps(
         axis=1, where=answered(given, vocabulary)
     )
     overruled |= conflicts(filled, vocabulary).any(axis=1)
-    linked = {name for own, others in vocabulary.only_for.items() for name in (own, *others)}
-    columns = [c for q in vocabulary.questions if q.name in linked for c in q.columns]
+    columns = vocabulary.linked_columns
     filled[np.ix_(overruled, columns)] = given[np.ix_(overruled, columns)]
     return filled
 

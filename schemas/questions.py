@@ -20,6 +20,11 @@ NOT_APPLICABLE = "not applicable"
 NONE_OF_THESE = "none of these"
 #: In an attribute's name, this stands between its question and its option: `colour::red`.
 SEPARATOR = "::"
+#: In the answer to an `any` question, this stands between options, and that after an unknown one.
+BETWEEN, MAYBE = "; ", "?"
+#: The other columns of a table of answers.
+_RESERVED = ("id", "image", "file_name", "split", "as_exported")
+MAX_NAME = 500
 
 Kind = Literal["one", "any", "yes_no"]
 
@@ -114,18 +119,55 @@ def check_only_for(
         raise ValueError(f"only_for goes in a circle: {' -> '.join(error.args[1])}") from None
 
 
+def question_problem(name: str) -> str | None:
+    """Why a question can't have this name."""
+    if SEPARATOR in name or name.endswith(":"):
+        return f"{name!r} can't name a question: {SEPARATOR!r} parts a question from its option."
+    if name.lower() in _RESERVED:
+        return f"{name!r} can't name a question, since tables have such a column already."
+    return name_problem(name)
+
+
+def option_problem(name: str, multiple: bool, conditional: bool) -> str | None:
+    """Why an option can't have this name."""
+    if name == MAYBE:
+        return f"{name!r} can't be an option: in a label file it means unknown."
+    if conditional and name.lower() == NOT_APPLICABLE:
+        return (
+            f"{name!r} needs no option: it is the answer wherever `only_for` rules a question out."
+        )
+    if multiple and name.lower() == NONE_OF_THESE:
+        return f"{name!r} needs no option: every question with `multiple` takes that answer."
+    if multiple and BETWEEN.strip() in name:
+        return f"{name!r} can't be an option here: {BETWEEN.strip()!r} stands between answers."
+    return name_problem(name)
+
+
+def name_problem(name: str) -> str | None:
+    if len(name) > MAX_NAME:
+        return f"A name may have up to {MAX_NAME} characters."
+    if not name or name != name.strip() or not name.replace("\xa0", " ").isprintable():
+        return f"{name!r} can't be a name: it is empty, unprintable, or has a space at one end."
+    return None
+
+
 def _split(attribute: Attribute) -> tuple[str | None, str]:
     """An attribute's topic, if it has one, and its option there."""
     topic, _, option = attribute.name.partition(SEPARATOR)
     if topic and option:
         return topic, option
-    return attribute.part, attribute.adjective or attribute.name
+    if not attribute.part or not attribute.adjective:
+        return attribute.part, attribute.name
+    if attribute.name.endswith(f" {attribute.part}"):
+        return attribute.part, attribute.name.removesuffix(f" {attribute.part}")
+    spelled = attribute.adjective in attribute.name.lower().replace("_", " ")
+    return attribute.part, attribute.adjective if spelled else attribute.name
 
 
 def _name_and_options(attributes: Sequence[Attribute]) -> tuple[str, list[str]]:
     """A group whose attributes share no topic is called "choice", and its options are names."""
     topics, options = zip(*map(_split, attributes), strict=True)
-    topic = topics[0] if len(set(topics)) == 1 else None
+    topic = named.pop() if len(named := set(topics) - {None}) == 1 else None
     if topic and len(set(options)) == len(options):
         return topic, list(options)
     return topic or "choice", [attribute.name for attribute in attributes]

@@ -102,6 +102,12 @@ class Vocabulary(Record):
         return names
 
     @property
+    def linked_columns(self) -> list[int]:
+        """The columns of the questions that have `only_for`, and of those that it names."""
+        linked = {name for own, others in self.only_for.items() for name in (own, *others)}
+        return [column for q in self.questions if q.name in linked for column in q.columns]
+
+    @property
     def groups_by_topic(self) -> list[tuple[str, ...]]:
         """The groups that `one_of: part` means: the attributes that share a part or a topic."""
         ungrouped = self.replace(one_of=(), only_for={}).questions

@@ -57,6 +57,7 @@ def _workbook(table: pa.Table, questions: Sequence[Question]) -> bytes:
         )
     book = Workbook(sink := io.BytesIO(), {"constant_memory": True, "nan_inf_to_errors": True})
     sheet = book.add_worksheet("answers")
+    _add_drop_downs(book, sheet, list(columns), len(table), questions)
     # As text, an answer such as 010 or 1-2 stays what it is when someone types it.
     text, bold = book.add_format({"num_format": "@"}), book.add_format({"bold": True})
     for number, (name, width) in enumerate(zip(columns, widths, strict=True)):
@@ -71,7 +72,6 @@ def _workbook(table: pa.Table, questions: Sequence[Question]) -> bytes:
                 sheet.write_string(row, number, str(cell))  # never a formula or a link
     sheet.freeze_panes(1, 1)
     sheet.autofilter(0, 0, len(table), len(columns) - 1)
-    _add_drop_downs(book, sheet, list(columns), len(table), questions)
     book.close()
     return sink.getvalue()
 

@@ -185,7 +185,7 @@ class _Validation:
         repeated = []
         for path, labels, table in self._labels(config, config.splits, *truth):
             found = list(checks.check_splits(labels, manifest))
-            if kind in ("source", "fill"):
+            if kind in ("source", "fill") and not stale:
                 found += checks.check_answers(labels, vocabulary)
             exact = np.array([row not in edited for row in labels.ids])
             if kind == "source":

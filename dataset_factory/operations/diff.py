@@ -155,9 +155,10 @@ def _later_names(first: Manifest, second: Manifest, kind: str) -> dict[str, str]
     shared = {entry.id for entry in first.history} & {entry.id for entry in second.history}
     back, forward = (
         [
-            e.renamed
+            pair
             for e in m.history
-            if e.id not in shared and e.renamed and e.renamed.kind == kind
+            if e.id not in shared and e.renamed and (e.renamed.kind == "class") == (kind == "class")
+            for pair in e.renamed.names.items()
         ]
         for m in (first, second)
     )
@@ -165,7 +166,7 @@ def _later_names(first: Manifest, second: Manifest, kind: str) -> dict[str, str]
         m.class_names if kind == "class" else m.vocabulary.names for m in (first, second)
     )
     names = {name: name_hash(name) for name in ours}  # the history holds only hashes
-    for old, new in [(r.new, r.old) for r in back[::-1]] + [(r.old, r.new) for r in forward]:
+    for old, new in [(new, old) for old, new in back[::-1]] + forward:
         names = {n: name_hash(new) if now == name_hash(old) else now for n, now in names.items()}
     spelled = {name_hash(name): name for name in (*ours, *theirs)}
     names = {name: spelled.get(now, name) for name, now in names.items()}

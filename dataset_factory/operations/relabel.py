@@ -12,6 +12,7 @@ from ..folder.edits.labels import change_labels, follow_classes
 from ..folder.edits.rows import splits_of
 from ..folder.edits.step import Step
 from ..parallel.progress import note
+from ..schemas.answers import per_question
 from ..schemas.errors import DatasetFactoryError, counted, listing
 from ..schemas.keywords import takes
 from ..sources.images.index import ImageIndex
@@ -81,14 +82,19 @@ def relabel(
 def _changes(given: GivenLabels, label: np.ndarray) -> LabelChanges:
     placed = np.zeros_like(given.named)
     placed[given.locations.row, given.locations.attribute] = True
+    # What follows from "not applicable" depends on the answers that the dataset has.
+    vocabulary = given.vocabulary
+    implied = np.isin(np.arange(placed.shape[1]), vocabulary.linked_columns) & ~given.stated
+    implied &= (given.attributes == 0) & given.ruled_out.any(axis=1, keepdims=True)
     return LabelChanges(
         ids=given.ids,
-        values=np.where(given.named, given.attributes, KEEP).astype(np.int8),
+        values=np.where(given.named & ~implied, given.attributes, KEEP).astype(np.int8),
         expected=np.where(given.expected >= 0, given.expected, KEEP).astype(np.int8),
         placed=placed,
         locations=given.locations,
         label=label,
         keypoints=given.keypoints,
+        ruled_out=per_question(given.ruled_out, vocabulary),
     )
 
 

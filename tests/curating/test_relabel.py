@@ -67,7 +67,7 @@ def test_new_names_are_slips_unless_they_are_asked_for(own, relabel, load):
     vocabulary = df.Folder.open(own).manifest.vocabulary
     labels = dict(zip(vocabulary.names, changed["0.jpg"], strict=True))
     assert (labels["colour::red"], labels["colour::teal"], labels["dotted"]) == (0, 1, 1)
-    assert changed["1.jpg"] == [0, 1, 0, 1, -1, -1, -1]
+    assert changed["1.jpg"] == [0, 1, 0, 1, -1, 0, -1]
     assert vocabulary.one_of == ((*NAMES[:3], "colour::teal"),)
     assert len(load(own, split="train")[0]["attributes"]) == 7
     df.noise(own, 0.1)

@@ -8,7 +8,14 @@ from typing import Self
 import numpy as np
 
 from ...schemas.answers import KEEP as KEEP
-from ...schemas.answers import explain_conflicts, updated
+from ...schemas.answers import (
+    applies,
+    describe_conditions,
+    explain_conflicts,
+    not_applicable,
+    rule_out,
+    updated,
+)
 from ...schemas.errors import DatasetFactoryError, listing
 from ...schemas.labels import Labels, Locations
 from ...schemas.vocabulary import Vocabulary
@@ -24,7 +31,8 @@ class LabelChanges:
 
     `values` (N, A) int8 are the new labels, and `expected` those that must still stand. Where
     `placed` (N, A) is set, `locations` replace a label's own. `label` (N,) has new classes, and
-    `keypoints` (N, K, 2) new keypoints, with NaN for those that stay.
+    `keypoints` (N, K, 2) new keypoints, with NaN for those that stay. `ruled_out` (N, Q) marks the
+    questions that are answered with "not applicable".
     """
 
     ids: np.ndarray
@@ -34,6 +42,7 @@ class LabelChanges:
     locations: Locations
     label: np.ndarray
     keypoints: np.ndarray | None = None
+    ruled_out: np.ndarray | None = None
 
     @classmethod
     def none(cls, ids: np.ndarray, attributes: int) -> Self:
@@ -46,6 +55,8 @@ class LabelChanges:
         """`old`, which has the same rows in the same order, after the changes."""
         self._check_expected(old)
         attributes = updated(old.attributes, self.values, vocabulary)
+        if self.ruled_out is not None and self.ruled_out.any():
+            attributes = _ruling_out(attributes, self.ruled_out, old.ids, vocabulary)
         _check_answers(attributes, self.values, old.ids, vocabulary)
         keypoints, placed = old.keypoints, self.placed
         derived = (attributes == 1) & (old.attributes != 1)
@@ -76,6 +87,21 @@ class LabelChanges:
 
 #: Files round their coordinates. A point that has moved by less than this has not moved.
 _SAME_PLACE = 1e-6
+
+
+def _ruling_out(
+    attributes: np.ndarray, said: np.ndarray, ids: np.ndarray, vocabulary: Vocabulary
+) -> np.ndarray:
+    """Store "not applicable" where `said` (N, Q), if the row's other answers allow it."""
+    applying, ruled = applies(attributes, vocabulary) == 1, rule_out(attributes, said, vocabulary)
+    for row, number in np.argwhere(said & (applying | ~not_applicable(ruled, vocabulary)))[:1]:
+        question = vocabulary.questions[number]
+        raise DatasetFactoryError(
+            f"For {ids[row]}, {question.name!r} is given as not applicable, but it is asked for "
+            f"{describe_conditions(question.only_for)}. Give that question another answer too. "
+            "Nothing was changed."
+        )
+    return updated(attributes, np.where(ruled == attributes, KEEP, ruled), vocabulary)
 
 
 def _check_answers(

@@ -20,8 +20,8 @@ from ..layout import EDITED_ROWS
 from ..reader import Folder
 from .changes import KEEP, LabelChanges
 from .rewriting import follow_rows, holds, patch, renew
+from .seen import see_attributes, train_on_classes
 from .step import OLD_CLASSES, OLD_LABELS, Step
-from .vocabulary import see_attributes, train_on_classes
 
 _EDITABLE = ("id", "label", "attributes", "locations", "keypoints", "certainties")
 #: How many of the answers that an edit overwrote or erased it names.

@@ -120,7 +120,9 @@ def without_names(entry: HistoryEntry) -> HistoryEntry:
     if renamed := entry.renamed:
         old, new = (name_hash(name) for name in (renamed.old, renamed.new))
         what = f"{'an' if renamed.kind[0] in 'aeiou' else 'a'} {renamed.kind}"
-        return entry.replace(summary=f"Renamed {what}", renamed=renamed.replace(old=old, new=new))
+        own = {name_hash(k): name_hash(v) for k, v in renamed.attributes.items()}
+        hidden = renamed.replace(old=old, new=new, attributes=own)
+        return entry.replace(summary=f"Renamed {what}", renamed=hidden)
     if entry.kind == "remove" and not entry.rows:
         return entry.replace(summary="Removed a config")
     if entry.kind not in ("add", "remove", "relabel", "review"):

@@ -16,11 +16,11 @@ from ..former_rows import remember_rows
 from ..layout import SHEET
 from .kept import set_kept
 from .labels import set_classes
-from .names import rename_everywhere
+from .names import rename_attributes, rename_class
 from .rewriting import Shards, follow_rows, patch
 from .rows import drop_rows, next_pieces, restore_rows
 from .step import OLD_CLASSES, OLD_KEPT, OLD_LABELS, SavedStep, last_step
-from .vocabulary import resize
+from .vocabulary import undo_vocabulary
 
 
 def undo_last(editor: Editor, entry: str | None = None) -> HistoryEntry:
@@ -32,6 +32,7 @@ def undo_last(editor: Editor, entry: str | None = None) -> HistoryEntry:
         before, after = saved.facts.before, saved.facts.after
         alone = [n for n in before.configs if _same(now.configs.get(n), after.configs.get(n))]
         _reverse(editor, saved)
+        undo_vocabulary(editor, saved, alone)
         assets = _assets(editor, saved, now)
         done: dict[FileRecord, Shards] = {}
         configs = dict(editor.manifest.configs)
@@ -61,8 +62,10 @@ def undo_last(editor: Editor, entry: str | None = None) -> HistoryEntry:
 def _reverse(editor: Editor, saved: SavedStep) -> None:
     """Undo what the step did to rows that are still there, in every config."""
     facts = saved.facts
-    if renamed := facts.renamed:
-        rename_everywhere(editor, renamed.replace(old=renamed.new, new=renamed.old))
+    if (renamed := facts.renamed) and renamed.kind == "class":
+        rename_class(editor, renamed.new, renamed.old)
+    elif renamed:
+        rename_attributes(editor, {new: old for old, new in renamed.names.items()})
     if facts.added:
         remember_rows(editor.root, {row: [row] for row in facts.added})
         drop_rows(editor, facts.added)
@@ -75,8 +78,6 @@ def _reverse(editor: Editor, saved: SavedStep) -> None:
         patch(editor, [DEFAULT], labels)
     if (classes := saved.table(OLD_CLASSES)) is not None:
         set_classes(editor, classes, editor.manifest.configs)
-    if len(facts.before.vocabulary.names) < len(facts.after.vocabulary.names):
-        resize(editor, len(facts.before.config(DEFAULT).attributes))
 
 
 def _restored(
@@ -122,10 +123,7 @@ def _with_later_results(
 
     def merged(field: str) -> Mapping[str, Any]:
         earlier, later = getattr(old, field), getattr(reversed_now, field)
-        return {
-            key: earlier[key] if key in earlier and unchanged(key) else value
-            for key, value in later.items()
-        }
+        return later | {key: value for key, value in earlier.items() if unchanged(key)}
 
     def unchanged(key: str) -> bool:
         facts = [(c.results.get(key), c.result_origins.get(key)) for c in (left, found)]

@@ -8,7 +8,7 @@ import numpy as np
 from ...folder.edits.changes import KEEP
 from ...folder.edits.labels import forget_classes
 from ...folder.edits.step import Step
-from ...folder.edits.vocabulary import widen
+from ...folder.edits.vocabulary import change_vocabulary
 from ...parallel.progress import note
 from ...schemas.errors import DatasetFactoryError, listing
 from ...schemas.manifest import ClassRecord
@@ -39,7 +39,7 @@ def read_for(
     )
     if new := given.vocabulary.names[len(old.names) :]:
         note(f"New attributes: {listing(new, 20)}.")
-        widen(step.editor, given.vocabulary)
+        change_vocabulary(step, given.vocabulary)
     return given
 
 

@@ -13,8 +13,8 @@ from ...folder import Folder
 from ...folder.copies import Copies, across_splits
 from ...folder.edits.changes import KEEP
 from ...folder.edits.rows import append_rows, names_of, splits_of
+from ...folder.edits.seen import see_attributes, train_on_classes
 from ...folder.edits.step import Step
-from ...folder.edits.vocabulary import see_attributes, train_on_classes
 from ...folder.former_rows import hashed, removed_rows
 from ...folder.photos import prepare, upright_size
 from ...folder.pixels import Outline, identity, is_stored_as

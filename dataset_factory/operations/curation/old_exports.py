@@ -106,7 +106,7 @@ class _Export:
         )
         dropped: Masks = {}
         for name, cells in old.items():
-            for other in self._moved_by(name) & table.columns.keys():
+            for other in self._moved_by(name, dependents=False) & table.columns.keys():
                 dropped[other] = dropped.get(other, False) | cells
         return blanked(table, dropped)
 
@@ -199,13 +199,14 @@ class _Export:
         same = spellings(cell_text(cell), self.layout, self.questions.get(name))
         return any(text in texts for text in same)
 
-    def _moved_by(self, name: str) -> set[str]:
+    def _moved_by(self, name: str, dependents: bool = True) -> set[str]:
         """The columns that an edit of this one may change: its question's, and its dependents'."""
-        owner = self.questions.get(name) if self.layout == ANSWERS else self._owners.get(name)
-        if owner is None:
+        if (
+            owner := (self.questions if self.layout == ANSWERS else self._owners).get(name)
+        ) is None:
             return {name}
         moved = {owner.name: owner}
-        for question in conditional_questions(list(self.questions.values())):
+        for question in conditional_questions(list(self.questions.values())) if dependents else ():
             if moved.keys() & question.only_for.keys():
                 moved[question.name] = question
         if self.layout == ANSWERS:

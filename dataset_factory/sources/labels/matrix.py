@@ -41,7 +41,7 @@ class LabelMatrix:
             matched = known.match(names := parsed.names, parsed.table, remedy)
             self._column |= dict(zip(names, positions(matched, vocabulary.names), strict=True))
         self.values = np.full((len(rows), len(vocabulary.attributes)), EMPTY, np.int8)
-        self.expected, self._ruled_out = self.values.copy(), np.zeros(self.values.shape, bool)
+        self.expected, self.ruled_out = self.values.copy(), np.zeros(self.values.shape, bool)
         self._minus_one = 0 if minus_one == "absent" else UNKNOWN
         for parsed in tables:
             if minus_one is None and _has(parsed, WRITTEN_MINUS_ONE) and not _has(parsed, 0):
@@ -102,7 +102,7 @@ class LabelMatrix:
 
     def complete(self, vocabulary: Vocabulary) -> None:
         """Add the 0s that follow from answers, and refuse those that break a question's rules."""
-        questions, said = vocabulary.questions, answers.per_question(self._ruled_out, vocabulary)
+        questions, said = vocabulary.questions, answers.per_question(self.ruled_out, vocabulary)
         answered = answers.per_question(self.stated, vocabulary)
         self.values = answers.complete(answers.rule_out(self.values, said, vocabulary), vocabulary)
         wrong = np.argwhere(answers.conflicts(self.values, vocabulary))[:_MOST_NAMED].tolist()
@@ -121,7 +121,7 @@ class LabelMatrix:
             rows, columns, values = rows[said], columns[said], values[said]
             if expected is not None:
                 self.expected[rows, columns] = expected[said]
-            self._ruled_out[rows[values == RULED_OUT], columns[values == RULED_OUT]] = True
+            self.ruled_out[rows[values == RULED_OUT], columns[values == RULED_OUT]] = True
             earlier = self.values[rows, columns]
             np.maximum.at(self.values, (rows, columns), values)
             differs = (self.values[rows, columns] != values) | (earlier == 1 - values)

@@ -39,7 +39,7 @@ class GivenLabels:
     those given as unknown included, and `stated` just the 1s and 0s that stand in them.
     `expected` has the label that a file of suspects means to replace, and else -1. `classes` and
     `splits` (N,) are "" where unknown; a split may be plain `test`. `keypoints` is (N, K, 2).
-    `kept` has the user's own columns, (N,) each.
+    `kept` has the user's own columns, (N,) each. `ruled_out` (N, A) marks "not applicable".
     """
 
     vocabulary: Vocabulary
@@ -48,6 +48,7 @@ class GivenLabels:
     attributes: np.ndarray
     named: np.ndarray
     stated: np.ndarray
+    ruled_out: np.ndarray
     expected: np.ndarray
     locations: Locations
     keypoints: np.ndarray
@@ -119,6 +120,7 @@ def read_labels(
         attributes=attributes,
         named=matrix.values >= UNKNOWN,
         stated=matrix.stated,
+        ruled_out=matrix.ruled_out,
         expected=np.maximum(matrix.expected, UNKNOWN),
         locations=located,
         keypoints=keypoints,

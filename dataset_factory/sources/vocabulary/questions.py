@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ...schemas.answers import BETWEEN, MAYBE
-from ...schemas.questions import NO, NONE_OF_THESE, NOT_APPLICABLE, SEPARATOR, YES, Question
+from ...schemas.questions import NO, SEPARATOR, YES, Question, option_problem, question_problem
 from ...schemas.vocabulary import Attribute
 from ..labels.cells import tidy
 from .yaml_text import Text, entries, is_empty, text_of
@@ -12,9 +11,6 @@ from .yaml_text import Text, entries, is_empty, text_of
 _KEYS = ("options", "multiple", "only_for", YES, NO)
 #: A program that loads and saves YAML turns `yes` into `true`.
 _YES_OR_NO = {YES: YES, "true": YES, NO: NO, "false": NO}
-#: The other columns of a table of answers.
-_RESERVED = ("id", "image", "file_name", "split", "as_exported")
-MAX_NAME = 500
 
 
 class Entry(NamedTuple):
@@ -60,38 +56,6 @@ def read_entry(name: Text, value: Any, existing: Sequence[str] = ()) -> Entry:
         for own, option in zip(names, options, strict=True)
     ]
     return Entry(name, attributes, not multiple, only_for)
-
-
-def question_problem(name: str) -> str | None:
-    """Why a question can't have this name."""
-    if SEPARATOR in name or name.endswith(":"):
-        return f"{name!r} can't name a question: {SEPARATOR!r} parts a question from its option."
-    if tidy(name) in _RESERVED:
-        return f"{name!r} can't name a question, since tables have such a column already."
-    return name_problem(name)
-
-
-def option_problem(name: str, multiple: bool, conditional: bool) -> str | None:
-    """Why an option can't have this name."""
-    if name == MAYBE:
-        return f"{name!r} can't be an option: in a label file it means unknown."
-    if conditional and tidy(name) == NOT_APPLICABLE:
-        return (
-            f"{name!r} needs no option: it is the answer wherever `only_for` rules a question out."
-        )
-    if multiple and tidy(name) == NONE_OF_THESE:
-        return f"{name!r} needs no option: every question with `multiple` takes that answer."
-    if multiple and BETWEEN.strip() in name:
-        return f"{name!r} can't be an option here: {BETWEEN.strip()!r} stands between answers."
-    return name_problem(name)
-
-
-def name_problem(name: str) -> str | None:
-    if len(name) > MAX_NAME:
-        return f"A name may have up to {MAX_NAME} characters."
-    if not name or name != name.strip() or not name.replace("\xa0", " ").isprintable():
-        return f"{name!r} can't be a name: it is empty, unprintable, or has a space at one end."
-    return None
 
 
 def read_conditions(key: Text, value: Any, questions: Sequence[Question]) -> dict[str, list[str]]:

@@ -6,18 +6,17 @@ from typing import Any
 
 import yaml
 
-from ...schemas.questions import SEPARATOR, Question
+from ...schemas.questions import SEPARATOR, Question, option_problem, question_problem
 from ...schemas.vocabulary import Attribute, Vocabulary
 from ..labels.cells import tidy
 from ..labels.inference import cross
-from .questions import option_problem, question_problem
 
 #: The first line of a vocabulary file that an export wrote.
 WRITTEN_BY_US = "# The vocabulary of the label file of this name, written by dataset-factory.\n"
 
 
 class _Dumper(yaml.SafeDumper):
-    """Writes a tuple on one line, and nothing after a key whose value is None."""
+    """Writes a tuple or an attribute on one line, and nothing after a key whose value is None."""
 
 
 _Dumper.add_representer(
@@ -25,6 +24,12 @@ _Dumper.add_representer(
 )
 _Dumper.add_representer(
     tuple, lambda dumper, items: dumper.represent_sequence("tag:yaml.org,2002:seq", items, True)
+)
+_Dumper.add_representer(
+    Attribute,
+    lambda dumper, attribute: dumper.represent_mapping(
+        "tag:yaml.org,2002:map", attribute.model_dump(exclude_defaults=True), True
+    ),
 )
 
 
@@ -46,9 +51,7 @@ def editable_yaml(vocabulary: Vocabulary) -> str:
     Attributes that aren't named after their questions, such as `red wing`, stand under
     `adjectives` and `parts`, or else under `attributes`.
     """
-    asked = [question for question in vocabulary.questions if _fits_questions(question, vocabulary)]
-    written = {name for question in asked for name in question.attributes}
-    others = [a for a in vocabulary.attributes if a.name not in written]
+    others, asked = _sections(vocabulary)
     held_back = any(a.compound and not a.seen for a in others)
     data = {
         "subject": vocabulary.subject,
@@ -64,6 +67,18 @@ def editable_yaml(vocabulary: Vocabulary) -> str:
     }
     shown = {key: value for key, value in data.items() if value}
     return yaml.dump(shown, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=100)
+
+
+def written_order(vocabulary: Vocabulary) -> list[str]:
+    """The attributes in the order of `editable_yaml`."""
+    others, asked = _sections(vocabulary)
+    return [*(a.name for a in others), *(name for q in asked for name in q.attributes)]
+
+
+def _sections(vocabulary: Vocabulary) -> tuple[list[Attribute], list[Question]]:
+    asked = [question for question in vocabulary.questions if _fits_questions(question, vocabulary)]
+    written = {name for question in asked for name in question.attributes}
+    return [a for a in vocabulary.attributes if a.name not in written], asked
 
 
 def _fits_questions(question: Question, vocabulary: Vocabulary) -> bool:
@@ -102,7 +117,7 @@ def _other_attributes(attributes: Sequence[Attribute]) -> dict[str, Any]:
     simple = all(word and word == tidy(word) for word in (*adjectives, *parts))
     if simple and len(adjectives) * len(parts) == len(plain) and cross(adjectives, parts) == plain:
         return {"adjectives": adjectives, "parts": parts}
-    return {"attributes": [a.model_dump(exclude_defaults=True) for a in plain]}
+    return {"attributes": plain}
 
 
 def _groups(vocabulary: Vocabulary, attributes: Sequence[Attribute]) -> Any:
