@@ -37,9 +37,8 @@ class Group(click.Group):
             for whole, name in found.items()
             if whole[: len(words)] == words
         }
-
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted({words[0] for words in self.functions})
+        # click lists these names, and suggests one for a typo. `get_command` makes the commands.
+        self.commands = dict.fromkeys((words[0] for words in self.functions), self)
 
     def get_command(self, ctx: click.Context | None, cmd_name: str) -> click.Command | None:
         if (cmd_name,) in self.functions:

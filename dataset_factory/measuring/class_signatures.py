@@ -127,7 +127,7 @@ def check_signatures(
     twins = [names[rows].tolist() for rows in twin_rows(np.nan_to_num(signatures[classes], nan=-9))]
     if twins:
         note(
-            "These classes have one signature between them, so it can't tell them apart: "
+            "These classes have the same signature, so no method can tell them apart: "
             f"{listing(' = '.join(group) for group in twins)}."
         )
     return twins

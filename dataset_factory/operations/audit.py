@@ -89,7 +89,7 @@ def audit(
     device: str = "auto",
     seed: int = 0,
 ) -> Audit:
-    """Rank the known labels of a config by how likely they are to be wrong, and estimate the rate.
+    """Rank the labels most likely to be wrong, and estimate how many are.
 
     Args:
         path: A dataset folder or a Hub id.

@@ -103,15 +103,16 @@ def evaluate_attributes(
     splits: Sequence[str] | None = None,
     min_positives: int = MIN_POSITIVES,
 ) -> AttributeEvaluation:
-    """Score a config against the labels of `default`, seen and novel attributes apart.
+    """Score a model's labels against those of `default`.
 
     With the default `splits` and `min_positives`, the result goes on the card.
 
     Args:
         path: A dataset folder or a Hub id.
-        config: An annotator's or an imported one. May be left out if only one has scores.
-        splits: By default the dataset's scored splits, or all that the config labels if it labels
-            none of those.
+        config: The config to score: a model's or an imported one. Needed only if several have
+            scores.
+        splits: The splits to score. By default the test splits, or any that the config labels if it
+            has no labels for those.
         min_positives: Attributes with fewer positives are counted, and not scored.
 
     Command (Measure):

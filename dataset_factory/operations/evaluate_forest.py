@@ -92,20 +92,24 @@ def evaluate_forest(
 
     Args:
         path: A dataset folder or a Hub id.
-        config: May be left out if only one has scores.
-        methods: Among "dap", "signature", "roc" and "propagated".
-        attributes: Names, a file of names, or "all", "seen", "novel" or "compound".
+        config: The config with the scores. Needed only if several have scores.
+        methods: "dap", "signature", "roc" or "propagated". By default all four.
+        attributes: The attributes to use: "all", "seen", "novel", "compound", a file of names, or
+            names.
         protocol: "strict" tests no image that went into a signature, and "paper" tests all.
         truth: The config that gives the class signatures and the validation images' labels.
-        threshold: A signature's bit is 1 above it. By default the mean of all entries.
-        validate_on: "train" for the train images that no detector learned from, or "test_seen".
-        trees: For each unseen class.
-        flip: The share of positive signature bits to doubt, or "cv".
-        shots: Labelled images of each unseen class to learn from.
-        signature_weight: The signatures' weight beside the shots, or "cv".
+        threshold: A class has an attribute if its signature is above this. By default the mean of
+            all signatures.
+        validate_on: The images on which the detectors' error rates are measured: "train" for the
+            train images that no detector learned from, or "test_seen".
+        trees: How many trees to grow for each unseen class.
+        flip: The share of a signature's 1s that images are assumed to lack, or "cv" to
+            cross-validate it.
+        shots: How many labelled images of each unseen class to learn from.
+        signature_weight: How much the signatures count against those images, from 0 to 1, or "cv".
         seeds: How many seeds to run.
-        seed: The first of them.
-        save: A folder for each method's forest of the first seed.
+        seed: The first seed.
+        save: A folder in which to save each method's forest of the first seed.
         overwrite: Replace saved forests that exist.
 
     Command (Measure):

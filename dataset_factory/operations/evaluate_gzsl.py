@@ -107,24 +107,28 @@ def evaluate_gzsl(
 
     Args:
         path: A dataset folder or a Hub id.
-        config: Whose signatures to use, and where the result is stored.
-        methods: Names, "package.module:Class" or classes. By default our four.
-        settings: By KEY for every method that declares it, or by METHOD.KEY for one.
-        signatures: "scores", "labels", or a .npz, Parquet or CSV file with a row for each class.
-            By default scores, if the config has any.
+        config: The config whose signatures are used. The result is stored with it.
+        methods: "eszsl", "ale", "cada-vae", "tf-vaegan", or your own "package.module:Class". By
+            default those four.
+        settings: Settings of the methods. A KEY goes to every method that has it, and a METHOD.KEY
+            to that one.
+        signatures: What describes the classes: the config's "scores" or "labels", or a .npz,
+            Parquet or CSV file with a row for each class. By default scores, if there are any.
         features: A .npz, Parquet or CSV file with a row for each image, in place of a backbone.
         protocol: "strict" tests no image that went into a signature, and "paper" tests all.
-        attributes: Names, a file of names, or "all", "seen", "novel" or "compound".
+        attributes: The attributes to use: "all", "seen", "novel", "compound", a file of names, or
+            names.
         vectors: A word2vec or GloVe file. The vectors of the class names are then the signatures.
-        baseline: A config over which to report the gain, on the same rows and seeds.
+        baseline: Also report the gain over this config, on the same rows and seeds.
         baseline_attributes: The baseline's attributes.
         seeds: How many seeds to run.
-        seed: The first of them.
-        schedule: "default", or "paper" for the published sizes and epochs.
-        backbone: Whose mean cell the features are. By default imported features, else DINOv2.
+        seed: The first seed.
+        schedule: "default" suits a laptop. "paper" runs the published sizes and epochs.
+        backbone: The timm model or Hub id whose features are used. By default imported features, or
+            else DINOv2-small.
         weights: The backbone's weights as a .safetensors file.
-        device: Where networks run.
-        workers: Processes. By default the generative methods get one per core.
+        device: Where networks run: "auto", "cpu", "cuda", "cuda:N" or "mps".
+        workers: How many processes to use. By default the generative methods get one per core.
 
     Command (Measure):
         dataset-factory evaluate gzsl DIR

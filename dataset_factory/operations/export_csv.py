@@ -43,7 +43,7 @@ class CsvExport(Result):
 def export_csv(
     path: FolderLike, out: str | Path, *, config: str = DEFAULT, overwrite: bool = False
 ) -> CsvExport:
-    """Write a config's labels with a row per image, for `import_folder`, `relabel` or pandas.
+    """Write the labels as a CSV file with a column for each attribute.
 
     Args:
         path: A dataset folder or a Hub id.

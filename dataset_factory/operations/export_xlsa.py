@@ -54,11 +54,13 @@ def export_xlsa(
     Args:
         path: A dataset folder or a Hub id.
         out: The folder to write into. The files have their customary names whatever the backbone.
-        config: Whose class matrix and labels to write.
-        attributes: Names, a file of names, or "all", "seen", "novel" or "compound".
-        backbone: Whose mean cell the features are. By default imported features, else DINOv2.
+        config: The config whose class matrix and labels are written.
+        attributes: The attributes to use: "all", "seen", "novel", "compound", a file of names, or
+            names.
+        backbone: The timm model or Hub id whose features are used. By default imported features, or
+            else DINOv2-small.
         weights: The backbone's weights as a .safetensors file.
-        device: Where the backbone runs.
+        device: Where networks run: "auto", "cpu", "cuda", "cuda:N" or "mps".
         overwrite: Replace files that exist.
 
     Command (Share):

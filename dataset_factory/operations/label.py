@@ -91,7 +91,7 @@ def label(
         method: The class of an annotator that someone else fitted with a method of their own.
         overwrite: Replace `out` if it exists.
         weights: The backbone's weights, if the annotator was fitted on a local file.
-        text_model: The text model's folder, likewise.
+        text_model: The text model's folder, if the annotator was fitted on a local one.
         device: Where features are extracted: "auto", "cpu", "cuda", "cuda:N" or "mps".
 
     Command (Label):

@@ -38,7 +38,7 @@ def remove(
     Args:
         path: The dataset folder.
         ids: The rows, by id or by the name of their photo.
-        list_file: A file with one such name on each line, or a table with a column of them, as
+        list_file: A file with one id or name on each line, or a table with a column of them, as
             `duplicates` writes it.
         config: Configs to remove, in place of rows.
 

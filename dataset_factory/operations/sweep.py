@@ -87,20 +87,22 @@ def sweep(
 
     Args:
         path: The dataset folder.
-        walr: The rates.
-        kinds: Among "uniform", "similar", "missing" and "spurious".
-        seeds: Each of 0 to `seeds` - 1 draws the noise and seeds the methods.
-        methods: Annotators, as names, "package.module:Class" or classes.
-        settings: By KEY for every annotator that declares it, or by METHOD.KEY for one annotator
-            or GZSL method.
-        backbone: One for everything, or a mapping to backbones from methods and from "gzsl".
+        walr: A wrong-label rate to try, or several.
+        kinds: The kind of noise: "uniform", "similar", "missing" or "spurious".
+        seeds: How many times to repeat each run, each time with other noise.
+        methods: An annotator to measure: its name, or your own "package.module:Class".
+        settings: Settings of the methods. A KEY goes to every annotator that has it, and a
+            METHOD.KEY to that one annotator or GZSL method.
+        backbone: One backbone for everything, or one for each method and for "gzsl".
         text_model: "auto", "none" or a Hub id, for the annotators that take one.
         vectors: A word2vec or GloVe file, for the annotators that need one.
-        gzsl: H is the mean over these methods. It is left out if there are no unseen classes.
+        gzsl: The GZSL methods whose harmonic mean H is averaged, by default all four. H is left out
+            if there are no unseen classes, and on the command line with "none".
         signatures: H takes its class signatures from the annotator's "scores" or "labels".
         protocol: "strict" tests no image that went into a signature, and "paper" tests all.
         device: Where features are extracted and the GZSL networks run.
-        workers: Processes. By default one per core, or one if the GZSL networks run on a GPU.
+        workers: How many processes to use. By default one per core, or one in all if the GZSL
+            networks run on a GPU.
         ray: The address of a Ray cluster, or "local".
 
     Command (Measure):

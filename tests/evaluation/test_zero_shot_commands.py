@@ -63,7 +63,7 @@ def test_a_subset_is_scored_against_a_baseline_and_stored_apart(dataset, capsys)
     names = ["attribute-2", "attribute-1"]
     result = api.evaluate_gzsl(dataset, methods=["eszsl"], attributes=names, baseline="default")
     assert result.twins
-    assert "one signature between them" in capsys.readouterr().err
+    assert "have the same signature" in capsys.readouterr().err
     whole = api.evaluate_gzsl(dataset, methods=["eszsl"]).results["eszsl"]
     assert result.baseline_results["eszsl"] == whole
     assert result.results["eszsl"].gain.points["zsl"] == pytest.approx(
