@@ -6,6 +6,7 @@ import pytest
 
 import dataset_factory as df
 from dataset_factory.folder import shards
+from support.clothes import make_clothes, with_model
 from support.mini_cub import make_cub
 from support.own_photos import make_own
 from support.toy import make_toy
@@ -61,6 +62,18 @@ def original_own(tmp_path_factory):
 def own(original_own, tmp_path):
     """The photos of `make_own`, with `walr-0.3`."""
     return shutil.copytree(original_own, tmp_path / "own")
+
+
+@pytest.fixture(scope="session")
+@small_shards()
+def original_clothes(tmp_path_factory):
+    return with_model(make_clothes(tmp_path_factory.mktemp("clothes") / "d"))
+
+
+@pytest.fixture
+def clothes(original_clothes, tmp_path):
+    """Questions of every kind, with the configs `model` and `filled`."""
+    return shutil.copytree(original_clothes, tmp_path / "d")
 
 
 @pytest.fixture

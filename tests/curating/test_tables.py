@@ -18,16 +18,6 @@ from support.clothes import NA, answers_of, make_clothes, with_model
 FORMATS = ["csv", "xlsx", "parquet"]
 
 
-@pytest.fixture(scope="module")
-def original(tmp_path_factory):
-    return with_model(make_clothes(tmp_path_factory.mktemp("clothes") / "d"))
-
-
-@pytest.fixture
-def clothes(original, tmp_path):
-    return shutil.copytree(original, tmp_path / "d")
-
-
 def set_cell(file, row, column, text):
     """Change one cell, as a program for that format would."""
     if file.suffix == ".xlsx":
@@ -53,15 +43,15 @@ def answer(root, row, attribute):
         set_cells(editor, [Cell(row, attribute, 1)])
 
 
-def test_a_frame_has_a_column_for_each_question(original):
-    frame = Folder.open(original).to_pandas()
+def test_a_frame_has_a_column_for_each_question(original_clothes):
+    frame = Folder.open(original_clothes).to_pandas()
     assert list(frame) == ["garment", "sleeves", "cuffs", "pattern", "size", "split", "as_exported"]
     assert frame.loc["1", "garment":"size"].tolist() == ["jeans", NA, NA, "none of these", "null"]
     assert frame.loc["4", "garment":"size"].isna().all()
-    filled = Folder.open(original).to_pandas("filled")
+    filled = Folder.open(original_clothes).to_pandas("filled")
     assert filled.loc[["0", "4"], "garment_origin"].tolist() == ["given", "model"]
     assert filled.loc[["0", "4"], "garment_confidence"].fillna(0).tolist() == [0, 0.6]
-    assert Folder.open(original).to_pandas("model").loc["4", "sleeves_confidence"] == 0.56
+    assert Folder.open(original_clothes).to_pandas("model").loc["4", "sleeves_confidence"] == 0.56
 
 
 @pytest.mark.parametrize(("seed", "config"), [(0, "default"), (1, "model"), (2, "filled")])

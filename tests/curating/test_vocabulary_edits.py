@@ -1,24 +1,12 @@
 """`vocabulary`, and `rename` of questions and options."""
 
-import shutil
-
 import pytest
 
 import dataset_factory as df
 from dataset_factory import DatasetFactoryError, Folder
 from dataset_factory.schemas.answers import conflicts
-from support.clothes import NA, answers_of, make_clothes, with_model
+from support.clothes import NA, answers_of
 from support.own_photos import write_csv
-
-
-@pytest.fixture(scope="module")
-def original(tmp_path_factory):
-    return with_model(make_clothes(tmp_path_factory.mktemp("clothes") / "d"))
-
-
-@pytest.fixture
-def clothes(original, tmp_path):
-    return shutil.copytree(original, tmp_path / "d")
 
 
 def apply(root, *replacements, **options):
@@ -34,7 +22,7 @@ def column(root, question):
     return [answers[question] for _, answers in sorted(answers_of(root).items())]
 
 
-def check_and_undo(root, original):
+def check_and_undo(root, original_clothes):
     """The edit left every config sound, and `undo` brings back each of them."""
     folder = Folder.open(root)
     assert df.validate(root).valid
@@ -43,7 +31,7 @@ def check_and_undo(root, original):
             folder.labels(name).attributes, folder.manifest.vocabulary_of(name)
         ).any()
     df.undo(root)
-    assert Folder.open(root).manifest == Folder.open(original).manifest
+    assert Folder.open(root).manifest == Folder.open(original_clothes).manifest
 
 
 @pytest.mark.parametrize("name", ["clothes", "toy", "own", "cub", "released"])
@@ -51,7 +39,7 @@ def test_the_printed_file_of_any_dataset_changes_nothing(name, request):
     assert apply(request.getfixturevalue(name)).id is None
 
 
-def test_new_questions_options_and_descriptions_are_one_edit(clothes, original, load):
+def test_new_questions_options_and_descriptions_are_one_edit(clothes, original_clothes, load):
     done = apply(
         clothes,
         *("      dress:\n", "      coat: a long top\n      dress:\n"),
@@ -64,12 +52,12 @@ def test_new_questions_options_and_descriptions_are_one_edit(clothes, original, 
     )
     assert set(done.stale_configs) >= {"filled"}
     assert column(clothes, "belt") == [NA, None, NA, NA, None, None]
-    before = answers_of(original)
+    before = answers_of(original_clothes)
     assert all(own | before[row] == own for row, own in answers_of(clothes).items())
     assert Folder.open(clothes).labels().align("0").attributes[0, :4].tolist() == [1, 0, 0, 0]
     rows = {row["id"]: row for split in load(clothes).values() for row in split}
     assert rows["0"]["answers"]["belt"] == NA
-    check_and_undo(clothes, original)
+    check_and_undo(clothes, original_clothes)
 
 
 @pytest.mark.parametrize(
@@ -87,39 +75,39 @@ def test_new_questions_options_and_descriptions_are_one_edit(clothes, original, 
     ],
 )
 def test_given_answers_are_dropped_only_when_told_to(
-    clothes, original, change, loss, question, after
+    clothes, original_clothes, change, loss, question, after
 ):
     with pytest.raises(DatasetFactoryError, match=loss):
         apply(clothes, *change)
-    assert Folder.open(clothes).manifest == Folder.open(original).manifest
+    assert Folder.open(clothes).manifest == Folder.open(original_clothes).manifest
     assert apply(clothes, *change, drop=True).erased
     assert column(clothes, question)[: len(after)] == after
-    check_and_undo(clothes, original)
+    check_and_undo(clothes, original_clothes)
 
 
-def test_a_question_that_comes_to_apply_is_unanswered(clothes, original):
+def test_a_question_that_comes_to_apply_is_unanswered(clothes, original_clothes):
     apply(clothes, "[shirt, dress]", "[shirt, dress, jeans]", "[short, long]", "[long, short]")
     assert column(clothes, "sleeves") == ["long", None, "short", "long", None, "short"]
     assert column(clothes, "cuffs") == ["yes", None, NA, "no", None, NA]
     assert Folder.open(clothes).manifest.vocabulary.question("sleeves").options == ("long", "short")
-    check_and_undo(clothes, original)
+    check_and_undo(clothes, original_clothes)
 
 
-def test_merged_options_keep_every_answer(clothes, original):
+def test_merged_options_keep_every_answer(clothes, original_clothes):
     done = df.rename(clothes, "dress", "jeans", merge=True)
     assert done.summary == "Merged 'garment::dress' into 'garment::jeans', on 2 photos"
     assert column(clothes, "garment") == ["shirt", "jeans", "jeans", "jeans", None, None]
     assert column(clothes, "sleeves") == ["long", None, "short", "long", None, "short"]
     assert Folder.open(clothes).labels("model").scores[0, :2].tolist() == pytest.approx([0.6, 0.4])
-    check_and_undo(clothes, original)
+    check_and_undo(clothes, original_clothes)
 
 
-def test_a_renamed_question_leaves_its_old_name_nowhere(clothes, original):
+def test_a_renamed_question_leaves_its_old_name_nowhere(clothes, original_clothes):
     assert df.rename(clothes, "sleeves", "arms").stale_configs == ()
-    assert column(clothes, "arms") == column(original, "sleeves")
+    assert column(clothes, "arms") == column(original_clothes, "sleeves")
     assert "sleeves" not in (clothes / "manifest.json").read_text("utf-8")
-    assert df.diff(original, clothes).renamed["sleeves::long"] == "arms::long"
-    check_and_undo(clothes, original)
+    assert df.diff(original_clothes, clothes).renamed["sleeves::long"] == "arms::long"
+    check_and_undo(clothes, original_clothes)
     df.rename(clothes, "shirt", "blouse")
     only_for = Folder.open(clothes).manifest.vocabulary.only_for
     assert only_for["sleeves"] == {"garment": ("blouse", "dress")}
@@ -138,9 +126,11 @@ def test_a_renamed_question_leaves_its_old_name_nowhere(clothes, original):
         ("garment", "size", True, "two options of one question"),
     ],
 )
-def test_a_rename_that_would_change_a_meaning_is_refused(original, old, new, merge, message):
+def test_a_rename_that_would_change_a_meaning_is_refused(
+    original_clothes, old, new, merge, message
+):
     with pytest.raises(DatasetFactoryError, match=message):
-        df.rename(original, old, new, merge=merge)
+        df.rename(original_clothes, old, new, merge=merge)
 
 
 def test_a_new_option_from_a_label_file_is_absent_where_another_was_chosen(own, tmp_path):
