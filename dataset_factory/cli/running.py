@@ -17,7 +17,7 @@ from .flags import with_flags
 from .options import argument, option
 
 #: Parameters that are no options, because `_supply` gives them their values.
-_SUPPLIED = {"strict", "on_ready"}
+_SUPPLIED = {"strict", "on_ready", "wait"}
 
 
 class Command(click.Command):
@@ -66,7 +66,7 @@ def _supply(command: str, given: Mapping[str, Any], as_json: bool) -> dict[str, 
         case "validate":
             return {"strict": not as_json}
         case "review":
-            return {"on_ready": partial(_announce, as_json)}
+            return {"on_ready": partial(_announce, as_json), "wait": True}
         case "sweep" if given.get("gzsl") == "none":
             return {"gzsl": ()}
         case "publish":

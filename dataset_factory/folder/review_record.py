@@ -70,7 +70,8 @@ class ReviewRecord(Record):
         skipped: The ids of the photos that the user passed over.
         cannot_tell: By id, the questions that the user couldn't answer from the photo.
         done, undone: The actions that undo and redo take, the latest last.
-        received: The ids of the latest requests. One that is sent again is not applied again.
+        received: The latest requests by id, each with why it left any photos alone. A request
+            that is sent again gets the same reply, and is not applied again.
         commit: The entry of the history that this version was written with, if any.
     """
 
@@ -78,7 +79,7 @@ class ReviewRecord(Record):
     cannot_tell: dict[str, tuple[str, ...]] = {}
     done: tuple[Action, ...] = ()
     undone: tuple[Action, ...] = ()
-    received: tuple[str, ...] = ()
+    received: dict[str, dict[str, str]] = {}
     commit: str | None = None
 
     @classmethod
@@ -137,7 +138,7 @@ def forget_history(folder: Folder) -> None:
     ReviewRecord(
         skipped=record.skipped & ids,
         cannot_tell={i: own for i, own in marks.items() if own and i in ids},
-        received=record.received,
+        received={request: {} for request, refused in record.received.items() if not refused},
     ).write(folder)
     for pattern in ("curve-*.json", ".*.part"):  # release 0.2 kept ids in the first
         for file in (folder.root / REVIEW).glob(pattern):

@@ -7,11 +7,12 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import as_completed
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from multiprocessing.connection import Connection, Pipe
 from typing import Any, TypeVar
 
 from loky import BrokenProcessPool, ProcessPoolExecutor, cpu_count
+from loky.process_executor import ShutdownExecutorError
 
 from ..schemas.errors import DatasetFactoryError
 from .machine import thread_limits
@@ -51,6 +52,50 @@ def spread_locally(
         pool.shutdown(kill_workers=True)
         own_end.close()
         lifeline.close()
+
+
+class Resident:
+    """An object that lives in a process of its own, so that its work never holds this one's GIL.
+
+    The process starts with the first call, and again after it has died. It runs at a low priority.
+    """
+
+    def __init__(self, make: Callable[[], object]) -> None:
+        self._start = partial(_serve, make)
+        self._lifeline, self._own_end = Pipe(duplex=False)
+        self._lock = threading.Lock()
+        self._pool: ProcessPoolExecutor | None = None
+
+    def call(self, method: str, *arguments: Any) -> Any:
+        """Run a method of the object there, and wait for its result."""
+        with self._lock:
+            if self._own_end.closed:
+                raise DatasetFactoryError("The worker process has been stopped.")
+            if self._pool is None:
+                start = (self._start, self._lifeline)
+                keep = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}  # or loky replaces a worker that grows
+                self._pool = ProcessPoolExecutor(1, initializer=_begin, initargs=start, env=keep)
+            pool = self._pool
+        try:
+            return pool.submit(_apply, (method, arguments)).result()
+        except (BrokenProcessPool, ShutdownExecutorError) as error:
+            self._pool = None
+            raise DatasetFactoryError("A worker process died. Memory may be short.") from error
+
+    def close(self) -> None:
+        """End the process, whatever it is doing."""
+        with self._lock:
+            if self._pool is not None:
+                self._pool.shutdown(kill_workers=True)
+            self._own_end.close()
+            self._lifeline.close()
+
+
+def _serve(make: Callable[[], object]) -> Callable[[tuple[str, tuple[Any, ...]]], Any]:
+    if hasattr(os, "nice"):
+        os.nice(10)
+    served = make()
+    return lambda call: getattr(served, call[0])(*call[1])
 
 
 def _begin(start: Callable[[], Callable[[Any], Any]], lifeline: Connection) -> None:

@@ -1,76 +1,107 @@
-"""Filtering the rows."""
+"""Filtering and sorting the photos."""
 
 from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
+import pyarrow.compute as pc
 from pydantic import Field
 
-from ..schemas.errors import DatasetFactoryError
-from ..schemas.guesses import Guesses
+from ..schemas.answers import by_option, not_applicable, per_question
+from ..schemas.errors import check_choice
+from ..schemas.questions import Question
 from ..schemas.record import Record
-from ..schemas.vocabulary import positions
-from .dataset import Snapshot
+from .view import View
 
-PAGE = 48
+Origin = Literal["any", "unchecked", "model", "given", "reviewed", "none", "cannot_tell", "skipped"]
 
 
 class Filter(Record):
-    """With an `attribute`, `value`, `origin` and the scores are about that label alone.
+    """Which photos to list.
 
-    Without one, a row matches if any of its labels has the `origin`, and its score is the model's
-    highest. `value` is that of the given label or, where that is unknown, the model's.
+    Args:
+        question: With it, `answer` and `origin` are about this question. Without, a photo passes
+            if any of its answers has the `origin`.
+        answer: The given answer or, where there is none, the model's.
+        name: Words that are all in the id or the file name.
+        phrase, like: Sort by how well a photo fits these words, or is like the photo of this id.
+        duplicates: Only photos that have copies, side by side.
+        grouped: Sort by answer, and leave out the photos that `question` doesn't apply to.
     """
 
+    question: str | None = None
+    answer: str | None = None
+    origin: Origin = "any"
     label: int | None = None
-    attribute: str | None = None
-    value: Literal["present", "absent", "unknown", "any"] = "present"
     split: str | None = None
-    origin: Literal["given", "reviewed", "model", "none"] | None = None
-    low: float | None = None
-    high: float | None = None
+    name: str = Field(default="", max_length=1000)
+    phrase: str | None = Field(default=None, max_length=1000)
+    like: str | None = None
     duplicates: bool = False
-    page: int = Field(default=0, ge=0)
+    grouped: bool = False
 
 
-def matching_rows(
-    now: Snapshot, guesses: Guesses, asked: Filter, copies: Sequence[Sequence[str]]
-) -> np.ndarray:
-    """The rows that pass: copies side by side, else by the attribute's score, else as stored."""
-    labels = now.labels
-    columns = slice(None)
-    if asked.attribute is not None:
-        (column,) = positions([asked.attribute], labels.names)
-        columns = slice(column, column + 1)
-    given, guessed = labels.attributes[:, columns], guesses.labels[:, columns]
-    score = np.fmax.reduce(guesses.scores[:, columns], axis=1)
-    keep = np.ones(len(labels), bool)
+def matching_rows(view: View, asked: Filter, order: Sequence[str] | None) -> np.ndarray:
+    """The rows that pass. With `order`, only those among these ids, and in their order."""
+    now, labels = view.now, view.now.labels
+    keep = _named(view, asked.name)
     if asked.label is not None:
         keep &= labels.label == asked.label
     if asked.split is not None:
         keep &= labels.split == asked.split
-    if asked.attribute is not None and asked.value != "any":
-        shown = np.where(given >= 0, given, guessed)[:, 0]
-        keep &= shown == {"present": 1, "absent": 0, "unknown": -1}[asked.value]
-    if asked.origin is not None:
-        keep &= _has_origin(asked.origin, given, guessed, now.reviewed[:, columns])
-    if asked.low is not None or asked.high is not None:
-        if np.isnan(score).all():
-            raise DatasetFactoryError("There are no scores yet. They come with the first model.")
-        keep &= (score >= (asked.low or 0)) & (score <= (1 if asked.high is None else asked.high))
-    order = np.arange(len(labels))
-    if asked.duplicates:
-        order = np.array([now.rows[i] for ids in copies for i in ids if i in now.rows], np.int64)
-    elif asked.attribute is not None:
-        order = np.argsort(-score, kind="stable")
-    return order[keep[order]]
+    rows = np.arange(len(labels)) if order is None else view.rows_of(order)
+    if asked.question is None:
+        keep &= _has_origin(view, asked.origin, slice(None))
+        return rows[keep[rows]]
+    question = now.vocabulary.question(asked.question)
+    number = now.questions.index(question)
+    keep &= _has_origin(view, asked.origin, slice(number, number + 1))
+    is_open = view.open[:, number]
+    given, guessed = (by_option(x, question) for x in (labels.attributes, view.guesses.labels))
+    chosen = np.where(is_open[:, None] & (given < 0), guessed, given) == 1
+    if asked.answer is not None:
+        check_choice(asked.answer, question.options, "answer")
+        keep &= chosen[:, question.options.index(asked.answer)]
+    if asked.grouped and question.only_for:
+        keep &= ~not_applicable(labels.attributes, now.vocabulary)[:, number]
+    rows = rows[keep[rows]]
+    if asked.grouped and order is None:
+        # Guesses come first, then by option, and the doubtful ones of a group lie together.
+        first = np.where(chosen.any(axis=1), chosen.argmax(axis=1), chosen.shape[1])[rows]
+        rows = rows[np.lexsort((-_sureness(view, question)[rows], first, ~is_open[rows]))]
+    return rows
 
 
-def _has_origin(
-    origin: str, given: np.ndarray, guessed: np.ndarray, reviewed: np.ndarray
-) -> np.ndarray:
-    if origin == "none":
-        return (given < 0).all(axis=1)
-    if origin == "model":
-        return ((given < 0) & (guessed >= 0)).any(axis=1)
-    return ((given >= 0) & (reviewed == (origin == "reviewed"))).any(axis=1)
+def _named(view: View, words: str) -> np.ndarray:
+    keep = np.ones(len(view.now.labels), bool)
+    for word in words.split():
+        found = (pc.match_substring(names, word, ignore_case=True) for names in view.now.names)
+        keep &= np.any([column.fill_null(False).to_numpy() for column in found], axis=0)
+    return keep
+
+
+def _has_origin(view: View, origin: Origin, questions: slice) -> np.ndarray:
+    match origin:
+        case "any":
+            return np.ones_like(view.skipped)
+        case "skipped":
+            return view.skipped
+        case "none":
+            return view.open[:, questions].all(axis=1)
+        case "model":
+            found = view.open & per_question(view.guesses.labels >= 0, view.now.vocabulary)
+        case "given":
+            found = view.answered & ~view.reviewed
+        case "unchecked":
+            found = ~view.reviewed & ~view.cannot_tell
+        case "reviewed":
+            found = view.reviewed
+        case "cannot_tell":
+            found = view.cannot_tell
+    return found[:, questions].any(axis=1)
+
+
+def _sureness(view: View, question: Question) -> np.ndarray:
+    scores = view.guesses.scores[:, question.columns]
+    sure = scores.max(axis=1) if question.kind == "one" else np.abs(scores - 0.5).min(axis=1)
+    return np.nan_to_num(sure)

@@ -1,5 +1,6 @@
 """The dataset as it now stands on disk, whoever changed it. Only changed shards are read again."""
 
+import hashlib
 import io
 import threading
 from collections.abc import Callable
@@ -19,6 +20,7 @@ from ..pages.pictures import encode, thumbnail
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT, FileRecord
+from ..schemas.questions import Question
 from ..schemas.vocabulary import Vocabulary
 
 Result = TypeVar("Result")
@@ -27,7 +29,10 @@ _BROWSER_FORMATS = ("JPEG", "PNG", "WEBP")
 
 @dataclass(frozen=True)
 class Snapshot:
-    """The `default` config at one commit. Row i lies in `shards[shard_of[i]]`."""
+    """The `default` config at one commit. Row i lies in `shards[shard_of[i]]`.
+
+    `names` has each row's id and file name, for searching.
+    """
 
     folder: Folder
     labels: Labels
@@ -35,10 +40,20 @@ class Snapshot:
     shards: list[FileRecord]
     shard_of: np.ndarray
     rows: dict[str, int]
+    names: list[pa.ChunkedArray]
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
         return self.folder.manifest.vocabulary_of(DEFAULT)
+
+    @cached_property
+    def questions(self) -> tuple[Question, ...]:
+        return self.vocabulary.questions
+
+    @cached_property
+    def digest(self) -> str:
+        """It changes whenever a question or an option does."""
+        return hashlib.sha256(repr(self.questions).encode()).hexdigest()[:16]
 
     def row_of(self, row_id: str) -> int:
         if row_id not in self.rows:
@@ -98,7 +113,8 @@ class LiveDataset:
         folder = Folder.open(self.root)
         config = folder.manifest.config(DEFAULT)
         shards = [file for files in config.splits.values() for file in files]
-        columns = ["id", "label", "attributes", "locations"]
+        named = [name for name in ("id", "file_name") if name in config.columns]
+        columns = [*named, "label", "attributes", "locations"]
         self._tables = {
             file.sha256: self._tables.get(file.sha256)
             or pa.concat_tables(folder.shard(file, columns))
@@ -107,9 +123,9 @@ class LiveDataset:
         split = np.repeat(np.array(list(config.rows), object), list(config.rows.values()))
         table = pa.concat_tables(self._tables[file.sha256] for file in shards)
         labels = Labels.from_table(table, config.attributes, split)
-        rows = {row_id: row for row, row_id in enumerate(labels.ids.tolist())}
+        rows = dict(zip(labels.ids.tolist(), range(len(labels)), strict=True))
         reviewed = np.zeros(labels.attributes.shape, bool)
         for row_id, found in folder.reviewed().items():
             reviewed[rows[row_id], found] = True
         shard_of = np.repeat(np.arange(len(shards)), [file.rows for file in shards])
-        return Snapshot(folder, labels, reviewed, shards, shard_of, rows)
+        return Snapshot(folder, labels, reviewed, shards, shard_of, rows, [table[n] for n in named])

@@ -8,20 +8,22 @@ from pydantic import Field, ValidationError
 from pydantic_core import to_json
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
-from starlette.types import ASGIApp
 
-from ..folder.edits.cells import Cell, Conflict
 from ..pages.templating import template
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.record import Record, explain
+from . import forms, queues
 from .browsing import Filter
-from .guard import Guard
+from .guard import TOKEN_NAMES
 from .session import Session
 
 Asked = TypeVar("Asked", bound=Record)
+#: The page's largest requests, for a grid of photos with long names, stay below a tenth of this.
+REQUEST_BYTES = 8 << 20
+_MOST_PHOTOS = 1000
 
 
 class Nothing(Record):
@@ -33,26 +35,37 @@ class Photo(Record):
     edge: int = Field(default=1600, ge=16, le=4096)
 
 
-class Change(Record):
-    """A cell's new value. `expected` is the value that the page showed."""
-
-    id: str
-    attribute: str
-    value: Literal[-1, 0, 1]
-    expected: Literal[-1, 0, 1]
-    points: list[tuple[float, float]] | None = None
+class Photos(Record):
+    ids: list[str] = Field(max_length=_MOST_PHOTOS)
 
 
-class Answer(Record):
-    cells: list[Change] = Field(min_length=1)
+class Sync(Record):
+    tab: forms.Name
+    requests: list[forms.Request] = Field(default=[], max_length=100)
+    showing: list[str] = Field(default=[], max_length=_MOST_PHOTOS)
 
 
-class Undo(Record):
-    entry: str
+class Queue(Record):
+    tab: forms.Name
+    kind: queues.Kind | None = None
+    passed: list[str] = Field(default=[], max_length=_MOST_PHOTOS)
+    holding: str | None = None
 
 
-def application(session: Session, token: str) -> ASGIApp:
-    """The server of one session."""
+class Start(Record):
+    job: Literal["fit", "audit"]
+
+
+class Target(Record):
+    target: float = Field(gt=0, lt=1)
+
+
+class SampleSize(Record):
+    size: int = Field(ge=1, le=100_000)
+
+
+def application(session: Session) -> Starlette:
+    """The server of one session, without its guard."""
     page = template(__package__, "review.html")
 
     def home(_: Nothing) -> Response:
@@ -69,49 +82,63 @@ def application(session: Session, token: str) -> ASGIApp:
         content, kind = session.dataset.photo(asked.id, asked.edge)
         return Response(content, media_type=kind, headers={"cache-control": "private, max-age=600"})
 
-    def answer(asked: Answer) -> object:
-        return {"entry": session.answer([Cell(**dict(change)) for change in asked.cells])}
-
-    routes = [
-        _route("GET", "/", Nothing, home),
-        _route("GET", "/photo", Photo, photo),
-        _route("GET", "/api/status", Nothing, lambda _: session.status()),
-        _route("GET", "/api/queue", Nothing, lambda _: session.queue()),
-        _route("GET", "/api/row", Photo, lambda asked: session.row(asked.id)),
-        _route("GET", "/api/suspects", Nothing, lambda _: session.suspects()),
-        _route("GET", "/api/browse", Filter, session.browse),
-        _route("POST", "/api/answer", Answer, answer),
-        _route("POST", "/api/undo", Undo, lambda asked: session.undo(asked.entry)),
-        _route("POST", "/api/skip", Photo, lambda asked: session.skip(asked.id)),
-        _route("POST", "/api/retrain", Nothing, lambda _: session.training.start()),
-        _route("POST", "/api/audit", Nothing, lambda _: session.auditing.start()),
-    ]
-    return Guard(Starlette(routes=routes), token)
+    return Starlette(
+        routes=[
+            _route("/", Nothing, home),
+            _route("/photo", Photo, photo),
+            _route("/api/sync", Sync, lambda asked: session.sync(**dict(asked))),
+            _route("/api/photos", Photos, lambda a: {"photos": session.view().photos(a.ids)}),
+            _route("/api/queue", Queue, lambda asked: session.queue(**dict(asked))),
+            _route("/api/list", Filter, session.listing),
+            _route("/api/suspects", Nothing, lambda _: session.suspects()),
+            _route("/api/start", Start, lambda asked: session.jobs[asked.job].start()),
+            _route("/api/target", Target, lambda asked: session.set_target(asked.target)),
+            _route("/api/sample", SampleSize, lambda asked: session.grow_sample(asked.size)),
+        ]
+    )
 
 
-def _route(method: str, path: str, form: type[Asked], respond: Callable[[Asked], object]) -> Route:
-    """Read a request as `form`, answer it on a thread, and turn mistakes into messages."""
+def _route(path: str, form: type[Asked], respond: Callable[[Asked], object]) -> Route:
+    """Read a request as `form`, answer it on a thread, and turn mistakes into messages.
+
+    The page drops a request that gets 400 or 413, and keeps any other to send it again.
+    """
+    posted = path.startswith("/api/")
 
     async def endpoint(request: Request) -> Response:
+        query = {k: v for k, v in request.query_params.items() if k not in TOKEN_NAMES}
         try:
-            if request.method == "POST":
-                asked = form.model_validate_json(await request.body())
-            else:
-                query = {k: v for k, v in request.query_params.items() if k != "token"}
-                asked = form.model_validate(query)
+            if (body := await _body(request)) is None:
+                return _error(f"A request may have at most {REQUEST_BYTES >> 20} MB.", 413)
+            asked = form.model_validate_json(body) if posted else form.model_validate(query)
         except ValidationError as error:
-            return JSONResponse({"error": explain(error)}, 400)
+            return _error(explain(error), 400)
+        except ClientDisconnect:
+            return _error("The request was cut off.", 408)
         try:
             result = await run_in_threadpool(respond, asked)
-        except Conflict as error:
-            return JSONResponse({"error": str(error)}, 409)
         except DatasetFactoryError as error:
-            return JSONResponse({"error": str(error)}, 400)
+            return _error(str(error), 409)
         except OSError as error:
-            return JSONResponse({"error": f"The dataset can't be reached: {error.strerror}."}, 500)
+            return _error(f"The dataset can't be reached: {error.strerror}.", 500)
         if isinstance(result, Response):
             return result
-        content = to_json(result, inf_nan_mode="null")
+        content = to_json(result or {}, inf_nan_mode="null")
         return Response(content, 200, {"cache-control": "no-store"}, "application/json")
 
-    return Route(path, endpoint, methods=[method])
+    return Route(path, endpoint, methods=["POST" if posted else "GET"])
+
+
+async def _body(request: Request) -> bytes | None:
+    """None if it is too long. No more of it is then read."""
+    if int(request.headers.get("content-length", 0)) > REQUEST_BYTES:
+        return None
+    body = bytearray()
+    async for chunk in request.stream():
+        if len(body := body + chunk) > REQUEST_BYTES:
+            return None
+    return bytes(body)
+
+
+def _error(message: str, status: int) -> Response:
+    return JSONResponse({"error": message}, status)

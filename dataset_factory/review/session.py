@@ -1,201 +1,234 @@
-"""One run of the review page: what it shows next, and what becomes of its answers."""
+"""One run of the review page: what it is told, and the work that goes on behind it."""
 
+import hashlib
+import threading
 from collections.abc import Mapping, Sequence
-from functools import cached_property
-from pathlib import Path
-from typing import Any, NamedTuple
+from contextlib import closing, suppress
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from ..editing import edit
-from ..exports.label_studio import controls
-from ..folder.edits.cells import Cell, set_cells
-from ..schemas.errors import check_seed
-from ..schemas.guesses import Guesses
+from ..annotators.registry import DEFAULT_METHOD
+from ..folder import FolderLike
+from ..folder.review_record import RECORD, ReviewRecord
+from ..parallel.processes import Resident
+from ..schemas.accuracy import Accuracy
+from ..schemas.answers import BETWEEN, MAYBE, describe_conditions
+from ..schemas.errors import DatasetFactoryError, check_seed
 from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT
-from . import curve
+from ..schemas.questions import NONE_OF_THESE, NOT_APPLICABLE, conditional_questions
+from . import actions, queues
 from .background import Background
-from .browsing import PAGE, Filter, matching_rows
+from .browsing import Filter, matching_rows
 from .dataset import LiveDataset, Snapshot
-from .learner import Learner, Model
+from .forms import Request
+from .learner import Learner, Model, Standing
 from .suspects import open_suspects
+from .view import View
 
-QUEUE = 8
-#: Every so many photos is a random one, for the curve.
-RANDOM_EVERY = 4
-RETRAIN_EVERY = 10
+#: The model is fitted again once the answers of so many photos have changed.
+REFIT_AFTER = 10
 
 
 class Session:
-    """`models` holds the options of `suggest` that choose the backbone and the text model."""
+    """`models` holds the options of `annotate` that choose the backbone and the text model."""
 
-    def __init__(self, path: str | Path, models: Mapping[str, Any], seed: int) -> None:
+    def __init__(self, path: FolderLike, models: Mapping[str, Any], seed: int) -> None:
         check_seed(seed)
-        self.dataset = LiveDataset(path)
-        self._models, self._seed = models, seed
-        self._learner = Learner(self.dataset, models, seed)
-        self._skipped: set[str] = set()
-        self._answers = 0
-        self._last: _View | None = None
-        self.training = Background(self._learner.fit)
-        self.auditing = Background(self._audit)
-        self._copies = Background(self._find_copies)
+        self.dataset, self.target, self._seed = LiveDataset(path), 0.95, seed
+        self._worker = partial(Resident, partial(Learner, self.dataset.root, models, seed))
+        self._workers = {"fit": self._worker(), "search": self._worker()}
+        self._model, self._leases, self._lock = Model(), queues.Leases(), threading.Lock()
+        self._view: View | None = None
+        self._record_stamp: object = None
+        self._fitted: Snapshot | None = None
+        self._measured: View | None = None
+        self._query: tuple[str | None, str | None] = (None, None)
+        self.jobs: dict[str, Background[Any]] = {
+            "fit": Background(self._fit),
+            "measure": Background(lambda: self._workers["fit"].call("measure", self.target)),
+            "search": Background(self._search),
+            "audit": Background(partial(self._once, "audit")),
+            "copies": Background(partial(self._once, "copies")),
+        }
+        self.view()  # a damaged record is refused before the page opens
+
+    def close(self) -> None:
+        for worker in list(self._workers.values()):
+            worker.close()
+
+    def view(self) -> View:
+        """The latest state, whoever changed it."""
+        with self._lock:
+            stamp, now, last = self._stamp_of_record(), self.dataset.now(), self._view
+            if last and last.now is now and stamp == self._record_stamp:
+                if last.predicted is self._model.predicted:
+                    return last
+                record = last.record
+            else:
+                record = ReviewRecord.read(now.folder)
+            self._view, self._record_stamp = View(now, record, self._model.predicted, last), stamp
+            return self._view
 
     def description(self) -> dict[str, Any]:
-        """What doesn't change as photos are labelled. The first visit starts the training."""
-        self.training.start_once()
+        """What doesn't change as photos are labelled."""
         now = self.dataset.now()
-        manifest = now.folder.manifest
+        manifest, questions = now.folder.manifest, now.questions
+        ordered = [q for q in questions if not q.only_for] + conditional_questions(questions)
+        words = ("NOT_APPLICABLE", "NONE_OF_THESE", "BETWEEN", "MAYBE")
         return {
             "title": manifest.source.title,
-            "attributes": now.labels.names,
-            "questions": [question._asdict() for question in controls(now.vocabulary)],
+            "dataset": hashlib.sha256(bytes(self.dataset.root.resolve())).hexdigest()[:16],
+            "vocabulary": now.digest,
+            "questions": [
+                {**vars(q), "condition": describe_conditions(q.only_for)} for q in questions
+            ],
+            "order": [questions.index(question) for question in ordered],
+            "words": dict(zip(words, (NOT_APPLICABLE, NONE_OF_THESE, BETWEEN, MAYBE), strict=True)),
             "classes": manifest.class_names if manifest.source.classified else (),
             "splits": list(manifest.config(DEFAULT).splits),
+            "runs": {name: job.runs for name, job in self.jobs.items()},
         }
 
-    def status(self) -> dict[str, Any]:
-        view = self._view()
-        return {
-            "attributes": view.now.labels.names,
-            "labelled": view.labelled_count,
-            "train": int(view.train.sum()),
-            "sample": len(view.sample),
-            "smallest_sample": curve.SMALLEST_SAMPLE,
-            "curve": [point._asdict() for point in view.points],
-            "training": self.training.status(),
-            "auditing": self.auditing.status(),
-            "copies": self._copies.status(),
-        }
+    def sync(self, tab: str, requests: Sequence[Request], showing: Sequence[str]) -> dict[str, Any]:
+        """Store a tab's actions, and tell it how things stand after them."""
+        problems = actions.carry_out(self.dataset, requests) if requests else {}
+        self._leases.renew(tab)
+        view = self.view()
+        self._keep_up(view)
+        ids = [*showing, *(p.id for r in requests if r.kind == "answer" for p in r.photos)]
+        return {"problems": problems, "photos": view.photos(ids), "status": self._status(view, tab)}
 
-    def queue(self) -> list[dict[str, Any]]:
-        """The next photos to label: suggested ones, with random ones among them."""
-        view = self._view()
-        now, skipped = view.now, list(view.skipped)
-        incomplete = (
-            view.train & (now.labels.attributes < 0).any(axis=1) & ~now.reviewed.any(axis=1)
-        )
-        waiting = (view.train & ~view.labelled) | incomplete
-        waiting[skipped] = False
-        suggested = [now.rows[i] for i in view.model.suggested if i in now.rows]
-        random = [row for row in view.order if not view.labelled[row]]
-        others = [*view.order, *np.flatnonzero(waiting)[:QUEUE]]
-        rows = []
-        for turn in range(QUEUE):
-            first = random if (view.labelled_count + turn) % RANDOM_EVERY == 0 else suggested
-            row = next((r for r in (*first, *suggested, *random, *others) if waiting[r]), None)
-            if row is not None:
-                waiting[row] = False
-                rows.append(row)
-        return [view.record(row) for row in rows]
+    def queue(
+        self, tab: str, kind: queues.Kind | None, passed: Sequence[str], holding: str | None
+    ) -> dict[str, Any]:
+        """The next photos to label. Without a `kind`, from the queue that helps most now."""
+        view, standing = self.view(), self._standing
+        doubtful = standing.doubtful if standing else {}
+        waiting = partial(queues.waiting, view, suggested=self._model.suggested, doubtful=doubtful)
+        if kind is None:
+            checking = standing and standing.accuracy.next == "check"
+            kind = "sample" if len(waiting("sample")) else "check" if checking else "teach"
+        ids = self._leases.take(tab, view.now.labels.ids[waiting(kind)], set(passed), holding)
+        asks = doubtful if kind == "check" else {}
+        return {"kind": kind, "photos": [p | {"asks": asks.get(p["id"])} for p in view.photos(ids)]}
 
-    def row(self, row_id: str) -> dict[str, Any]:
-        view = self._view()
-        return view.record(view.now.row_of(row_id))
-
-    def browse(self, asked: Filter) -> dict[str, Any]:
+    def listing(self, asked: Filter) -> dict[str, Any]:
+        """The ids of all photos that pass. `waiting` says why there are none yet."""
+        order: Sequence[str] | None = None
+        copies: dict[str, int] = {}
+        if asked.phrase or asked.like:
+            query, job = (asked.phrase, asked.like), self.jobs["search"]
+            if job.result is None or job.result[0] != query:
+                return self._await(job, "Searching…", query)
+            order = job.result[1]
         if asked.duplicates:
-            self._copies.start_once()
-        searching = asked.duplicates and not self._copies.runs
-        view, copies = self._view(), self._copies.result or []
-        rows = matching_rows(view.now, view.guesses, asked, copies)
-        group = {row_id: number for number, ids in enumerate(copies, 1) for row_id in ids}
-        shown = [view.record(row) for row in rows[asked.page * PAGE :][:PAGE]]
+            if (groups := self.jobs["copies"].result) is None:
+                return self._await(self.jobs["copies"], "Looking for duplicates…", self._query)
+            copies = {row_id: number for number, ids in enumerate(groups, 1) for row_id in ids}
+            order = list(copies) if order is None else [i for i in order if i in copies]
+        view = self.view()
+        ids = view.now.labels.ids[matching_rows(view, asked, order)].tolist()
+        return {"ids": ids, "copies": copies, "waiting": None}
+
+    def suspects(self) -> dict[str, Any]:
+        """The first visit starts an audit, if there has been none."""
+        view = self.view()
+        if (found := open_suspects(view)) is None:
+            self.jobs["audit"].start_once()
         return {
-            "total": len(rows),
-            "searching": searching,
-            "pages": -(-len(rows) // PAGE),
-            "rows": [{**record, "copy": group.get(record["id"])} for record in shown],
+            "audited": found is not None,
+            "suspects": [suspect._asdict() for suspect in found or ()],
+            "photos": view.photos([suspect.id for suspect in found or ()]),
         }
 
-    def suspects(self) -> list[dict[str, Any]] | None:
-        """Those that still await an answer, or None if the labels have not been audited."""
-        view = self._view()
-        found = open_suspects(view.now)
-        return found and [{**s, "row": view.record(view.now.rows[s["id"]])} for s in found]
+    def set_target(self, target: float) -> None:
+        self.target, self._measured = target, None
 
-    def answer(self, cells: Sequence[Cell]) -> str | None:
-        """Commit an answer as reviewed, and give its entry in the history."""
-        with edit(self.dataset.root) as editor:
-            entry = set_cells(editor, cells, reviewed=True)
-        self._answers += 1
-        if self._answers % RETRAIN_EVERY == 0:
-            self.training.start()
-        return entry.id if entry else None
+    def grow_sample(self, size: int) -> None:
+        from ..operations.checking.sampling import draw
 
-    def undo(self, entry: str) -> None:
-        from ..operations.undo import undo
+        draw(self.dataset.root, size, self._model.predicted, self._seed)
 
-        undo(self.dataset.root, entry=entry)
+    @property
+    def _standing(self) -> Standing | None:
+        return self.jobs["measure"].result
 
-    def skip(self, row_id: str) -> None:
-        """Offer this photo no more until the server starts again."""
-        self._skipped = self._skipped | {row_id}
-
-    def _view(self) -> "_View":
-        state = _State(self.dataset.now(), self._learner.model, self._skipped)
-        view = self._last
-        if view is None or any(a is not b for a, b in zip(view.state, state, strict=True)):
-            view = self._last = _View(state, self._learner)
-        return view
-
-    def _audit(self) -> None:
-        from ..operations.audit import audit
-
-        self.dataset.consistent(lambda _: audit(self.dataset.root, **self._models, seed=self._seed))
-
-    def _find_copies(self) -> Sequence[Sequence[str]]:
-        from ..operations.duplicates import duplicates
-
-        return self.dataset.consistent(lambda _: duplicates(self.dataset.root).groups)
-
-
-class _State(NamedTuple):
-    now: Snapshot
-    model: Model
-    skipped: set[str]
-
-
-class _View:
-    """What follows from one commit and one model, each part worked out when first needed."""
-
-    def __init__(self, state: _State, learner: Learner) -> None:
-        self.state, self._learner = state, learner
-        self.now, self.model = state.now, state.model
-        self.skipped = {self.now.rows[i] for i in state.skipped if i in self.now.rows}
-        self.train = self.now.labels.split == "train"
-        self.labelled = curve.labelled_rows(self.now.labels.attributes)
-        self.labelled_count = int((self.labelled & self.train).sum())
-
-    @cached_property
-    def guesses(self) -> Guesses:
-        return Guesses.of(self.model.predicted, self.now.labels)
-
-    @cached_property
-    def order(self) -> list[int]:
-        return [self.now.rows[i] for i in self._learner.random_order(self.now.labels)]
-
-    @cached_property
-    def sample(self) -> Labels:
-        rows = curve.random_sample(self.order, self.labelled, self.skipped)
-        return self.now.labels.take(np.array(rows, np.int64))
-
-    @cached_property
-    def points(self) -> list[curve.Point]:
-        return self._learner.curve.points(self.sample)
-
-    def record(self, row: int) -> dict[str, Any]:
-        """A row as the page gets it. Lists have an entry for each attribute."""
-        labels = self.now.labels
-        located = labels.locations.take(np.array([row]))
+    def _status(self, view: View, tab: str) -> dict[str, Any]:
+        choices = actions.choices(view.record, view.now, tab)._asdict()
+        found = self._standing.accuracy if self._standing else None
         return {
-            "id": labels.ids[row],
-            "label": int(labels.label[row]),
-            "split": labels.split[row],
-            "given": labels.attributes[row].tolist(),
-            "reviewed": np.flatnonzero(self.now.reviewed[row]).tolist(),
-            "guess": self.guesses.labels[row].tolist(),
-            "scores": self.guesses.scores[row].astype(float).round(5).tolist(),
-            "points": list(zip(located.attribute.tolist(), located.xy.tolist(), strict=True)),
+            **{k: a and a.model_dump(include={"id", "name", "place"}) for k, a in choices.items()},
+            "vocabulary": view.now.digest,
+            "photos": len(view.now.labels),
+            "answered": int(view.answered.any(axis=1).sum()),
+            "sample": len(view.sample),
+            "sample_left": len(queues.waiting(view, "sample", (), {})),
+            "target": self.target,
+            "standing": found and _told(found),
+            "jobs": {name: job.status() for name, job in self.jobs.items()},
         }
+
+    def _keep_up(self, view: View) -> None:
+        """Fit and measure again, if enough has changed."""
+        if self._measured is view:
+            return
+        if self._fitted is None or _changed_photos(self._fitted, view.now) >= REFIT_AFTER:
+            self._fitted = view.now
+            self.jobs["fit"].start()
+        self._measured = view
+        self.jobs["measure"].start()
+
+    def _fit(self) -> None:
+        if self._model.predicted is None:  # these serve until the first fit is done
+            self._model = Model(self.dataset.consistent(_stored_guesses))
+        self._model = self._workers["fit"].call("fit")
+
+    def _search(self) -> tuple[object, list[str]]:
+        query = self._query
+        return query, self._workers["search"].call("search", *query)
+
+    def _once(self, method: str) -> Any:
+        with closing(self._worker()) as self._workers[method]:
+            return self._workers[method].call(method)
+
+    def _await(self, job: Background[Any], text: str, query: Any) -> dict[str, Any]:
+        """Start the work that a listing needs, or give the error that it has just ended with."""
+        if query == self._query and not job.running and (error := job.error):
+            job.error = None
+            raise DatasetFactoryError(error)
+        if query != self._query or not job.running:
+            self._query = query
+            job.start()
+        return {"ids": [], "copies": {}, "waiting": text}
+
+    def _stamp_of_record(self) -> object:
+        with suppress(FileNotFoundError):
+            found = (self.dataset.root / RECORD).stat()
+            return found.st_ino, found.st_mtime_ns, found.st_size
+        return None
+
+
+def _told(found: Accuracy) -> dict[str, Any]:
+    header, rows = found.table()
+    return {
+        **found.model_dump(include={"next", "answers_left"}),
+        "sentence": found.sentence,
+        "dataset": found.dataset.accuracy and f"{found.dataset.percent} ({found.dataset.interval})",
+        "header": header,
+        "rows": rows,
+    }
+
+
+def _changed_photos(old: Snapshot, new: Snapshot) -> float:
+    if old.digest != new.digest or len(old.labels) != len(new.labels):
+        return np.inf
+    return (old.labels.attributes != new.labels.attributes).any(axis=1).sum()
+
+
+def _stored_guesses(now: Snapshot) -> Labels | None:
+    """The default annotator's config, if there is one."""
+    config = now.folder.manifest.configs.get(DEFAULT_METHOD)
+    return now.folder.labels(DEFAULT_METHOD) if config and "scores" in config.columns else None

@@ -1,38 +1,81 @@
-"""The audit's suspects, and the labels that accepting one would set."""
+"""The audit's suspects, as one for each doubtful answer, with the answer to put in its place."""
 
-from typing import Any
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from ..pages import results
-from ..pages.config_view import suggestion
+from ..schemas.answers import KEEP, to_answers, updated
 from ..schemas.manifest import DEFAULT
-from .dataset import Snapshot
+from ..schemas.questions import Question
+from .view import View
 
-#: Below this, over a hundred labels would be checked for each wrong one.
+#: Below this, over a hundred answers would be checked for each wrong one.
 LEAST_PROBABILITY = 0.01
+Points = list[list[float]]
 
 
-def open_suspects(now: Snapshot) -> list[dict[str, Any]] | None:
-    """The suspects whose labels nobody has changed or reviewed since. None before any audit."""
-    audit = results.result(now.folder.manifest.config(DEFAULT), "audit")
-    if not audit:
+class Suspect(NamedTuple):
+    """The answer `kept` is wrong with this `probability`.
+
+    `changed` is the likeliest other answer, and `advised` says whether it is more likely right
+    than wrong. `marks` are where the doubted labels sit, and `points` where the new ones would.
+    """
+
+    id: str
+    question: str
+    kept: str
+    changed: str | None
+    advised: bool
+    probability: float
+    marks: Points
+    points: dict[str, Points]
+
+
+def open_suspects(view: View) -> list[Suspect] | None:
+    """Those that nobody has changed, reviewed or skipped since. None before any audit."""
+    now = view.now
+    if not (audit := results.result(now.folder.manifest.config(DEFAULT), "audit")):
         return None
-    columns = {name: column for column, name in enumerate(now.labels.names)}
-    grouped = {column for group in now.vocabulary.one_of_columns for column in group}
-    found = []
-    for suspect in audit.get("suspects", ()):
-        row, column = now.rows.get(suspect["id"]), columns.get(suspect["attribute"])
-        if row is None or column is None or suspect["probability"] < LEAST_PROBABILITY:
+    places = {
+        name: (number, column)
+        for number, question in enumerate(now.questions)
+        for name, column in zip(question.attributes, question.columns, strict=True)
+    }
+    doubted = defaultdict(list)
+    for entry in audit.get("suspects", ()):
+        if (row := now.rows.get(entry["id"])) is None or entry["attribute"] not in places:
             continue
-        if column in grouped and suspect["given"] == 0:  # the group's 1 is a suspect too
-            continue
-        if now.labels.attributes[row, column] == suspect["given"] and not now.reviewed[row, column]:
-            found.append(
-                {
-                    "id": suspect["id"],
-                    "column": column,
-                    "instead": columns.get(suspect.get("instead")),
-                    "probability": suspect["probability"],
-                    "suggestion": suggestion(suspect),
-                }
-            )
-    return found
+        number, column = places[entry["attribute"]]
+        unchanged = now.labels.attributes[row, column] == entry["given"]
+        waiting = not (view.reviewed[row, number] or view.skipped[row])
+        if unchanged and waiting and entry["probability"] >= LEAST_PROBABILITY:
+            doubted[row, number].append(entry)
+    found = (_suspect(view, row, now.questions[at], own) for (row, at), own in doubted.items())
+    return [suspect for suspect in found if suspect]
+
+
+def _suspect(
+    view: View, row: int, question: Question, entries: Sequence[Mapping[str, Any]]
+) -> Suspect | None:
+    """One mistake is often listed twice, as one option present and another absent."""
+    labels, vocabulary = view.now.labels.take(np.array([row])), view.now.vocabulary
+    if question.kind == "one" and not (entries := [e for e in entries if e["given"] == 1]):
+        return None
+    advised = [entry for entry in entries if entry["suggested"] != entry["given"]]
+    said, marks, points = np.full_like(labels.attributes, KEEP), [], {}
+    for entry in advised or entries[:1]:
+        column = labels.names.index(entry["attribute"])
+        said[0, column] = 1 - entry["given"]
+        marks += (located := labels.locations.xy[labels.locations.attribute == column].tolist())
+        if (instead := entry.get("instead")) in question.attributes:
+            said[0, labels.names.index(instead)] = 1
+            if labels.attributes[0, labels.names.index(instead)] != 1:
+                points[instead] = located
+    both = np.r_[labels.attributes, updated(labels.attributes, said, vocabulary)]
+    kept, changed = to_answers(both, vocabulary)[:, view.now.questions.index(question)]
+    probability = max(entry["probability"] for entry in entries)
+    advises = bool(advised) and changed is not None
+    return Suspect(labels.ids[0], question.name, kept, changed, advises, probability, marks, points)

@@ -1,38 +1,40 @@
 import json
+import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import psutil
 import pytest
 
 import dataset_factory as df
-from dataset_factory.folder import features
+from dataset_factory.review.routes import REQUEST_BYTES
 from support.browser import until
-from support.reviewing import (
-    LABELLED,
-    MARKUP,
-    NAMES,
-    ROWS,
-    TESTED,
-    answer,
-    ask,
-    labels_of,
-    request,
-    truth,
-)
+from support.review_page import Served
+from support.review_shapes import GIVEN, PHOTOS, guess, name_of, stored
+from support.reviewing import LABELLED, MODELS, ROWS, TESTED, answer, ask, request, send
+
+PHOTO = name_of(30)
+SYNC = {"tab": "tab", "requests": [answer(PHOTO, colour="red")]}
 
 
-def test_requests_without_the_token_or_from_elsewhere_are_refused(link, discs):
-    before = (discs / "manifest.json").read_bytes()
-    calls = [
-        ("/", None),
-        ("/photo", None),
-        ("/api/queue", None),
-        ("/api/answer", answer("30", [1])),
-    ]
-    for path, body in calls:
+@pytest.fixture
+def link(shapes):
+    yield (served := Served(shapes)).url
+    served.stop()
+
+
+def page_headers(link):
+    with closing(HTTPConnection(urlsplit(link).netloc)) as connection:
+        connection.request("GET", f"/?{urlsplit(link).query}")
+        return connection.getresponse().headers
+
+
+def test_requests_without_the_token_or_from_elsewhere_are_refused(link, shapes):
+    for path, body in [("/", None), ("/photo", None), ("/api/list", {}), ("/api/sync", SYNC)]:
         for wrong in (
             {"token": None},
             {"token": "é" * 32},
@@ -43,119 +45,115 @@ def test_requests_without_the_token_or_from_elsewhere_are_refused(link, discs):
             {"headers": {"Host": "localhost.example.invalid"}},
         ):
             assert request(link, path, body, **wrong)[0] == 403, (path, wrong)
-    assert (discs / "manifest.json").read_bytes() == before
+    assert not stored(shapes)[PHOTO]
+    tunnelled = {"Host": "localhost:9", "Origin": "http://localhost:9"}
+    assert request(link, "/api/sync", SYNC, tunnelled)[0] == 200
 
 
-def test_a_tunnel_may_have_another_port(link):
-    headers = {"Host": "localhost:9", "Origin": "http://localhost:9"}
-    assert request(link, "/api/answer", answer("30", truth(30)), headers)[0] == 200
+def test_a_proxy_and_a_frame_are_let_in_only_on_request_and_with_the_token(shapes):
+    with df.review(shapes, wait=False) as plain:
+        assert page_headers(plain.url)["x-frame-options"] == "DENY"
+        assert "<iframe" not in plain._repr_html_()
+    proxy = "https://hub.example.invalid/user/me/proxy/{port}/"
+    with df.review(shapes, proxy=proxy, frame=True, wait=False) as server:
+        start, token = server.url.split("?key=")
+        assert start == proxy.format(port=server.port) and "<iframe" in server._repr_html_()
+        link = f"http://127.0.0.1:{server.port}/?token={token}"
+        assert "x-frame-options" not in page_headers(link)
+        hub = {"Host": "hub.example.invalid", "Origin": "https://hub.example.invalid"}
+        assert request(link, "/api/list", {}, hub, token="jupyter's own", key=token)[0] == 200
+        assert request(link, "/api/list", {}, hub, token=None)[0] == 403
+        assert request(link, "/api/list", {}, hub | {"Origin": "https://other.invalid"})[0] == 403
+    with pytest.raises(df.DatasetFactoryError, match="`proxy` must be the page's address"):
+        df.review(shapes, proxy="hub.example.invalid")
 
 
-def test_only_the_datasets_photos_are_served(link, discs):
-    (discs.parent / "secret.png").write_bytes(b"secret")
+@pytest.mark.parametrize("chunked", [False, True])
+def test_an_oversized_request_is_refused_before_it_ends(link, chunked):
+    parts, size = urlsplit(link), REQUEST_BYTES + 1
+    framing = "Transfer-Encoding: chunked" if chunked else f"Content-Length: {size}"
+    head = f"POST /api/sync?{parts.query} HTTP/1.1\r\nHost: {parts.netloc}\r\n{framing}\r\n\r\n"
+    with socket.create_connection((parts.hostname, parts.port), timeout=60) as connection:
+        connection.sendall(head.encode() + (b"%x\r\n" % size + b" " * size if chunked else b""))
+        assert connection.recv(100).startswith(b"HTTP/1.1 413")
+
+
+def test_only_the_datasets_photos_are_served(link, shapes):
+    (shapes.parent / "secret.png").write_bytes(b"secret")
     for path in ("/manifest.json", "/../secret.png", "/%2e%2e/secret.png", "/photo/../README.md"):
         assert request(link, path)[0] == 404
-    for name in ("../secret.png", str(discs.parent / "secret.png"), "manifest.json"):
-        status, content = request(link, "/photo", id=name)
-        assert status == 400 and "has no photo" in content["error"]
-    assert request(link, "/photo", id="30")[1].startswith(b"\x89PNG")
+    for name in ("../secret.png", str(shapes.parent / "secret.png"), "manifest.json"):
+        assert "has no photo" in request(link, "/photo", id=name)[1]["error"]
+    assert request(link, "/photo", id=PHOTO)[1].startswith(b"\x89PNG")
 
 
-def test_bad_answers_are_named_and_change_nothing(link, discs):
-    for body, cause in (
-        (answer("30", [1, 1]), "colour::red"),
-        (answer("30", [2]), "value"),
-        (answer("nobody", [1]), "nobody"),
-        ({"cells": []}, "cells"),
-    ):
-        status, content = request(link, "/api/answer", body)
-        assert status == 400 and cause in content["error"]
-    assert not df.Folder.open(discs).manifest.history
-
-
-def test_two_tabs_and_a_command_overwrite_nothing(link, discs):
-    def send(row_id, colour):
-        values = [int(colour == column) for column in range(3)]
-        return request(link, "/api/answer", answer(row_id, values))[0]
-
+def test_two_tabs_and_a_command_overwrite_nothing(link, shapes):
+    photos, colours = map(name_of, (30, 30, 31, 32)), ("red", "green", "green", "blue")
     with ThreadPoolExecutor(4) as pool:
-        removing = pool.submit(df.remove, discs, ["50"])
-        statuses = list(pool.map(send, ["30", "30", "31", "32"], [0, 1, 1, 2]))
+        removing = pool.submit(df.remove, shapes, [name_of(50)])
+        refused = list(pool.map(lambda p, c: send(link, answer(p, colour=c)), photos, colours))
         removing.result()
-    assert sorted(statuses) == [200, 200, 200, 409]
-    assert labels_of(discs, "30")[statuses.index(200)] == 1
-    assert [labels_of(discs, row_id)[:3] for row_id in ("31", "32")] == [[0, 1, 0], [0, 0, 1]]
-    assert ask(link, "browse")["total"] == ROWS - 1
-    df.validate(discs)
+    assert sorted(map(bool, refused)) == [False, False, False, True]
+    found = [stored(shapes)[name_of(number)]["colour"] for number in (30, 31, 32)]
+    assert found == [colours[refused.index({})], "green", "blue"]
+    assert len(ask(link, "list")["ids"]) == PHOTOS - 1
+    df.validate(shapes)
 
 
-def test_undo_never_takes_back_someone_elses_edit(link, discs):
-    entry = ask(link, "answer", answer("30", truth(30)))["entry"]
-    df.remove(discs, ["50"])
-    assert request(link, "/api/undo", {"entry": entry})[0] == 400
-    df.undo(discs)
-    ask(link, "undo", {"entry": entry})
-    assert labels_of(discs, "30") == [-1] * 4 and not df.Folder.open(discs).reviewed()
+def test_filters_give_the_photos_that_match(link):
+    def numbers(**query):
+        return [int(photo[1:4]) for photo in ask(link, "list", **query)["ids"]]
+
+    send(link, answer(name_of(30), colour="blue"))
+    send(link, answer(name_of(31), colour=""))
+    send(link, answer(name_of(32), skip=True))
+    assert numbers(question="colour", answer="red", origin="given") == [0, 3]
+    assert [numbers(origin=o) for o in ("reviewed", "cannot_tell", "skipped")] == [[30], [31], [32]]
+    assert set(numbers(origin="none")) == set(range(GIVEN, PHOTOS)) - {30, 31}
+    assert set(numbers(question="colour", answer="blue")) == {*range(2, PHOTOS, 3), 30}
+    grouped = numbers(question="number", origin="unchecked", grouped=True)
+    assert grouped == [*sorted(range(GIVEN, PHOTOS), key=lambda n: n % 12), *range(GIVEN)]
+    assert not {0, 2, 4} & set(numbers(question="width", grouped=True))
+    assert "colour" in request(link, "/api/list", {"question": "color"})[1]["error"]
 
 
-def test_answers_given_while_the_photos_are_read_dont_stop_the_first_model(link, monkeypatch):
-    images, passes = features.dataset_images, []
+def test_the_model_is_fitted_again_after_ten_photos(link):
+    def fits():
+        return ask(link, "sync", tab="tab")["status"]["jobs"]["fit"]
 
-    def interrupted(*arguments):
-        passes.append(row_id := str(30 + len(passes)))
-        ask(link, "answer", answer(row_id, truth(row_id)))
-        return images(*arguments)
-
-    monkeypatch.setattr(features, "dataset_images", interrupted)
-    ask(link, "retrain", {})
-    until(lambda: ask(link, "status")["training"]["runs"])
-    assert ask(link, "status")["training"]["error"] is None and len(passes) == 1
-    assert ask(link, "row", id="40")["guess"][:3] == truth(40)[:3]
+    for photo in map(name_of, range(30, 40)):
+        assert fits() == {"running": False, "runs": 1, "error": None}
+        send(link, answer(photo, **guess(photo)))
+    until(lambda: fits()["runs"] == 2)
 
 
-def test_filters_give_the_rows_that_match(link):
-    def ids(**query):
-        return {int(row["id"]) for row in ask(link, "browse", **query)["rows"]}
-
-    ask(link, "answer", answer("30", truth(30)))
-    assert "no scores yet" in request(link, "/api/browse", low=0.5)[1]["error"]
-    assert ids(label=1, split="test_seen") == set(range(ROWS - TESTED + 1, ROWS, 2))
-    assert ids(attribute=NAMES[0], origin="given") == set(range(3, LABELLED, 3))
-    assert ids(origin="reviewed") == {30}
-    assert ids(origin="none") == set(range(LABELLED, ROWS)) - {30}
-    ask(link, "retrain", {})
-    until(lambda: ask(link, "status")["training"]["runs"])
-    assert ids(attribute=NAMES[2], origin="model") == set(range(LABELLED + 2, ROWS, 3))
-    scores = [
-        row["scores"][3] for row in ask(link, "browse", attribute=MARKUP, value="any")["rows"]
-    ]
-    assert scores == sorted(scores, reverse=True)
-    assert ids(attribute=NAMES[2], value="any", low=0.5) == set(range(2, ROWS, 3))
-    until(lambda: not ask(link, "browse", duplicates="true")["searching"])
-    assert ids(duplicates="true") == {ROWS - 1, ROWS - 1 - 2 * TESTED}
-
-
-def test_the_command_listens_on_loopback_and_a_kill_loses_no_confirmed_answer(discs):
-    command = [sys.executable, "-m", "dataset_factory", "review", discs, "--json"]
-    confirmed = []
+def test_the_command_fits_in_another_process_and_a_kill_loses_no_saved_answer(discs):
+    options = ["--json", "--text-model", "none", "--backbone", MODELS["backbone"]]
+    command = [sys.executable, "-m", "dataset_factory", "review", discs, *options]
+    saved = []
 
     def label(link):
-        for number in range(LABELLED, ROWS):
-            ask(link, "answer", answer(str(number), truth(number)))
-            confirmed.append(str(number))
+        for photo in map(str, range(LABELLED, ROWS - TESTED)):
+            assert not send(link, answer(photo, colour="red"))
+            saved.append(photo)
 
     with subprocess.Popen(command, stdout=subprocess.PIPE) as server, ThreadPoolExecutor() as pool:
         try:
-            link = json.loads(server.stdout.readline())["url"]
-            listening = [tuple(c.laddr) for c in psutil.Process(server.pid).net_connections()]
+            link, process = json.loads(server.stdout.readline())["url"], psutil.Process(server.pid)
+            listening = [tuple(c.laddr) for c in process.net_connections()]
             assert listening == [("127.0.0.1", urlsplit(link).port)]
             with pytest.raises(df.DatasetFactoryError, match="Choose another with `port`"):
                 df.review(discs, urlsplit(link).port)
-            labelling = pool.submit(label, link)
-            until(lambda: len(confirmed) >= 4 or labelling.done())
+            until(lambda: ask(link, "sync", tab="t")["status"]["jobs"]["measure"]["runs"], 600)
+            until(lambda: ask(link, "sync", tab="t")["status"]["jobs"]["fit"]["runs"], 600)
+            assert ask(link, "photos", ids=["40"])["photos"][0]["guesses"][0] == "green"
+            assert not any("libtorch" in part.path for part in process.memory_maps())
+            workers, labelling = process.children(), pool.submit(label, link)
+            until(lambda: len(saved) >= 4 or labelling.done())
         finally:
             server.kill()
-    assert len(confirmed) >= 4
-    assert all(labels_of(discs, row_id) == truth(row_id) for row_id in confirmed)
-    assert set(confirmed) <= set(df.Folder.open(discs).reviewed())
+    assert len(saved) >= 4 and all(stored(discs)[photo]["colour"] == "red" for photo in saved)
+    until(lambda: not any(w.is_running() and w.status() != "zombie" for w in workers))
     df.validate(discs)
+    with df.review(discs, wait=False) as again:
+        assert again.port == urlsplit(link).port and again.url != link

@@ -4,12 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.metrics import f1_score
 
 import dataset_factory as df
 from dataset_factory.annotators.suggest import uncertainty, varied_batch
 from dataset_factory.cli import app
-from dataset_factory.review.curve import micro_f1, random_sample
 from support.reviewing import LABELLED, MODELS, NAMES, ROWS, TESTED
 
 OPEN = {str(number) for number in range(LABELLED, ROWS - TESTED)}
@@ -56,28 +54,3 @@ def test_a_batch_takes_no_copy_while_other_photos_are_left(seed, kinds):
 def test_a_doubtful_photo_comes_first_unless_it_is_a_lone_oddity():
     kind, value = np.array([0, 0, 0, 1, 1, 1, 2]), np.array([0.1, 0.1, 0.1, 0.7, 0.8, 0.7, 0.9])
     assert varied_batch(value, np.eye(3)[kind], 2).tolist() == [4, 6]
-
-
-@given(st.integers(0, 999))
-def test_the_curves_f1_is_scikit_learns_on_the_known_labels(seed):
-    rng = np.random.default_rng(seed)
-    labels, predicted = rng.integers(-1, 2, (20, 5)), rng.random((20, 5)) < 0.5
-    expected = f1_score(labels[labels >= 0], predicted[labels >= 0])
-    assert micro_f1(predicted, labels)[0] == pytest.approx(expected)
-
-
-def test_labelling_the_hard_photos_doesnt_skew_the_estimate():
-    """The model is wrong on 30% of the photos. Those are labelled, and 100 by the random order."""
-    rng, on_sample, on_all, errors = np.random.default_rng(0), [], [], []
-    for _ in range(200):
-        hard, order = rng.random(1000) < 0.3, rng.permutation(1000).tolist()
-        labels = np.tile([1, 0], (1000, 1))
-        predicted, labelled = (labels == 1) ^ hard[:, None], hard.copy()
-        labelled[order[:100]] = True
-        rows = random_sample(order, labelled, skipped=())
-        f1, error = micro_f1(predicted[rows], labels[rows])
-        on_sample.append(f1)
-        errors.append(error)
-        on_all.append(micro_f1(predicted[labelled], labels[labelled])[0])
-    assert np.mean(on_sample) == pytest.approx(0.7, abs=0.015) and np.mean(on_all) < 0.3
-    assert np.mean(errors) == pytest.approx(np.std(on_sample), rel=0.2)

@@ -3,6 +3,7 @@
 import json
 from http.client import HTTPConnection
 from urllib.parse import urlencode, urlsplit
+from uuid import uuid4
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -73,14 +74,18 @@ def request(link, path, body=None, headers=None, **query):
     return response.status, json.loads(content) if is_json else content
 
 
-def ask(link, name, body=None, **query):
-    status, content = request(link, f"/api/{name}", body, **query)
+def ask(link, name, **body):
+    status, content = request(link, f"/api/{name}", body)
     assert status == 200, content
     return content
 
 
-def answer(row_id, values, expected=(-1, -1, -1, -1)):
-    cells = zip(NAMES, values, expected, strict=False)
-    return {
-        "cells": [{"id": row_id, "attribute": n, "value": v, "expected": e} for n, v, e in cells]
-    }
+def answer(photo, seen=None, tab="tab", skip=False, **answers):
+    """One action, as the page sends it."""
+    photos = [{"id": photo, "answers": answers, "seen": seen or {}, "skip": skip}]
+    return {"kind": "answer", "id": uuid4().hex, "tab": tab, "photos": photos}
+
+
+def send(link, action):
+    """Gives why any photo was left alone."""
+    return ask(link, "sync", tab=action["tab"], requests=[action])["problems"][action["id"]]

@@ -47,15 +47,11 @@ function drawMarks(picture, marks, numbered) {
   }
 }
 
-// An image in its own proportions within a 4:3 frame, so that marks lie where they belong.
-function picture(src, alt) {
-  const image = element("img", { src, alt });
+// An image in its own proportions within its frame, so that marks lie where they belong.
+function picture(src, alt, loading = "eager") {
+  const image = element("img", { loading, src, alt });
   const made = element("span", { className: "picture" }, image);
-  image.onload = () => {
-    const ratio = image.naturalWidth / image.naturalHeight;
-    made.style.aspectRatio = ratio;
-    made.style.width = percent(Math.min(1, (ratio * 3) / 4));
-  };
+  image.onload = () => made.style.setProperty("--ratio", image.naturalWidth / image.naturalHeight);
   return made;
 }
 

@@ -1,81 +1,87 @@
-// Check: the audit's suspects, one at a time.
+// Check: the answers that the audit doubts, one at a time. The buttons name their outcomes.
 const checkView = (() => {
   const section = byId("check");
-  const nameOf = ({ id, column }) => `${column}:${id}`;
-  let waiting = [];
+  const stage = stageIn(section);
+  let suspects = [];
   let suspect = null;
 
-  function open(found, otherwise = "No suspect is left.") {
+  function isOpen({ id, question, kept }) {
+    const [photo, { at }] = [store.photo(id), questionNamed(question)];
+    return !photo.skipped && !photo.reviewed[at] && photo.answers[at] === kept;
+  }
+
+  function open(found, record, otherwise = "No doubtful answer is left.") {
     suspect = found;
-    section.querySelector(".work").hidden = !suspect;
+    history[record](null, "", addressOf({ view: "check", photo: found?.id, question: found?.question }));
+    section.querySelector(".split").hidden = !suspect;
     Object.assign(section.querySelector(".empty"), { hidden: Boolean(suspect), textContent: otherwise });
-    if (!suspect) return;
-    const { row, column, probability, suggestion } = suspect;
-    const shown = picture(photoAddress(row.id), row.id);
-    drawMarks(shown, pointMarks(row.points.filter(([at]) => at === column), "wrong"), false);
-    section.querySelector(".stage").replaceChildren(shown);
-    section.querySelector("h2").textContent = data.attributes[column];
-    section.querySelector(".suggestion").textContent = suggestion;
-    section.querySelector(".about").textContent =
-      `${aboutRow(row)} · wrong with probability ${probability.toFixed(2)} · ${count(waiting.length)} left`;
-    section.querySelector(".other").href = addressOf({ view: "label", photo: row.id });
-    if (waiting[1]) new Image().src = photoAddress(waiting[1].id);
+    if (!suspect) return stage.clear();
+    const { id, question, kept, changed, advised, probability, marks } = suspect;
+    const left = suspects.filter(isOpen);
+    stage.show(id);
+    stage.mark(pointMarks(marks, "wrong"));
+    section.querySelector("h2").textContent = `${question}: is “${kept}” right?`;
+    section.querySelector(".about").textContent = `${store.photo(id).about} · ${count(left.length)} left`;
+    section.querySelector(".advice").textContent = `The audit gives it a ${Math.round(100 * probability)}% chance of being wrong.`;
+    byId("keep").querySelector("span").textContent = `Keep “${kept}”`;
+    byId("change").querySelector("span").textContent = `Change to “${changed}”`;
+    byId("change").hidden = changed === null;
+    // Where it is probably wrong but no other answer is likely, Enter opens the editor.
+    const main = advised ? "change" : probability > 0.5 ? "other" : "keep";
+    for (const name of ["keep", "change", "other"]) byId(name).classList.toggle("main", name === main);
+    preload(left.slice(1, 3));
   }
 
-  function next() {
-    waiting = waiting.filter((other) => other !== suspect);
-    history.pushState(null, "", addressOf({ view: "check", suspect: waiting[0] && nameOf(waiting[0]) }));
-    open(waiting[0]);
+  function act(change) {
+    if (store.act([{ id: suspect.id, ...change }])) open(suspects.find(isOpen), "pushState");
   }
+  const answer = (text) => ({ answers: { [suspect.question]: text }, seen: { [suspect.question]: suspect.kept } });
 
-  // An answer may settle other suspects of the same photo, or change what they were shown with.
-  function answer(changes) {
-    save(changes);
-    for (const other of waiting.filter(({ id }) => id === suspect.id)) {
-      for (const { column, value } of changes) {
-        other.row = { ...other.row, given: other.row.given.with(column, value) };
-        if (other !== suspect && other.column === column) waiting = waiting.filter((s) => s !== other);
-      }
-    }
-    next();
-  }
-
-  function accept() {
-    const { row, column, instead } = suspect;
-    const changes = [{ row, column, value: 1 - row.given[column] }];
-    if (instead !== null && row.given[instead] !== 1) {
-      const points = row.points.filter(([at]) => at === column).map(([, xy]) => xy);
-      changes.push({ row, column: instead, value: 1, points });
-    }
-    answer(changes);
-  }
-
-  const reject = () => answer([{ row: suspect.row, column: suspect.column, value: suspect.row.given[suspect.column] }]);
-  byId("agree").onclick = accept;
-  byId("reject").onclick = reject;
-  byId("pass").onclick = next;
-  byId("audit").onclick = () => writes.then(() => ask("audit", {}, {})).then(poll);
+  const actions = {
+    keep: (event) => stage.seen(event) && act(answer(suspect.kept)),
+    change: (event) => stage.seen(event) && suspect.changed !== null && act({ ...answer(suspect.changed), points: suspect.points }),
+    other: (event) => stage.seen(event) && go({ ...addressState(), edit: suspect.id }),
+    pass: (event) => stage.settled(event) && act({ skip: true }),
+  };
+  for (const [name, action] of Object.entries(actions)) byId(name).onclick = action;
+  byId("audit").onclick = () => start("audit");
 
   function key(event) {
-    const action = suspect && { enter: accept, x: reject, s: next }[event.key.toLowerCase()];
-    if (action) action();
-    return Boolean(action);
+    const name = { 1: "keep", 2: "change", 3: "other", ArrowRight: "pass", Enter: section.querySelector(".main")?.id }[event.key];
+    if (name && suspect) actions[name](event);
+    return Boolean(name);
   }
 
-  async function show(state) {
+  function hide() {
     suspect = null;
-    await writes;
-    const found = await ask("suspects");
-    waiting = found ?? [];
-    if (!found) {
-      const { auditing } = await ask("status");
-      if (!auditing.runs && !auditing.running) byId("audit").click();
-      return open(null, "There are no suspects until the labels have been audited.");
-    }
-    const asked = waiting.find((other) => nameOf(other) === state.suspect);
-    open(asked ?? waiting[0]);
-    history.replaceState(null, "", addressOf({ view: "check", suspect: suspect && nameOf(suspect) }));
+    stage.clear();
+    section.querySelector(".split").hidden = section.querySelector(".empty").hidden = true;
   }
 
-  return { show, key, changed: (job) => job === "auditing" && !suspect && show({}) };
+  async function show({ photo, question }, current) {
+    const found = await ask("suspects");
+    if (!current()) return;
+    store.learn(found.photos);
+    suspects = found.suspects;
+    const asked = suspects.find((other) => other.id === photo && other.question === question && isOpen(other));
+    open(asked ?? suspects.find(isOpen), "replaceState", found.audited ? undefined : "The answers have not been audited yet.");
+  }
+
+  function update() {
+    const { running, error } = store.status?.jobs.audit ?? {};
+    byId("auditing").textContent = running ? "Auditing…" : (error ?? "");
+    byId("audit").disabled = Boolean(running);
+  }
+
+  // The suspect on screen stays. A new audit decides on those after it.
+  async function changed(what) {
+    if (suspect && what === "connection" && stage.broken()) route();
+    if (what !== "audit") return;
+    if (!suspect) return route();
+    const found = await ask("suspects");
+    store.learn(found.photos);
+    suspects = found.suspects;
+  }
+
+  return { section, show, hide, update, changed, key, showing: () => (suspect ? [suspect.id] : []) };
 })();
