@@ -6,12 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from ..folder.editor import Rows
+from ..folder.edits.kept import keep_columns
 from ..folder.former_rows import remember_folders
+from ..folder.linking import linked_rows
 from ..folder.transaction import require_vacant
 from ..parallel.progress import note
 from ..schemas.errors import DatasetFactoryError, check_seed, counted, listing
 from ..schemas.keywords import takes
-from ..schemas.manifest import Provenance, Source
+from ..schemas.manifest import DEFAULT, Provenance, Source
 from ..schemas.remake import remake_command
 from ..schemas.versions import versions
 from ..schemas.vocabulary import Vocabulary
@@ -20,11 +23,11 @@ from ..sources.images.index import ImageIndex
 from ..sources.labels.options import LabelOptions
 from ..sources.labels.reading import Files, GivenLabels, as_list, as_paths, read_labels
 from ..sources.labels.summary import LabelSummary
-from ..sources.own_images import note_contradictions, photo_digests, photo_tables
+from ..sources.own_images import note_contradictions, photo_digests, photo_tables, suggest_link
 from ..sources.text_files import optional_path, read_class_list
 from ..sources.vocabulary.reading import read_vocabulary
 from ..sources.vocabulary.writing import vocabulary_beside
-from ..sources.writing import write_dataset
+from ..sources.writing import new_dataset
 from .info import Info, info
 
 
@@ -47,6 +50,7 @@ def import_folder(
     locations: Files = None,
     vocabulary: str | Path | None = None,
     unseen_classes: str | Path | None = None,
+    link: bool = False,
     title: str = "Attribute-labelled images",
     seed: int = 0,
     **reading: Any,
@@ -64,6 +68,7 @@ def import_folder(
         locations: Files with the columns `image`, `x`, `y`, and `attribute` or `part`.
         vocabulary: A file that lists the attributes. By default they are those of the labels.
         unseen_classes: A file with a class on each line, for splits that are drawn.
+        link: Leave the photos where they are, and store only links to them.
         title: The card's title.
         seed: Decides the splits that are drawn.
         **reading: How to read the label files, such as `ignore` or `encoding`.
@@ -96,6 +101,8 @@ def import_folder(
             f"Left out {counted(len(left_out), 'image')} with no row: {listing(left_out, 3)}. "
             "`all_images=True` keeps them."
         )
+    if not link:
+        suggest_link(index.files, given.ids)
     class_names, label = _classes(given)
     note_contradictions(given, digests := photo_digests(index.files, given.ids))
     split = _splits(digests, given, class_names, label, classes_file, seed)
@@ -108,29 +115,31 @@ def import_folder(
         locations=location_files,
         vocabulary=words_file,
         unseen_classes=classes_file,
+        link=link,
         title=title,
         seed=seed,
     )
-    write_dataset(
-        root,
-        photo_tables(index.files, given, label, split),
-        vocabulary=_with_seen(given, split),
-        classes=splitting.class_records(class_names, label, split, np.random.default_rng(seed)),
-        source=Source(
-            kind="folder",
-            title=title,
-            description="Photos imported from a folder.",
-            settings={"seed": seed},
-            classified=any(given.classes),
-        ),
-        provenance=Provenance(
-            kind="source",
-            description="The labels as they were imported.",
-            command=command,
-            seed=seed,
-            versions=versions("pillow"),
-        ),
+    origin = Source(
+        kind="folder",
+        title=title,
+        description="Photos imported from a folder.",
+        settings={"seed": seed},
+        classified=any(given.classes),
     )
+    provenance = Provenance(
+        kind="source",
+        description="The labels as they were imported.",
+        command=command,
+        seed=seed,
+        versions=versions("pillow"),
+    )
+    classes = splitting.class_records(class_names, label, split, np.random.default_rng(seed))
+    with new_dataset(root, origin, _with_seen(given, split), classes) as editor:
+        rows: Rows = photo_tables(index.files, given, label, split)
+        if link:
+            rows = linked_rows(editor, rows, index.where, index.files)
+        editor.add_config(DEFAULT, rows, provenance)
+        keep_columns(editor, given.ids, given.kept)
     remember_folders(root, index.folders)
     return Imported(**vars(info(root)), understood=given.summary)
 

@@ -13,12 +13,15 @@ from ..parallel.threads import thread_map
 from ..schemas.columns import IMAGE
 from ..schemas.errors import DatasetFactoryError, counted, listing
 from ..schemas.labels import from_matrix, keypoint_column
+from ..schemas.result import file_size
 from .images.files import check_images, read_image
 from .labels.reading import GivenLabels
 from .writing import Batch, tables_by_split
 
 #: A batch of photos holds about this many bytes, and at most this many rows.
 _BATCH_BYTES, _BATCH_ROWS = 8 << 20, 500
+#: From this size of all photos on, the import suggests linking to them.
+LARGE_BYTES = 500 * 10**6
 
 
 def photo_digests(files: Mapping[str, Path], ids: np.ndarray) -> list[str]:
@@ -50,6 +53,15 @@ def note_contradictions(given: GivenLabels, digests: Sequence[str]) -> None:
             f"Identical copies of {counted(len(found), 'photo')} have labels that contradict each "
             f"other: {listing(found, 5)}. Each copy is kept with its own labels. If a photo has "
             "several, give them in a label file. `dataset-factory duplicates` lists all copies."
+        )
+
+
+def suggest_link(files: Mapping[str, Path], ids: np.ndarray) -> None:
+    """Say, before the copying begins, that a large collection needn't be copied."""
+    if (size := sum(files[name].stat().st_size for name in ids)) >= LARGE_BYTES:
+        note(
+            f"These photos take {file_size(size)}, and each config of the dataset will hold a copy "
+            "of them. `link=True` leaves them where they are, and stores only the labels."
         )
 
 

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from itertools import groupby, islice
 from pathlib import Path
@@ -13,7 +14,8 @@ from PIL import Image, ImageOps
 from pydantic import ValidationError
 
 from ..editing import create
-from ..folder import Folder
+from ..folder import Editor, Folder
+from ..folder.edits.kept import keep_columns
 from ..folder.photos import photo_digest, prepare
 from ..parallel.progress import bar, note
 from ..parallel.threads import thread_map
@@ -32,6 +34,7 @@ from .splitting import class_records, draw_splits
 Row = Mapping[str, Any]
 Batch = tuple[str, pa.Table]
 _BATCH_ROWS = 32
+_ROW_KEYS = ("id", "attributes", "image", "locations", "class", "split")
 
 
 def write_dataset(
@@ -44,6 +47,7 @@ def write_dataset(
     source: str | Source = "Attribute-labelled images",
     provenance: Provenance | None = None,
     class_matrix: np.ndarray | None = None,
+    keep: Sequence[str] = (),
     seed: int = 0,
 ) -> Folder:
     """Make a dataset folder from rows of any origin. It appears whole or not at all.
@@ -62,6 +66,7 @@ def write_dataset(
         source: The card's title, or a `Source` with a description and citations too.
         provenance: How the labels arose, for the card.
         class_matrix: (classes, attributes) signatures. By default the means of the labels.
+        keep: Further keys of the rows, to carry along in every config as columns of your own.
         seed: Decides the drawn splits and the validation classes.
 
     Example:
@@ -78,19 +83,53 @@ def write_dataset(
         seed=seed,
         versions=versions("pillow"),
     )
+    kept: dict[str, list[Any]] = {name: [] for name in ([keep] if isinstance(keep, str) else keep)}
+    ids: list[str] = []
+
+    def set_aside(row: Any) -> Any:
+        if not (kept and isinstance(row, Mapping)):
+            return row
+        ids.append(str(row.get("id")))
+        for name, values in kept.items():
+            values.append(row.get(name))
+        return {key: value for key, value in row.items() if key not in kept or key in _ROW_KEYS}
+
+    records = _class_records(classes or ["all"], unseen_classes, seed)
+    with new_dataset(path, source, vocabulary, records) as editor:
+        batches = _batches(map(set_aside, rows), editor.manifest, seed)
+        editor.add_config(DEFAULT, batches, provenance, matrix=class_matrix)
+        keep_columns(editor, ids, {name: _as_array(name, own) for name, own in kept.items()})
+    return editor.folder
+
+
+@contextmanager
+def new_dataset(
+    path: str | Path,
+    source: Source,
+    vocabulary: Vocabulary | Sequence[str],
+    classes: Sequence[ClassRecord],
+) -> Iterator[Editor]:
+    """Begin a dataset, to which the block adds the config `default`."""
     try:
         if not isinstance(vocabulary, Vocabulary):
             vocabulary = Vocabulary(attributes=split_names(vocabulary)).with_seen(vocabulary)
-        records = _class_records(classes or ["all"], unseen_classes, seed)
-        manifest = Manifest(source=source, vocabulary=vocabulary, classes=records)
+        manifest = Manifest(source=source, vocabulary=vocabulary, classes=classes)
     except ValidationError as error:
         raise DatasetFactoryError(f"The dataset can't be made: {explain(error)}.") from error
     with create(path, manifest) as editor:
-        editor.add_config(DEFAULT, _batches(rows, manifest, seed), provenance, matrix=class_matrix)
+        yield editor
     if copies := editor.manifest.copies:
         groups = listing((" = ".join(group[:3]) for group in copies), 3)
         note(f"Identical copies of {counted(len(copies), 'photo')} lie in two splits: {groups}.")
-    return editor.folder
+
+
+def _as_array(name: str, values: list[Any]) -> pa.Array:
+    if all(value is None for value in values):
+        raise DatasetFactoryError(f"No row has a value for {name!r}, which `keep` names.")
+    try:
+        return pa.array(values, from_pandas=True)
+    except (pa.ArrowException, OverflowError) as error:
+        raise DatasetFactoryError(f"The column {name!r} can't be kept: {error}") from error
 
 
 def tables_by_split(

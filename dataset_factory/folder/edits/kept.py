@@ -33,6 +33,8 @@ def keep_columns(editor: Editor, ids: Sequence[str], columns: Mapping[str, pa.Ar
                 f"The column {given!r}{was} can't be kept: {error}"
             ) from error
     wanted = pa.array(list(ids), pa.string())
+    if not new:
+        return pa.table({"id": wanted[:0]})
     old = _values(editor, wanted, {name: values.type for name, values in new.items()})
     table = pa.table({"id": wanted} | {n: pc.coalesce(v, old[n]) for n, v in new.items()})
     differs = [repr(a) != repr(b) for a, b in zip(old.to_pylist(), table.to_pylist(), strict=True)]
