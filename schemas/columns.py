@@ -146,6 +146,17 @@ def kept_type(name: Any) -> pa.DataType:
     return pa.struct({field: kept_type(kind) for field, kind in name["struct"].items()})
 
 
+def wider(old: pa.DataType, new: pa.DataType) -> pa.DataType:
+    """The type of a kept column that had `old` values and gets `new` ones.
+
+    Numbers become fractions or text where they must. Anything else stays as it is.
+    """
+    numbers = [pa.types.is_integer(kind) or pa.types.is_floating(kind) for kind in (old, new)]
+    if all(numbers) and old != new:
+        return pa.int64() if pa.types.is_integer(old) and pa.types.is_integer(new) else pa.float64()
+    return new if numbers[0] and pa.types.is_string(new) else old
+
+
 def arrow_schema(
     columns: Iterable[str], class_names: Sequence[str] = (), kept: Mapping[str, Any] | None = None
 ) -> pa.Schema:

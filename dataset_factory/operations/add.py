@@ -5,13 +5,11 @@ from typing import Any
 
 from ..editing import edit
 from ..folder import FolderLike
-from ..folder.edits.kept import keep_columns
 from ..folder.edits.labels import follow_classes
-from ..folder.edits.step import OLD_KEPT, Step
+from ..folder.edits.step import Step
 from ..schemas.answers import answered
 from ..schemas.errors import check_choice, counted
 from ..schemas.keywords import takes
-from ..schemas.vocabulary import positions
 from ..sources.images.index import ImageIndex
 from ..sources.labels.options import LabelOptions
 from ..sources.labels.reading import Files, as_paths
@@ -67,13 +65,9 @@ def add(
         given = read_for(
             step, labels, locations, index, options, new_names, kept=editor.manifest.kept
         )
-        named = [prefix + name for name in given.ids]
         given, paths = new_photos(editor.folder, given, index.files, prefix, removed_too)
         if rows := len(given.ids):
-            add_rows(step, given, paths, split, new_names)
-            own = {name: own.take(positions(given.ids, named)) for name, own in given.kept.items()}
-            if own:
-                step.save_table(OLD_KEPT, keep_columns(editor, given.ids, own))
+            add_rows(step, given, index.where, paths, split, new_names)
             follow_classes(step)
             answers = int(answered(given.attributes, given.vocabulary).sum())
             summary = f"Added {counted(rows, 'photo')}"

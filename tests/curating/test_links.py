@@ -35,7 +35,7 @@ def test_edits_give_the_rows_of_a_dataset_with_copies_and_leave_the_photos(linke
         df.add(root, more, prefix="new/")
         df.relabel(root, write_csv(tmp_path / "fix.csv", ["image", "striped"], ["1.jpg", 0]))
         df.remove(root, "2.jpg")
-        df.noise(root, 0.3, kind="flip")
+        df.noise(root, 0.3, kind="missing")
     for config in df.info(copied).configs:
         assert rows(linked, config) == rows(copied, config)
     assert df.duplicates(linked).groups == (("3.jpg", "new/3.jpg"),)

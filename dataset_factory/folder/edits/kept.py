@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from pydantic import JsonValue
 
 from ...parallel.progress import note
-from ...schemas.columns import ANSWERS, COLUMNS, in_order, kept_name, kept_type
+from ...schemas.columns import ANSWERS, COLUMNS, in_order, kept_name, kept_type, wider
 from ...schemas.errors import DatasetFactoryError
 from ...schemas.manifest import DEFAULT, Manifest
 from ..editor import Editor
@@ -17,7 +17,8 @@ from .rewriting import patch, patcher, rewrite
 def keep_columns(editor: Editor, ids: Sequence[str], columns: Mapping[str, pa.Array]) -> pa.Table:
     """Give these rows the values of `columns` in every config. A null changes nothing.
 
-    A column that is new is null in all other rows. Returns the rows that changed, as they were.
+    A column that is new is null in all other rows, and one of numbers becomes text if it must.
+    Returns the rows that changed, as they were.
     """
     kept, new = dict(editor.manifest.kept), {}
     for given, values in columns.items():
@@ -25,13 +26,13 @@ def keep_columns(editor: Editor, ids: Sequence[str], columns: Mapping[str, pa.Ar
         if name != given and name not in kept:
             note(f"The column {given!r} is kept as {name!r}, since the dataset uses that name.")
         try:
-            kind = kept_type(kept.setdefault(name, kept_name(values.type)))
-            new[name] = values.cast(kind)
+            kind = kept_type(kept_name(values.type))
+            if name in kept:
+                old_kind = kept_type(kept[name])
+                kind = old_kind if values.null_count == len(values) else wider(old_kind, kind)
+            kept[name], new[name] = kept_name(kind), values.cast(kind)
         except (pa.ArrowException, ValueError) as error:
-            was = f", which holds {kept[name]} values," if name in editor.manifest.kept else ""
-            raise DatasetFactoryError(
-                f"The column {given!r}{was} can't be kept: {error}"
-            ) from error
+            raise DatasetFactoryError(f"The column {given!r} can't be kept: {error}") from error
     wanted = pa.array(list(ids), pa.string())
     if not new:
         return pa.table({"id": wanted[:0]})
@@ -59,7 +60,7 @@ def set_kept(editor: Editor, kept: Mapping[str, JsonValue], values: pa.Table) ->
     }
     editor.manifest = manifest.replace(kept=kept, configs=configs)
     values = values.select([name for name in values.column_names if name in ("id", *kept)])
-    if kept.keys() != manifest.kept.keys():
+    if kept != manifest.kept:
         rewrite(editor, configs, patcher(values))
     elif len(values):
         patch(editor, configs, values)
@@ -70,5 +71,7 @@ def _values(editor: Editor, ids: pa.Array, types: Mapping[str, pa.DataType]) -> 
     columns = ["id", *(name for name in types if name in editor.manifest.kept)]
     table = pa.concat_tables(table for _, table in editor.folder.batches(DEFAULT, columns))
     table = table.take(pc.index_in(ids, table["id"]))
-    values = {n: table[n] if n in columns else pa.nulls(len(ids), t) for n, t in types.items()}
+    values = {
+        n: table[n].cast(t) if n in columns else pa.nulls(len(ids), t) for n, t in types.items()
+    }
     return pa.table({"id": ids} | values)

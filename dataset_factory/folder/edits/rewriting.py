@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...schemas.columns import conform, shard_schema
+from ...schemas.columns import COLUMNS, conform, shard_schema, wider
 from ...schemas.manifest import SPLITS, Config, FileRecord
 from .. import shard_cache
 from ..answer_column import AnswerColumn
@@ -120,8 +120,10 @@ def patcher(values: pa.Table) -> Callable[[pa.Table], pa.Table]:
         for name in set(values.column_names) - {"id"}:
             if name not in table.column_names:
                 table = table.append_column(name, pa.nulls(len(table), values[name].type))
-            new = values[name].take(found[hit]).cast(table[name].type)
-            joined = pa.chunked_array([*table[name].chunks, *new.chunks])
+            kind = wider(table[name].type, values[name].type) if name not in COLUMNS else None
+            old = table[name].cast(kind) if kind else table[name]
+            new = values[name].take(found[hit]).cast(old.type)
+            joined = pa.chunked_array([*old.chunks, *new.chunks])
             table = with_column(table, name, joined.take(order))
         return table
 

@@ -12,10 +12,12 @@ import pyarrow as pa
 from ...folder import Folder
 from ...folder.copies import Copies, across_splits
 from ...folder.edits.changes import KEEP
+from ...folder.edits.kept import keep_columns
 from ...folder.edits.rows import append_rows, names_of, splits_of
 from ...folder.edits.seen import see_attributes, train_on_classes
-from ...folder.edits.step import Step
+from ...folder.edits.step import OLD_KEPT, Step
 from ...folder.former_rows import hashed, removed_rows
+from ...folder.linking import linked_rows
 from ...folder.photos import prepare, upright_size
 from ...folder.pixels import Outline, identity, is_stored_as
 from ...folder.stored_photos import image_files, photos_by_id
@@ -71,7 +73,9 @@ def new_photos(
     arrays = {
         key: value[new] for key, value in vars(given).items() if isinstance(value, np.ndarray)
     }
-    return replace(given, locations=given.locations.take(np.flatnonzero(new)), **arrays), paths
+    kept = {name: values.filter(new) for name, values in given.kept.items()}
+    locations = given.locations.take(np.flatnonzero(new))
+    return replace(given, locations=locations, kept=kept, **arrays), paths
 
 
 def _known(folder: Folder, paths: Mapping[str, Path]) -> dict[str, str]:
@@ -115,8 +119,14 @@ def _removed_before(folder: Folder, paths: Mapping[str, Path]) -> list[str]:
 
 
 def add_rows(
-    step: Step, given: GivenLabels, files: Mapping[str, Path], split: str | None, new_names: bool
+    step: Step,
+    given: GivenLabels,
+    photos: Path,
+    files: Mapping[str, Path],
+    split: str | None,
+    new_names: bool,
 ) -> None:
+    """`files` are the new rows' paths, within the folder `photos`."""
     editor = step.editor
     asked = np.where(given.splits == "", split or "", given.splits)
     trained = set(given.classes[~np.isin(given.splits, ["test", "test_unseen"])])
@@ -125,7 +135,11 @@ def add_rows(
     label[label == KEEP] = -1 if editor.manifest.source.classified else 0
     rows = _NewRows(editor.folder, given, files, label, asked)
     earlier = editor.folder
-    append_rows(editor, rows.tables())
+    tables = rows.tables()
+    linked = editor.manifest.photo_folders
+    append_rows(editor, linked_rows(editor, tables, photos, files) if linked else tables)
+    if given.kept:
+        step.save_table(OLD_KEPT, keep_columns(editor, given.ids, given.kept))
     step.added = tuple(given.ids)
     see_attributes(editor, earlier, given.attributes[rows.split == "train"])
     train_on_classes(editor, label[rows.split == "train"])
