@@ -92,7 +92,7 @@ def _section(doc: str, title: str) -> tuple[str, str]:
 
 def _helps(doc: str) -> dict[str, str]:
     """The text of each of the `Args`. One that ends in "as for `annotate`." takes annotate's."""
-    helps = {}
+    helps: dict[str, str] = {}
     for names, _, lines in _ENTRY.findall(_section(doc, "Args")[1]):
         text = " ".join(lines.split())
         lender = _BORROWED.search(text)

@@ -86,9 +86,9 @@ def diff(
 
     Args:
         a: A dataset folder, or a Hub id such as `USER/REPO@REVISION`.
-        b: Another, by default `a` again.
-        config: The config to compare, or two: that of `a`, and that of `b`.
-        out: A CSV file for every difference.
+        b: The dataset to compare it with. By default the same one.
+        config: The config to compare. Give two to compare one on each side.
+        out: A CSV file to write every difference to.
         overwrite: Replace `out` if it exists.
 
     Command (Curate):

@@ -67,7 +67,7 @@ def join(source: FolderLike, photos: str | Path, path: str | Path) -> Info:
     return info(editor.root)
 
 
-def _file_names(labels: Folder, source: str | Path) -> dict[str, str]:
+def _file_names(labels: Folder, source: FolderLike) -> dict[str, str]:
     """Each row's `file_name`, by id."""
     configs = labels.manifest.configs
     if all("image" in config.columns for config in configs.values()):

@@ -1,12 +1,11 @@
 """`relabel`: change the labels that some files name."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..editing import edit
-from ..folder import Folder
+from ..folder import Folder, FolderLike
 from ..folder.edits.changes import KEEP, LabelChanges
 from ..folder.edits.labels import change_labels, follow_classes
 from ..folder.edits.rows import splits_of
@@ -25,7 +24,7 @@ from .curation.outcome import Edit, outcome
 
 @takes(LabelOptions, without=["all_images", "labels_from_folders"])
 def relabel(
-    path: str | Path,
+    path: FolderLike,
     files: Files = None,
     *,
     locations: Files = None,
@@ -56,7 +55,8 @@ def relabel(
         >>> relabel("shoes", "suspects.csv").summary
         'Changed 12 labels in 9 rows'
     """
-    options = LabelOptions(**reading | {"unlisted": reading.get("unlisted") or "unknown"})
+    reading["unlisted"] = reading.get("unlisted") or "unknown"
+    options = LabelOptions(**reading)
     if not (as_list(files) or as_list(locations)):
         raise DatasetFactoryError("Give a file of labels, or one of `locations`.")
     with edit(path) as editor:

@@ -69,10 +69,10 @@ def report(
     return Report(target, len(content), page.images, tuple(shown.configs))
 
 
-def _target(source: str | Path, out: str | Path | None) -> Path:
+def _target(path: FolderLike, out: str | Path | None) -> Path:
     if out is None:
-        name = hub_id(source)
-        out = f"{name.repo.split('/')[1]}-report.html" if name else source
+        name = hub_id(path)
+        out = f"{name.repo.split('/')[1]}-report.html" if name else path
     target = Path(out).expanduser()
     if target.is_dir():
         target /= "report.html"

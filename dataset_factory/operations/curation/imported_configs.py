@@ -2,12 +2,11 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from ...editing import edit
-from ...folder import Editor, Folder
+from ...folder import Editor, Folder, FolderLike
 from ...schemas.errors import DatasetFactoryError
 from ...schemas.labels import Labels
 from ...schemas.manifest import DEFAULT, SPLITS, Provenance
@@ -33,7 +32,7 @@ class ImportedConfig(Result):
         return lines(added, self.quality)
 
 
-def open_for(path: str | Path, name: str, overwrite: bool) -> Folder:
+def open_for(path: FolderLike, name: str, overwrite: bool) -> Folder:
     """The dataset, if `name` is free. An earlier import can't be made again, so it is kept."""
     folder = Folder.open(path)
     Editor(folder.root, folder.manifest).check_name(name)

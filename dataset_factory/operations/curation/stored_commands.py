@@ -45,7 +45,8 @@ Call = Callable[[], object]
 def remaker(folder: Folder, config: str, device: str) -> Call:
     """The call that makes a config again."""
     record = folder.manifest.config(config)
-    made, known = record.provenance, {}
+    made = record.provenance
+    known: dict[str, Any] = {}
     if made.kind == "annotation":
         method, known = str(made.command.options.get("method")), {"name": config}
         if ":" in method and ANNOTATOR_FILE in record.extras:
