@@ -56,7 +56,7 @@ if TYPE_CHECKING:
     from .parallel.progress import set_verbosity as set_verbosity
     from .review.command import review as review
     from .schemas.errors import DatasetFactoryError as DatasetFactoryError
-    from .sources.writing import write_dataset as write_dataset
+    from .sources.write_dataset import write_dataset as write_dataset
 
 #: The commands. Each is a module of its name in `operations`, but for `review`.
 COMMANDS = tuple(m.name for m in iter_modules([f"{__path__[0]}/operations"]) if not m.ispkg)
@@ -67,7 +67,7 @@ _HOMES = {
     "Labeller": ".labelling.labeller",
     "review": ".review.command",
     "set_verbosity": ".parallel.progress",
-    "write_dataset": ".sources.writing",
+    "write_dataset": ".sources.write_dataset",
 }
 __all__ = list({**_HOMES, **dict.fromkeys(COMMANDS)})
 

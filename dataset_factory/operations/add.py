@@ -10,6 +10,7 @@ from ..folder.edits.step import Step
 from ..schemas.answers import answered
 from ..schemas.errors import check_choice, counted
 from ..schemas.keywords import takes
+from ..sources.exported import without_model_answers
 from ..sources.images.index import ImageIndex
 from ..sources.labels.options import LabelOptions
 from ..sources.labels.reading import Files, as_paths
@@ -63,7 +64,14 @@ def add(
         check_takes_photos(editor.manifest)
         step, entry = Step(editor), None
         given = read_for(
-            step, labels, locations, index, options, new_names, kept=editor.manifest.kept
+            step,
+            labels,
+            locations,
+            index,
+            options,
+            new_names,
+            kept=editor.manifest.kept,
+            prepare=without_model_answers,
         )
         given, paths = new_photos(editor.folder, given, index.files, prefix, removed_too)
         if rows := len(given.ids):

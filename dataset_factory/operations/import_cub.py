@@ -15,7 +15,7 @@ from ..sources import splitting
 from ..sources.cub.annotations import Cub, read_cub
 from ..sources.cub.files import open_cub
 from ..sources.text_files import loose_class_name, optional_path, read_class_list
-from ..sources.writing import write_dataset
+from ..sources.writing import write_from_rows
 from ..sources.xlsa.att_splits import read_att_splits
 from .info import Info, info
 
@@ -81,7 +81,7 @@ def import_cub(
     with open_cub(Path(source).expanduser(), scratch) as files:
         cub = read_cub(files)
         split = _published(cub, splits) if splits else _seeded(cub, unseen_classes, rng)
-        write_dataset(
+        write_from_rows(
             root,
             cub.tables(split.rows),
             vocabulary=cub.vocabulary.with_seen_groups(groups),

@@ -1,33 +1,27 @@
 """`import folder`: a user's own images and labels."""
 
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from ..folder.editor import Rows
-from ..folder.edits.kept import keep_columns
-from ..folder.former_rows import remember_folders
-from ..folder.linking import linked_rows
 from ..folder.transaction import require_vacant
 from ..parallel.progress import note
-from ..schemas.errors import DatasetFactoryError, check_seed, counted, listing
+from ..schemas.errors import DatasetFactoryError, check_seed
 from ..schemas.keywords import takes
-from ..schemas.manifest import DEFAULT, Provenance, Source
+from ..schemas.manifest import Provenance, Source
 from ..schemas.remake import remake_command
 from ..schemas.versions import versions
-from ..schemas.vocabulary import Vocabulary
-from ..sources import splitting
 from ..sources.images.index import ImageIndex
 from ..sources.labels.options import LabelOptions
-from ..sources.labels.reading import Files, GivenLabels, as_list, as_paths, read_labels
+from ..sources.labels.reading import Files, as_list, as_paths
 from ..sources.labels.summary import LabelSummary
-from ..sources.own_images import note_contradictions, photo_digests, photo_tables, suggest_link
-from ..sources.text_files import optional_path, read_class_list
+from ..sources.new_dataset import read_new_labels, write_photos
+from ..sources.own_images import suggest_link
+from ..sources.table_photos import PhotoTables, parquet_with_photos
+from ..sources.text_files import optional_path
 from ..sources.vocabulary.reading import read_vocabulary
 from ..sources.vocabulary.writing import vocabulary_beside
-from ..sources.writing import new_dataset
 from .info import Info, info
 
 
@@ -62,11 +56,11 @@ def import_folder(
     seen, unless the vocabulary says which are.
 
     Args:
-        source: The folder of photos.
+        source: The folder of photos, or Parquet files with the photos embedded, as on the Hub.
         path: A new or empty folder for the dataset.
         labels: A label file, or several. Without any, all photos come in unlabelled.
         locations: Files with the columns `image`, `x`, `y`, and `attribute` or `part`.
-        vocabulary: A file that lists the attributes. By default they are those of the labels.
+        vocabulary: A file that lists the questions. By default they are those of the labels.
         unseen_classes: A file with a class on each line, for splits that are drawn.
         link: Leave the photos where they are, and store only links to them.
         title: The card's title.
@@ -83,36 +77,16 @@ def import_folder(
     options = LabelOptions(**reading)
     check_seed(seed)
     require_vacant(root := Path(path).expanduser().absolute())
-    label_files, location_files = as_paths(labels), as_paths(locations)
-    if not (as_list(labels) or as_list(locations) or vocabulary or options.labels_from_folders):
-        raise DatasetFactoryError(
-            "Give a label file with `labels`, take the labels from folder names with "
-            "`labels_from_folders=True`, or name the attributes of unlabelled photos with "
-            "`vocabulary`."
-        )
+    label_files, classes_file = as_paths(labels), optional_path(unseen_classes)
     words_file = optional_path(vocabulary) or _exported_vocabulary(label_files)
-    classes_file = optional_path(unseen_classes)
-    others = filter(None, (words_file, classes_file))
-    index = ImageIndex.of_folder(source, [*label_files, *location_files, *others])
     words = read_vocabulary(words_file) if words_file else None
-    given = read_labels(labels, index, options, words, locations=locations, new_dataset=True)
-    if left_out := sorted(set(index.ids) - set(given.ids)):
-        note(
-            f"Left out {counted(len(left_out), 'image')} with no row: {listing(left_out, 3)}. "
-            "`all_images=True` keeps them."
-        )
-    if not link:
-        suggest_link(index.files, given.ids)
-    class_names, label = _classes(given)
-    note_contradictions(given, digests := photo_digests(index.files, given.ids))
-    split = _splits(digests, given, class_names, label, classes_file, seed)
     command = remake_command(
         import_folder,
         "IMAGES",
         "DIR",
         **asdict(options),
-        labels=label_files,
-        locations=location_files,
+        labels=[Path()] * len(as_list(labels)),
+        locations=[Path()] * len(as_list(locations)),
         vocabulary=words_file,
         unseen_classes=classes_file,
         link=link,
@@ -124,7 +98,6 @@ def import_folder(
         title=title,
         description="Photos imported from a folder.",
         settings={"seed": seed},
-        classified=any(given.classes),
     )
     provenance = Provenance(
         kind="source",
@@ -133,14 +106,36 @@ def import_folder(
         seed=seed,
         versions=versions("pillow"),
     )
-    classes = splitting.class_records(class_names, label, split, np.random.default_rng(seed))
-    with new_dataset(root, origin, _with_seen(given, split), classes) as editor:
-        rows: Rows = photo_tables(index.files, given, label, split)
-        if link:
-            rows = linked_rows(editor, rows, index.where, index.files)
-        editor.add_config(DEFAULT, rows, provenance)
-        keep_columns(editor, given.ids, given.kept)
-    remember_folders(root, index.folders)
+    others = [*label_files, *as_paths(locations), *filter(None, (words_file, classes_file))]
+    parquet, own_words = parquet_with_photos(Path(source).expanduser(), others)
+    with ExitStack() as stack:
+        if parquet:
+            if link:
+                raise DatasetFactoryError(f"`link=True` can't link to the photos in {parquet[0]}.")
+            photos = stack.enter_context(PhotoTables.beside(root, options))
+            photos.add_parquet(parquet)
+            index, given = photos.read(words or own_words, labels, locations)
+        elif as_list(labels) or as_list(locations) or words or options.labels_from_folders:
+            index = ImageIndex.of_folder(source, others)
+            given = read_new_labels(labels, index, options, words, locations)
+            if not link:
+                suggest_link(index.files, given.ids)
+        else:
+            raise DatasetFactoryError(
+                "Give a label file with `labels`, take the labels from folder names with "
+                "`labels_from_folders=True`, or name the questions for unlabelled photos with "
+                "`vocabulary`."
+            )
+        write_photos(
+            root,
+            index,
+            given,
+            origin,
+            provenance,
+            unseen_classes=classes_file,
+            seed=seed,
+            link=link,
+        )
     return Imported(**vars(info(root)), understood=given.summary)
 
 
@@ -150,68 +145,3 @@ def _exported_vocabulary(label_files: list[Path]) -> Path | None:
         note(f"The attributes are those of {file}.")
         return file
     return None
-
-
-def _classes(given: GivenLabels) -> tuple[list[str], np.ndarray]:
-    """The sorted class names, and each row's index among them, or -1."""
-    if not (names := sorted(set(given.classes) - {""}, key=str.lower)):
-        return ["all"], np.zeros(len(given.ids), np.int64)
-    if len(lacking := given.ids[given.classes == ""]):
-        note(f"The class of {counted(len(lacking), 'image')} is unknown: {listing(lacking, 3)}.")
-    number = {name: i for i, name in enumerate(names)}
-    return names, np.array([number.get(name, -1) for name in given.classes], np.int64)
-
-
-def _splits(
-    digests: list[str],
-    given: GivenLabels,
-    class_names: list[str],
-    label: np.ndarray,
-    classes_file: Path | None,
-    seed: int,
-) -> np.ndarray:
-    if any(given.splits):
-        if classes_file:
-            raise DatasetFactoryError("The splits are given, so `unseen_classes` can't apply.")
-        return _given_splits(np.array(digests), given, label)
-    if classes_file:
-        unseen = read_class_list(classes_file, class_names)
-    else:
-        unseen = splitting.draw_unseen_by_name(class_names, seed)
-    split = splitting.draw_splits(digests, np.isin(given.classes, unseen), seed)
-    if "train" not in split:  # a handful of photos may all be drawn for testing
-        split[split == "test_seen"] = "train"
-    if "train" not in split:
-        raise DatasetFactoryError("Every class is unseen, which leaves nothing to train on.")
-    return split
-
-
-def _given_splits(digests: np.ndarray, given: GivenLabels, label: np.ndarray) -> np.ndarray:
-    """A photo without labels or split trains, unless it or its class is being tested."""
-    split, lacking = given.splits.copy(), given.splits == ""
-    if not any(given.classes):  # no class can then be unseen
-        split[split == "test_unseen"] = "test_seen"
-    if len(labelled := given.ids[lacking & given.stated.any(axis=1)]):
-        raise DatasetFactoryError(
-            f"Some images have a split, but not {listing(labelled)}. Give each labelled image "
-            "one in a column `split`."
-        )
-    if "train" not in split:
-        raise DatasetFactoryError(
-            "No image is in the split train. To have splits drawn, leave the column out with "
-            "`ignore`."
-        )
-    unseen = (label >= 0) & ~np.isin(label, label[np.isin(split, ["train", "test_seen"])])
-    if lacking.any():
-        tested = ~lacking & (split != "train")
-        on_test_side = np.isin(digests, digests[tested]) | unseen & np.isin(label, label[tested])
-        split[lacking] = np.where(on_test_side, "test", "train")[lacking]
-        unseen &= ~np.isin(label, label[split == "train"])
-    return splitting.settle_tests(split, unseen)
-
-
-def _with_seen(given: GivenLabels, split: np.ndarray) -> Vocabulary:
-    """Only a label that stands in a file makes its attribute seen, not one that a group implies."""
-    words = given.vocabulary
-    labelled = given.stated[split == "train"].any(axis=0)
-    return words if words.seen else words.with_seen(np.array(words.names, object)[labelled])

@@ -19,7 +19,7 @@ from ..schemas.versions import versions
 from ..schemas.vocabulary import Attribute, Vocabulary
 from ..sources import splitting
 from ..sources.text_files import loose_class_name, optional_path, read_class_list, read_names
-from ..sources.writing import tables_by_split, write_dataset
+from ..sources.writing import tables_by_split, write_from_rows
 from ..sources.xlsa.files import (
     FEATURES_FILE,
     SPLITS_FILE,
@@ -110,7 +110,7 @@ def import_xlsa(
         versions=versions("scipy"),
     )
     rows = tables_by_split(data.split, partial(_table, data, binary_signatures(data.matrix)), 2000)
-    write_dataset(
+    write_from_rows(
         root,
         rows,
         vocabulary=Vocabulary(

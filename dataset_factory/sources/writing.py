@@ -1,6 +1,5 @@
-"""Writing a dataset from any source."""
+"""Writing the rows of any source as a new dataset."""
 
-import io
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -10,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from PIL import Image, ImageOps
 from pydantic import ValidationError
 
 from ..editing import create
@@ -21,13 +19,11 @@ from ..parallel.progress import bar, note
 from ..parallel.threads import thread_map
 from ..schemas.answers import explain_conflicts
 from ..schemas.columns import COLUMNS, arrow_schema
-from ..schemas.errors import DatasetFactoryError, check_choice, check_seed, counted, listing
+from ..schemas.errors import DatasetFactoryError, check_choice, counted, listing
 from ..schemas.manifest import DEFAULT, SPLITS, ClassRecord, Manifest, Provenance, Source
 from ..schemas.record import explain
-from ..schemas.versions import versions
 from ..schemas.vocabulary import Vocabulary, positions
-from .images.files import read_image
-from .labels.inference import split_names
+from .images.files import image_file
 from .labels.table import repeated
 from .splitting import class_records, draw_splits
 
@@ -37,53 +33,21 @@ _BATCH_ROWS = 32
 _ROW_KEYS = ("id", "attributes", "image", "locations", "class", "split")
 
 
-def write_dataset(
+def write_from_rows(
     path: str | Path,
     rows: Iterable[Row] | Iterable[Batch],
     *,
-    vocabulary: Vocabulary | Sequence[str],
-    classes: Sequence[str] | Sequence[ClassRecord] = (),
+    vocabulary: Vocabulary,
+    classes: Sequence[str] | Sequence[ClassRecord],
+    source: Source,
+    provenance: Provenance,
     unseen_classes: Collection[str] = (),
-    source: str | Source = "Attribute-labelled images",
-    provenance: Provenance | None = None,
     class_matrix: np.ndarray | None = None,
     keep: Sequence[str] = (),
     seed: int = 0,
 ) -> Folder:
-    """Make a dataset folder from rows of any origin. It appears whole or not at all.
-
-    Args:
-        path: A new or empty folder.
-        rows: A dict for each image, which is read only as it is needed. It has an `id`, and
-            `attributes`: a label of 1, 0 or -1 for each, or a dict of the known ones by name.
-            It may have an `image` (a path, a file's bytes or a PIL image), a `class` name, a
-            `split`, `locations` (dicts of `attribute`, `x` and `y`), and other columns of
-            docs/format.md, such as `features`. A missing split is drawn. A source that has
-            arrays gives (split, `pyarrow.Table`) pairs in the stored form instead.
-        vocabulary: The attributes. If they are just names, all are seen.
-        classes: The class names, or records that also give their roles.
-        unseen_classes: Those of the class names that are kept for testing.
-        source: The card's title, or a `Source` with a description and citations too.
-        provenance: How the labels arose, for the card.
-        class_matrix: (classes, attributes) signatures. By default the means of the labels.
-        keep: Further keys of the rows, to carry along in every config as columns of your own.
-        seed: Decides the drawn splits and the validation classes.
-
-    Example:
-        >>> rows = [{"id": "a", "image": "a.jpg", "attributes": {"red wing": 1, "blue wing": 0}}]
-        >>> dataset_factory.write_dataset("birds", rows, vocabulary=["red wing", "blue wing"])
-    """
-    check_seed(seed)
-    if isinstance(source, str):
-        source = Source(kind="python", title=source, classified=bool(classes))
-    provenance = provenance or Provenance(
-        kind="source",
-        description="The labels as their source gave them.",
-        command=(),
-        seed=seed,
-        versions=versions("pillow"),
-    )
-    kept: dict[str, list[Any]] = {name: [] for name in ([keep] if isinstance(keep, str) else keep)}
+    """Make a dataset from dicts or stored tables. `write_dataset` describes the arguments."""
+    kept: dict[str, list[Any]] = {name: [] for name in keep}
     ids: list[str] = []
 
     def set_aside(row: Any) -> Any:
@@ -104,15 +68,10 @@ def write_dataset(
 
 @contextmanager
 def new_dataset(
-    path: str | Path,
-    source: Source,
-    vocabulary: Vocabulary | Sequence[str],
-    classes: Sequence[ClassRecord],
+    path: str | Path, source: Source, vocabulary: Vocabulary, classes: Sequence[ClassRecord]
 ) -> Iterator[Editor]:
     """Begin a dataset, to which the block adds the config `default`."""
     try:
-        if not isinstance(vocabulary, Vocabulary):
-            vocabulary = Vocabulary(attributes=split_names(vocabulary)).with_seen(vocabulary)
         manifest = Manifest(source=source, vocabulary=vocabulary, classes=classes)
     except ValidationError as error:
         raise DatasetFactoryError(f"The dataset can't be made: {explain(error)}.") from error
@@ -208,7 +167,7 @@ def _stored(manifest: Manifest, seed: int, given: Row) -> tuple[str, dict[str, A
     ]
     key = row["id"]
     if "image" in row:
-        content = prepare(_image_file(row["image"]), f"The image of {key!r}").content
+        content = prepare(image_file(row["image"]), f"The image of {key!r}").content
         row["image"], key = {"bytes": content}, photo_digest(content)
     unseen = row["label"] >= 0 and not manifest.classes[row["label"]].seen
     split = split or draw_splits([key], np.array([unseen]), seed)[0]
@@ -219,11 +178,3 @@ def _stored(manifest: Manifest, seed: int, given: Row) -> tuple[str, dict[str, A
             "`unseen_classes`, and no others."
         )
     return split, row
-
-
-def _image_file(image: str | Path | bytes | Image.Image) -> bytes:
-    if isinstance(image, Image.Image):
-        upright = ImageOps.exif_transpose(image)
-        upright.save(file := io.BytesIO(), "TIFF")  # the one format that takes every mode
-        return file.getvalue()
-    return image if isinstance(image, bytes) else read_image(Path(image).expanduser())

@@ -137,7 +137,7 @@ def test_the_command_says_what_it_understood(photos, write, tmp_path):
         "layout: a column per attribute; image column 'image'; class column 'class'",
         "layout: categorical columns",
         "Added 1 unlabelled pair to complete the grid: blue tail",
-        "1 question with one option: size",
+        "1 question with one answer: size",
         "4 photos: 5 answers, 7 missing",
     ):
         assert text in done.stdout

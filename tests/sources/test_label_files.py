@@ -106,6 +106,7 @@ def test_files_as_people_save_them_read_alike(read, labels):
             {**ABSENT, "tag_separator": " "},
             {"a": "11", "b": "10", "c": "10"},
         ),
+        ("image,tags,c\n1,a;b,1\n2,NA,1\n3,a;b?,1", ABSENT, {"a": "1?1", "b": "1??", "c": "111"}),
         ("image,findings\n1,a|b\n2,a", ABSENT, {"a": "11", "b": "10"}),
         ("image,tag 1,tag 2\n1,a,b\n2,b,", ABSENT, {"a": "10", "b": "11"}),
         ("image,tags\n1,[a-b; c]\n2,\"('c',)\"", ABSENT, {"a-b": "10", "c": "11"}),
@@ -196,7 +197,7 @@ def test_what_a_file_means(read, labels, options, expected):
         ("class,a\nwren,1\nowl,0", "per image, not per class"),
         ("1 0\n0 1", "no header"),
         ("", "no header"),
-        ('{"image": "1", "a": 1, "A": 0}', "line 1: 'A' is given twice"),
+        ('{"image": "1", "a": 1, "A": 0}', "'a' is given twice"),
         ('{"image": "1", "labels": [0, 1, 1]}', "by name"),
         ('{"image": "1", "class": "a\\ud83d", "a": 0}', "half of a character"),
         ('{"image": "1", "tags": ["a\\ud83d"]}', "half of a character"),
@@ -373,8 +374,9 @@ def test_all_unclear_columns_are_named_at_once_and_the_advice_works(read):
 @pytest.mark.parametrize("second", ["2,cat,0", "1,dog,0"])
 def test_a_row_per_label_under_other_headings_is_not_read_as_options(read, header, second):
     text, (names, values) = f"image,{header}\n1,cat,1\n{second}\n3,dog,1", header.split(",")
-    with pytest.raises(DatasetFactoryError, match=f'value_column="{values.lower()}"'):
+    with pytest.raises(DatasetFactoryError, match=f'"{names.lower()}.*"{values.lower()}"') as error:
         read(text)
+    assert "ignore" not in str(error.value)
     given = read(text, attribute_column=names, value_column=values)
     assert given.vocabulary.names == ("cat", "dog")
     assert [(given.attributes == value).sum() for value in (1, 0)] == [2, 1]

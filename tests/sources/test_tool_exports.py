@@ -96,7 +96,7 @@ def test_a_vocabulary_may_ask_about_a_shape_without_its_label(read):
 def test_a_rotated_box_turns_in_pixels_about_its_corner(read):
     value = {"x": 50, "y": 10, "width": 20, "height": 40, "rotation": 90, "rectanglelabels": ["a"]}
     # From (20, 2), the half diagonal (4, 4) turns into (-4, 4).
-    assert places(read(json.dumps([task("1.png", ("c", value))]), **ABSENT)) == {(0, "a", 0.4, 0.3)}
+    assert places(read(json.dumps([task("1.png", ("c", value))]))) == {(0, "a", 0.4, 0.3)}
 
 
 def test_a_choice_belongs_to_the_region_with_its_id(read):
@@ -122,6 +122,7 @@ def test_a_choice_belongs_to_the_region_with_its_id(read):
 )
 def test_other_kinds_of_results(read, value, located):
     tasks = [task("1.png", ("c", value("cup"))), task("2.png", ("c", value("plate")))]
+    assert table(read(json.dumps(tasks)))["cup"][0] == "1"
     given = read(json.dumps(tasks), **ABSENT)
     assert table(given) == {"cup": "10", "plate": "01"}
     assert [place[2:] for place in places(given)] == [(0.25, 0.2)] * located

@@ -1,9 +1,12 @@
 """Finding a user's image files, and naming all the bad ones at once."""
 
+import io
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
+
+from PIL import Image, ImageOps
 
 from ...folder.photos import decode
 from ...folder.row_names import SUFFIXES, has_image_suffix
@@ -49,6 +52,15 @@ def read_image(path: Path) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise DatasetFactoryError(f"{path} can't be read: {error.strerror}.") from error
+
+
+def image_file(image: str | Path | bytes | Image.Image) -> bytes:
+    """The content of a file that holds this image."""
+    if isinstance(image, Image.Image):
+        upright = ImageOps.exif_transpose(image)
+        upright.save(file := io.BytesIO(), "TIFF")  # the one format that takes every mode
+        return file.getvalue()
+    return image if isinstance(image, bytes) else read_image(Path(image).expanduser())
 
 
 def check_images(files: Mapping[str, Any], read: Callable[[Any], bytes] = read_image) -> None:

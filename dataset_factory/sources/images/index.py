@@ -74,7 +74,12 @@ class ImageIndex:
     @classmethod
     def of_folder(cls, photos: str | Path, label_files: Iterable[Path] = ()) -> Self:
         """The image files below a folder. `files` has each one's path."""
-        files = images_by_id(root := Path(photos).expanduser(), label_files)
+        root = Path(photos).expanduser()
+        return cls.of_files(root, images_by_id(root, label_files))
+
+    @classmethod
+    def of_files(cls, root: Path, files: Mapping[str, Path]) -> Self:
+        """These files, by their ids. Messages call their place `root`."""
         return cls(
             root, list(files), lambda ids: ((i, read_image(files[i])) for i in ids), (), files
         )

@@ -1,6 +1,5 @@
 """Columns of answers: yes or no, one option, or a list of tags."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...schemas.answers import MAYBE
+from ...schemas.columns import ANSWERS
 from ...schemas.errors import listing
 from ...schemas.questions import NO, NONE_OF_THESE, NOT_APPLICABLE, YES, Question
 from . import cells
@@ -64,6 +64,9 @@ class Column:
     def enter(self, said: list[dict[str, int]]) -> None:
         """Give its tables the labels that each cell stands for. Without any, it stays unread."""
         names = sorted({name for some in said for name in some})
+        for cell, some in zip(self.cells, said, strict=False):
+            if cell and not some and not self.question:  # `?` makes all the options unknown
+                some |= dict.fromkeys(names, UNKNOWN)
         for parsed, rows, codes in self.parts:
             if not said:
                 parsed.unread.append(self.name)
@@ -82,11 +85,8 @@ class Columns(dict[str, Column]):
         parsed.headings.add(bare(name))
         if bare(name) in parsed.ignored:
             return
-        if (
-            not within
-            and (name == "answers" or is_heading(name, "tags"))
-            and any(type(v) is dict for v in values)
-        ):
+        may_nest = not within and (name == ANSWERS or is_heading(name, "tags"))
+        if may_nest and any(type(value) is dict for value in values):
             objects = ((r, v) for r, v in zip(rows, values, strict=True) if type(v) is dict)
             self.melt(parsed, name, ((row, *item) for row, v in objects for item in v.items()))
             if not any(values := ["" if type(value) is dict else value for value in values]):
@@ -116,11 +116,9 @@ class Columns(dict[str, Column]):
         for column in self.values():
             with column.reporting_doubts(quietly=has_all):
                 column.role = _role(column, known, options)
-        words = [column for column in self.values() if column.role == "one" and not known]
-        if len({tidy(text) for column in words for text in column.counts}) == 2:
-            _doubt_two_words(
-                [c for c in words if bare(c.name) not in map(bare, options.categorical)]
-            )
+        words = [c for c in self.values() if c.role == "one" and c.name not in options.categorical]
+        if not known and len({tidy(text) for column in words for text in column.counts}) == 2:
+            _doubt_two_words(words)
         alone = sum(column.role != "unused" for column in self.values()) == 1
         for column in self.values():
             with column.reporting_doubts():
@@ -167,20 +165,21 @@ def _role(column: Column, known: NameIndex, options: LabelOptions) -> Role:
     role = role_of(name, counts, rows, options.tag_separator)
     if role == "unused" and column.within and len(counts) == 1:
         raise Doubt(next(iter(counts)), "is no yes or no")
-    if role == "yes_no" and counts and not column.within and _may_be_values(column):
-        remedy = f'give `value_column="{name}"`, and name that column with `attribute_column`'
-        raise Doubt("", f"may say whether the label in another column holds. If so, {remedy}")
+    if role == "yes_no" and counts and not column.within and (judged := _judged_column(column)):
+        remedy = f'`attribute_column="{judged}"` and `value_column="{name}"`'
+        raise Doubt("", f"may say whether the label in {judged!r} holds. If so, give {remedy}")
     return role
 
 
-def _may_be_values(column: Column) -> bool:
-    """Whether its 1s and 0s may judge the name beside them, as in `LabelName,Confidence`."""
+def _judged_column(column: Column) -> str | None:
+    """The column of names that these 1s and 0s may be about, as in `LabelName,Confidence`."""
     table = (parsed := column.parts[0][0]).table
-    others = table.columns.keys() - {parsed.image_column, parsed.split_column}
-    names = {name for name in others if label_value(str(table.columns[name][0])) is None}
+    others = [c for c in table.columns if c not in (parsed.image_column, parsed.split_column)]
+    texts = [name for name in others if label_value(str(table.columns[name][0])) is None]
+    named = [name for name in texts if is_heading(name, "names") and name != "label"]
     if is_heading(column.name, "values"):
-        return bool(names)
-    return len(others - names) == 1 and any(is_heading(n, "names") for n in names - {"label"})
+        return next(iter(named or texts[::-1]), None)
+    return named[0] if named and len(others) == len(texts) + 1 else None
 
 
 def _doubt_two_words(columns: list[Column]) -> None:
@@ -197,21 +196,19 @@ def _reader(column: Column, known: NameIndex, options: LabelOptions, alone: bool
     if role == "yes_no":
         return lambda text: {name: _yes_or_no(text, question)}
     if question:
-        return lambda cell: _answer(cell, question, known, options, whole=not column.within)
+        whole = not column.parts[0][0].row_per_label
+        return lambda cell: _answer(cell, question, known, options, whole)
     if role == "any":  # Beside other columns, the tags of `colours` are named as options are.
         prefix = "" if alone or is_heading(name, "tags") else f"{name}::"
         separator = options.tag_separator or _separator(column.counts, known)
         value = int(not (is_heading(name, "tags") and name.startswith("negative")))
-        return lambda cell: _tags(
-            cells.split_tags(cell, known.tag, separator), prefix, value, known
-        )
+        return lambda cell: dict(_tags(cell, separator, prefix, value, known))
     same, option = cells.Spellings(column.counts), dict[str, str]()
     is_yes_or_no = all(label_value(text) in (0, 1) for text in column.counts)
     for text in column.counts.keys() - ({"-1"} if options.minus_one == "unknown" else set()):
         word = (YES if label_value(text) else NO) if is_yes_or_no else same(tidy(text))
         option[text] = known.get(f"{name}::{word}") or known.get(text) or f"{name}::{word}"
-    unknown = dict.fromkeys(option.values(), UNKNOWN)
-    return lambda text: {option[text]: 1} if text in option else unknown if text else {}
+    return lambda text: {option[text]: 1} if text in option else {}
 
 
 def _yes_or_no(text: str, question: Question | None) -> int:
@@ -249,14 +246,12 @@ def _answer(
     return said
 
 
-def _tags(tags: list[str], prefix: str, value: int, known: NameIndex) -> dict[str, int]:
+def _tags(cell: Any, separator: Any, prefix: str, value: int, known: NameIndex) -> Iterator:
     """`printed?` is a tag of which nobody knows yet whether it holds."""
-    said = {}
-    for tag in tags:
+    for tag in cells.split_tags(cell, known.tag, separator):
         name = tag if known.tag(tag) else tag.removesuffix(MAYBE)
         whole = name if name == NONE_OF_THESE else known.tag(prefix + name) or prefix + name
-        said[whole] = value if name == tag else UNKNOWN
-    return said
+        yield whole, value if name == tag else UNKNOWN
 
 
 def _separator(texts: Iterable[str], known: NameIndex) -> str | None:
@@ -265,7 +260,7 @@ def _separator(texts: Iterable[str], known: NameIndex) -> str | None:
     if not spaced or any(map(cells.SEPARATORS.search, texts)):
         return None
     words = {word for text in spaced for word in text.split()}
-    joined = any(re.fullmatch("[^:]*_[^:]*", word) for word in words)
+    joined = any("_" in word and "::" not in word for word in words)
     if joined or cells.are_whole_names(words) or all(map(known.tag, words)):
         return " "
     if known or all(len(text.split()) == 2 or "::" in text for text in texts):

@@ -26,6 +26,7 @@ def match_images(
     """
     if not len(table):
         raise NoImageColumn(f"{table} has no rows.")
+    image_column = table.image_column or image_column
     column = column_named(table, image_column) if image_column else _choose(table, index)
     if column is None:
         raise NoImageColumn(
@@ -59,12 +60,9 @@ def _choose(table: Table, index: ImageIndex) -> str:
             f"{listing(table.columns, 20)}. Labels must be per image, not per class: each row "
             "needs an image's file name. If a column has them, name it with `image_column`."
         )
-    candidates = [column for column, rank in ranks.items() if rank == top]
-    if len(candidates) == 1:
-        return candidates[0]
-    images = {column: _images(table, column, index) for column in candidates}
+    images = {name: _images(table, name, index) for name, rank in ranks.items() if rank == top}
     counts = {column: len(np.unique(rows[rows >= 0])) for column, rows in images.items()}
-    best = max(candidates, key=counts.__getitem__)
+    best = max(counts, key=counts.__getitem__)
     for column, rows in images.items():
         differs = (rows != images[best]) & (rows >= 0) & (images[best] >= 0)
         if differs.any() and 2 * counts[column] > counts[best]:

@@ -94,7 +94,7 @@ def _one_each(
             texts, codes = table.distinct(column)
             cells = np.array(list(map(meaning, texts)), object)[codes]
         for at, (row, value) in enumerate(zip(matrix.rows_of(parsed), cells, strict=False)):
-            if value is not None and str(value):
+            if table.columns[column][at] != "" and str(value):
                 other, line = places.setdefault(row, (parsed, at))
                 if (other is not parsed or line != at) and str(values[row]) != str(value):
                     place = other.table.place(line)

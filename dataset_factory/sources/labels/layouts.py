@@ -23,8 +23,10 @@ from .statements import ParsedTable, Statements
 from .table import Table
 from .tables import LabelFile, read_tables, refuse_by_keys
 
-_ERROR = "is an error of the spreadsheet"
-_NO_RESULT = "is a formula without a result. Open the file in a spreadsheet, and save it again"
+_ERRORS = {
+    False: "is an error of the spreadsheet",
+    True: "is a formula without a result. Open the file in a spreadsheet, and save it again",
+}
 _NAMING = ("ignore", "keep", "categorical", "class_column", "attribute_column", "value_column")
 
 
@@ -52,7 +54,7 @@ class Parser:
         _refuse_doubts(tables)
         if not (self.known or self.options.class_column or any(p.names for p in tables)):
             self._ask_for_the_class(tables)
-        _check_named_columns(tables, self.options)
+        _check_named_columns(tables, self.options, self.known)
         return tables
 
     def _tables(self, file: LabelFile) -> Iterator[ParsedTable]:
@@ -83,9 +85,8 @@ class Parser:
     def _with_images(self, table: Table) -> ParsedTable:
         """Find each row's photo, and set aside the columns that can't hold answers."""
         options, ignored = self.options, frozenset(map(bare, self.options.ignore))
-        shown = replace(table, columns=dict(table.columns))
-        for name in [name for name in table.columns if bare(name) in ignored]:
-            del shown.columns[name]
+        columns = {name: some for name, some in table.columns.items() if bare(name) not in ignored}
+        shown = replace(table, columns=columns)
         column, images = match_images(shown, self.index, options.image_column, options.skip_missing)
         if (images < 0).any():
             shown, images = shown.take(np.flatnonzero(images >= 0)), images[images >= 0]
@@ -99,9 +100,7 @@ class Parser:
             if errors := set(filter(cells.is_error, shown.texts(name))):
                 texts = shown.columns[name]
                 row = min(map(texts.index, errors))
-                parsed.doubt(
-                    name, row, texts[row], _NO_RESULT if texts[row] == UNCALCULATED else _ERROR
-                )
+                parsed.doubt(name, row, texts[row], _ERRORS[texts[row] == UNCALCULATED])
                 shown.columns[name] = ["" if str(cell) in errors else cell for cell in texts]
         return parsed
 
@@ -163,24 +162,29 @@ class Parser:
 
 
 def _refuse_doubts(tables: list[ParsedTable]) -> None:
-    doubts = [doubt for parsed in tables for doubt in parsed.doubts]
-    if names := list(dict.fromkeys(name for name, _ in doubts)):
-        raise DatasetFactoryError(
-            "\n  ".join(["Some columns are not clear:", *(text for _, text in doubts)])
-            + "\nCorrect the cells, or say what each column is. `categorical` reads each of its "
-            "cells as one answer, `tag_separator` splits cells into several, `keep` carries a "
-            f"column along unread, and `ignore={names}` leaves all of these out."
-        )
+    """To leave out a column that says whether labels hold would make them all hold."""
+    if not (doubts := [doubt for parsed in tables for doubt in parsed.doubts]):
+        return
+    names = list(dict.fromkeys(name for name, text in doubts if "`value_column" not in text))
+    advice = (
+        "\nCorrect the cells, or say what each column is. `categorical` reads each of its cells "
+        "as one answer, `tag_separator` splits cells into several, and `keep` carries a column "
+        f"along unread. To leave columns out, give `ignore={names}`."
+    )
+    lines = "".join(f"\n  {text}" for _, text in doubts)
+    raise DatasetFactoryError(f"Some columns are not clear:{lines}{advice if names else ''}")
 
 
-def _check_named_columns(tables: list[ParsedTable], options: LabelOptions) -> None:
+def _check_named_columns(
+    tables: list[ParsedTable], options: LabelOptions, known: NameIndex
+) -> None:
     """An option that names no column has no effect, and a typo in `ignore` would publish one."""
     names = (name for parsed in tables for some in parsed.statements for name in some.names)
     found = set(map(bare, names)).union(*(parsed.headings for parsed in tables))
     for option in _NAMING:
         given = getattr(options, option) or ()
         for name in [given] if isinstance(given, str) else given:
-            if tables and bare(name) not in found:
+            if tables and bare(name) not in found and not known.question(name):
                 table = tables[0].table
                 raise DatasetFactoryError(
                     f"`{option}` names {name!r}, but no label file has such a column. {table} has "
@@ -231,6 +235,5 @@ def _labels_are_tags(parsed: ParsedTable, known: NameIndex, options: LabelOption
         return True
     rows = set(zip(parsed.images.tolist(), column, strict=True))
     lists = (len(cells.split_tags(text, known.tag, options.tag_separator)) > 1 for text in texts)
-    return parsed.unread == ["label"] and (
-        len(rows) > len(set(parsed.images.tolist())) or any(lists)
-    )
+    several = len(rows) > len(set(parsed.images.tolist())) or any(lists)
+    return several and parsed.unread == ["label"]

@@ -116,7 +116,8 @@ def _doubt_possible_values(parsed: ParsedTable, any_words: bool) -> None:
         has_role = bare(column) in cells.CLASS_HEADINGS[:-1] or column in parsed.answers
         aside = cells.is_bookkeeping(column) or cells.is_heading(column, "work", "labeller")
         if (labels or words) and not (has_role or aside or all(map(cells.is_file_name, texts))):
-            reason = f'may say whether each label holds. If so, give `value_column="{column}"`'
+            remedy = f'If so, give `value_column="{column}"`, and if not, `ignore="{column}"`'
+            reason = f"may say whether the row's label holds. {remedy}"
             parsed.doubt(column, all_cells.index(texts[0]), texts[0], reason)
 
 

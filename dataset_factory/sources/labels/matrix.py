@@ -68,7 +68,7 @@ class LabelMatrix:
         """
         if meaning == "unknown" or (meaning is None and (self.stated & (self.values == 0)).any()):
             return
-        tables = [parsed for parsed in self.tables if not parsed.locates]
+        tables = [p for p in self.tables if not p.locates and (meaning or not p.has_only_marks)]
         free = np.ones(self.values.shape[1], bool)
         free[[column for group in vocabulary.one_of_columns for column in group]] = False
         gaps, present = np.zeros((2, *self.values.shape), bool)

@@ -145,9 +145,9 @@ def read_answers(
     table, options = read_table(answers), options or LabelOptions()
     ids = [str(row) for row in range(len(table))]
     classes = [c for c in table.columns if bare(c) in CLASS_HEADINGS]
-    options = replace(options, image_column="#", categorical=[*options.categorical, *classes])
-    index = ImageIndex(Path(), ids, lambda rows: np.ones((len(rows), 2)))
-    numbered = replace(table, columns=table.columns | {"#": ids})
+    options = replace(options, categorical=[*options.categorical, *classes])
+    index = ImageIndex(Path(), ids, None)
+    numbered = replace(table, columns=table.columns | {"#": ids}, image_column="#")
     return read_labels(numbered, index, options, vocabulary, new_dataset=True)
 
 

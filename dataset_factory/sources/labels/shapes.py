@@ -127,6 +127,8 @@ def _add_answers(
         cells = lists if is_lone or max(map(len, lists)) > 1 else ["".join(some) for some in lists]
         columns.add(parsed, control, parsed.table.rows, cells)
         columns[control].declared = True
+        parsed.one_each = is_lone and not any(annotation.shapes for annotation in annotations)
+    parsed.has_only_marks = export.tool == "Label Studio" and not controls
 
 
 def _is_read(parsed: ParsedTable, export: Export, name: str, values: Counter[str]) -> bool:

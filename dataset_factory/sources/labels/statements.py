@@ -91,6 +91,8 @@ class ParsedTable:
     #: Whether a photo's labels are spread over rows, and whether each photo may have just one.
     row_per_label: bool = False
     one_each: bool = False
+    #: Whether what isn't marked stays unknown, unless the user says that it is absent.
+    has_only_marks: bool = False
     #: Whether the table only says where labels are, and so brings no new attribute.
     locates: bool = False
 

@@ -48,7 +48,7 @@ class LabelSummary:
 
     def _lines(self) -> Iterator[str]:
         yield from map(str, self.files)
-        kinds = {"one": "one option", "any": "any number of options", "yes_no": "yes or no"}
+        kinds = {"one": "one answer", "any": "any number of answers", "yes_no": "yes or no"}
         for kind, words in kinds.items():
             if names := [name for name, own in self.questions.items() if own == kind]:
                 yield f"{counted(len(names), 'question')} with {words}: {listing(names, 25)}"

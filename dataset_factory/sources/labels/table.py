@@ -8,11 +8,12 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from PIL.Image import Image
 
 from ...folder.spreadsheet import unguarded
 from ...schemas.errors import DatasetFactoryError, listing
@@ -32,7 +33,8 @@ class Table:
     """Columns by `tidy` name. Cells are stripped text, or JSON's lists and objects.
 
     `path` is the file, or words such as "the DataFrame". `lines` (N,) counts in its `unit`. `typed`
-    has the values as they were, and `tool` names the labelling tool that wrote the file.
+    has the values as they were, and `tool` names the labelling tool that wrote the file. A table
+    that brought its own photos has their ids in its `image_column`.
     """
 
     path: Path | str
@@ -42,6 +44,7 @@ class Table:
     sheet: str = ""
     comma_separated: bool = False
     tool: str = ""
+    image_column: str = ""
     typed: dict[str, list[Any]] = field(default_factory=dict)
 
     @classmethod
@@ -62,17 +65,11 @@ class Table:
         cls, path: Path | str, records: Iterable[tuple[int, Mapping]], unit: str, **facts: Any
     ) -> Self:
         """A table from (line, record) pairs. A key that a record lacks is an empty cell."""
-        columns, lines, heading = dict[str, list[Any]](), list[int](), cache(tidy)
-        for row, (line, record) in enumerate(records):
-            lines.append(line)
-            for key, value in record.items():
-                column = columns.setdefault(heading(key), [])
-                if len(column) > row:
-                    raise DatasetFactoryError(f"{path}, {unit} {line}: {key!r} is given twice.")
-                column += [*[None] * (row - len(column)), value]
-            check_size(path, row, len(columns))
-        padded = ((name, [*c, *[None] * (len(lines) - len(c))]) for name, c in columns.items())
-        return cls.from_columns(path, padded, lines, unit=unit, **facts)
+        lines, rows = zip(*listed, strict=True) if (listed := list(records)) else ((), ())
+        keys = dict.fromkeys(key for record in rows for key in record)
+        check_size(path, len(rows), len(keys))
+        columns = ((key, [record.get(key) for record in rows]) for key in keys)
+        return cls.from_columns(path, columns, lines, unit=unit, **facts)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -150,7 +147,7 @@ class Cells(dict[str, Any]):
             return value.tolist() if isinstance(value, np.ndarray) else list(value)
         if isinstance(value, float) and value.is_integer():
             return self[str(int(value))]
-        if isinstance(value, bytes):
+        if isinstance(value, bytes | Image):
             return {}
         return "" if value is None or value != value else self[str(value)]
 
