@@ -1,6 +1,5 @@
 """What the report says about one config, apart from its pictures."""
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from ..folder import Folder
 from ..schemas.labels import Labels
 from ..schemas.manifest import Config
+from ..schemas.measurements import Suspect
 from ..schemas.metrics import ATTRIBUTE_MEASURES
 from ..schemas.vocabulary import Attribute, Vocabulary
 from . import results
@@ -57,7 +57,7 @@ def heat_map(folder: Folder, name: str) -> dict[str, Any]:
 
 
 def attribute_table(config: Config) -> Table | None:
-    measured = results.attribute_result(config)
+    measured = results.result(config, "attributes")
     rows = [
         [
             *(row["name"], "seen" if row.get("seen") else "novel"),
@@ -78,30 +78,30 @@ def attribute_table(config: Config) -> Table | None:
 
 
 def audit_table(config: Config) -> Table | None:
-    audit = results.result(config, "audit")
+    audit = config.measured.audit
     if not audit:
         return None
     rows = [
         [
-            *(suspect["id"], suspect.get("split", results.MISSING), suspect["attribute"]),
-            *(_label(suspect["given"]), _label(suspect["suggested"])),
-            suspect.get("instead") or results.MISSING,
-            figure(suspect.get("probability")),
+            *(suspect.id, suspect.split, suspect.attribute),
+            *(_label(suspect.given), _label(suspect.suggested)),
+            suspect.instead or results.MISSING,
+            figure(suspect.probability),
         ]
-        for suspect in audit.get("suspects", ())
+        for suspect in audit.suspects
     ]
     note = "These are the labels that out-of-fold predictions contradict most strongly."
     header = ["id", "split", "attribute", "given", "suggested", "looks like", "probability"]
     return results.without_empty_columns(Table("Suspect labels", note, header, rows))
 
 
-def suggestion(suspect: Mapping[str, Any]) -> str:
+def suggestion(suspect: Suspect) -> str:
     """What `audit` says of a label, as a sentence."""
-    given = f"Labelled {_label(suspect['given'])}."
-    other = suspect.get("instead") or _label(1 - suspect["given"])
-    if suspect["suggested"] != suspect["given"]:
+    given = f"Labelled {_label(suspect.given)}."
+    other = suspect.instead or _label(1 - suspect.given)
+    if suspect.suggested != suspect.given:
         return f"{given} Suggested: {other}."
-    if suspect.get("probability", 0) > 0.5:
+    if suspect.probability > 0.5:
         return f"{given} Probably wrong, but the right answer is unclear. The best guess: {other}."
     return f"{given} More likely right than wrong. The next best guess: {other}."
 

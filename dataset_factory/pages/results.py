@@ -98,12 +98,6 @@ def result(config: Config, evaluator: str) -> Mapping[str, Any]:
     return config.results.get(evaluator, {})
 
 
-def attribute_result(config: Config) -> Mapping[str, Any]:
-    """What `evaluate attributes` stored, with the `splits` that it scored, or nothing."""
-    found = result(config, "attributes")
-    return {"splits": (), **found} if found else {}
-
-
 def curves(config: Config) -> dict[str, dict[str, Any]]:
     """The seen-unseen curves of a config's GZSL results by their legends, for `curves_png`."""
     found = [entry for entry in stored_results(config, "gzsl") if entry.figures.get("curve")]

@@ -18,6 +18,7 @@ from ..folder.true_objects import ObjectLabels
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT
+from ..schemas.measurements import Suspect
 from . import results
 from .config_view import suggestion
 from .pictures import pixels_uri, spread
@@ -83,8 +84,8 @@ class Tiles:
         ]
 
     def suspects(self) -> list[Tile]:
-        found = results.result(self._config, "audit").get("suspects", [])
-        return [self._suspect(suspect) for suspect in found if suspect["id"] in self._row]
+        found = audit.suspects if (audit := self._config.measured.audit) else ()
+        return [self._suspect(suspect) for suspect in found if suspect.id in self._row]
 
     def wrong_rows(self) -> np.ndarray:
         """(N,) Whether a row has a wrong or a missing label."""
@@ -164,13 +165,13 @@ class Tiles:
             for rank, row_id in enumerate(ranked)
         }
 
-    def _suspect(self, suspect: Mapping[str, Any]) -> Tile:
-        row, column = self._row[suspect["id"]], self.labels.names.index(suspect["attribute"])
+    def _suspect(self, suspect: Suspect) -> Tile:
+        row, column = self._row[suspect.id], self.labels.names.index(suspect.attribute)
         return {
-            "id": suspect["id"],
-            "note": f"wrong with probability {results.figure(suspect.get('probability'), 2)}",
+            "id": suspect.id,
+            "note": f"wrong with probability {results.figure(suspect.probability, 2)}",
             "suggestion": suggestion(suspect),
-            "labels": {"wrong" if suspect["given"] == 1 else "missed": [column]},
+            "labels": {"wrong" if suspect.given == 1 else "missed": [column]},
             "points": self._points(row, column, "wrong"),
         }
 
