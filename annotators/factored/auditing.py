@@ -60,7 +60,7 @@ def out_of_fold(
     fitted = CrossValidation.run(vocabulary, training, seed, progress)
     shape = labels.attributes.shape
     scores, peaks = np.empty(shape, np.float32), np.full((*shape, 2), np.nan, np.float32)
-    scores[drawn] = fitted.seen().scores
+    scores[drawn] = fitted.held_out()
     if fitted.local:
         peaks[drawn] = fitted.local.last.seen.peaks
     if len(rest := np.flatnonzero(~drawn)):

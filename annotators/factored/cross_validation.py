@@ -8,17 +8,18 @@ from pydantic import JsonValue
 
 from ...schemas.labels import Labels
 from ...schemas.vocabulary import Vocabulary
-from ..bases import Bases, has_evidence
+from ..bases import Bases
 from ..contract import Progress, Training
-from ..logistic import ErrorRates
 from ..one_of import outside
 from .folds import CrossValidationPlan
-from .linear_terms import Inputs, fit_terms
+from .linear_terms import Examples, Inputs, fit_terms
 from .local.rounds import LocalFit, fit_in_rounds, unlocated
-from .model import ImageReader, Model, as_pairs
+from .model import ImageReader, Model, as_pairs, typical_photos
 from .prior import text_skill
+from .selection import Selection, Typical
 from .stack import SOURCES
 from .stacked_fit import StackedFit, widened
+from .thresholds import choose_thresholds, guard_and_thresholds
 
 #: Beside a text model, the local model waits for this many labelled images.
 LOCAL_IMAGES = 24
@@ -27,13 +28,13 @@ LOCAL_IMAGES = 24
 PLAIN_AUROC = 0.98
 
 
-class Predictions(NamedTuple):
-    """Out-of-fold `scores` (N, S) of the seen attributes. `best` is 1 for the best of a `one_of`
-    group, 0 for its others and -1 outside groups. Only those that are `testable` (S,) count."""
+class WholeFit(NamedTuple):
+    """The whole-image model's reader, what it read, and what cross-validation found."""
 
-    scores: np.ndarray
-    best: np.ndarray
-    testable: np.ndarray
+    reader: ImageReader
+    inputs: Inputs
+    typical: Typical
+    stacked: StackedFit
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class CrossValidation:
     plan: CrossValidationPlan
     given: np.ndarray
     local: LocalFit | None
-    whole: tuple[ImageReader, Inputs, StackedFit] | None
+    whole: WholeFit | None
 
     @classmethod
     def run(
@@ -68,47 +69,50 @@ class CrossValidation:
             text or vocabulary.one_of or unlocated(paired, labels).any()
         ):
             return cls(vocabulary, plan, given, fit_local(), None)
-        reader, inputs = ImageReader.fit(
+        reader, inputs, typical = ImageReader.fit(
             vocabulary, training.features, training.unlabelled, text, seed
         )
+        wide = widened(vocabulary, given)
+        selection = Selection.of(vocabulary, inputs, wide, typical)
         wanted = text is None or len(given) >= LOCAL_IMAGES
         if text and not located:
-            wanted &= text_skill(inputs.cues[0], widened(vocabulary, given))[0] < PLAIN_AUROC
+            wanted &= text_skill(inputs.cues[0], wide)[0] < PLAIN_AUROC
         local = fit_local() if wanted and (given == 1).any() else None
         grouped = ~outside(vocabulary.one_of_columns, len(vocabulary.names))
         columns = np.union1d(bases.seen, np.flatnonzero(grouped))
         with progress("Weighing the evidence", plan.attribute_folds + 1) as advance:
+            last = local.last if local else None
             stacked = StackedFit.of(
-                vocabulary, inputs, given, plan, columns, local.last if local else None, advance
+                vocabulary, inputs, given, plan, columns, selection, last, advance
             )
-        return cls(vocabulary, plan, given, local, (reader, inputs, stacked))
+        return cls(vocabulary, plan, given, local, WholeFit(reader, inputs, typical, stacked))
 
     def twin(self) -> Model:
         """The model that owes nothing to the validation rows' labels."""
         whole = None
         if self.whole:
-            reader, _, stacked = self.whole
+            reader, _, _, stacked = self.whole
             whole = stacked.model(reader, stacked.terms, self.given)
         return Model(self.vocabulary, self.local.twin if self.local else None, whole)
 
-    def final(self, labels: Labels) -> Model:
-        """The model that makes the twin's choices, and learns from all `labels`."""
-        whole = None
-        if self.whole:
-            reader, inputs, stacked = self.whole
-            terms = fit_terms(
-                self.vocabulary, inputs, widened(self.vocabulary, labels.attributes), stacked.scale
-            )
-            whole = stacked.model(reader, terms, labels.attributes)
-        return Model(self.vocabulary, self.local.final(labels) if self.local else None, whole)
-
-    @property
-    def rates(self) -> ErrorRates:
-        """The errors that the labels seem to have."""
-        if self.whole:
-            return self.whole[2].weights.rates
-        assert self.local is not None
-        return ErrorRates(self.local.last.seen.blend.rate, self.local.last.seen.blend.stray)
+    def final(self, training: Training) -> tuple[Model, np.ndarray]:
+        """The model that makes the twin's choices but learns from all labels, with thresholds."""
+        vocabulary, labels = self.vocabulary, training.labels
+        given = widened(vocabulary, labels.attributes)
+        photos = typical_photos(training.features, training.unlabelled)
+        local = self.local.final(labels) if self.local else None
+        if self.whole is None:
+            model = Model(vocabulary, local, None)
+            return model, choose_thresholds(vocabulary, model.typical_scores(photos, None), given)
+        reader, inputs, typical, stacked = self.whole
+        selection = Selection.of(vocabulary, inputs, given, typical)
+        terms = fit_terms(vocabulary, inputs, given, stacked.scale, selection.presumed)
+        whole = replace(stacked, selection=selection).model(reader, terms, labels.attributes)
+        learned = Model(vocabulary, local, whole).typical_scores(photos, typical.inputs)
+        guard, thresholds = guard_and_thresholds(
+            vocabulary, selection, Examples(inputs, given), stacked.held_out(), typical, learned
+        )
+        return Model(vocabulary, local, whole._replace(guard=guard)), thresholds
 
     @property
     def chosen(self) -> dict[str, JsonValue]:
@@ -116,47 +120,20 @@ class CrossValidation:
         if self.local:
             found = {"view": self.local.last.view, "rounds": self.local.rounds}
         if self.whole:
-            weights, groups = self.whole[2].weights, self.vocabulary.one_of_columns
+            weights, groups = self.whole.stacked.weights, self.vocabulary.one_of_columns
             free = outside(groups, len(self.vocabulary.names)).any()
             used = weights.novel if free else weights.grouped
-            found["scale"] = self.whole[2].scale
+            found["scale"] = self.whole.stacked.scale
             found["weights"] = {s: round(float(w), 2) for s, w in zip(SOURCES, used, strict=True)}
         return found
 
-    def seen(self) -> Predictions:
-        """By fits that left out the image."""
-        everything = np.ones(self.given.shape[1], bool)
+    def held_out(self) -> np.ndarray:
+        """(N, S): the seen attributes' scores, by fits that left out the photo."""
         if self.whole:
-            return Predictions(*self._of_run(self.plan.attribute_folds), everything)
+            seen = [attribute.seen for attribute in self.vocabulary.attributes]
+            return self.whole.stacked.held_out()[:, seen]
         assert self.local is not None
-        return Predictions(self.local.last.seen.scores, np.full_like(self.given, -1), everything)
-
-    def novel(self) -> Predictions:
-        """By fits that left out the attribute too. It is testable if it then stands as some novel
-        attribute does: with labels of its bases, or with only its name."""
-        paired = as_pairs(self.vocabulary)
-        bases = Bases.of(paired)
-        testable, found = self.plan.derivable(bases, self.given), self.seen()
-        if self.whole is None:
-            assert self.local is not None
-            novel = self.local.last.novel
-            return found._replace(scores=(novel or found).scores, testable=testable)
-        if self.whole[0].prior is not None:
-            testable = np.isin(testable, np.delete(has_evidence(paired, self.given), bases.seen))
-        for run in range(self.plan.attribute_folds):
-            own, (scores, best) = self.plan.attribute_fold == run, self._of_run(run)
-            found.scores[:, own], found.best[:, own] = scores[:, own], best[:, own]
-        return found._replace(testable=testable)
-
-    def _of_run(self, run: int) -> tuple[np.ndarray, np.ndarray]:
-        assert self.whole is not None
-        stacked = self.whole[2]
-        scores = stacked.scores(run)
-        best = np.full(scores.shape, -1, np.int8)
-        for group in stacked.groups:
-            best[:, group] = scores[:, group].argmax(axis=1)[:, None] == np.arange(len(group))
-        seen = [self.vocabulary.attributes[column].seen for column in stacked.columns]
-        return scores[:, seen], best[:, seen]
+        return self.local.last.seen.scores
 
 
 def _hiding(labels: Labels, rows: np.ndarray) -> Labels:

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ...schemas.vocabulary import Vocabulary
-from ..logistic import CrossEntropy, minimum
+from ..logistic import CrossEntropy, minimum, probabilities
 from ..one_of import outside
 from ..prompts import rivals
 from .prior import CONSTANT_CUES, DEFAULT_WEIGHTS, kinds, sharing
@@ -32,8 +32,15 @@ class Inputs(NamedTuple):
     cues: np.ndarray
     summaries: np.ndarray
 
-    def take(self, rows: np.ndarray) -> Self:
+    def take(self, rows: np.ndarray | slice) -> Self:
         return type(self)(self.cues[:, rows], self.summaries[rows])
+
+
+class Examples(NamedTuple):
+    """Photos, and their labels (N, A) with -1 for unknown."""
+
+    inputs: Inputs
+    given: np.ndarray
 
 
 class LinearTerms(NamedTuple):
@@ -48,15 +55,28 @@ class LinearTerms(NamedTuple):
         return np.stack([prior, inputs.summaries @ self.slopes])
 
 
+def first_scores(vocabulary: Vocabulary, inputs: Inputs) -> np.ndarray:
+    """(N, A): the probabilities of the first model, which has seen no label."""
+    logits = np.einsum("cna,ca->na", inputs.cues, _default_weights(vocabulary, inputs))
+    return probabilities(logits, vocabulary.one_of_columns)
+
+
 def fit_terms(
-    vocabulary: Vocabulary, inputs: Inputs, given: np.ndarray, scale: float = 1.0
+    vocabulary: Vocabulary,
+    inputs: Inputs,
+    given: np.ndarray,
+    scale: float = 1.0,
+    more: Examples | None = None,
 ) -> LinearTerms:
-    """The most probable terms for labels (N, A) of all attributes, with -1 for unknown.
+    """The most probable terms for labels (N, A) of all attributes, and for any `more` examples.
 
     `scale` multiplies the spreads of the adjectives', the parts' and the own terms.
     """
-    kind, count = kinds(vocabulary), len(inputs.cues)
-    default = DEFAULT_WEIGHTS[kind].T if count > 1 else np.zeros((1, len(kind)), np.float32)
+    if more is not None:
+        cues = np.concatenate([inputs.cues, more.inputs.cues], axis=1)
+        inputs = Inputs(cues, np.r_[inputs.summaries, more.inputs.summaries])
+        given = np.r_[given, more.given]
+    kind, count, default = kinds(vocabulary), len(inputs.cues), _default_weights(vocabulary, inputs)
     known = given >= 0
     if not known.any():
         return LinearTerms(default, np.zeros((inputs.summaries.shape[1], len(kind)), np.float32))
@@ -93,6 +113,12 @@ def fit_terms(
 
     found = terms(minimum(objective, np.zeros(len(unit))), np.ones_like(used))
     return _base_rates_apart(found, inputs, outside(groups, len(kind)))
+
+
+def _default_weights(vocabulary: Vocabulary, inputs: Inputs) -> np.ndarray:
+    """(C, A). Without a text model they are 0."""
+    weights = DEFAULT_WEIGHTS[kinds(vocabulary)].T
+    return weights if len(inputs.cues) > 1 else 0 * weights[:1]
 
 
 def _base_rates_apart(terms: LinearTerms, inputs: Inputs, free: np.ndarray) -> LinearTerms:

@@ -14,17 +14,10 @@ from ...schemas.vocabulary import Vocabulary
 from ..contract import Annotator, Progress, Response, Training, silent
 from ..features.cells import Features
 from ..features.colour import COLOUR, THUMBNAIL
-from ..one_of import outside
 from ..registry import DEFAULT_BACKBONE
 from .cross_validation import CrossValidation
-from .estimate import estimate_quality, too_few_classes
 from .model import Model
-from .prior import phrases
-from .stacked_fit import widened
-from .thresholds import choose_thresholds
-
-#: The most labelled, and the most unlabelled, images on which thresholds are set.
-THRESHOLD_IMAGES = 1500
+from .phrases import phrases
 
 
 class Factored(Annotator):
@@ -38,7 +31,7 @@ class Factored(Annotator):
     Example:
         >>> annotator = Factored(vocabulary, Factored.Settings(seed=1))
         >>> annotator.fit(training)
-        >>> annotator.scores(features), annotator.estimate
+        >>> annotator.scores(features)
     """
 
     backbone = DEFAULT_BACKBONE
@@ -53,23 +46,8 @@ class Factored(Annotator):
     @one_blas_thread()
     def fit(self, training: Training, progress: Progress = silent) -> None:
         fitted = CrossValidation.run(self.vocabulary, training, self.settings.seed, progress)
-        self._twin, self._model = fitted.twin(), fitted.final(training.labels)
+        self._twin, (self._model, self.thresholds) = fitted.twin(), fitted.final(training)
         self.chosen, self.uses_text = fitted.chosen, training.text is not None
-        given, typical = training.labels.attributes, self._typical_scores(training)
-        cues = fitted.whole[1].cues if fitted.whole else None
-        self.thresholds = choose_thresholds(
-            self.vocabulary, typical, widened(self.vocabulary, given), cues
-        )
-        seen, unknown = (
-            np.array([a.seen for a in self.vocabulary.attributes]),
-            np.isnan(self.thresholds),
-        )
-        predicted = fitted.seen() if seen.all() else fitted.novel()
-        shares = typical[:, ~seen].sum(axis=0) / max(len(typical), 1)
-        refusal = too_few_classes(training.labels.label, training.validation)
-        self.estimate, self.no_estimate = refusal or estimate_quality(
-            predicted, given, training.validation, fitted.rates, shares, unknown[seen]
-        )
 
     @one_blas_thread()
     def respond(self, features: Features) -> Response:
@@ -85,11 +63,3 @@ class Factored(Annotator):
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
         self._model = Model.restore(self.vocabulary, state)
-
-    def _typical_scores(self, training: Training) -> np.ndarray:
-        """Of some train images, labelled or not. Groups have no thresholds, and need few."""
-        width = len(self.vocabulary.names)
-        most = THRESHOLD_IMAGES if outside(self.vocabulary.one_of_columns, width).any() else 300
-        some = filter(None, (training.features, training.unlabelled))
-        found = [self.scores(features.thinned(most)) for features in some]
-        return np.concatenate([np.empty((0, width), np.float32), *found])

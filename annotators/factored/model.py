@@ -1,7 +1,8 @@
 """The fitted `factored` model: the local model, the whole-image model, or both with a stack."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,13 +10,19 @@ import numpy as np
 from ...schemas.vocabulary import Attribute, Vocabulary
 from ..bases import Bases
 from ..contract import Response
-from ..features.cells import Features
+from ..features.cells import Features, joined
 from ..prompts import TextEmbeddings
-from .linear_terms import Inputs, LinearTerms
+from .guard import Guard, Scores
+from .linear_terms import Inputs, LinearTerms, first_scores
 from .local.model import LocalModel
+from .phrases import yes_or_no
 from .prior import TextPrior
+from .selection import Typical
 from .stack import Stack, StandIn
 from .summary import Summariser
+
+#: The most photos from which base rates and thresholds are judged.
+TYPICAL_PHOTOS = 1500
 
 
 def as_pairs(vocabulary: Vocabulary) -> Vocabulary:
@@ -28,7 +35,7 @@ def as_pairs(vocabulary: Vocabulary) -> Vocabulary:
 
 
 class ImageReader(NamedTuple):
-    """Turns images into `Inputs`. It lacks a `summariser` where there was no label to learn."""
+    """Turns photos into `Inputs`. It lacks a `summariser` where nothing would read a summary."""
 
     prior: TextPrior | None
     summariser: Summariser | None
@@ -41,43 +48,73 @@ class ImageReader(NamedTuple):
         others: Features | None,
         text: TextEmbeddings | None,
         seed: int,
-    ) -> tuple[Self, Inputs]:
-        """A reader for images like these and the `others`, and the inputs of the first."""
-        prior = None
+    ) -> tuple[Self, Inputs, Typical]:
+        """A reader for photos like `features` and the `others`, with the inputs of the first and
+        those of `typical_photos`."""
+        count, step = len(features), _step(features, others)
+        rest = typical_photos(features, others)[1]
+        photos, summariser = [features, rest], None
+        summaries = np.zeros((count + len(rest), 0), np.float32)
+        if features or (rest and yes_or_no(vocabulary).any()):
+            summariser, summaries = Summariser.fit(photos, seed)
+        rows = np.r_[np.arange(0, count, step), np.arange(count, len(summaries))]
+        prior, embeddings = None, None
         if text is not None:
-            embeddings = [
-                some.thinned(5000).embeddings for some in (features, others) if some is not None
-            ]
-            prior = TextPrior.fit(vocabulary, text, np.concatenate(embeddings))
-        inputs = cls(prior, None)(vocabulary, features)
-        if not features:
-            return cls(prior, None), inputs
-        summariser, summaries = Summariser.fit(features, others, seed)
-        return cls(prior, summariser), inputs._replace(summaries=summaries)
+            embeddings = np.concatenate([some.embeddings for some in photos])
+            prior = TextPrior.fit(vocabulary, text, embeddings[rows], summaries[rows])
+        reader = cls(prior, summariser)
+        inputs = reader._inputs(vocabulary, embeddings, summaries)
+        typical = Typical(inputs.take(rows), np.where(rows < count, rows, -1))
+        return reader, inputs.take(slice(count)), typical
 
     def __call__(self, vocabulary: Vocabulary, features: Features) -> Inputs:
-        cues = np.ones((1, len(features), len(vocabulary.names)), np.float32)
-        return Inputs(
-            self.prior.cues(vocabulary, features.embeddings) if self.prior else cues,
-            self.summariser(features) if self.summariser else cues[0, :, :0],
-        )
+        nothing = np.zeros((len(features), 0), np.float32)
+        summaries = self.summariser(features) if self.summariser else nothing
+        return self._inputs(vocabulary, features.embeddings if self.prior else None, summaries)
+
+    def _inputs(
+        self, vocabulary: Vocabulary, embeddings: np.ndarray | None, summaries: np.ndarray
+    ) -> Inputs:
+        if self.prior is None or embeddings is None:
+            return Inputs(
+                np.ones((1, len(summaries), len(vocabulary.names)), np.float32), summaries
+            )
+        return Inputs(self.prior.cues(vocabulary, embeddings, summaries), summaries)
+
+
+def typical_photos(features: Features, others: Features | None) -> tuple[Features, Features]:
+    """The same share of both sets, so that together they are an even sample of all photos."""
+    some = slice(0, None, _step(features, others))
+    return features.take(some), others.take(some) if others else features.take(slice(0))
+
+
+def _step(features: Features, others: Features | None) -> int:
+    return (len(features) + len(others or ())) // TYPICAL_PHOTOS + 1
 
 
 class WholeImageModel(NamedTuple):
-    """With the `stack` that weighs it against the local model, which knows the `taught` (A,)."""
+    """The model that reads a photo as a whole.
+
+    Its `stack` weighs it against the local model, which knows the `taught` attributes (A,). Its
+    `guard` limits what the labels may change of the text model's answers.
+    """
 
     reader: ImageReader
     terms: LinearTerms
     stack: Stack
     stand_in: StandIn
     taught: np.ndarray
+    guard: Guard | None = None
 
     def scores(
-        self, vocabulary: Vocabulary, features: Features, local: np.ndarray | None
+        self, vocabulary: Vocabulary, inputs: Inputs, local: np.ndarray | None
     ) -> np.ndarray:
-        logits = self.terms.logits(self.reader(vocabulary, features))
-        sources = self.stand_in.sources(logits, local, self.taught)
-        return self.stack.scores(sources, vocabulary.one_of_columns)
+        """(N, A), with the `local` model's scores of the same photos if there is one."""
+        sources = self.stand_in.sources(self.terms.logits(inputs), local, self.taught)
+        learned = self.stack.scores(sources, vocabulary.one_of_columns)
+        if self.guard is None:
+            return learned
+        return self.guard.scores(vocabulary, Scores(learned, first_scores(vocabulary, inputs)))
 
     def state(self) -> dict[str, np.ndarray]:
         prior, summariser = self.reader
@@ -85,6 +122,7 @@ class WholeImageModel(NamedTuple):
             **(prior._asdict() if prior else {}),
             **(summariser.state() if summariser else {}),
             **self.terms._asdict(),
+            **(self.guard._asdict() if self.guard else {}),
             "stack": self.stack.weights,
             "stand_in": np.array(self.stand_in),
             "taught": self.taught,
@@ -100,7 +138,8 @@ class WholeImageModel(NamedTuple):
         )
         terms = LinearTerms(state["cue_weights"], state["slopes"])
         stand_in = StandIn(*state["stand_in"].tolist())
-        return cls(reader, terms, Stack(state["stack"]), stand_in, state["taught"])
+        guard = Guard(state["shift"], state["loyalty"]) if "shift" in state else None
+        return cls(reader, terms, Stack(state["stack"]), stand_in, state["taught"], guard)
 
 
 #: Before the whole-image model's names in a saved state. The local model's have no prefix.
@@ -116,13 +155,29 @@ class Model:
     whole: WholeImageModel | None
 
     def respond(self, features: Features) -> Response:
-        if self.local is None:
-            assert self.whole is not None
-            return Response(self.whole.scores(self.vocabulary, features, None))
-        found = self.local.respond(features, Bases.of(as_pairs(self.vocabulary)))
+        found = self.local.respond(features, self._bases) if self.local else None
         if self.whole is None:
+            assert found is not None
             return found
-        return found._replace(scores=self.whole.scores(self.vocabulary, features, found.scores))
+        inputs = self.whole.reader(self.vocabulary, features)
+        scores = self.whole.scores(self.vocabulary, inputs, found.scores if found else None)
+        return found._replace(scores=scores) if found else Response(scores)
+
+    def typical_scores(self, photos: Sequence[Features], inputs: Inputs | None) -> np.ndarray:
+        """(M, A), of `typical_photos` whose `inputs` were read already, if the model needs any."""
+        local = None
+        if self.local:
+            batches = (batch for some in photos for batch in some.batches())
+            found = (self.local.respond(batch, self._bases).scores for batch in batches)
+            local = joined(sum(map(len, photos)), found)
+        if self.whole and inputs:
+            return self.whole.scores(self.vocabulary, inputs, local)
+        assert local is not None
+        return local
+
+    @cached_property
+    def _bases(self) -> Bases:
+        return Bases.of(as_pairs(self.vocabulary))
 
     def state(self) -> dict[str, np.ndarray]:
         whole = {_WHOLE + k: v for k, v in self.whole.state().items()} if self.whole else {}

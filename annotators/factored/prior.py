@@ -6,57 +6,34 @@ import numpy as np
 from scipy.special import expit, logit, softmax
 
 from ...schemas.vocabulary import Vocabulary
-from ..features.colour import named_colour
-from ..prompts import TextEmbeddings, attribute_prompts, part_presence, plain_words, rivals
+from ..one_of import outside
+from ..prompts import TextEmbeddings, part_presence, rivals
 from ..ranking import auroc
+from . import yes_no
+from .phrases import directions, yes_or_no
 
 GROUPED, PAIR, SINGLE = range(3)
 #: By kind of attribute, the weights of `TextPrior.cues`. They were set on training rows.
 DEFAULT_WEIGHTS = np.array(
-    [[1.0, 1.0, 0.0, 0.0, 0.0], [1.0, 1.0, 0.0, 1.5, 0.0], [1.0, 0.0, 0.0, 0.0, -1.0]], np.float32
+    [[1.0, 1.0, 0.0, 0.0, 0.0], [1.0, 1.0, 0.0, 1.5, 0.0], [1.0, 1.0, 0.0, 0.0, 0.0]], np.float32
 )
 #: The cues that are the same for every image.
 CONSTANT_CUES = np.array([False, True, False, False, True])
-#: The weights, in a pair's prompt, of its phrase, its adjective and its part: where adjectives are
-#: colours, which the text model sees well by themselves, and elsewhere.
-COLOUR_WEIGHTS, OTHER_WEIGHTS = np.array([[0.6, 0.45, 0.4], [0.7, 0.3, 0.3]], np.float32)
-#: From this share of colour names among them, all adjectives are taken for colours.
-MOSTLY_COLOURS = 0.75
 #: A part may have several of its adjectives, so outside groups the best rival counts for less.
 #: How common each is shows at a lower temperature than on which images it is.
 TEMPERATURE, COMMON_TEMPERATURE = 4.0, 1.5
 #: Where the parts' mean log presence is less far below 0 than this, as on a bird, the image is
 #: taken to show them all, and their small differences are ignored.
 ALL_PRESENT = 2.5
+FEW_OPTIONS = 6
 #: The fewest images that show how much a contrast varies.
 MIN_IMAGES = 20
 
 
-def phrases(vocabulary: Vocabulary) -> list[str]:
-    """All that `TextPrior` needs embedded."""
-    words = *_adjective_prompts(vocabulary).values(), *map(plain_words, vocabulary.parts)
-    return list(dict.fromkeys([*attribute_prompts(vocabulary), *words]))
-
-
-def _are_colours(vocabulary: Vocabulary) -> bool:
-    colours = [named_colour(adjective) is not None for adjective in vocabulary.adjectives]
-    return sum(colours) >= MOSTLY_COLOURS * len(colours)
-
-
-def _adjective_prompts(vocabulary: Vocabulary) -> dict[str, str]:
-    """By itself, "orange" or "olive" is as likely the fruit."""
-    noun = " color" if _are_colours(vocabulary) else ""
-    return {adjective: plain_words(adjective) + noun for adjective in vocabulary.adjectives}
-
-
 def kinds(vocabulary: Vocabulary) -> np.ndarray:
-    """(A,): `GROUPED` in a `one_of` group, `PAIR` if its part has other adjectives, or `SINGLE`."""
-    kind = np.empty(len(vocabulary.names) + 1, np.int64)
-    for number, columns in enumerate(rivals(vocabulary)):
-        kind[columns] = (
-            GROUPED if number < len(vocabulary.one_of) else SINGLE if -1 in columns else PAIR
-        )
-    return kind[:-1]
+    """(A,): `GROUPED` in a `one_of` group, `SINGLE` if it is yes or no by itself, or `PAIR`."""
+    free = outside(vocabulary.one_of_columns, len(vocabulary.attributes))
+    return np.select([yes_or_no(vocabulary), free], [SINGLE, PAIR], GROUPED)
 
 
 def sharing(keys: list[str | None]) -> np.ndarray:
@@ -66,42 +43,62 @@ def sharing(keys: list[str | None]) -> np.ndarray:
 
 
 class TextPrior(NamedTuple):
-    """`directions` (A + 1, D) give the logits of the attributes' prompts and of the neutral one.
-    `usual` (A,) is each attribute's mean contrast, and `believed` how much of that is taken for its
-    being common, and not for its prompt's own bias. Contrasts are taken at the `temperature`."""
+    """The text model's view of each attribute, adjusted to the photos at hand.
+
+    Args:
+        directions: (A + 1, D), which give the attributes' logits. The last is the rival of an
+            attribute that has no other.
+        usual: (A,), each attribute's mean contrast with its rivals.
+        believed: (A,), how common each attribute is taken to be, as a logit.
+        temperature: At which contrasts are taken.
+        alone: The columns of the yes-or-no attributes, whose logits are contrasts already.
+        refinement: (summary's length, alone), what a photo's summary adds to their contrasts.
+    """
 
     directions: np.ndarray
     usual: np.ndarray
     believed: np.ndarray
     temperature: np.ndarray = np.ones(1)
+    alone: np.ndarray = np.zeros(0, np.int64)
+    refinement: np.ndarray = np.zeros((0, 0), np.float32)
 
     @classmethod
-    def fit(cls, vocabulary: Vocabulary, text: TextEmbeddings, embeddings: np.ndarray) -> Self:
-        directions = text.of(attribute_prompts(vocabulary))
-        adjectives = _adjective_prompts(vocabulary)
-        weights = COLOUR_WEIGHTS if _are_colours(vocabulary) else OTHER_WEIGHTS
-        for direction, a in zip(directions, vocabulary.attributes, strict=False):
-            if a.adjective and a.part:
-                words = text.of([adjectives[a.adjective], plain_words(a.part)])
-                direction[:] = weights @ [direction, *words]
-        directions *= text.scale
-        logits = embeddings @ directions.T
+    def fit(
+        cls,
+        vocabulary: Vocabulary,
+        text: TextEmbeddings,
+        embeddings: np.ndarray,
+        summaries: np.ndarray,
+    ) -> Self:
+        """From typical photos, labelled or not. It reads no label."""
+        towards = np.pad(directions(vocabulary, text), [(0, 1), (0, 0)])
+        logits, alone = embeddings @ towards.T, np.flatnonzero(yes_or_no(vocabulary))
         # Tempered odds are too high, which only the usual contrast of enough images takes back.
         soft, sharp = (TEMPERATURE, COMMON_TEMPERATURE) if len(logits) >= MIN_IMAGES else (1, 1)
         usual = _usual(_contrasts(vocabulary, logits, soft))
         believed = _believed(vocabulary, _contrasts(vocabulary, logits, sharp))
-        return cls(directions, usual, believed, np.full(1, soft, np.float32))
+        two_sided = np.array([bool(vocabulary.attributes[a].description_of_no) for a in alone])
+        found = yes_no.calibrate(logits[:, alone], summaries, two_sided)
+        towards[alone] *= found.scale[:, None]
+        usual[alone], believed[alone] = found.usual, found.believed
+        return cls(towards, usual, believed, np.full(1, soft, np.float32), alone, found.refinement)
 
-    def cues(self, vocabulary: Vocabulary, embeddings: np.ndarray) -> np.ndarray:
+    def cues(
+        self, vocabulary: Vocabulary, embeddings: np.ndarray, summaries: np.ndarray
+    ) -> np.ndarray:
         """(5, N, A): an attribute's contrast with its rivals less the usual one, `believed`,
         the first cue's mean over the adjective's attributes, the part's presence, and 1."""
         logits = embeddings @ self.directions.T
-        contrast = _contrasts(vocabulary, logits, self.temperature.item()) - self.usual
+        contrast = _contrasts(vocabulary, logits, self.temperature.item())
+        refined = summaries[:, : len(self.refinement)] @ self.refinement
+        contrast[:, self.alone] = logits[:, self.alone] + refined
+        contrast -= self.usual
         adjectives = sharing([a.adjective for a in vocabulary.attributes])
         pooled = contrast @ adjectives.T / adjectives.sum(axis=1) @ adjectives
         presence = part_presence(vocabulary, logits[:, :-1])
         singled_out = expit(-2 * (presence.mean(axis=1, keepdims=True) + ALL_PRESENT))
-        presence *= np.where(kinds(vocabulary) == GROUPED, 1, singled_out)
+        presence *= np.where(outside(vocabulary.one_of_columns, len(self.usual)), singled_out, 1)
+        pooled[:, self.alone] = presence[:, self.alone] = 0
         cues = np.broadcast_arrays(contrast, self.believed, pooled, presence, 1)
         return np.stack(cues).astype(np.float32)
 
@@ -140,6 +137,10 @@ def _believed(vocabulary: Vocabulary, contrasts: np.ndarray) -> np.ndarray:
             level, spread = usual[columns].mean(), usual[columns].std() + 1e-6
             share = min(contrasts[:, columns].var(axis=0).mean() ** 0.5 / spread, 1)
             believed[columns] = level + share * (usual[columns] - level)
+    for columns in vocabulary.one_of_columns if len(contrasts) >= MIN_IMAGES else ():
+        own, by_shape = contrasts[:, columns], FEW_OPTIONS / (FEW_OPTIONS + len(columns))
+        shape = -1.2 * yes_no.skewness(own) * own.std(axis=0)
+        believed[columns] += by_shape * (shape - believed[columns])
     return believed
 
 

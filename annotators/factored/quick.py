@@ -12,9 +12,12 @@ from ..bases import Bases
 from ..features.cells import Features
 from ..prompts import TextEmbeddings
 from .folds import CrossValidationPlan
+from .guard import Scores
+from .linear_terms import Examples, first_scores
 from .model import ImageReader, as_pairs
+from .selection import Selection
 from .stacked_fit import StackedFit
-from .thresholds import choose_thresholds
+from .thresholds import guard_and_thresholds
 
 
 class QuickFit(NamedTuple):
@@ -55,7 +58,7 @@ class QuickModel:
         seed: int = 0,
     ) -> None:
         self._vocabulary, self._seed = vocabulary.with_seen(vocabulary.names), seed
-        self._inputs = ImageReader.fit(vocabulary, features, None, text, seed)[1]
+        _, self._inputs, self._typical = ImageReader.fit(vocabulary, features, None, text, seed)
 
     @one_blas_thread()
     def fit(self, attributes: np.ndarray) -> QuickFit:
@@ -66,7 +69,14 @@ class QuickModel:
         plan = CrossValidationPlan.draw(
             Bases.of(as_pairs(vocabulary)), rows, unlabelled, self._seed
         )
-        scores = StackedFit.of(vocabulary, inputs, given, plan, np.arange(given.shape[1])).scores(0)
-        thresholds = choose_thresholds(vocabulary, scores, given, inputs.cues)
+        selection = Selection.of(vocabulary, inputs, given, self._typical)
+        columns = np.arange(given.shape[1])
+        scores = StackedFit.of(vocabulary, inputs, given, plan, columns, selection).held_out()
+        examples, learned = Examples(inputs, given), scores[self._typical.rows]
+        guard, thresholds = guard_and_thresholds(
+            vocabulary, selection, examples, scores, self._typical, learned
+        )
+        if guard:
+            scores = guard.scores(vocabulary, Scores(scores, first_scores(vocabulary, inputs)))
         wrong = wrong_labels(scores, given, np.zeros_like(rows), groups)[0] * (attributes >= 0)
         return QuickFit(scores, decide(scores, vocabulary, thresholds), wrong)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -11,9 +12,10 @@ from ..bases import Bases, has_evidence
 from ..logistic import CLEAN, CrossEntropy, ErrorRates
 from ..one_of import Groups
 from .folds import CrossValidationPlan
-from .linear_terms import Inputs, LinearTerms, fit_terms
+from .linear_terms import Examples, Inputs, LinearTerms, fit_terms
 from .local.fit import Round
 from .model import ImageReader, WholeImageModel, as_pairs
+from .selection import Selection
 from .stack import Stack, StackWeights, StandIn, fit_stack
 
 #: The stack's weights before any evidence: without the local model, with it and a text model, and
@@ -29,19 +31,19 @@ SCALES = 1.0, 0.25
 class StackedFit:
     """What cross-validation found for C `columns`, which hold the seen attributes and all groups.
 
-    `runs` (R, 4, N, C) are out-of-fold logits: a run without each fold of attributes, and then one
-    with all. `terms` learned from every label that the plan doesn't hide, at the best `scale`.
+    `sources` (4, N, C) are logits by fits that left out the photo. `terms` learned from every label
+    that the plan doesn't hide, at the best `scale`.
     """
 
     vocabulary: Vocabulary
-    plan: CrossValidationPlan
     given: np.ndarray
     columns: np.ndarray
-    runs: np.ndarray
+    sources: np.ndarray
     scale: float
     terms: LinearTerms
     weights: StackWeights
     stand_in: StandIn
+    selection: Selection
 
     @classmethod
     def of(
@@ -51,6 +53,7 @@ class StackedFit:
         given: np.ndarray,
         plan: CrossValidationPlan,
         columns: np.ndarray,
+        selection: Selection,
         local: Round | None = None,
         advance: Callable[[int], None] = lambda steps: None,
     ) -> Self:
@@ -58,16 +61,15 @@ class StackedFit:
         runs = np.empty((plan.attribute_folds + 1, 4, len(given), len(columns)), np.float32)
         stand_in, paired = StandIn(), as_pairs(vocabulary)
         wide = widened(vocabulary, given)
-        tries = {scale: _out_of_fold(vocabulary, inputs, wide, plan, scale) for scale in SCALES}
-        loss = CrossEntropy(wide, vocabulary.one_of_columns)
+        out_of_fold = partial(_out_of_fold, vocabulary, inputs, plan, selection.presumed)
+        tries = {scale: out_of_fold(wide, scale) for scale in SCALES}
+        loss = CrossEntropy(selection.fair(wide), vocabulary.one_of_columns)
         scale = min(tries, key=lambda s: loss(tries[s][0].sum(axis=0))[0])
         whole, terms = tries[scale]
         for run in reversed(range(len(runs))):
             taught = plan.without(given, run)
             if run < plan.attribute_folds:
-                whole = _out_of_fold(vocabulary, inputs, widened(vocabulary, taught), plan, scale)[
-                    0
-                ]
+                whole = out_of_fold(widened(vocabulary, taught), scale)[0]
             whole, known = whole[..., columns], has_evidence(paired, taught)[columns]
             parts = local.scores(run, columns) if local else None
             if run == plan.attribute_folds and parts is not None:
@@ -79,19 +81,17 @@ class StackedFit:
         if local is not None:
             start = WITH_TEXT if len(inputs.cues) > 1 else WITHOUT_TEXT
             rates = ErrorRates(local.seen.blend.rate, local.seen.blend.stray)
-        labels, left_out = (widened(vocabulary, x)[:, columns] for x in (given, folds[None]))
-        weights = fit_stack(runs, labels, _among(vocabulary, columns), left_out[0], start, rates)
-        return cls(vocabulary, plan, given, columns, runs, scale, terms, weights, stand_in)
+        labels, left_out = selection.fair(wide)[:, columns], widened(vocabulary, folds[None])[0]
+        groups = _among(vocabulary, columns)
+        weights = fit_stack(runs, labels, groups, left_out[columns], start, rates)
+        return cls(vocabulary, given, columns, runs[-1], scale, terms, weights, stand_in, selection)
 
-    @property
-    def groups(self) -> Groups:
-        """The `one_of` groups, by their places in `columns`."""
-        return _among(self.vocabulary, self.columns)
-
-    def scores(self, run: int) -> np.ndarray:
-        """(N, C): the out-of-fold probabilities of one run."""
-        weights = self._stack(self.plan.without(self.given, run)).weights[:, self.columns]
-        return Stack(weights).scores(self.runs[run], self.groups)
+    def held_out(self) -> np.ndarray:
+        """(N, A): the scores by fits that left out the photo. They are 0 outside `columns`."""
+        scores = np.zeros((len(self.given), len(self.vocabulary.names)), np.float32)
+        stack = Stack(self._stack(self.given).weights[:, self.columns])
+        scores[:, self.columns] = stack.scores(self.sources, _among(self.vocabulary, self.columns))
+        return scores
 
     def model(self, reader: ImageReader, terms: LinearTerms, given: np.ndarray) -> WholeImageModel:
         """With `terms` that were fitted to the seen labels `given`."""
@@ -100,7 +100,8 @@ class StackedFit:
 
     def _stack(self, given: np.ndarray) -> Stack:
         labelled = (widened(self.vocabulary, given) >= 0).any(axis=0)
-        return self.weights.of(self.vocabulary.one_of_columns, labelled)
+        weights = self.weights.of(self.vocabulary.one_of_columns, labelled).weights
+        return Stack(np.where(self.selection.corrections, ALONE[:, None], weights))
 
 
 def widened(vocabulary: Vocabulary, seen: np.ndarray) -> np.ndarray:
@@ -113,15 +114,17 @@ def widened(vocabulary: Vocabulary, seen: np.ndarray) -> np.ndarray:
 def _out_of_fold(
     vocabulary: Vocabulary,
     inputs: Inputs,
-    given: np.ndarray,
     plan: CrossValidationPlan,
+    more: Examples | None,
+    given: np.ndarray,
     scale: float,
 ) -> tuple[np.ndarray, LinearTerms]:
     """The logits (2, N, A), and the terms that scored the last fold."""
     logits = np.empty((2, *given.shape), np.float32)
     for fold in range(plan.folds + 1):
         own = plan.fold == fold
-        terms = fit_terms(vocabulary, inputs, np.where(own[:, None], np.int8(-1), given), scale)
+        taught = np.where(own[:, None], np.int8(-1), given)
+        terms = fit_terms(vocabulary, inputs, taught, scale, more)
         logits[:, own] = terms.logits(inputs.take(own))
     return logits, terms
 

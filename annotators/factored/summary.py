@@ -1,6 +1,6 @@
 """One short vector for a whole image, from the text model, the backbone and its colours."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -34,14 +34,17 @@ class Summariser:
     axes: np.ndarray
 
     @classmethod
-    def fit(cls, features: Features, others: Features | None, seed: int) -> tuple[Self, np.ndarray]:
-        """The summariser for images like these and the `others`, and the summaries of the first."""
+    def fit(cls, photos: Sequence[Features], seed: int) -> tuple[Self, np.ndarray]:
+        """The summariser for these sets of `photos`, and all their summaries in order.
+
+        The first set that has any photo gives the colours.
+        """
+        photos = [some for some in photos if some]
+        features = photos[0]
         codes = colour_codes(features.thinned(300)[COLOUR])
         palette = Palette.fit(codes, torch.Generator().manual_seed(seed))
-        described = _describe(features, palette)
+        described = np.concatenate([_describe(some, palette) for some in photos])
         sample = described[:: len(described) // IMAGES + 1]
-        if others and len(features) < IMAGES // 2:
-            sample = np.r_[sample, _describe(others.thinned(IMAGES // 2), palette)]
         mean = sample.mean(axis=0)
         kinds = np.split(sample.var(axis=0), np.cumsum(_lengths(features, palette))[:-1])
         shares = np.divide(SHARES, sum(SHARES[: len(kinds)]))

@@ -104,5 +104,5 @@ def test_a_value_that_every_labelled_image_has_is_given_to_the_others():
     names = ("size::big", "size::small")
     vocabulary = Vocabulary(attributes=[Attribute(name=name) for name in names], one_of=[names])
     scores = np.tile(np.float32([0.98, 0.02]), (30, 1))
-    thresholds = choose_thresholds(vocabulary, scores, np.tile([1, 0], (25, 1)), None)
+    thresholds = choose_thresholds(vocabulary, scores, np.tile([1, 0], (25, 1)))
     assert decide(scores, vocabulary, thresholds).tolist() == [[1, 0]] * 30

@@ -5,9 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from dataset_factory.annotators.contract import Settings
+from dataset_factory.annotators.factored.method import Factored
+from dataset_factory.annotators.fitted import AnnotatorSpec
 from dataset_factory.annotators.grid import cell_of
 from dataset_factory.annotators.noise import corrupt
 from dataset_factory.evaluation.attributes import auroc, binary_measures, localisation_accuracy
+from dataset_factory.labelling.job import Annotation
+from dataset_factory.schemas.manifest import ClassRecord
 from support.factored import GRID, make_world, without_locations
 
 
@@ -49,7 +54,6 @@ def test_a_part_may_occur_twice_or_not_at_all(world, fitted):
     assert (per_part > 1).any()
     assert novel_quality(fitted).min() > 0.97
     assert fitted.chosen["rounds"] == 1
-    assert min(fitted.estimate[key] for key in ("mauroc", "map", "f1")) > 0.9
 
 
 def test_maps_peak_where_the_attribute_is(world, fitted):
@@ -103,9 +107,6 @@ def test_wrong_labels_are_outvoted_and_do_not_flatten_the_scores():
     scores = annotator.respond(test.features).scores
     assert scores[test.labels.attributes == 1].mean() > 0.85
     assert scores[test.labels.attributes == 0].mean() < 0.04
-    assert annotator.estimate["wrong_label_rate"] == pytest.approx(0.4, abs=0.08)
-    assert annotator.estimate["mauroc_as_labelled"] < 0.85 < annotator.estimate["mauroc"]
-    assert annotator.estimate["mauroc"] + 2 * annotator.estimate["mauroc_error"] > 0.99
 
 
 @pytest.mark.parametrize("kind", ["missing", "spurious"])
@@ -116,15 +117,12 @@ def test_labels_that_are_only_lost_or_only_added_do_not_flatten_the_scores(world
     )
     scores = annotator.respond(test.features).scores
     assert np.abs(scores - test.labels.attributes).mean() < 0.03
-    assert annotator.estimate["wrong_label_rate"] == pytest.approx(0.3, abs=0.1)
 
 
-def test_no_estimate_where_no_attribute_can_be_held_out(world):
+def test_each_adjective_and_part_may_be_seen_only_once(world):
     once = ["first head", "second wing", "third tail", "fourth head"]
     sparse = replace(world, vocabulary=world.vocabulary.with_seen(once))
     annotator = sparse.fit()
-    assert annotator.estimate is None
-    assert "adjective and part in other seen ones" in annotator.no_estimate
     scores = annotator.respond(world.features).scores
     assert auroc(scores, world.labels.attributes)[sparse.novel].mean() > 0.9
 
@@ -151,3 +149,26 @@ def test_an_adjective_and_a_part_without_labels_spoil_no_others(world):
     assert np.isfinite(scores).all()
     assert auroc(scores, world.labels.attributes)[~lost].mean() > 0.95
     np.testing.assert_array_equal(np.isnan(annotator.thresholds), lost)
+
+
+def test_the_validation_rows_labels_choose_nothing_in_the_model_that_scores_them():
+    """Guessed locations, later rounds, the view, the blend and the stack are all in play."""
+    world, rows = make_world(120).with_text(), slice(0, None, 5)
+    given = np.random.default_rng(0).integers(2, size=(120, 12), dtype=np.int8)
+    flipped, labels = given.copy(), without_locations(world.labels)
+    flipped[rows] ^= 1
+    one, other = (world.fit(replace(labels, attributes=x)) for x in (given, flipped))
+    features = world.features.take(rows)
+    np.testing.assert_array_equal(
+        one.validation_scores(features), other.validation_scores(features)
+    )
+    assert not np.allclose(one.scores(features), other.scores(features))
+
+
+def test_without_unseen_classes_images_of_every_class_validate():
+    classes = [ClassRecord(name=role, seen=True, detector=role) for role in ("train", "validation")]
+    world = make_world(100)
+    spec = AnnotatorSpec(method="factored", vocabulary=world.vocabulary, settings=Settings())
+    job = Annotation(Factored, spec, world.vocabulary, tuple(classes))
+    labels, validation = job.visible(replace(world.labels, label=np.arange(100) % 2))
+    assert set(labels.label[validation]) == {0, 1}

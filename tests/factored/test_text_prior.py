@@ -65,7 +65,6 @@ def test_with_no_labels_it_is_the_text_model_and_labels_improve_it(world, test):
     found = [accuracy(a.scores(test.features), test) for a in (zero_shot(world), none, some, many)]
     assert found[0] - 0.02 < found[1] <= found[2] < found[3]
     assert found[3] > 0.95
-    assert none.estimate is None
     assert not np.isnan(none.thresholds).any()
     np.testing.assert_allclose(many.scores(test.features).sum(axis=1), 1, atol=1e-5)
     for annotator in (none, some, many):
@@ -122,7 +121,7 @@ def test_a_pairs_cue_is_its_tempered_log_odds_against_its_parts_other_adjectives
     prior = TextPrior(np.eye(5), np.zeros(4), np.zeros(4), np.full(1, TEMPERATURE))
     rivals = np.exp(logits[:, 1:4] / TEMPERATURE).mean(axis=1)
     expected = logits[:, 0] - TEMPERATURE * np.log(rivals) - np.log(3)
-    found = prior.cues(Vocabulary(attributes=pairs), logits)[0, :, 0]
+    found = prior.cues(Vocabulary(attributes=pairs), logits, logits[:, :0])[0, :, 0]
     np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
@@ -131,7 +130,6 @@ def test_attributes_that_are_no_pairs_are_learned():
     plain = [Attribute(name=a.name, seen=True) for a in world.vocabulary.attributes]
     annotator = replace(world, vocabulary=world.vocabulary.replace(attributes=plain)).fit()
     assert auroc(annotator.scores(test.features), test.labels.attributes).mean() > 0.97
-    assert annotator.estimate["of"] == "seen"
 
 
 def test_an_attribute_that_the_images_do_not_show_is_not_1_everywhere():

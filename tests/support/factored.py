@@ -117,5 +117,34 @@ def make_world(images, seed=0, things=3, textured=False, whole=False):
     return World(vocabulary, labels, Features({k: Cells.of(v) for k, v in found.items()}))
 
 
+def asked_world(images, seed=0):
+    """Photos with answers to a colour, a kind, and whether they show a rare hat or a common belt.
+
+    The text model knows each answer's word, a little wrongly. It is right about four times in five.
+    """
+    options = {"colour": ["red", "green", "blue", "pink"], "kind": ["shoe", "bag", "cap"]}
+    groups = [[f"{question}::{o}" for o in some] for question, some in options.items()]
+    names = [*groups[0], *groups[1], "hat", "belt"]
+    vocabulary = Vocabulary(
+        attributes=[Attribute(name=name, seen=True) for name in names], one_of=groups
+    )
+    rng, meaning = np.random.default_rng(seed + 1), np.eye(len(names) + 1, 24)
+    answers = [np.eye(len(group))[rng.integers(len(group), size=images)] for group in groups]
+    attributes = np.c_[*answers, rng.random((images, 2)) < [0.1, 0.35]].astype(np.int8)
+    embeddings = attributes * np.r_[np.ones(7), 1.6, 1.2] @ meaning[:-1]
+    embeddings += 2 * meaning[-1] + rng.normal(0, 0.4, embeddings.shape)
+    embeddings /= np.linalg.norm(embeddings, axis=1, keepdims=True)
+    meant = meaning + np.random.default_rng(0).normal(0, 0.12, meaning.shape)
+    words = [name.rpartition(":")[2] for name in names]
+    vectors = {
+        phrase: np.array([*(word in phrase for word in words), 1]) @ meant / 2**0.5
+        for phrase in Factored.prompts(vocabulary)
+    }
+    scenes = make_world(images, seed, things=1)
+    cells = {**scenes.features.cells, "embedding": Cells.of(embeddings[:, None, None])}
+    labels = replace(without_locations(scenes.labels), names=tuple(names), attributes=attributes)
+    return World(vocabulary, labels, Features(cells), TextEmbeddings(vectors, 20, 0))
+
+
 def without_locations(labels):
     return replace(labels, locations=Locations.empty())

@@ -1,0 +1,102 @@
+"""Correct labels do no harm, whichever photos they are of, and random ones teach."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from dataset_factory.annotators.contract import Settings, Training
+from dataset_factory.annotators.factored.method import Factored
+from dataset_factory.annotators.factored.quick import QuickModel
+from dataset_factory.annotators.suggest import uncertainty, varied_batch
+from support.factored import asked_world
+
+QUESTIONS = COLOUR, KIND, HAT, BELT = [0, 1, 2, 3], [4, 5, 6], [7], [8]
+EVERY = list(range(9))
+WAYS = "one answer", "one rare answer", "two answers", "one question", "mistakes", "suggested"
+
+
+@pytest.fixture(scope="module")
+def world():
+    return asked_world(500)
+
+
+@pytest.fixture(scope="module")
+def quick(world):
+    return QuickModel(world.vocabulary, world.features, world.text)
+
+
+@pytest.fixture(scope="module")
+def first(world, quick):
+    return quick.fit(keeping(world, [], EVERY))
+
+
+def keeping(world, rows, columns):
+    given, cells = np.full_like(world.labels.attributes, -1), np.ix_(rows, columns)
+    given[cells] = world.labels.attributes[cells]
+    return given
+
+
+def chosen_by(way, world, first):
+    truth = world.labels.attributes
+    red, green, hats = (np.flatnonzero(truth[:, column]) for column in (0, 1, 7))
+    if way == "mistakes":
+        wrong = [(first.labels != truth)[:, columns].any(axis=1) for columns in QUESTIONS]
+        corrected = (
+            keeping(world, np.flatnonzero(w)[:30], q) for w, q in zip(wrong, QUESTIONS, strict=True)
+        )
+        return np.max(list(corrected), axis=0)
+    doubt = uncertainty(first.scores, np.full_like(truth, -1), [COLOUR, KIND])
+    rows, columns = {
+        "one answer": (red[:30], EVERY),
+        "one rare answer": (hats[:25], HAT),
+        "two answers": (np.r_[red[:20], green[:20]], COLOUR),
+        "one question": (np.arange(60), KIND),
+        "suggested": (varied_batch(doubt, world.features.embeddings, 30), EVERY),
+    }[way]
+    return keeping(world, rows, columns)
+
+
+def gains(world, first, given, labels):
+    """Each question's gain in accuracy, on the photos that have no label."""
+    rest = (given < 0).all(axis=1)
+    before, after = ((x == world.labels.attributes)[rest] for x in (first.labels, labels))
+    return np.array([after[:, q].all(1).mean() - before[:, q].all(1).mean() for q in QUESTIONS])
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_the_quick_model_takes_no_harm(world, quick, first, way):
+    given = chosen_by(way, world, first)
+    assert gains(world, first, given, quick.fit(given).labels).min() >= -0.01
+
+
+@pytest.mark.parametrize("way", ["one answer", "two answers", "mistakes"])
+def test_factored_takes_no_harm_and_is_saved_with_its_guard(world, first, way):
+    given = chosen_by(way, world, first)
+    rows = (given >= 0).any(axis=1)
+    labels, validation = replace(world.labels, attributes=given), np.arange(rows.sum()) % 5 == 0
+    own, others = world.features.take(rows), world.features.take(~rows)
+    fitted, restored = (Factored(world.vocabulary, Settings()) for _ in range(2))
+    fitted.fit(Training(labels.take(rows), own, validation, None, world.text, others))
+    restored.restore(fitted.state())
+    scores = restored.scores(world.features)
+    found = scores >= fitted.thresholds
+    for group in (COLOUR, KIND):
+        found[:, group] = scores[:, group] == scores[:, group].max(axis=1, keepdims=True)
+    assert gains(world, first, given, found).min() >= -0.01
+
+
+def test_a_question_without_labels_keeps_its_scores(world, quick, first):
+    scores = quick.fit(keeping(world, np.arange(100), [*COLOUR, *BELT])).scores
+    np.testing.assert_allclose(scores[:, KIND + HAT], first.scores[:, KIND + HAT], atol=1e-5)
+
+
+def test_random_labels_teach_every_question(world, quick, first):
+    given = keeping(world, np.arange(200), EVERY)
+    assert gains(world, first, given, quick.fit(given).labels).min() > 0.01
+
+
+def test_many_random_photos_without_a_yes_show_that_it_is_rare(world, quick, first):
+    given = np.full_like(world.labels.attributes, -1)
+    given[:150, BELT] = 0
+    assert quick.fit(given).labels[:, BELT].sum() < first.labels[:, BELT].sum() / 4
