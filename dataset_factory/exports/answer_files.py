@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..folder.answer_table import GIVEN, MODEL, ORIGIN
+from ..folder.answer_table import GIVEN, MODEL, ORIGIN, as_cell
 from ..folder.export_marks import AS_EXPORTED
 from ..folder.spreadsheet import to_csv_bytes
 from ..schemas.answers import BETWEEN, describe_conditions
@@ -40,15 +40,19 @@ def write_table(table: pa.Table, vocabulary: Vocabulary, target: Path) -> None:
         pq.write_table(table, sink := io.BytesIO())
         content = sink.getvalue()
     else:
-        content = to_csv_bytes(table.column_names, zip(*table.to_pydict().values(), strict=True))
+        content = to_csv_bytes(table.column_names, zip(*_cells(table).values(), strict=True))
     target.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(target, content)
+
+
+def _cells(table: pa.Table) -> dict[str, list[object]]:
+    return {name: list(map(as_cell, values)) for name, values in table.to_pydict().items()}
 
 
 def _workbook(table: pa.Table, questions: Sequence[Question]) -> bytes:
     from xlsxwriter import Workbook
 
-    columns = table.to_pydict()
+    columns = _cells(table)
     widths = [max(len(str(cell)) for cell in [name, *cells]) for name, cells in columns.items()]
     if len(table) > _MOST_ROWS or len(columns) > _MOST_COLUMNS or max(widths) > _LONGEST_CELL:
         raise DatasetFactoryError(

@@ -37,6 +37,7 @@ def _describe(
     scenes = [
         {
             "split": split,
+            **{name: row.values[name] for name in manifest.kept},
             "image_index": row.number,
             "image_filename": row.file_name,
             **_geometry(Scene.from_json(row.values["scene"])),

@@ -74,6 +74,7 @@ class _Coco:
 
     def _image(self, row: ExportedRow) -> Json:
         return {
+            **{name: row.values[name] for name in self._manifest.kept},
             "id": next(self._image_ids),
             "file_name": row.file_name,
             "width": row.size[0],

@@ -68,7 +68,8 @@ def export_splits(
 
     def rows(split: str, images: Path) -> Iterator[ExportedRow]:
         images.mkdir(parents=True)
-        tables = folder.batches(config, ["id", "image", "label", "attributes", *columns], [split])
+        wanted = ["id", "image", "label", "attributes", *columns, *folder.manifest.kept]
+        tables = folder.batches(config, wanted, [split])
         for number, values in enumerate(row for _, table in tables for row in table.to_pylist()):
             stem = image_name.format(split=split, number=number)
             yield ExportedRow(number, *write_image(values, images, stem), values)
@@ -80,7 +81,7 @@ def export_splits(
             splits[split] = SplitExport(count, objects, json_path.format(split=split))
             path = draft / splits[split].file
             path.parent.mkdir(exist_ok=True)
-            path.write_text(json.dumps(content, separators=(",", ":")), "ascii")
+            path.write_text(json.dumps(content, separators=(",", ":"), default=str), "ascii")
     return Export(out, splits)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -40,14 +41,14 @@ def answer_table(
     cells = answer_cells(labels, manifest)
     named = [("id", labels.ids), *_answer_columns(folder, config, labels, cells), *cells.items()]
     named += [("split", labels.split), *_file_names(folder, config, labels.ids)]
-    _check_headings([name for name, _ in named] + [AS_EXPORTED])
+    _check_headings([name for name, _ in named] + [*manifest.kept, AS_EXPORTED])
     columns = {name: column[rows] for name, column in named}
     given = None
     if config != DEFAULT:
         given = answer_cells(folder.labels(DEFAULT).align(columns["id"]), manifest)
     shown = {name: column for name, column in columns.items() if column.dtype == object}
     columns[AS_EXPORTED] = marks(ANSWERS, shown.pop("id"), shown, given)
-    return pa.table(
+    table = pa.table(
         {
             name: pa.array(
                 column, pa.string() if column.dtype == object else None, from_pandas=True
@@ -55,6 +56,23 @@ def answer_table(
             for name, column in columns.items()
         }
     )
+    for name, column in kept_columns(folder, config).items():
+        table = table.add_column(table.num_columns - 1, name, column.take(rows))
+    return table
+
+
+def kept_columns(folder: Folder, config: str) -> dict[str, pa.ChunkedArray]:
+    """The user's own columns, in the order of `Folder.labels`."""
+    names = list(folder.manifest.kept)
+    tables = [table for _, table in folder.batches(config, names)] if names else []
+    return {name: pa.concat_tables(tables)[name] for name in names}
+
+
+def as_cell(value: object) -> object:
+    """A kept value as a CSV file or a workbook holds it. A list becomes JSON."""
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return str(value) if isinstance(value, int) and abs(value) >= 10**15 else value
 
 
 def answer_cells(labels: Labels, manifest: Manifest) -> Columns:

@@ -277,7 +277,7 @@ class Folder:
             >>> frame.loc["17.jpg", "colour"] = "blue"
             >>> relabel(folder, frame)
         """
-        return answer_table(self, config).to_pandas().set_index("id")
+        return answer_table(self, config).to_pandas(integer_object_nulls=True).set_index("id")
 
     def class_matrix(self, config: str = DEFAULT) -> np.ndarray:
         """The (classes, attributes) matrix of a config, with NaN for unknown.

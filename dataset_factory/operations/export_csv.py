@@ -7,7 +7,7 @@ import numpy as np
 
 from ..exports.label_table import label_cells
 from ..folder import Folder, FolderLike
-from ..folder.answer_table import file_names
+from ..folder.answer_table import as_cell, file_names, kept_columns
 from ..folder.export_marks import AS_EXPORTED, LABELS, Columns, marks
 from ..folder.spreadsheet import to_csv_bytes
 from ..hub.access import open_dataset
@@ -104,4 +104,5 @@ def _columns(folder: Folder, config: str, labels: Labels) -> Columns:
     given = None
     if config != DEFAULT:
         given = label_cells(folder.labels(DEFAULT).align(labels.ids), folder.manifest)
-    return {**columns, **shown, AS_EXPORTED: marks(LABELS, labels.ids, shown, given)}
+    kept = {n: list(map(as_cell, c.to_pylist())) for n, c in kept_columns(folder, config).items()}
+    return {**columns, **shown, **kept, AS_EXPORTED: marks(LABELS, labels.ids, shown, given)}

@@ -77,12 +77,12 @@ def export_label_studio(
     form, out = Form(folder.manifest.vocabulary_of(configs[0])), Path(out).expanduser()
     with new_folder(out) as draft, bar("Exporting images", len(labels)) as advance:
         (draft / "images").mkdir()
-        rows = rows_by_id(folder, configs[0], labels.ids, ["image"])
+        rows = rows_by_id(folder, configs[0], labels.ids, ["image", *folder.manifest.kept])
         tasks = []
         for task in _tasks(form, labels, rows, draft / "images", " + ".join(configs)):
             tasks.append(task)
             advance(1)
-        (draft / TASKS).write_text(json.dumps(tasks, separators=(",", ":")), "ascii")
+        (draft / TASKS).write_text(json.dumps(tasks, separators=(",", ":"), default=str), "ascii")
         (draft / FORM).write_bytes(form.xml())
     return LabelStudioExport(out, len(tasks), sum("predictions" in t for t in tasks), configs)
 
@@ -111,5 +111,6 @@ def _tasks(
         own = labels.take(np.array([number]))
         result = [*form.choices(own.attributes[0]), *form.points(own.locations, size)]
         data = {"image": f"/data/local-files/?d=images/{name}", "id": row["id"], "asked": asked}
+        data = row | data  # with the kept columns
         prediction = {"model_version": model, "result": result}
         yield {"data": data, **({"predictions": [prediction]} if result else {})}

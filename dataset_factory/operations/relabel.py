@@ -7,9 +7,10 @@ import numpy as np
 from ..editing import edit
 from ..folder import Folder, FolderLike
 from ..folder.edits.changes import KEEP, LabelChanges
+from ..folder.edits.kept import keep_columns
 from ..folder.edits.labels import change_labels, follow_classes
 from ..folder.edits.rows import splits_of
-from ..folder.edits.step import Step
+from ..folder.edits.step import OLD_KEPT, Step
 from ..parallel.progress import note
 from ..schemas.answers import per_question
 from ..schemas.errors import DatasetFactoryError, counted, listing
@@ -62,20 +63,28 @@ def relabel(
     with edit(path) as editor:
         step, entry = Step(editor), None
         index = ImageIndex.of_dataset(editor.folder)
-        edited = list(edited_parts(editor.folder, as_list(files), options.encoding, overwrite))
+        edited = list(edited_parts(editor.folder, as_list(files), options, overwrite))
         if not (edited or as_list(locations)):
             return outcome(editor.manifest, None)
-        given = read_for(step, edited, as_list(locations), index, options, new_names)
+        given = read_for(
+            step, edited, as_list(locations), index, options, new_names, kept=editor.manifest.kept
+        )
         _note_other_splits(editor.folder, given)
         changed = change_labels(
             step, _changes(given, class_numbers(step, given.classes, new_names))
         )
         follow_classes(step)
+        asked = {name: values for name, values in given.kept.items() if name in options.keep}
+        step.save_table(OLD_KEPT, replaced := keep_columns(editor, given.ids, asked))
         if editor.manifest != step.before:
             summary = changed.describe() if changed.rows else "Changed no label"
             if new := len(given.vocabulary.names) - len(step.before.vocabulary.names):
                 summary += f", with {counted(new, 'new attribute')}"
-            entry = step.finish("relabel", summary, changed.rows, changed.labels)
+            if len(replaced):
+                summary += f", and kept columns on {counted(len(replaced), 'photo')}"
+            entry = step.finish(
+                "relabel", summary, max(changed.rows, len(replaced)), changed.labels
+            )
     return outcome(editor.manifest, entry, changed)
 
 

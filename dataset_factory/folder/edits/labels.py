@@ -92,14 +92,11 @@ def change_labels(
     if rows.any() or edited != editor.folder.edited_rows():
         put_edited_rows(editor, edited)
         follow_rows(editor, DEFAULT)
-    counts = int(rows.sum()), int(cells.sum()), int(reclassed.sum())
-    return Changed(*counts, *_changed_answers(old.take(rows), new.take(rows), vocabulary))
+    changed = Changed(int(rows.sum()), int(cells.sum()), int(reclassed.sum()))
+    return _with_answers(changed, old.take(rows), new.take(rows), vocabulary)
 
 
-def _changed_answers(
-    old: Labels, new: Labels, vocabulary: Vocabulary
-) -> tuple[int, int, int, tuple[str, ...]]:
-    """The last four fields of `Changed`."""
+def _with_answers(counts: Changed, old: Labels, new: Labels, vocabulary: Vocabulary) -> Changed:
     cells = old.attributes != new.attributes
     changed, lost = (per_question(c, vocabulary) for c in (cells, cells & (old.attributes >= 0)))
     erased = per_question(cells & (new.attributes < 0), vocabulary)
@@ -110,8 +107,12 @@ def _changed_answers(
             f"{old.ids[row]}: {vocabulary.questions[number].name} was "
             f"{was[number] or 'partly answered'}, and is now {now[number] or 'unanswered'}"
         )
-    filled, overwritten = changed & ~lost, lost & ~erased
-    return int(filled.sum()), int(overwritten.sum()), int(erased.sum()), tuple(examples)
+    return counts._replace(
+        filled=int((changed & ~lost).sum()),
+        overwritten=int((lost & ~erased).sum()),
+        erased=int(erased.sum()),
+        lost=tuple(examples),
+    )
 
 
 def rows_of(folder: Folder, ids: Iterable[str]) -> tuple[pa.Table, np.ndarray]:

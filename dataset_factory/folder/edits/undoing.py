@@ -95,7 +95,7 @@ def _restored(
 
 def _sharing_again(editor: Editor, before: Manifest, old: Config) -> dict[str, Shards]:
     """A removed config's splits. Shards that it shared with `default` were not saved with it."""
-    shared = {}
+    shared: dict[FileRecord, Shards] = {}
     for split, files in before.config(DEFAULT).splits.items():
         left = iter(editor.manifest.config(DEFAULT).splits[split])
         shared |= {file: next_pieces(left, file.rows) for file in files}

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...exports.label_table import label_cells
 from ...folder import Folder
-from ...folder.answer_table import GIVEN, ORIGIN, answer_cells
+from ...folder.answer_table import GIVEN, ORIGIN, answer_cells, as_cell, kept_columns
 from ...folder.edits.changes import Conflict
 from ...folder.edits.former_labels import former_labels, has_whole_past
 from ...folder.export_marks import ANSWERS, AS_EXPORTED, LABELS, Columns, cell_hash, text_of
@@ -30,6 +30,7 @@ from ...sources.exported import (
     without_model_answers,
 )
 from ...sources.labels.cells import tidy
+from ...sources.labels.options import LabelOptions
 from ...sources.labels.table import Table
 from ...sources.labels.tables import LabelFile, read_tables
 
@@ -40,11 +41,13 @@ Masks = dict[str, np.ndarray]
 
 
 def edited_parts(
-    folder: Folder, files: Iterable[LabelFile], encoding: str | None, overwrite: bool
+    folder: Folder, files: Iterable[LabelFile], options: LabelOptions, overwrite: bool
 ) -> Iterator[LabelFile]:
     """The files, with each export cut down to what somebody has edited in it."""
     for file in files:
-        tables = read_tables(file, encoding)
+        tables = [
+            _without_kept(folder, t, options.keep) for t in read_tables(file, options.encoding)
+        ]
         if marked := [table for table in tables if AS_EXPORTED in table.columns]:
             for other in (table for table in tables if AS_EXPORTED not in table.columns):
                 note(f"{other} is not used: it is no part of the export.")
@@ -54,6 +57,27 @@ def edited_parts(
         else:
             table = without_model_answers(tables[0])
             yield table if overwrite else _Export(folder, table).without_former_labels()
+
+
+def _without_kept(folder: Folder, table: Table, keep: Iterable[str]) -> Table:
+    """Kept columns are taken from a file only on request: spreadsheets change text such as 007."""
+    own = {tidy(name): name for name in folder.manifest.kept}
+    if not (unasked := own.keys() & table.columns.keys() - set(map(tidy, keep))):
+        return table
+    ids, stored = folder.labels().ids, kept_columns(folder, DEFAULT)
+    for heading in sorted(unasked):
+        now = dict(zip(ids, stored[own[heading]].to_pylist(), strict=True))
+        cells = zip(row_ids(table), table.columns[heading], strict=False)
+        if rows := [
+            row
+            for row, cell in cells
+            if row in now and cell_text(cell) not in ("", text_of(as_cell(now[row])))
+        ]:
+            note(
+                f"{table} has another {own[heading]!r} for {listing(rows, 3)}. The dataset's "
+                f'stays. To take the file\'s, give `keep=["{own[heading]}"]`.'
+            )
+    return replace(table, columns={k: v for k, v in table.columns.items() if k not in unasked})
 
 
 class _Export:
