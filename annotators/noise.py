@@ -11,9 +11,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from ..schemas.answers import KEEP, updated
 from ..schemas.errors import DatasetFactoryError, check_choice
 from ..schemas.labels import Labels, Locations
 from ..schemas.manifest import Provenance
+from ..schemas.model_answers import obeying_only_for
 from ..schemas.vocabulary import Attribute, Vocabulary
 from .confusions import similar_attributes
 
@@ -79,6 +81,7 @@ class Corrupter:
         check_choice(kind, KINDS, "kind of noise")
         self.rate, self.seed, self.kind = check_rate(rate), seed, kind
         self.positives = self.wrong = 0
+        self._vocabulary = vocabulary
         self._prepare(vocabulary)
 
     @classmethod
@@ -111,6 +114,17 @@ class Corrupter:
             )
 
     def __call__(self, labels: Labels) -> Labels:
+        """Wrong answers obey `only_for` too: a shirt that is taken for jeans loses its sleeves."""
+        noisy = self._corrupted(labels)
+        if not self._vocabulary.only_for:
+            return noisy
+        changes = np.where(noisy.attributes == labels.attributes, KEEP, noisy.attributes)
+        attributes = updated(labels.attributes, changes, self._vocabulary)
+        attributes, at = obeying_only_for(attributes, self._vocabulary), noisy.locations
+        located = at.where(attributes[at.row, at.attribute] == 1)
+        return replace(noisy, attributes=attributes, locations=located)
+
+    def _corrupted(self, labels: Labels) -> Labels:
         row, column = np.nonzero((labels.attributes == 1) & (labels.split == "train")[:, None])
         counter = _row_keys(labels.ids, self.seed)[row] + 2 * column.astype(np.uint64)
         draw = _uniform(counter + np.uint64(1))

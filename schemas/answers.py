@@ -70,6 +70,13 @@ def not_applicable(labels: np.ndarray, vocabulary: Vocabulary) -> np.ndarray:
     return found & (applying != 1)
 
 
+def where_applicable(labels: np.ndarray, vocabulary: Vocabulary) -> np.ndarray:
+    """The labels, with -1 in place of "not applicable". Its 0s say nothing about the options."""
+    if not vocabulary.only_for:
+        return labels
+    return np.where(per_attribute(not_applicable(labels, vocabulary), vocabulary), -1, labels)
+
+
 def answered(labels: np.ndarray, vocabulary: Vocabulary) -> np.ndarray:
     """(N, Q) whether a question is fully answered. "Not applicable" is an answer."""
     found = not_applicable(labels, vocabulary)
@@ -151,7 +158,7 @@ def rule_out(labels: np.ndarray, said: np.ndarray, vocabulary: Vocabulary) -> np
         if question.kind != "one":
             exclude_condition(labels, rows, question, vocabulary)
             rows = rows & (applies(labels, vocabulary)[:, questions.index(question)] == 0)
-        labels[np.ix_(rows, question.columns)] = 0
+        labels[np.ix_(np.flatnonzero(rows), np.array(question.columns))] = 0
     return labels
 
 

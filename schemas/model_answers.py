@@ -18,6 +18,7 @@ from .answers import (
     exclude_options,
     not_applicable,
     per_attribute,
+    where_applicable,
 )
 from .questions import Question, conditional_questions
 from .vocabulary import Vocabulary, positions
@@ -34,10 +35,7 @@ def for_training(seen_labels: np.ndarray, vocabulary: Vocabulary) -> np.ndarray:
     seen = positions(vocabulary.seen, vocabulary.names)
     labels = np.full((len(seen_labels), len(vocabulary.attributes)), -1, np.int8)
     labels[:, seen] = seen_labels
-    labels = implied(labels, vocabulary)
-    if vocabulary.only_for:
-        labels[per_attribute(not_applicable(labels, vocabulary), vocabulary)] = -1
-    return labels[:, seen]
+    return where_applicable(implied(labels, vocabulary), vocabulary)[:, seen]
 
 
 def implied(labels: np.ndarray, vocabulary: Vocabulary) -> np.ndarray:

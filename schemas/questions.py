@@ -1,17 +1,15 @@
 """Questions: the units of a vocabulary, and how they follow from its attributes."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from itertools import chain, count
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
+
+from pydantic import Field
 
 from .errors import listing
-
-if TYPE_CHECKING:
-    from .vocabulary import Attribute, Vocabulary
+from .record import Record
 
 YES, NO = "yes", "no"
 #: The answer to a question that other answers rule out, such as the sleeves of trousers.
@@ -27,6 +25,27 @@ _RESERVED = ("id", "image", "file_name", "split", "as_exported")
 MAX_NAME = 500
 
 Kind = Literal["one", "any", "yes_no"]
+
+
+class Attribute(Record):
+    """One column of labels: an option of a question, or the yes of a yes-or-no question.
+
+    `seen` attributes are those whose labels an annotator may train on. An attribute without an
+    adjective and a part (CUB's bill shapes, AwA's predicates) can't be synthesized.
+    `description` says what the option means. Only a yes-or-no question has `description_of_no`.
+    """
+
+    name: str = Field(min_length=1)
+    adjective: str | None = None
+    part: str | None = None
+    group: int | None = None
+    seen: bool = False
+    description: str | None = None
+    description_of_no: str | None = None
+
+    @property
+    def compound(self) -> bool:
+        return self.adjective is not None and self.part is not None
 
 
 @dataclass(frozen=True)
@@ -53,15 +72,18 @@ class Question:
     only_for: dict[str, tuple[str, ...]]
 
 
-def questions_of(vocabulary: Vocabulary) -> tuple[Question, ...]:
+def questions_of(
+    attributes: Sequence[Attribute],
+    groups: Sequence[list[int]],
+    conditions: Mapping[str, dict[str, tuple[str, ...]]],
+) -> tuple[Question, ...]:
     """A vocabulary's questions, in the order of their first attributes.
 
-    A `one_of` group is a `one` question. Other attributes that share a topic are an `any`
+    Each of the `groups` of columns is a `one` question. Other attributes that share a topic are an `any`
     question. The topic of `colour::red` is colour, and that of the pair `red wing` is its part,
     wing. Any other attribute is a yes-or-no question, also a pair that is alone in its part.
     """
-    attributes = vocabulary.attributes
-    found: list[tuple[Kind, list[int]]] = [("one", group) for group in vocabulary.one_of_columns]
+    found: list[tuple[Kind, list[int]]] = [("one", group) for group in groups]
     grouped = {column for _, group in found for column in group}
     by_topic: dict[str, list[int]] = {}
     for column, attribute in enumerate(attributes):
@@ -87,7 +109,7 @@ def questions_of(vocabulary: Vocabulary) -> tuple[Question, ...]:
             name = _unused(name, taken)
             taken.add(name)
         described = {option: text for option, text in zip(options, texts, strict=True) if text}
-        names, only_for = tuple(a.name for a in own), vocabulary.only_for.get(name, {})
+        names, only_for = tuple(a.name for a in own), conditions.get(name, {})
         questions.append(Question(name, kind, tuple(options), names, columns, described, only_for))
     return tuple(questions)
 

@@ -5,7 +5,15 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from .answers import applies, complete, conflicts, not_applicable, per_attribute, per_question
+from .answers import (
+    applies,
+    complete,
+    conflicts,
+    not_applicable,
+    per_attribute,
+    per_question,
+    where_applicable,
+)
 from .model_answers import obeying_only_for
 from .questions import SEPARATOR
 from .vocabulary import Attribute, Vocabulary
@@ -109,8 +117,7 @@ def carried_over(
     A new question is unanswered, and a new option is absent where another one was chosen. A photo
     whose option is dropped becomes unanswered. "Not applicable" follows the new conditions.
     """
-    was_out = not_applicable(labels, old)
-    own = np.where(per_attribute(was_out, old), -1, labels)
+    was_out, own = not_applicable(labels, old), where_applicable(labels, old)
     carried = np.full((len(labels), len(new.attributes)), -1, np.int8)
     for column, origins in enumerate(sources(old.names, new.names, merged)):
         if origins:

@@ -6,29 +6,9 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from .errors import DatasetFactoryError, check_choice, listing
+from .questions import Attribute as Attribute
 from .questions import Question, check_only_for, questions_of
 from .record import Record, require_unique
-
-
-class Attribute(Record):
-    """One column of labels: an option of a question, or the yes of a yes-or-no question.
-
-    `seen` attributes are those whose labels an annotator may train on. An attribute without an
-    adjective and a part (CUB's bill shapes, AwA's predicates) can't be synthesized.
-    `description` says what the option means. Only a yes-or-no question has `description_of_no`.
-    """
-
-    name: str = Field(min_length=1)
-    adjective: str | None = None
-    part: str | None = None
-    group: int | None = None
-    seen: bool = False
-    description: str | None = None
-    description_of_no: str | None = None
-
-    @property
-    def compound(self) -> bool:
-        return self.adjective is not None and self.part is not None
 
 
 class Vocabulary(Record):
@@ -65,7 +45,7 @@ class Vocabulary(Record):
     @property
     def questions(self) -> tuple[Question, ...]:
         """The questions. They are worked out at each use, so take them once before a loop."""
-        return questions_of(self)
+        return questions_of(self.attributes, self.one_of_columns, self.only_for)
 
     def question(self, name: str) -> Question:
         by_name = {question.name: question for question in self.questions}

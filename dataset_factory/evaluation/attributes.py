@@ -6,6 +6,7 @@ Each measure gives (A,) values from 0 to 1, with NaN where it is undefined.
 """
 
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -97,6 +98,7 @@ def score_attributes(
     min_positives: int = MIN_POSITIVES,
     one_of: Sequence[Sequence[str]] = (),
     intervals: bool = False,
+    asked: np.ndarray | None = None,
 ) -> AttributeScores:
     """Score the predictions for the rows of `truth`, joined by id and by attribute name.
 
@@ -107,11 +109,16 @@ def score_attributes(
         min_positives: An attribute is scored if it has so many positives, and a negative.
         one_of: Groups of names, of which an image has exactly one.
         intervals: Also find each measure's interval, which takes 13 times as long.
+        asked: (rows of `truth`, attributes of `predicted`) false where a question doesn't apply.
+            Its scores mean nothing there, so only the whole image's rightness counts those cells.
 
     Example:
         >>> score_attributes(folder.labels("factored"), test_labels, vocabulary.seen).novel.map
     """
     truth, predicted = truth.select(predicted.names), predicted.align(truth.ids)
+    whole = plain_share(_wholly_right(predicted, truth, one_of))
+    if asked is not None:
+        truth = replace(truth, attributes=np.where(asked, truth.attributes, -1))
     measures = _measures(predicted, truth)
     positives = (truth.attributes == 1).sum(axis=0)
     scored = (positives >= min_positives) & ~np.isnan(measures["auroc"])
@@ -130,7 +137,6 @@ def score_attributes(
         found = _intervals(predicted, truth, measures, scored, [is_seen, ~is_seen])
         rows = [row.replace(intervals=own) for row, own in zip(rows, found[:-2], strict=True)]
         means = [mean.replace(intervals=own) for mean, own in zip(means, found[-2:], strict=True)]
-    whole = plain_share(_wholly_right(predicted, truth, one_of))
     groups = [_group_score(names, predicted, truth) for names in one_of]
     claimed, known = predicted.attributes == 1, truth.attributes >= 0
     return AttributeScores(

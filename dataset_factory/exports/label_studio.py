@@ -6,8 +6,9 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
 
+from ..schemas.answers import describe_conditions
 from ..schemas.labels import Locations
-from ..schemas.questions import NONE_OF_THESE
+from ..schemas.questions import NONE_OF_THESE, Question
 from ..schemas.vocabulary import Vocabulary
 
 _IMAGE, _POINTS = "image", "locations"
@@ -22,11 +23,20 @@ class Control(NamedTuple):
 
 
 def controls(vocabulary: Vocabulary) -> list[Control]:
-    """A control for each question. All yes-or-no questions are tick boxes of one control."""
+    """A control for each question. Yes-or-no questions that always apply share one."""
     questions = sorted(vocabulary.questions, key=lambda question: question.kind != "one")
-    found = [Control(q.name, q.columns, q.kind == "one") for q in questions if q.kind != "yes_no"]
-    boxes = [question.columns[0] for question in questions if question.kind == "yes_no"]
+    boxes = [q.columns[0] for q in questions if q.kind == "yes_no" and not q.only_for]
+    found = [
+        Control(_title(question), question.columns, question.kind == "one")
+        for question in questions
+        if question.kind != "yes_no" or question.only_for
+    ]
     return [*found, Control("Attributes", boxes, False)] if boxes else found
+
+
+def _title(question: Question) -> str:
+    condition = f" (only for {describe_conditions(question.only_for)})" if question.only_for else ""
+    return question.name + condition
 
 
 class Form:

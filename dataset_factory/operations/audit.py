@@ -20,6 +20,7 @@ from ..hub.access import open_dataset
 from ..labelling.choices import choose_text_model, is_rendered
 from ..measuring.saving import record_result
 from ..parallel.progress import bar
+from ..schemas.answers import where_applicable
 from ..schemas.errors import DatasetFactoryError, check_seed
 from ..schemas.files import write_atomically
 from ..schemas.labels import Labels
@@ -117,10 +118,11 @@ def audit(
     check_device(device)
     folder = open_dataset(path)
     folder.manifest.require_fresh([config], results=False)
-    labels = folder.labels(config)
+    labels, vocabulary = folder.labels(config), folder.manifest.vocabulary_of(config)
+    labels = replace(labels, attributes=where_applicable(labels.attributes, vocabulary))
     labels = labels.take((labels.attributes >= 0).any(axis=1))
     check_auditable(labels)
-    vocabulary = _labelled(folder.manifest.vocabulary_of(config), labels)
+    vocabulary = _labelled(vocabulary, labels)
     labels = labels.select(vocabulary.names)
     network = Backbone.find(str(backbone or Factored.backbone), weights, device)
     rendered = is_rendered(folder.manifest)

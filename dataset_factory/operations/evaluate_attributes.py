@@ -19,6 +19,7 @@ from ..folder.annotated import scored_config
 from ..hub.access import open_dataset
 from ..measuring.saving import record_result
 from ..schemas.accuracy import Share
+from ..schemas.answers import where_applicable
 from ..schemas.errors import DatasetFactoryError, listing
 from ..schemas.manifest import DEFAULT, SPLITS
 from ..schemas.metrics import ATTRIBUTE_MEANS, ATTRIBUTE_MEASURES
@@ -156,7 +157,13 @@ def evaluate_attributes(
             "`accuracy --sample 100` draws random photos to answer, and measures the model on them."
         )
     scores = score_attributes(
-        predicted, truth, vocabulary.seen, min_positives, vocabulary.one_of, intervals=True
+        predicted,
+        truth,
+        vocabulary.seen,
+        min_positives,
+        vocabulary.one_of,
+        intervals=True,
+        asked=where_applicable(given, vocabulary) >= 0,
     )
     overall, each = score_answers(guessed, given, vocabulary)
     result = AttributeEvaluation(

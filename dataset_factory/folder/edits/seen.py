@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...schemas.answers import not_applicable, per_attribute
+from ...schemas.answers import where_applicable
 from ...schemas.labels import to_matrix
 from ...schemas.manifest import DEFAULT
 from ..editor import Editor
@@ -22,8 +22,7 @@ def see_attributes(editor: Editor, earlier: Folder, coming: np.ndarray) -> None:
     own = manifest.vocabulary_of(DEFAULT)
 
     def taught(labels: np.ndarray) -> np.ndarray:
-        ruled_out = per_attribute(not_applicable(labels, own), own)
-        return ((labels >= least) & ~ruled_out).any(axis=0)
+        return (where_applicable(labels, own) >= least).any(axis=0)
 
     first = taught(coming) & ~np.isin(config.attributes, config.seen_attributes)
     batches = earlier.batches(DEFAULT, ["attributes"], ["train"])

@@ -12,6 +12,7 @@ from ...folder.edits.vocabulary import change_vocabulary
 from ...parallel.progress import note
 from ...schemas.errors import DatasetFactoryError, listing
 from ...schemas.manifest import ClassRecord
+from ...sources.exported import without_model_answers
 from ...sources.images.index import ImageIndex
 from ...sources.labels.options import LabelOptions
 from ...sources.labels.reading import Files, GivenLabels, read_labels
@@ -34,6 +35,7 @@ def read_for(
     `more` is passed on to `read_labels`.
     """
     old = step.editor.manifest.vocabulary
+    more = {"prepare": without_model_answers, **more}
     given = read_labels(
         files, index, options, old, locations=locations, new_names=new_names, **more
     )

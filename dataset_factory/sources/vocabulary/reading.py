@@ -137,15 +137,15 @@ def _attributes(given: Given) -> list[Attribute]:
     key, listed = given.get("attributes", (Text(), []))
     attributes = []
     for item in listed if isinstance(listed, list) else _names(given, "attributes"):
+        place = next(iter(item), key) if isinstance(item, dict) else key
         try:
             attribute = Attribute.model_validate(
                 {"name": tidy(item)} if isinstance(item, str) else item
             )
         except ValidationError as error:
-            place = next(iter(item), key) if isinstance(item, dict) else key
             raise place.error(f"in an attribute, {explain(error, Attribute)}.") from error
         if attribute.adjective and not attribute.part:
-            raise item["adjective"].error(f"{attribute.name!r} has an `adjective` but no `part`.")
+            raise place.error(f"{attribute.name!r} has an `adjective` but no `part`.")
         attributes.append(attribute)
     return attributes
 
