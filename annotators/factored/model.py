@@ -31,7 +31,7 @@ def as_pairs(vocabulary: Vocabulary) -> Vocabulary:
     def pair(a: Attribute) -> Attribute:
         return a if a.compound else a.replace(adjective=f"\0{a.name}", part=a.part or "\0")
 
-    return vocabulary.replace(attributes=[pair(a) for a in vocabulary.attributes])
+    return vocabulary.replace(attributes=[pair(a) for a in vocabulary.attributes], only_for={})
 
 
 class ImageReader(NamedTuple):
