@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .folder import Folder as Folder
     from .labelling.labeller import Labeller as Labeller
+    from .operations.accuracy import accuracy as accuracy
     from .operations.add import add as add
     from .operations.annotate import annotate as annotate
     from .operations.audit import audit as audit
