@@ -13,7 +13,7 @@ from ..schemas.questions import NO, NONE_OF_THESE, SEPARATOR, YES
 from ..schemas.vocabulary import Attribute, Vocabulary
 from .labels.table import Table
 
-_REMEDY = 'Give the dataset\'s vocabulary, as in `vocabulary=Folder.open("DIR")`.'
+_REMEDY = '`vocabulary=Folder.open("DIR")` brings the questions of the dataset that it is from.'
 
 
 def is_stored(table: Table) -> bool:
@@ -51,14 +51,15 @@ def with_names(table: Table, vocabulary: Vocabulary, is_given: bool) -> Table:
     only `answers` is read.
     """
     columns = {name: cells for name, cells in table.columns.items() if name != "file_name"}
-    if set(columns.get("label", ())) == {"all"}:  # the one class of a dataset without classes
+    if set(columns.get("label", ())) in ({"all"}, {"0"}):  # a dataset without classes has one
         del columns["label"]
     labels, places = columns.pop("attributes"), columns.pop("locations", [])
     if not is_given or set(map(len, labels)) != {len(vocabulary.names)}:
         if ANSWERS not in columns:
             raise DatasetFactoryError(f"{table} has other attributes than `vocabulary`. {_REMEDY}")
         lost = ", and not `locations`" * any(places)
-        note(f"The labels of {table} are read from `{ANSWERS}`{lost}. For more: {_REMEDY}")
+        if lost or not is_given:
+            note(f"The labels of {table} are read from `{ANSWERS}`{lost}. {_REMEDY}")
         asked = {question.name for question in vocabulary.questions}
         empty = {name for name in columns[ANSWERS][0] if not is_given and name not in asked}
         columns[ANSWERS] = [{q: c[q] for q in c.keys() - empty} for c in columns[ANSWERS]]

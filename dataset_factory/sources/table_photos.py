@@ -96,6 +96,8 @@ class PhotoTables:
             replace(table, columns=table.columns | {table.image_column: [next(ids) for _ in some]})
             for table, some in self._parts
         ]
+        for table in tables if "id" not in map(bare, self.options.keep) else ():
+            table.columns.pop("id", None)
         if all(map(is_stored, tables)):
             is_given, vocabulary = bool(vocabulary), vocabulary or vocabulary_of_answers(tables)
             tables = [with_names(table, vocabulary, is_given) for table in tables]
@@ -145,7 +147,12 @@ class PhotoTables:
                 f"{n} (row {table.lines[r]})" for n, r in zip(names, lacking, strict=True)
             )
             problem = f"In {table}, the photo is missing in {counted(len(lacking), 'row')}: {rows}."
-            if not (self.options.skip_missing and any(found)):
+            if not any(found):
+                raise DatasetFactoryError(
+                    f"{problem} Paths count from the current folder. To look for the photos in "
+                    "another, call `import_folder(PHOTOS, DIR, labels=table)`."
+                )
+            if not self.options.skip_missing:
                 raise DatasetFactoryError(
                     f"{problem} To read the others, give `skip_missing=True`."
                 )

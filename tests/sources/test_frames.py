@@ -1,9 +1,12 @@
 """DataFrames and Datasets in place of label files."""
 
+import io
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from datasets import ClassLabel, Dataset, DatasetDict, Features
 from datasets import Image as ImageFeature
@@ -11,6 +14,7 @@ from PIL import Image
 
 import dataset_factory as df
 from dataset_factory.sources.labels.reading import read_answers
+from dataset_factory.sources.labels.tables import read_table
 
 
 def test_answers_need_no_photos():
@@ -114,3 +118,19 @@ def test_every_command_takes_a_frame_for_a_label_file(photos, tmp_path):
     assert written(df.Folder.open(root))["colour"].tolist()[:3] == ["blue", "blue", "red"]
     df.import_labels(root, frame("red", "red"), "crowd")
     assert df.Folder.open(root).to_pandas("crowd")["colour"].dropna().tolist() == ["red", "red"]
+
+
+def test_a_column_whose_type_lists_its_options_is_a_question_with_all_of_them():
+    names = ["bean rust", "leaf_spot", "red/blue"]
+    typed = Dataset.from_dict({"labels": [0, 0]}, Features(labels=ClassLabel(names=names)))
+    for table in (typed, pd.DataFrame({"labels": pd.Categorical(names[:1] * 2, names)})):
+        (question,) = read_answers(table).vocabulary.questions
+        assert (question.kind, list(question.options)) == ("one", names)
+
+
+def test_a_long_text_that_parquet_repeats_is_held_once(write):
+    table = pa.table({"image": ["1", "2"], "a": [1, 0], "notes": ["word " * 100] * 2})
+    pq.write_table(table, file := io.BytesIO())
+    (path,) = write({"labels.parquet": file.getvalue()})
+    first, second = read_table(path).typed["notes"]
+    assert first is second

@@ -7,6 +7,7 @@ import zipfile
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -33,6 +34,7 @@ RECORDS = [
     {"image": "a/2.png", "class": "grèbe", "red wing": 0, "blue tail": None},
     {"image": "b/3.png", "class": "wren", "attributes": ["red wing", "blue tail"]},
 ]
+FRAME = pd.read_csv(io.StringIO(CLEAN))
 ABSENT = {"unlisted": "absent"}
 GRID = "adjectives: [red, blue]\nparts: [wing, tail]\n"
 
@@ -51,6 +53,8 @@ def with_column(name, *cells):
         LONG.replace("attribute", "label"),
         "\n".join(map(json.dumps, RECORDS)),
         json.dumps(RECORDS, indent=2),
+        *(FRAME.to_json(orient=orient) for orient in ("columns", "index", "split", "table")),
+        json.dumps(FRAME.to_dict("list")),
         json.dumps({record["image"]: {**record, "image": None} for record in RECORDS}),
         LONG.replace("value\n", "value,x,y\n").replace("1\n", "1,NA,NA\n"),
         CLEAN.replace(",", "\t").encode("utf-16"),
@@ -471,6 +475,6 @@ def test_oversized_tables_are_refused_before_they_are_loaded(read, monkeypatch):
     monkeypatch.setattr("dataset_factory.sources.labels.workbooks._MAX_UNPACKED", 1 << 20)
     with pytest.raises(DatasetFactoryError, match="unpacked, it passes the limit of 1 MB"):
         read(repacked(workbook(({"B2": 0}, "visible")), rb"1\.png", b"a" * (1 << 20)))
-    pq.write_table(pa.table({"image": pa.nulls(20_000_001)}), file := io.BytesIO())
-    with pytest.raises(DatasetFactoryError, match="20,000,001 rows"):
+    pq.write_table(pa.table({"image": pa.nulls(10_000_001)}), file := io.BytesIO())
+    with pytest.raises(DatasetFactoryError, match="10,000,001 rows"):
         read({"labels.parquet": file.getvalue()})

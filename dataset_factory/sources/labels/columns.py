@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -47,7 +48,7 @@ class Column:
     @cached_property
     def counts(self) -> Counter[str]:
         """How often each text stands in it, blanks aside."""
-        uses = np.bincount(np.concatenate([codes for _, _, codes in self.parts])).tolist()
+        uses = Counter(chain.from_iterable(codes.tolist() for _, _, codes in self.parts))
         texts = (cell for cell in self.cells if isinstance(cell, str) and not is_blank(cell))
         return Counter({text: uses[self.cells[text]] for text in texts})
 
@@ -94,6 +95,9 @@ class Columns(dict[str, Column]):
         column = self.setdefault(name, Column(name, within))
         keys = (value if type(value) is str else _texts(value) for value in values)
         codes = [column.cells.setdefault(key, len(column.cells)) for key in keys]
+        for option in parsed.table.options.get(name, ()):
+            column.declared = True
+            column.cells.setdefault(Cells().of(option), len(column.cells))
         column.parts.append((parsed, np.asarray(rows, np.int32), np.array(codes, np.int32)))
 
     def melt(self, parsed: ParsedTable, heading: str, items: Iterable[tuple]) -> None:
@@ -102,7 +106,8 @@ class Columns(dict[str, Column]):
         for row, name, value in items:
             found.setdefault(name, []).append((row, texts.of(value)))
         for name, some in found.items():
-            self.add(parsed, tidy(name), *zip(*some, strict=True), within=heading)
+            rows, values = zip(*some, strict=True)
+            self.add(parsed, tidy(name), rows, values, heading)
 
     def read(self, known: NameIndex, options: LabelOptions, new_dataset: bool) -> None:
         """Read each column, or leave it unread, or report a doubt about it."""
@@ -167,6 +172,7 @@ def _role(column: Column, known: NameIndex, options: LabelOptions) -> Role:
         raise Doubt(next(iter(counts)), "is no yes or no")
     if role == "yes_no" and counts and not column.within and (judged := _judged_column(column)):
         remedy = f'`attribute_column="{judged}"` and `value_column="{name}"`'
+        remedy += f'. If it is a question of its own, give `categorical="{name}"`'
         raise Doubt("", f"may say whether the label in {judged!r} holds. If so, give {remedy}")
     return role
 

@@ -6,23 +6,28 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+from pyarrow.types import is_dictionary
 
+from .cells import tidy
 from .table import Table
 
 
 def read_frame(frame: Any) -> Table:
     """A pandas DataFrame or a `datasets.Dataset`. Messages count its rows from 0."""
-    if hasattr(frame, "features") and hasattr(frame, "with_format"):
+    if hasattr(frame, "with_format"):
         rows = frame.with_format("arrow")[:]
         return from_arrow("the Dataset", rows, frame.features.to_dict(), first_row=0)
-    rows = range(len(frame))
-    return Table.from_columns("the DataFrame", _frame_columns(frame), rows, unit="row")
+    options = {tidy(n): list(c.cat.categories) for n, c in frame.items() if hasattr(c, "cat")}
+    columns, rows = _frame_columns(frame), range(len(frame))
+    return Table.from_columns("the DataFrame", columns, rows, unit="row", options=options)
 
 
 def from_arrow(where: Path | str, rows: pa.Table, features: Mapping, first_row: int = 1) -> Table:
     """`features` are those of `datasets`. They give each `ClassLabel` number its name."""
-    columns = ((n, _named(rows[n].to_pylist(), features.get(n))) for n in rows.column_names)
-    return Table.from_columns(where, columns, range(first_row, len(rows) + first_row), unit="row")
+    columns = ((n, _named(_values(rows[n]), features.get(n))) for n in rows.column_names)
+    options = {tidy(n): f["names"] for n, f in features.items() if "names" in f and "_type" in f}
+    lines = range(first_row, len(rows) + first_row)
+    return Table.from_columns(where, columns, lines, unit="row", options=options)
 
 
 def features_of(schema: pa.Schema) -> dict[str, Any]:
@@ -38,7 +43,14 @@ def _frame_columns(frame: Any) -> Iterator[tuple[object, list[Any]]]:
         if name not in frame.columns and (name is not None or index.inferred_type == "string"):
             yield name or "index", index.tolist()
     for name, column in frame.items():
-        yield name, column.astype(object).where(column.notna(), None).tolist()
+        yield name, _values(column)
+
+
+def _values(column: Any) -> list[Any]:
+    """A column of Arrow or pandas. Equal texts stay one object, however long they are."""
+    if isinstance(column, pa.ChunkedArray):
+        return _values(column.to_pandas()) if is_dictionary(column.type) else column.to_pylist()
+    return list(column.astype(object).where(column.notna(), None))
 
 
 def _named(value: Any, feature: Any) -> Any:

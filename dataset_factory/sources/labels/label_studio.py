@@ -85,7 +85,7 @@ def _fields(data: dict[str, Any], index: ImageIndex) -> dict[str, Any]:
     if "asked" not in data:
         return data
     by_id = index.has(str(data["id"])) or not index.files
-    facts = {key: data[key] for key in ("class", "split") if key in data}
+    facts: dict[str, Any] = {key: data[key] for key in ("class", "split") if key in data}
     return {"image": str(data["id"]) if by_id else data["image"], **facts}
 
 

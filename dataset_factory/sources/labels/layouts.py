@@ -115,7 +115,7 @@ class Parser:
                 f"`labels_from_folders=True` needs a folder for each attribute in {index.where}."
             )
         if len({tuple(path[:-1]) for path in paths.values()}) > 1:
-            deep = "/".join(max(paths.values(), key=len))
+            deep = "/".join(sorted(paths.values(), key=len)[-1])
             raise DatasetFactoryError(
                 f"{deep} in {index.where} has several folders that may be the label. Use one "
                 "folder for each attribute, such as `red wing`, or give a file with `labels`."

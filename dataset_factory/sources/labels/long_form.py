@@ -65,9 +65,8 @@ def _name_columns(parsed: ParsedTable, options: LabelOptions) -> tuple[str | Non
         return (None, attribute, part) if is_adjective else (attribute, None, part)
     if part and (adjective := parsed.find("adjective")):
         return None, adjective, part
-    if parsed.find(bare(options.value_column or "value")) and (
-        label := parsed.find("label", "tag")
-    ):
+    label = parsed.find("label", "tag")
+    if label and parsed.find(bare(options.value_column or "value")):
         return label, None, part
     return (None, None, part) if part and parsed.find("x") and parsed.find("y") else ()
 
@@ -75,9 +74,8 @@ def _name_columns(parsed: ParsedTable, options: LabelOptions) -> tuple[str | Non
 def _value_column(parsed: ParsedTable, options: LabelOptions) -> str | None:
     """`suggested` is the column of `audit`. `label` holds values only if they look so."""
     label = parsed.find("label")
-    chosen = parsed.find(
-        bare(options.value_column or ""), "value", "present", "ispresent", "suggested"
-    )
+    headings = bare(options.value_column or ""), "value", "present", "ispresent", "suggested"
+    chosen = parsed.find(*headings)
     return chosen or (label if label and _values(parsed.table, label) is not None else None)
 
 

@@ -93,13 +93,14 @@ def read_labels(
     tables = parser.parse(as_list(files), as_list(locations))
     for parsed in filter(lambda parsed: parsed.unread, tables):
         note(f"Not used, in {parsed.table}: {listing(map(repr, parsed.unread), 100)}.")
-    words, added = vocabulary_for(tables, vocabulary) if known.is_open else (vocabulary, [])
-    assert words is not None
+    fixed = None if new_names else vocabulary
+    words, added = (fixed, []) if fixed else vocabulary_for(tables, vocabulary)
     rows = np.arange(len(index.ids))
     if tables and not options.all_images:
         rows = np.unique(np.concatenate([parsed.images for parsed in tables]))
     matrix = LabelMatrix(tables, rows, index.ids, words, options.minus_one, known.if_new)
-    if new_dataset and options.unlisted != "unknown" and _has_one_label_each(matrix, words):
+    may_group = new_dataset and (not vocabulary or all(a.compound for a in words.attributes))
+    if may_group and not words.one_of and options.unlisted != "unknown" and _has_one_each(matrix):
         words = words.replace(one_of=[words.names] * (len(words.names) > 1))
     else:
         matrix.fill_unlisted(options.unlisted, words)
@@ -108,10 +109,17 @@ def read_labels(
     located, keypoints = place_points(matrix, words, index, options.coordinates)
     attributes = np.maximum(matrix.values, UNKNOWN)
     summary = LabelSummary(
-        tuple(_file_summary(p) for p in tables if p.image_column or not p.locates),
-        *(len(rows), {q.name: q.kind for q in words.questions}),
-        *(int(answered(attributes, words).sum()), words.names, tuple(added), words.one_of),
-        *(len(located.row), *(int((attributes == value).sum()) for value in (1, 0, UNKNOWN))),
+        files=tuple(_file_summary(p) for p in tables if p.image_column or not p.locates),
+        images=len(rows),
+        questions={question.name: question.kind for question in words.questions},
+        answers=int(answered(attributes, words).sum()),
+        attributes=words.names,
+        added_pairs=tuple(added),
+        groups=words.one_of,
+        locations=len(located.row),
+        positive=int((attributes == 1).sum()),
+        negative=int((attributes == 0).sum()),
+        unknown=int((attributes == UNKNOWN).sum()),
     )
     return GivenLabels(
         vocabulary=words,
@@ -162,12 +170,11 @@ def as_paths(files: Files) -> list[Path]:
     return [file for file in as_list(files) if isinstance(file, Path)]
 
 
-def _has_one_label_each(matrix: LabelMatrix, vocabulary: Vocabulary) -> bool:
+def _has_one_each(matrix: LabelMatrix) -> bool:
     """Whether a single pair or folder for each photo makes one question of all attributes."""
     labels = [parsed for parsed in matrix.tables if parsed.names and not parsed.locates]
-    has_questions = vocabulary.one_of or vocabulary.only_for or "::" in "".join(vocabulary.names)
     single = bool(labels) and all(parsed.one_each and not parsed.groups for parsed in labels)
-    return single and not has_questions and (matrix.values == 1).sum(axis=1).max() == 1
+    return single and (matrix.values == 1).sum(axis=1).max() == 1
 
 
 def _file_summary(parsed: ParsedTable) -> FileSummary:

@@ -86,7 +86,7 @@ def read_export(
     parts = {bare(choice.partition(" ")[2]) for choice in choices} - set(map(bare, choices))
     labels, marks, keypoints, earlier = [], [], [], dict[int, object]()
     for row, annotation in enumerate(annotations):
-        said = {}
+        said: dict[str, int] = {}
         for control in annotation.offered.keys() & annotation.answers.keys():
             chosen = list(map(tidy, annotation.answers[control]))
             said |= dict.fromkeys(map(tidy, annotation.offered[control] if chosen else ()), 0)

@@ -22,7 +22,7 @@ from .cells import is_blank, number, tidy
 MAX_ATTRIBUTES = 10_000
 #: Room for the columns that are no attributes.
 MAX_COLUMNS = MAX_ATTRIBUTES + 100
-MAX_ROWS, MAX_CELLS = 20_000_000, 200_000_000
+MAX_ROWS, MAX_CELLS = 10_000_000, 100_000_000
 _QUOTED = r"'[^']*'|\"[^\"]*\""
 #: A collection of names as Python or NumPy prints it, which is what pandas puts into a CSV file.
 _PRINTED_LIST = re.compile(rf"[\[({{]\s*(?:(?:{_QUOTED}),?\s*)+[\])}}]")
@@ -34,7 +34,8 @@ class Table:
 
     `path` is the file, or words such as "the DataFrame". `lines` (N,) counts in its `unit`. `typed`
     has the values as they were, and `tool` names the labelling tool that wrote the file. A table
-    that brought its own photos has their ids in its `image_column`.
+    that brought its own photos has their ids in its `image_column`. `options` has the possible
+    values of the columns whose type lists them.
     """
 
     path: Path | str
@@ -45,6 +46,7 @@ class Table:
     comma_separated: bool = False
     tool: str = ""
     image_column: str = ""
+    options: dict[str, list[str]] = field(default_factory=dict)
     typed: dict[str, list[Any]] = field(default_factory=dict)
 
     @classmethod

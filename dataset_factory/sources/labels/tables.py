@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ...schemas.errors import DatasetFactoryError, listing
-from ..text_files import read_bytes, read_text
+from ..text_files import MAX_BYTES, read_bytes, read_text
 from .cells import is_file_name
 from .frames import features_of, from_arrow, read_frame
 from .sheets import read_csv
@@ -84,9 +84,12 @@ def not_read(path: Path | str, kind: str, nearest: str) -> DatasetFactoryError:
 
 def _read_parquet(path: Path) -> Table:
     try:
-        file = pq.ParquetFile(pa.BufferReader(read_bytes(path)))
-        check_size(path, file.metadata.num_rows, len(file.schema_arrow))
-        return from_arrow(path, file.read(), features_of(file.schema_arrow))
+        about = pq.read_metadata(content := pa.BufferReader(read_bytes(path)))
+        check_size(path, about.num_rows, about.num_columns)
+        if sum(about.row_group(n).total_byte_size for n in range(about.num_row_groups)) > MAX_BYTES:
+            raise ValueError(f"unpacked, it passes the limit of {MAX_BYTES >> 30} GB.")
+        rows = pq.ParquetFile(content, read_dictionary=about.schema.names).read()
+        return from_arrow(path, rows, features_of(about.schema.to_arrow_schema()))
     except (pa.ArrowException, OSError, KeyError, ValueError) as error:
         raise DatasetFactoryError(f"{path} can't be read as Parquet: {error}") from error
 
@@ -122,25 +125,21 @@ def _records_within(whole: dict[str, Any]) -> list[dict[str, Any]] | None:
     is_task = isinstance(whole.get("data"), dict) and "annotations" in whole
     if not values or is_task or any(map(is_file_name, values)):
         return None
-    if isinstance(whole.get("columns"), list) and isinstance(rows := whole.get("data"), list):
-        index = whole.get("index") or range(len(rows))
-        rows = [[i, *row] for i, row in zip(index, rows, strict=False) if type(row) is list]
-        return _zipped(["index", *whole["columns"]], rows)
+    lists = [value for value in values if isinstance(value, list)]
+    if {"columns", "data"} <= whole.keys() and len(lists) == len(values):
+        rows = zip(whole.get("index") or count(), whole["data"], strict=False)
+        names = ["index", *whole["columns"]]
+        return [dict(zip(names, [i, *row], strict=False)) for i, row in rows if type(row) is list]
+    if len(lists) == 1 and lists[0] and all(isinstance(record, dict) for record in lists[0]):
+        return lists[0]
     if all(isinstance(value, dict) for value in values):
         by_column = all(key.isdecimal() or is_file_name(key) for key in values[0])
         if any(map(is_file_name, whole)) or not by_column:
             return [{"index": key, **record} for key, record in whole.items()]
         keys = dict.fromkeys(key for column in values for key in column)
-        return _zipped(["index", *whole], [[key, *(c.get(key) for c in values)] for key in keys])
-    lists = [value for value in values if isinstance(value, list)]
+        return [{"index": key} | {n: c.get(key) for n, c in whole.items()} for key in keys]
     if any(map(is_file_name, whole)) or (lists and all(re.search(r"\d$", key) for key in whole)):
         return [{"image": key, "tags": tags} for key, tags in whole.items()]
-    if len(lists) == 1 and lists[0] and all(isinstance(record, dict) for record in lists[0]):
-        return lists[0]
     if len(lists) == len(values) and len(set(map(len, lists))) == 1:
-        return _zipped(list(whole), [list(row) for row in zip(*lists, strict=True)])
+        return [dict(zip(whole, row, strict=True)) for row in zip(*lists, strict=True)]
     return None
-
-
-def _zipped(names: list[Any], rows: list[list[Any]]) -> list[dict[str, Any]]:
-    return [dict(zip(map(str, names), row, strict=False)) for row in rows]
