@@ -79,9 +79,9 @@ def questions_of(
 ) -> tuple[Question, ...]:
     """A vocabulary's questions, in the order of their first attributes.
 
-    Each of the `groups` of columns is a `one` question. Other attributes that share a topic are an `any`
-    question. The topic of `colour::red` is colour, and that of the pair `red wing` is its part,
-    wing. Any other attribute is a yes-or-no question, also a pair that is alone in its part.
+    Each of the `groups` of columns is a `one` question. Other attributes that share a topic are an
+    `any` question. The topic of `colour::red` is colour, and that of the pair `red wing` is its
+    part, wing. Any other attribute is a yes-or-no question, also a pair that is alone in its part.
     """
     found: list[tuple[Kind, list[int]]] = [("one", group) for group in groups]
     grouped = {column for _, group in found for column in group}
