@@ -15,9 +15,7 @@ from .reader import Folder
 from .stored_photos import image_files
 
 
-def linked_rows(
-    editor: Editor, rows: Rows, photos: Path, files: Mapping[str, Path], white: float | None = None
-) -> Rows:
+def linked_rows(editor: Editor, rows: Rows, photos: Path, files: Mapping[str, Path]) -> Rows:
     """Pass new rows on to the editor, which then links to their photos and doesn't store them.
 
     `files` has each id's path within the folder `photos`, or `photos` is the one file.
@@ -32,7 +30,15 @@ def linked_rows(
         content, path = files[row].read_bytes(), files[row].relative_to(home).as_posix()
         converted = stripped(content) != stored
         digest = digest_of(content if converted else stored)
-        return Link(row, number, os.fsencode(path), len(stored), digest, converted, white)
+        return Link(
+            row,
+            number,
+            os.fsencode(path),
+            len(stored),
+            digest,
+            converted,
+            editor.manifest.source.white,
+        )
 
     for split, table in rows:
         links = map(link, table["id"].to_pylist(), image_files(table))

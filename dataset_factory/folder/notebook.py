@@ -2,36 +2,40 @@
 
 import base64
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from html import escape
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from ..schemas.answers import to_answers
-from ..schemas.manifest import DEFAULT
+from ..schemas.manifest import Manifest
 from ..schemas.questions import NO, NONE_OF_THESE, NOT_APPLICABLE, YES
 from ..schemas.vocabulary import Vocabulary
 from .photos import decode
-from .reader import Folder
 
 _EDGE = 160
 _MOST_LINES = 8
 
 
+@dataclass(frozen=True, repr=False)
 class PhotoGrid:
-    """Some rows of a config, evenly spaced among all. A notebook draws it."""
+    """`count` rows of a config, evenly spaced among all. `read` is `Folder.shard`."""
 
-    def __init__(self, folder: Folder, config: str = DEFAULT, count: int = 12) -> None:
-        self._folder, self._config, self._count = folder, config, count
+    manifest: Manifest
+    config: str
+    count: int
+    read: Callable[..., Iterator[pa.Table]]
 
     def _repr_html_(self) -> str:
-        manifest = self._folder.manifest
-        vocabulary = manifest.vocabulary_of(self._config)
+        manifest = self.manifest
+        vocabulary = manifest.vocabulary_of(self.config)
         figures = "".join(_figure(row, vocabulary) for row in self._rows())
-        made = manifest.config(self._config).provenance.description
-        others = ", ".join(name for name in manifest.configs if name != self._config)
-        about = f"Shown: {self._config}. {made}" + (f" Other configs: {others}." if others else "")
+        made = manifest.config(self.config).provenance.description
+        others = ", ".join(name for name in manifest.configs if name != self.config)
+        about = f"Shown: {self.config}. {made}" + (f" Other configs: {others}." if others else "")
         return (
             '<div class="tex2jax_ignore mathjax_ignore">'  # or a name with two $ becomes a formula
             f"<p><b>{escape(manifest.source.title)}</b>: {manifest.contents}</p>"
@@ -40,14 +44,14 @@ class PhotoGrid:
         )
 
     def _rows(self) -> Iterator[dict[str, Any]]:
-        folder, record = self._folder, self._folder.manifest.config(self._config)
+        record = self.manifest.config(self.config)
         columns = [name for name in ("id", "image", "attributes") if name in record.columns]
         total = sum(record.rows.values())
-        places = np.linspace(0, total, min(self._count, total), endpoint=False).astype(int)
+        places = np.linspace(0, total, min(self.count, total), endpoint=False).astype(int)
         for file in record.shards:
             if len(here := places[(places >= 0) & (places < file.rows)]):
-                ids = [i for table in folder.shard(file, ["id"]) for i in table["id"].to_pylist()]
-                for table in folder.shard(file, columns, [ids[place] for place in here]):
+                ids = [i for table in self.read(file, ["id"]) for i in table["id"].to_pylist()]
+                for table in self.read(file, columns, [ids[place] for place in here]):
                     yield from table.to_pylist()
             places -= file.rows
 

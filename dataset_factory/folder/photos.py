@@ -89,7 +89,7 @@ class Survey(NamedTuple):
     """What an import must know of a photo before it stores any.
 
     Args:
-        white: The least white that holds its values, or None if it has 8 bits a channel.
+        white: The least white that holds its values, or None if its white is in no doubt.
         has_more_pages: Whether the file has further pages or frames, which are not stored.
     """
 
@@ -101,7 +101,7 @@ def survey(content: bytes, name: object) -> Survey:
     with _opened(content, name) as image:
         # A phone's JPEG or HEIC holds previews and depth maps, which nobody misses.
         paged = image.format not in ("MPO", "HEIF") and getattr(image, "is_animated", False)
-        return Survey(least_white(image, content) if is_deep(image) else None, paged)
+        return Survey(least_white(image, content), paged)
 
 
 def without_metadata(content: bytes, name: object) -> bytes:

@@ -24,9 +24,9 @@ def pixel_digest(content: bytes, name: object) -> bytes:
     return digest.digest()
 
 
-def is_stored_as(content: bytes, stored: bytes, name: object) -> bool:
+def is_stored_as(content: bytes, stored: bytes, name: object, white: float | None) -> bool:
     """Whether a user's file would be stored with the pixels that `stored` has."""
-    if content == stored or (content := prepare(content, name).content) == stored:
+    if content == stored or (content := prepare(content, name, white).content) == stored:
         return True
     return pixel_digest(content, name) == pixel_digest(stored, name)
 

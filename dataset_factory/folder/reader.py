@@ -255,7 +255,7 @@ class Folder:
         """
         from .notebook import PhotoGrid
 
-        return PhotoGrid(self, config, count)
+        return PhotoGrid(self.manifest, config, count, self.shard)
 
     def _repr_html_(self) -> str | None:
         first = next(iter(self.manifest.configs), None)

@@ -24,12 +24,14 @@ def upright_rgb(
 
     Args:
         image: An image in any mode.
-        white: In an image of over 8 bits a channel, the value that becomes 255.
+        white: In an image of over 8 bits a channel, the value that becomes 255, unless the
+            image has higher ones.
         content: The image's file, if it is at hand. 16-bit colour can only be read whole from it.
     """
     if is_deep(image) and (content or image.mode != "RGB"):
         values = _deep_values(image, content)
-        scaled = values * (255 / (white or _white_for(values)))
+        own = _least_white(image, values)
+        scaled = values * (255 / (max(own, white or 0) if own else 1))
         return Image.fromarray(scaled.clip(0, 255).round().astype(np.uint8)).convert("RGB")
     image = ImageOps.exif_transpose(image)
     if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
@@ -44,13 +46,17 @@ def is_deep(image: Image.Image) -> bool:
     return image.mode.startswith(("I", "F")) or _has_deep_colour(image)
 
 
-def least_white(image: Image.Image, content: bytes) -> float:
-    """The white of the smallest usual depth that holds a deep image, such as 4095 for 12 bits."""
-    return _white_for(_deep_values(image, content))
+def least_white(image: Image.Image, content: bytes) -> float | None:
+    """The white of the smallest usual depth that holds an image, such as 4095 for 12 bits.
+
+    It is None if the image's white is in no doubt: it has 8 bits, or fractions up to 1.
+    """
+    return _least_white(image, _deep_values(image, content)) if is_deep(image) else None
 
 
-def _white_for(values: np.ndarray) -> float:
-    top = float(values.max())
+def _least_white(image: Image.Image, values: np.ndarray) -> float | None:
+    if (top := float(values.max())) <= 1 and image.mode == "F":
+        return None
     return next((white for white in (1, *_WHITES) if top <= white), top)
 
 

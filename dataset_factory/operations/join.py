@@ -112,7 +112,7 @@ def _spool_photos(
     def load(row: str) -> tuple[bytes, bool] | str:
         """The photo and whether it is the right one, or why it can't be read."""
         try:
-            content = prepare(read(names[row]), names[row]).content
+            content = prepare(read(names[row]), names[row], labels.manifest.source.white).content
         except DatasetFactoryError as error:
             return str(error)
         if row not in expected:

@@ -19,7 +19,7 @@ from .exported import without_model_answers
 from .images.index import ImageIndex
 from .labels.options import LabelOptions
 from .labels.reading import Files, GivenLabels, read_labels
-from .own_images import note_contradictions, photo_digests, photo_tables
+from .own_images import note_contradictions, photo_digests, photo_tables, survey_photos
 from .text_files import read_class_list
 from .writing import new_dataset
 
@@ -64,9 +64,10 @@ def write_photos(
     note_contradictions(given, digests := photo_digests(index.files, given.ids))
     split = _splits(digests, given, class_names, label, unseen_classes, seed)
     classes = splitting.class_records(class_names, label, split, np.random.default_rng(seed))
-    source = source.replace(classified=any(given.classes))
+    white = survey_photos(index.files, given.ids)
+    source = source.replace(classified=any(given.classes), white=white)
     with new_dataset(root, source, _with_seen(given, split), classes) as editor:
-        rows: Rows = photo_tables(index.files, given, label, split)
+        rows: Rows = photo_tables(index.files, given, label, split, white)
         if link:
             rows = linked_rows(editor, rows, index.where, index.files)
         editor.add_config(DEFAULT, rows, provenance)

@@ -1,12 +1,13 @@
 """A user's photos with their labels, as rows of a dataset."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from ..folder.photos import prepare
+from ..folder.photos import Survey, prepare, survey
 from ..folder.pixels import Outline, identity, sizes_to_decode
 from ..parallel.progress import note
 from ..parallel.threads import thread_map
@@ -35,6 +36,27 @@ def photo_digests(files: Mapping[str, Path], ids: np.ndarray) -> list[str]:
     for row, pixels in zip(rows, found, strict=True):
         digests[row] = first.setdefault(pixels, digests[row])
     return digests
+
+
+def survey_photos(files: Mapping[str, Path], ids: Iterable[str]) -> float | None:
+    """Name the files of which only the first page is kept, and give one white for all.
+
+    Judged alone, a dark photo from a 16-bit camera would pass for a bright one of 10 bits.
+    """
+
+    def look(name: str) -> Survey:
+        with suppress(DatasetFactoryError):  # damaged photos are named later, all at once
+            return survey(read_image(files[name]), name)
+        return Survey(None, False)
+
+    names = [name for name in ids if files[name].suffix.lower() not in (".jpg", ".jpeg")]
+    found = dict(zip(names, thread_map(look, names), strict=True))
+    if paged := [name for name, one in found.items() if one.has_more_pages]:
+        note(
+            f"Only the first page or frame is kept of {counted(len(paged), 'file')}: "
+            f"{listing(paged, 5)}. To label the others, save each as a file of its own."
+        )
+    return max((one.white for one in found.values() if one.white), default=None)
 
 
 def note_contradictions(given: GivenLabels, digests: Sequence[str]) -> None:
@@ -66,7 +88,11 @@ def suggest_link(files: Mapping[str, Path], ids: np.ndarray) -> None:
 
 
 def photo_tables(
-    files: Mapping[str, Path], given: GivenLabels, label: np.ndarray, split: np.ndarray
+    files: Mapping[str, Path],
+    given: GivenLabels,
+    label: np.ndarray,
+    split: np.ndarray,
+    white: float | None,
 ) -> Iterator[Batch]:
     """The rows as (split, table). If a photo is damaged, the error names all that are.
 
@@ -75,7 +101,7 @@ def photo_tables(
 
     def table(rows: np.ndarray) -> pa.Table:
         ids = given.ids[rows]
-        photos = [{"bytes": prepare(read_image(files[name]), name).content} for name in ids]
+        photos = [{"bytes": prepare(read_image(files[name]), name, white).content} for name in ids]
         columns = {
             "id": ids,
             "image": pa.array(photos, IMAGE),

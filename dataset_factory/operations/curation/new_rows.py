@@ -30,7 +30,7 @@ from ...schemas.labels import from_matrix
 from ...schemas.manifest import ASSETS, DEFAULT, SPLITS, Manifest
 from ...sources.images.files import read_image
 from ...sources.labels.reading import GivenLabels
-from ...sources.own_images import photo_digests, photo_tables
+from ...sources.own_images import photo_digests, photo_tables, survey_photos
 from ...sources.splitting import draw_splits, settle_tests
 from ...sources.writing import Batch
 from .new_names import class_numbers
@@ -80,7 +80,7 @@ def new_photos(
 
 def _known(folder: Folder, paths: Mapping[str, Path]) -> dict[str, str]:
     """By name, the row that is called so already. It must have the same pixels."""
-    names = names_of(folder)
+    names, white = names_of(folder), folder.manifest.source.white
     row_of = {own[-1]: row for row, own in names.items()} | {row: row for row in names}
     known = {name: row_of[name] for name in paths if name in row_of}
     name_of = {row: name for name, row in known.items()}
@@ -88,8 +88,8 @@ def _known(folder: Folder, paths: Mapping[str, Path]) -> dict[str, str]:
     def same(pair: tuple[str, bytes | Fingerprint]) -> tuple[str, bool]:
         name, old = name_of[pair[0]], pair[1]
         if isinstance(old, bytes):
-            return name, is_stored_as(read_image(paths[name]), old, paths[name])
-        new = Fingerprint.of(prepare(read_image(paths[name]), paths[name]).content, name)
+            return name, is_stored_as(read_image(paths[name]), old, paths[name], white)
+        new = Fingerprint.of(prepare(read_image(paths[name]), paths[name], white).content, name)
         return name, old.pixels == new.pixels if old.pixels else old.matches(new, any_scale=False)
 
     stored: Iterable[tuple[str, bytes | Fingerprint]] = photos_by_id(folder, name_of)
@@ -112,7 +112,8 @@ def _removed_before(folder: Folder, paths: Mapping[str, Path]) -> list[str]:
         if hashed(name) in names or not pixels:
             return hashed(name) in names
         with suppress(DatasetFactoryError):  # damaged photos are named later, all at once
-            return identity(prepare(read_image(paths[name]), name).content).hex() in pixels
+            stored = prepare(read_image(paths[name]), name, folder.manifest.source.white)
+            return identity(stored.content).hex() in pixels
         return False
 
     return list(compress(paths, thread_map(was_removed, paths))) if removed else []
@@ -128,6 +129,7 @@ def add_rows(
 ) -> None:
     """`files` are the new rows' paths, within the folder `photos`."""
     editor = step.editor
+    editor.manifest = _with_white(editor.manifest, survey_photos(files, given.ids))
     asked = np.where(given.splits == "", split or "", given.splits)
     trained = set(given.classes[~np.isin(given.splits, ["test", "test_unseen"])])
     allow_new = new_names or editor.manifest.source.classified
@@ -156,6 +158,17 @@ def add_rows(
         file = editor.add_file(ASSETS, "photo-fingerprints.parquet", content)
         assets = editor.manifest.assets | {FINGERPRINTS: file}
         editor.manifest = editor.manifest.replace(assets=assets)
+
+
+def _with_white(manifest: Manifest, needed: float | None) -> Manifest:
+    """All of a dataset's 16-bit photos have one white, which the first of them set."""
+    if (white := manifest.source.white or needed) and needed and needed > white:
+        raise DatasetFactoryError(
+            f"The dataset's photos of over 8 bits were stored with {white:,.0f} as white, and the "
+            "new ones have higher values, so their brightness would not compare. If they are from "
+            "the same camera, import all photos into a new dataset. If not, add 8-bit copies."
+        )
+    return manifest.replace(source=manifest.source.replace(white=white))
 
 
 class _NewRows:
@@ -188,7 +201,8 @@ class _NewRows:
 
     def tables(self) -> Iterator[Batch]:
         row_of = {name: row for row, name in enumerate(self._given.ids)}
-        for _, table in photo_tables(self._files, self._given, self._label, self.split.copy()):
+        splits, white = self.split.copy(), self._manifest.source.white
+        for _, table in photo_tables(self._files, self._given, self._label, splits, white):
             ids, photos = table["id"].to_pylist(), image_files(table)
             for name, content in zip(ids, photos, strict=True):
                 self._place(row_of[name], name, content)

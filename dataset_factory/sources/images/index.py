@@ -64,10 +64,12 @@ class ImageIndex:
         file_names: Sequence[str] = (),
         files: Mapping[str, Path] | None = None,
         remembered: Sequence[Trace] = (),
+        white: float | None = None,
     ) -> None:
         self.where, self.ids, self.files = where, list(ids), dict(files or {})
         self._rows = {name: row for row, name in enumerate(ids)}
         self._photos, self._file_names, self._remembered = photos, file_names, remembered
+        self._white = white
         #: The names that stand for the photos' own folder, such as "images" in `images/1.jpg`.
         self.folders = set(path_parts(where.resolve().name) if files else ())
 
@@ -94,7 +96,8 @@ class ImageIndex:
                 values += table[name].to_pylist()
         photos = partial(photos_by_id, folder) if "image" in has else None
         names = columns.get("file_name", ())
-        return cls(folder.root, columns["id"], photos, names, None, traces(folder.root))
+        white = folder.manifest.source.white
+        return cls(folder.root, columns["id"], photos, names, None, traces(folder.root), white)
 
     def has(self, name: str) -> bool:
         """Whether `name` is an id as it stands."""
@@ -257,7 +260,9 @@ class ImageIndex:
         pairs = [(own, read_image(paths[row]), row) for row, own in self._photos(list(paths))]
         if self.files:
             pairs = [(a, b, r) for a, b, r in pairs if upright_size(a, r) == upright_size(b, r)]
-        same = (a == b or is_stored_as(b, prepare(a, r).content, r) for a, b, r in pairs)
+        same = (
+            a == b or is_stored_as(b, prepare(a, r).content, r, self._white) for a, b, r in pairs
+        )
         return all(same) if pairs else None
 
     def _check_short(self, fits: Mapping[str, _Fit]) -> None:
