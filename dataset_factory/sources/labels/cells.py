@@ -49,7 +49,7 @@ _HEADINGS = {
 _BOOKKEEPING = re.compile(r"(.*[_ ])?id|index|unnamed: [\d.]+|notes?|comments?")
 _ERROR = re.compile(r"#[A-Z][A-Z/0 ]+[!?]|#NV|#{3,}|Err:\d{3}")
 _WORD_BREAK = re.compile(r"_|(?<=[^\W\d])-(?=\w)|(?<=\w)-(?=[^\W\d])")
-_DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}\b.*|\d{4}-\d\d-\d\dT.*")
+_DATE = re.compile(r"\d{1,4}[-/. ](\d\d?|[^\W\d]{3,9})[-/. ]\d{1,4}(\b|T).*|\w+ \d\d?, \d{4}.*")
 
 
 def tidy(name: object) -> str:

@@ -97,8 +97,8 @@ def _read_results(export: Export, data: dict, results: list[dict], leaves: Count
         control, value = tidy(result.get("from_name", result.get("type", ""))), result["value"]
         answers = annotation.answers
         if is_region := bool(value.keys() & {"x", "points", "rle", "vertices"}):
-            if "original_width" in result:
-                annotation.size = result["original_width"], result["original_height"]
+            if result.get("original_width"):
+                annotation.size = float(result["original_width"]), float(result["original_height"])
             shape = Shape(result.get("type", ""), [], {}, _centre(value, annotation.size), [])
             shape = regions.setdefault(result.get("id", number), shape)
             shape.labels += [name for key in value if key.endswith("labels") for name in value[key]]
@@ -128,8 +128,8 @@ def _centre(value: dict[str, Any], size: tuple[float, float]) -> np.ndarray:
     corner = np.array([[value["x"], value["y"]]], float)
     if "height" not in value:  # a keypoint, or the centre of an ellipse
         return corner
-    half = np.array([value["width"], value["height"]]) / 2
-    if angle := np.radians(value.get("rotation") or 0):
+    half = np.array([value["width"], value["height"]], float) / 2
+    if angle := np.radians(float(value.get("rotation") or 0)):
         cos, sin = np.cos(angle), np.sin(angle)
         half = np.array([[cos, -sin], [sin, cos]]) @ (half * size) / size
     return (corner + half)[~np.isnan(half[:1])]

@@ -15,7 +15,7 @@ _FEW = 12
 #: In a column of tags, at most this share of the pieces of its different texts are different.
 _DISTINCT_PIECES = 0.8
 _ADDRESS = re.compile(r"://|\w@\w")
-_AMOUNT = re.compile(r"\W{0,2}([a-z]{3} )?\d[\d.,' ]*\D{0,5}")
+_AMOUNT = re.compile(r"\W{0,2}([a-z]{3} )?\d[\d.,:' ]*\D{0,5}")
 _JOINTS = re.compile(r"[/+&]| and | or ")
 
 
@@ -48,10 +48,14 @@ def role_of(name: str, counts: Counter[str], rows: int, separator: str | None) -
     # `no` may be one of several options, and `f` goes with `m`.
     if len(words) > 1 or (len(texts) == 1 and words - {"f"}) or words & {"0", "1"}:
         raise Doubt(others[0], "is no yes or no, though other cells are")
-    if any(separator in text for text in others) if separator else _combine_names(texts):
+    if separator and any(separator in text for text in others):
         return "any"
-    rarely_repeat = 2 * len(texts) > counts.total()
-    if rarely_repeat and (len(texts) > _FEW or max(len(text.split()) for text in texts) > 3):
+    if 2 * sum(bool(_AMOUNT.fullmatch(text)) for text in texts) > len(texts):
+        raise Doubt(others[0], "may be an amount")
+    if not separator and _combine_names(texts):
+        return "any"
+    is_wordy = max(counts.values()) == 1 and max(len(text.split()) for text in texts) > 3
+    if is_wordy or len(texts) > max(_FEW, counts.total() / 2):
         return "unused"
     if len(words | texts) == 1 and counts.total() == rows:
         return "unused"
@@ -69,7 +73,8 @@ def are_options(name: str, counts: Counter[str]) -> bool:
     """Whether a field has nothing but plain options, even if just one."""
     is_aside = cells.is_bookkeeping(name) or is_heading(name, "work", "labeller")
     is_free_text = len(counts) > max(_FEW, counts.total() / 2)
-    odd = (number(text) not in (None, 0, 1) or _unlike_an_option(text, counts) for text in counts)
+    texts = [text for text in counts if label_value(text) is None]
+    odd = (_AMOUNT.fullmatch(text) or _unlike_an_option(text, texts) for text in texts)
     return not (is_aside or is_free_text or any(odd))
 
 
@@ -78,8 +83,6 @@ def _unlike_an_option(text: str, texts: Collection[str]) -> str:
         return "may be several answers"
     if not re.search(r"\w", text):
         return "may be a tick"
-    if label_value(text) is None and all(map(_AMOUNT.fullmatch, texts)):
-        return "may be an amount"
     if _ADDRESS.search(text) or len(text.split()) > 5:
         return "looks like an address or a remark"
     return ""
