@@ -45,7 +45,7 @@ def import_folder(
     vocabulary: str | Path | None = None,
     unseen_classes: str | Path | None = None,
     link: bool = False,
-    title: str = "Attribute-labelled images",
+    title: str = "Labelled photos",
     seed: int = 0,
     **reading: Any,
 ) -> Imported:
@@ -101,7 +101,7 @@ def import_folder(
     )
     provenance = Provenance(
         kind="source",
-        description="The labels as they were imported.",
+        description="The labels that were imported, with any later edits.",
         command=command,
         seed=seed,
         versions=versions("pillow"),

@@ -31,13 +31,18 @@ for images, targets in loader:
     optimizer.zero_grad()
     torch.nn.functional.cross_entropy(model(images), targets).backward()
     optimizer.step()"""
+_TABLE = """\
+import pandas as pd
+
+table = pd.DataFrame(list(data["{split}"]["answers"]), index=list(data["{split}"]["id"]))"""
 
 
 def examples(manifest: Manifest, repo: str | None) -> Iterator[str]:
     """Paragraphs whose Python blocks run in order. `repo` is the Hub id, if there is one."""
     if not manifest.configs:
         return
-    name, config = next(iter(manifest.configs.items()))
+    name = next(iter(manifest.configs)) if manifest.zero_shot else _config_to_train(manifest)
+    config = manifest.configs[name]
     if manifest.photo_folders:
         config = config.replace(columns=[column for column in config.columns if column != "image"])
     where, split = json.dumps(repo or _LOCAL), next(iter(config.splits), "train")
@@ -55,6 +60,8 @@ def examples(manifest: Manifest, repo: str | None) -> Iterator[str]:
     )
     if any(not record.seen for record in manifest.classes):
         yield "`train` and `test_seen` hold the seen classes, and `test_unseen` the others."
+    elif "test_seen" in config.splits:
+        yield "`test_seen` is the test split."
     if manifest.photo_folders:
         yield (
             "This folder links to its photos, so these rows have only their `file_name`. "
@@ -70,9 +77,21 @@ def examples(manifest: Manifest, repo: str | None) -> Iterator[str]:
         yield from _one_question(question, split)
     else:
         yield from _data_loader(config, split)
+    if question:
+        yield "### As a table"
+        yield code(_TABLE.format(split=split), "python")
+        return
     yield from _names(name, split, where if repo else None)
     if len(manifest.classes) > 1:
         yield from _signatures(manifest, name)
+
+
+def _config_to_train(manifest: Manifest) -> str:
+    """What `fill` made, if anything. Else the given answers, or without any, a model's."""
+    configs = manifest.configs
+    labelled = [name for name, c in configs.items() if not c.counts or c.counts.known]
+    filled = [name for name in labelled if configs[name].provenance.kind == "fill"]
+    return [*filled, *labelled, *configs][0]
 
 
 def _question_to_train(manifest: Manifest, config: str) -> Question | None:

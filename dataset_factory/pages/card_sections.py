@@ -52,7 +52,7 @@ def _summary(manifest: Manifest) -> Iterator[str]:
     summary = f"{kind} with dataset-factory: {manifest.contents}."
     counts = manifest.configs[DEFAULT].counts if DEFAULT in manifest.configs else None
     if counts and (labelled := sum(counts.labelled_rows.values())) < rows:
-        summary += f" {labelled:,} of the photos have a given label."
+        summary += f" There are given labels for {labelled:,} of the photos."
     yield from (f"# {text(manifest.source.title)}", text(manifest.source.description), summary)
     for names, sentence in quality.sentences(manifest):
         yield f"**{text(names)}:** {text(sentence)}"

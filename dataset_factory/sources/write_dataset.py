@@ -29,7 +29,7 @@ def write_dataset(
     vocabulary: Any = None,
     classes: Sequence[str] | Sequence[ClassRecord] = (),
     unseen_classes: Collection[str] = (),
-    source: str | Source = "Attribute-labelled images",
+    source: str | Source = "Labelled photos",
     provenance: Provenance | None = None,
     class_matrix: np.ndarray | None = None,
     seed: int = 0,

@@ -1,4 +1,4 @@
-"""docs/tutorials/own-photos.md, on catalogue photos if they are at hand, and else on drawn ones."""
+"""docs/tutorials/growing.md, on catalogue photos if they are at hand, and else on drawn ones."""
 
 import csv
 import os
@@ -15,7 +15,7 @@ from support.folders import rows
 from support.hub import pointed_at, serving
 from support.own_photos import jpeg, photo, write_csv
 
-PAGE = "docs/tutorials/own-photos.md"
+PAGE = "docs/tutorials/growing.md"
 COLOURS, KINDS = ("grey", "red", "blue", "brown"), ("heels", "flats", "sports shoes", "sandals")
 
 

@@ -83,7 +83,7 @@ def test_the_text_counts_labels_and_tells_of_edits_and_what_they_made_stale(full
     with edit(full) as editor:
         set_cells(editor, [Cell("0-3", "blue disc", 1)], reviewed=True)
     text = (full / "README.md").read_text()
-    assert "71 of the photos have a given label." in text
+    assert "given labels for 71 of the photos." in text
     assert "| default | 71 | 25 | 639 | 0 | 1 | 9 |" in text
     assert "| guessed | 72 | 26 | 0 | 648 | 0 | 0 |" in text
     assert "### guessed\n\n**Stale:** default has changed" in text

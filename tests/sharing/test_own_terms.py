@@ -77,6 +77,7 @@ def test_the_cards_lines_train_on_one_question(catalogue, load):
     exec(code.replace("from datasets import load_dataset", ""), found := {"load_dataset": load})
     assert found["options"] == ["shirt", "jeans"] and sorted(found["targets"].tolist()) == [0, 1]
     assert np.any(found["model"].fc.weight.grad.numpy())
+    assert found["table"].loc["b.png", "sleeves"] == "not applicable"
 
 
 def test_a_notebook_shows_photos_with_their_answers(catalogue):
