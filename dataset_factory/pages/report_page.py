@@ -96,7 +96,7 @@ def _view(folder: Folder, name: str, labels: Labels) -> dict[str, Any]:
         "stale": folder.manifest.stale_configs.get(name),
         "stale_results": folder.manifest.stale_results(name),
         "scored_splits": scored_splits(folder.manifest, labels),
-        "compared": config.provenance.parent is not None or "objects" in config.columns,
+        "compared": config.provenance.kind not in ("source", "fill") or "objects" in config.columns,
         "answers": answer_counts(labels.attributes, folder.manifest.vocabulary_of(name)),
         "grid": config_view.attribute_grid(folder.manifest.vocabulary_of(name), labels),
         "attributes": config_view.attribute_table(config),
