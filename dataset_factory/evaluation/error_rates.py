@@ -19,13 +19,15 @@ RIGHT, WRONG, CANNOT_TELL, UNCHECKED = range(4)
 #: The chance that an interval misses. It is under 5%, since the test is approximate.
 MISS = 0.04
 #: The chance that kept answers fall short, and the stricter one that the first threshold meets.
-SHORTFALL, _FIRST_SHORTFALL = 0.05, 0.0125
+SHORTFALL, _FIRST_SHORTFALL = 0.05, 0.02
 #: Answers are grouped by confidence into at most this many bins.
 _BINS = 50
 #: The usual slope of the logit of being wrong against that of the model's doubt, and its spread.
 _SLOPE, _SLOPE_SPREAD = 0.7, 0.45
 #: How far a model's own idea of its error rate tends to be off, as a logit.
 _SELF_KNOWLEDGE = 0.5
+#: The part of an answer by which a count of 0 is moved.
+_CAUTION = 0.3
 #: The intercepts that are tried, each of which stands for one error rate.
 _INTERCEPTS = np.linspace(-10, 8, 121)[:, None]
 
@@ -139,8 +141,8 @@ def error_rate(tally: Tally, clustering: float = 1.0) -> Rate:
     expected = logit(np.average(tally.doubt, weights=tally.answers).clip(0.005, 0.9))
     spread = 1 / np.sqrt(test.size * test.rates * (1 - test.rates))
     above = 0.5 + 0.45 * np.tanh(spread * (logit(test.rates) - expected) / _SELF_KNOWLEDGE**2)
-    low = _crossing(test.rates, test.z(test.best) + ndtri(MISS * (1 - above)))
-    high = _crossing(test.rates, test.z(test.worst) - ndtri(MISS * above), last=True)
+    low = _crossing(test.rates, test.z(test.best, -1) + ndtri(MISS * (1 - above)))
+    high = _crossing(test.rates, test.z(test.worst, 1) - ndtri(MISS * above), last=True)
     value = test.estimate * bool(tally.wrong.any())
     if (tally.wrong == tally.checked).all():
         value = 1.0
@@ -165,7 +167,7 @@ def most_doubt_allowed(tally: Tally, allowed: float) -> float | None:
         if (surest := tally.surest(bins)).checked.sum() * allowed < 1:
             continue
         test = _Test(surest, slope)
-        z = np.interp(allowed, test.rates, test.z(test.worst))
+        z = np.interp(allowed, test.rates, test.z(test.worst, 0))
         follows = len(tally.edge) == 1 or kept == tally.edge[bins - 2]
         if z <= ndtri(SHORTFALL if follows else _FIRST_SHORTFALL):
             kept = float(edge)
@@ -209,9 +211,14 @@ class _Test:
         self.best = rates + (excess - right - (1 - chance) @ tally.gaps_by_hand) / scale
         self.worst = rates + (excess + wrong + chance @ tally.gaps_by_hand) / scale
 
-    def z(self, observed: np.ndarray) -> np.ndarray:
-        """The chance of a lower error rate than `observed`, by Jeffreys' rule, as a z-score."""
+    def z(self, observed: np.ndarray, side: int) -> np.ndarray:
+        """The chance of a lower error rate than `observed`, by Jeffreys' rule, as a z-score.
+
+        That rule is too bold with a count near 0, so such a count moves toward the `side`, 1 or
+        -1, that is being tested (after Brown, Cai and DasGupta, 2001).
+        """
         wrong = self.size * observed.clip(0, 1)
+        wrong += side * _CAUTION * np.exp(-np.minimum(wrong, self.size - wrong) / 2)
         above = betainc(wrong + 0.5, self.size - wrong + 0.5, self.rates)
         return -ndtri(above.clip(1e-15, 1 - 1e-15))
 

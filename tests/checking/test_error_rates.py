@@ -32,11 +32,11 @@ def tally_of(wrong, left, weights):
     return Tally.of(DOUBT, left, np.where(left, UNCHECKED, wrong), weights.weight, weights.drawn)
 
 
-def plain(checked, wrong, left):
+def plain(checked, wrong, left, doubt=0.1):
     """The tally of an even sample, for a model that is as sure of every answer."""
     drawn = np.arange(checked + left) < checked
     found = np.where(drawn, np.arange(len(drawn)) < wrong, UNCHECKED)
-    return Tally.of(np.full(len(drawn), 0.1), ~drawn, found, drawn * left / checked, drawn)
+    return Tally.of(np.full(len(drawn), doubt), ~drawn, found, drawn * left / checked, drawn)
 
 
 def test_photos_are_drawn_as_often_as_their_chances_say():
@@ -56,9 +56,18 @@ def test_weights_are_unbiased_after_growth_and_after_mistakes_were_mended_by_han
 @pytest.mark.parametrize("wrong", [0, 3, 20, 50])
 def test_an_even_sample_gets_jeffreys_interval(wrong, monkeypatch):
     monkeypatch.setattr(error_rates, "_SELF_KNOWLEDGE", 1e6)  # both sides get the same chance
+    monkeypatch.setattr(error_rates, "_CAUTION", 0)
     low, high = beta.ppf([0.02, 0.98], wrong + 0.5, 100 - wrong + 0.5)
     found = error_rate(plain(100, wrong, 100_000))
     assert found == pytest.approx((wrong / 100, low * bool(wrong), high), abs=0.002)
+
+
+@pytest.mark.parametrize("checked", [30, 100])
+def test_a_model_that_is_too_sure_gets_no_bolder_interval_from_a_lucky_sample(checked):
+    counts, rates = np.arange(checked + 1), np.linspace(0.005, 0.4, 200)
+    _, low, high = np.transpose([error_rate(plain(checked, k, 5000, 0.01)) for k in counts])
+    holds = (low <= rates[:, None]) & (rates[:, None] <= high)
+    assert (binom.pmf(counts, checked, rates[:, None]) * holds).sum(axis=1).min() >= 0.93
 
 
 def test_an_even_sample_keeps_answers_where_the_binomial_test_does():
