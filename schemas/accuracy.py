@@ -11,6 +11,7 @@ from .vocabulary import Vocabulary
 
 #: The key of the stored figures among a config's results.
 ACCURACY = "accuracy"
+_MISTAKES = "commonest mistakes"
 _TOTALS = {"photos", "overall", "dataset"}
 
 
@@ -149,8 +150,8 @@ class Accuracy(Record, Result):
                 "can't tell": f"{found.cannot_tell:,}" if found.cannot_tell else "-",
                 "precision of yes": str(found.precision or "-"),
                 "recall of yes": str(found.recall or "-"),
-                "commonest mistakes": "; ".join(
-                    f"{c.guess} for {c.answer} ({c.count})" for c in found.confusions
+                _MISTAKES: "; ".join(
+                    f"{c.answer} taken for {c.guess} ({c.count})" for c in found.confusions
                 )
                 or "-",
             }
@@ -162,6 +163,9 @@ class Accuracy(Record, Result):
 
     def describe(self, sample: int | None = None, out: object = None) -> str:
         header, rows = self.table()
+        mistakes = []
+        if _MISTAKES in header:  # too long for a terminal's table
+            header, mistakes = header[:-1], [(row[0], row.pop()) for row in rows]
         found = list(self.questions.values())
         reasons: dict[str, list[str]] = {}
         for name, question in self.questions.items():
@@ -172,6 +176,7 @@ class Accuracy(Record, Result):
         return lines(
             self.sentence,
             bool(rows) and f"\n{text_table(header, rows)}\n",
+            *(f"Mistakes in {name}: {text}" for name, text in mistakes if text != "-"),
             *(f"No figure for {', '.join(names)}: {why}" for why, names in reasons.items()),
             "can't tell" in header
             and 'The figures leave out photos where the answer is blank or "can\'t tell".',

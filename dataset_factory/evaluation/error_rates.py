@@ -143,10 +143,12 @@ def error_rate(tally: Tally, clustering: float = 1.0) -> Rate:
     above = 0.5 + 0.45 * np.tanh(spread * (logit(test.rates) - expected) / _SELF_KNOWLEDGE**2)
     low = _crossing(test.rates, test.z(test.best, -1) + ndtri(MISS * (1 - above)))
     high = _crossing(test.rates, test.z(test.worst, 1) - ndtri(MISS * above), last=True)
+    # Wrong answers are whole, so a bound between two counts belongs to the lower one.
+    low = np.floor(low * tally.answers.sum()) / tally.answers.sum()
     value = test.estimate * bool(tally.wrong.any())
     if (tally.wrong == tally.checked).all():
         value = 1.0
-    return Rate(value, min(low, value), max(high, value))
+    return Rate(value, min(float(low), value), max(high, value))
 
 
 def chances_of_error(tally: Tally, doubt: np.ndarray) -> np.ndarray:
@@ -227,12 +229,14 @@ def _slope(tally: Tally) -> float:
     """How steeply errors rise with doubt: a logistic regression, drawn toward the usual slope."""
     slopes = np.linspace(-0.5, 1.5, 21)
     logits = np.outer(slopes, tally.logits)
-    intercept = np.zeros((len(slopes), 1))
     wrong, checked = tally.wrong.sum() + 0.05, tally.checked * (1 + 0.1 / tally.checked.sum())
+    intercept = logit(wrong / checked.sum()) - (logits @ checked / checked.sum())[:, None]
     for _ in range(12):
         chance = expit(intercept + logits)
         step = (wrong - chance @ checked) / ((chance * (1 - chance)) @ checked + 1e-9)
         intercept += step.clip(-1.5, 1.5)[:, None]
+        if np.abs(step).max() < 0.01:
+            break
     logits += intercept
     fit = logits @ tally.wrong - np.logaddexp(0, logits) @ tally.checked
     belief = np.exp(fit - fit.max() - np.square((slopes - _SLOPE) / _SLOPE_SPREAD) / 2)

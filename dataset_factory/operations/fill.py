@@ -25,6 +25,8 @@ from .checking.keeping import right_enough
 from .checking.standing import measure
 
 FILLED = "filled"
+#: A sample that can vouch for most of the answers that are 95% right.
+_USUAL_SAMPLE = 300
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,8 @@ def fill(
     if model in manifest.stale_configs:
         note(f"{model} hasn't learned the latest answers. After `annotate`, fill may keep more.")
     measured = measure_accuracy(editor.root, model)
+    if accuracy and 0 < measured.photos < _USUAL_SAMPLE / 2:
+        note(f"A larger sample would vouch for more answers: `accuracy --sample {_USUAL_SAMPLE}`.")
     given, done = compared.given.attributes >= 0, answered(filled, compared.vocabulary)
     counts = np.sum([compared.has_answer, done & ~compared.has_answer, ~done], axis=1).T.tolist()
     names = [question.name for question in compared.vocabulary.questions]
@@ -136,7 +140,11 @@ def _filled(compared: Comparison, accuracy: float | None) -> tuple[np.ndarray, s
     if compared.unchecked.any() and not measured.photos:
         raise DatasetFactoryError(
             "No sample shows yet which of the model's answers are right enough. "
-            + (measured.advice if measured.to_label else "`accuracy --sample 300` draws one.")
+            + (
+                measured.advice
+                if measured.to_label
+                else f"`accuracy --sample {_USUAL_SAMPLE}` draws one."
+            )
         )
     # Where given labels made the model choose again, the sample doesn't vouch for its choice.
     vouched = ~per_question((filled == 1) != (compared.guessed == 1), vocabulary)

@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 from scipy.special import softmax
@@ -180,3 +181,20 @@ def test_fill_answers_a_question_only_where_it_is_known_to_apply(tmp_path):
     unknown, green = filled[:, 0] < 0, filled[:, 2] == 1
     assert unknown.any() and (filled[unknown, 3] < 0).all() and (filled[green, 3] == 0).all()
     assert df.validate(world.root).valid
+
+
+def test_the_sample_follows_merged_options_and_a_new_question(world, tmp_path):
+    drawn = world.answer_sample(80)
+    df.annotate(world.root, Memory)
+    df.rename(world.root, "colour::green", "colour::blue", merge=True)
+    assert df.accuracy(world.root, "memory").questions["colour"].checked == 80
+    (file := tmp_path / "asked.yaml").write_text("questions: {colour: [red, blue], worn: , new: }")
+    df.vocabulary(world.root, file)
+    assert not df.accuracy(world.root, "model").to_label  # nothing judges a model that lacks it
+    world.truth = world.truth.assign(new=world.truth["worn"])
+    world.answer(world.truth.index.difference(drawn)[:20], ["new"])
+    df.annotate(world.root, Memory)
+    found = df.accuracy(world.root, "memory", out=tmp_path / "blind.csv")
+    assert found.questions["colour"].checked == 80 and found.questions["colour"].high < 0.8
+    assert found.questions["new"].accuracy is None and found.to_label == drawn
+    assert pd.read_csv(tmp_path / "blind.csv")["new"].isna().all()

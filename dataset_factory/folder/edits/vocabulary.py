@@ -38,7 +38,7 @@ def change_vocabulary(step: Step, new: Vocabulary, merged: Mapping[str, str] | N
     configs = {name: _config_under(old, name, new, merged, gone) for name in old.manifest.configs}
     editor.manifest = editor.manifest.replace(vocabulary=new, configs=configs)
     if gone:
-        follow_names(editor, lambda name: None if name in gone else name)
+        follow_names(editor, lambda name: merged.get(name, None if name in gone else name))
     column = {name: number for number, name in enumerate(new.names)}
     names = old.manifest.config(DEFAULT).attributes
     after = [column.get(merged.get(name, name), -1) for name in names]

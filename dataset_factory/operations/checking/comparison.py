@@ -26,6 +26,9 @@ FEWEST_CHECKED, MOST_GAPS = 10, 0.25
 #: A blank in the sample reads as "can't tell" only if this share of the photo's questions is
 #: answered, and that question on this share of the photos. Otherwise nobody has come to it yet.
 _WORKED_THROUGH = 1 / 3
+#: A photo that had so many answers before, and gains none though it was passed in a draw of which
+#: this share is answered, had its blanks for a reason too.
+_EARLIER_ANSWERS, _NEARLY_DONE = 4, 0.8
 
 
 @dataclass(frozen=True)
@@ -175,8 +178,17 @@ class Comparison:
         begun = done.any(axis=1) & ~np.isin(self.given.ids, list(self.skipped))
         questions = done[begun].sum(axis=0) >= (_WORKED_THROUGH * asked[begun].sum(axis=0)).clip(1)
         photos = done.sum(axis=1) >= _WORKED_THROUGH * (asked & questions).sum(axis=1)
-        blank = asked & questions & (begun & photos)[:, None]
+        blank = asked & questions & ((begun & photos) | self._left_blank_again(begun))[:, None]
         names = [question.name for question in self.vocabulary.questions]
         for row in np.flatnonzero(np.isin(self.given.ids, list(self.cannot_tell))):
             blank[row] |= np.isin(names, list(self.cannot_tell[self.given.ids[row]]))
         return blank
+
+    def _left_blank_again(self, begun: np.ndarray) -> np.ndarray:
+        passed = np.zeros_like(begun)
+        for draw in self.draws:
+            drawn = draw.place >= 0
+            if (begun & drawn).sum() >= max(_NEARLY_DONE * drawn.sum(), 1):
+                passed |= drawn & (draw.place < draw.place[begun].max())
+        passed &= ~begun & ~np.isin(self.given.ids, list(self.skipped))
+        return passed & (self.has_answer.sum(axis=1) >= _EARLIER_ANSWERS)
