@@ -252,6 +252,10 @@ class Manifest(Record):
         return self
 
     @property
+    def row_count(self) -> int:
+        return max((sum(config.rows.values()) for config in self.configs.values()), default=0)
+
+    @property
     def class_names(self) -> tuple[str, ...]:
         return tuple(c.name for c in self.classes)
 
@@ -264,8 +268,7 @@ class Manifest(Record):
     def contents(self) -> str:
         """Such as "856 photos, with 24 questions", in the dataset's own terms."""
         vocabulary, unseen = self.vocabulary, sum(not record.seen for record in self.classes)
-        rows = max((sum(config.rows.values()) for config in self.configs.values()), default=0)
-        text = counted(rows, "image" if self.zero_shot else "photo")
+        text = counted(self.row_count, "image" if self.zero_shot else "photo")
         if self.source.classified:
             text += f" of {counted(len(self.classes), 'class', 'classes')}"
             text += f" ({unseen:,} unseen)" if unseen else ""

@@ -24,7 +24,8 @@ class Result:
         super().__init_subclass__(**keywords)
         if rows:
             cls.table_rows = lambda self: getattr(self, rows)  # type: ignore[method-assign]
-        cls.__repr__ = Result.__repr__  # type: ignore[method-assign]  # or @dataclass writes one
+        for name in ("__repr__", "__str__"):  # or those of @dataclass or pydantic would be used
+            setattr(cls, name, getattr(Result, name))
 
     def to_pandas(self) -> "DataFrame":
         """The result as a table, such as a row for each of an audit's suspects.

@@ -74,14 +74,6 @@ class Vocabulary(Record):
         return tuple(dict.fromkeys(a.part for a in self.attributes if a.part))
 
     @property
-    def names_by_part(self) -> dict[str, list[str]]:
-        names: dict[str, list[str]] = {}
-        for attribute in self.attributes:
-            if attribute.part:
-                names.setdefault(attribute.part, []).append(attribute.name)
-        return names
-
-    @property
     def linked_columns(self) -> list[int]:
         """The columns of the questions that have `only_for`, and of those that it names."""
         linked = {name for own, others in self.only_for.items() for name in (own, *others)}

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ..schemas.columns import ANSWERS, IMAGE_COLUMNS, arrow_schema
-from ..schemas.errors import DatasetFactoryError, counted, listing
+from ..schemas.errors import DatasetFactoryError, listing
 from ..schemas.files import write_atomically
 from ..schemas.labels import ARRAY_COLUMNS, Labels
 from ..schemas.manifest import DEFAULT, FileRecord, Manifest
@@ -70,10 +70,7 @@ class Folder:
         return str(self.root)
 
     def __repr__(self) -> str:
-        configs = self.manifest.configs
-        rows = max((sum(config.rows.values()) for config in configs.values()), default=0)
-        questions = counted(len(self.manifest.vocabulary.questions), "question")
-        return f"<Folder {self.root}: {counted(rows, 'row')}, {questions}; {listing(configs)}>"
+        return f"<Folder {self.root}: {self.manifest.contents}; {listing(self.manifest.configs)}>"
 
     @classmethod
     def open(cls, path: "FolderLike") -> Self:

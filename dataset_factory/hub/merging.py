@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from ..folder.selection import with_configs
-from ..pages.results import row_count
 from ..schemas.errors import DatasetFactoryError, listing
 from ..schemas.manifest import DEFAULT, Config, Manifest
 from .baseline import Baseline, Exchanged, result_entries, result_key
@@ -84,7 +83,7 @@ class Comparison:
 
 def _edition(manifest: Manifest) -> object:
     edits = [entry.id for entry in manifest.history if entry.rows or entry.labels]
-    return manifest.source, manifest.vocabulary, manifest.classes, row_count(manifest), edits
+    return manifest.source, manifest.vocabulary, manifest.classes, manifest.row_count, edits
 
 
 def _same(config: Config, other: Config | Exchanged | None) -> bool:

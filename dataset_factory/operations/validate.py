@@ -64,12 +64,11 @@ def validate(path: FolderLike, *, strict: bool = True, repair_card: bool = False
         raise DatasetFactoryError(f"{path} is not valid:{''.join(lines)}")
     for line in notes:
         note(line)
-    configs = folder.manifest.configs.values()
     return Validation(
         valid=not problems,
         problems=tuple(problems),
         notes=tuple(notes),
-        configs=len(configs),
+        configs=len(folder.manifest.configs),
         files=len(folder.manifest.files),
-        rows=max((sum(config.rows.values()) for config in configs), default=0),
+        rows=folder.manifest.row_count,
     )

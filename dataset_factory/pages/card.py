@@ -8,7 +8,6 @@ from ..schemas.columns import card_features
 from ..schemas.manifest import Config, Manifest
 from .card_sections import sections
 from .card_text import OwnText
-from .results import row_count
 
 _TAGS = ("attributes", "dataset-factory")
 _ZERO_SHOT_TAG, _ZERO_SHOT_TASK = "zero-shot-learning", "zero-shot-image-classification"
@@ -31,7 +30,7 @@ def _header(manifest: Manifest, own: dict[str, Any]) -> dict[str, Any]:
     tasks, ours = ["image-classification"], list(_TAGS)
     if manifest.zero_shot:
         tasks, ours = [_ZERO_SHOT_TASK, *tasks], [_ZERO_SHOT_TAG, *ours]
-    digits = len(str(row_count(manifest)))
+    digits = len(str(manifest.row_count))
     return {
         "pretty_name": manifest.source.title,
         "task_categories": tasks,

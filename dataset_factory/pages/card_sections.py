@@ -47,7 +47,7 @@ def sections(manifest: Manifest, repo: str | None) -> dict[str, str]:
 
 
 def _summary(manifest: Manifest) -> Iterator[str]:
-    rows = results.row_count(manifest)
+    rows = manifest.row_count
     kind = "An attribute dataset for zero-shot learning, made" if manifest.zero_shot else "Made"
     summary = f"{kind} with dataset-factory: {manifest.contents}."
     counts = manifest.configs[DEFAULT].counts if DEFAULT in manifest.configs else None

@@ -85,10 +85,6 @@ def bounded(value: object, interval: Sequence[float] | None) -> str:
     return shown
 
 
-def row_count(manifest: Manifest) -> int:
-    return max((sum(config.rows.values()) for config in manifest.configs.values()), default=0)
-
-
 def lacks_photos(config: Config) -> bool:
     """Whether the rows only name their photos, so that `join` can add them."""
     return "file_name" in config.columns and not {"image", "features"} & set(config.columns)

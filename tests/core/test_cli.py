@@ -38,6 +38,8 @@ def test_no_help_imports_a_heavy_library():
 def test_what_is_read_from_the_source_is_what_the_function_takes(name):
     declared = Declaration(name)
     assert declared.job in JOBS
+    if "DIR" in declared.arguments[:1]:
+        assert "Folder" in declared.parameters[0].types
     read = {parameter.name: parameter for parameter in declared.parameters}
     assert [key for key, parameter in read.items() if not parameter.help] == []
     for key, parameter in inspect.signature(getattr(df, name)).parameters.items():

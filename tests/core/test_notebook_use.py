@@ -45,8 +45,8 @@ def test_reading_functions_take_a_folder(root, tmp_path):
 
 def test_folders_and_results_have_a_short_repr(tmp_path):
     folder = df.Folder.open(make_toy(tmp_path / "toy"))
-    assert repr(folder).startswith(f"<Folder {folder.root}: 144 rows, ")
-    assert len(repr(folder)) < len(str(folder.root)) + 80
+    contents = "144 images of 18 classes (5 unseen), with 9 attributes (6 seen, 3 novel)"
+    assert repr(folder) == f"<Folder {folder.root}: {contents}; default>"
     for result in (df.info(folder), df.plan(folder)):
         assert repr(result).startswith(type(result).__name__) and len(repr(result)) < 400
 
