@@ -10,7 +10,8 @@ default:seen, default, zsla and words:vectors.txt.
 import argparse
 
 from dataset_factory import evaluate_gzsl
-from dataset_factory.evaluation.summary import intervals, mean_replicates, means
+from dataset_factory.evaluation.accuracy import half_width
+from dataset_factory.evaluation.summary import means
 from dataset_factory.schemas.metrics import GZSL_FIGURES
 
 
@@ -36,10 +37,9 @@ def main() -> None:
         found = evaluate_gzsl(**options | ({"signatures": None} if "vectors" in options else {}))
         runs = {method: scores.runs for method, scores in found.results.items()}
         runs["mean"] = [means(seed) for seed in zip(*runs.values(), strict=True)]
-        replicates = {method: scores.replicates for method, scores in found.results.items()}
-        replicates["mean"] = mean_replicates(list(replicates.values()))
         for method, seeds in runs.items():
-            mean, half = means(seeds), intervals(seeds, replicates[method])
+            mean = means(seeds)  # all rows share their test images, so only the seeds vary
+            half = {key: half_width([run[key] for run in seeds]) for key in mean}
             cells = " | ".join(f"{mean[key]:.1f} ±{half[key]:.1f}" for key in GZSL_FIGURES)
             print(f"| {found.config}, {found.semantics} | {method} | {cells} |", flush=True)
 

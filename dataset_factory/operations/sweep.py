@@ -221,7 +221,7 @@ def _scorable_labels(folder: Folder) -> Labels:
     if not (scored.select(folder.manifest.vocabulary.novel).attributes == 1).any():
         raise DatasetFactoryError(
             "A sweep scores novel attributes, and no test image has a label for one. "
-            "`annotate` estimates their quality without such labels."
+            "`accuracy` measures a model on a random sample instead."
         )
     return clean
 

@@ -24,6 +24,9 @@ _MEANS = (
     "localisation and F1 the binary labels. Each is a mean over attributes, from 0 to 1, with its "
     "95% interval."
 )
+_WHOLE = " Where a question takes several options at once, all of them must agree."
+#: With more questions, their accuracies on the test photos are left to `evaluate attributes`.
+_MOST_QUESTIONS = 60
 _OLD = " A row without intervals is from an older release: `evaluate attributes` adds them."
 
 
@@ -70,7 +73,7 @@ def _sentence(manifest: Manifest, name: str) -> str | None:
             f"On {counted(tested['labelled'], 'test photo')}, {overall.percent} of its "
             f"{overall.checked:,} answers agree with the given ones ({overall.interval}, with 95% "
             "confidence)."
-        )
+        ) + _WHOLE * any(q.kind == "any" for q in manifest.vocabulary_of(name).questions)
     if result(config, ACCURACY) and not sampled:
         return "Answers have changed since its accuracy was measured."
     return Accuracy().sentence if "scores" in config.columns else None
@@ -120,7 +123,7 @@ def _by_question(manifest: Manifest) -> Table:
         rows += [
             [name, question, figure(photos, 0), bounded(accuracy, interval), state]
             for question, photos, accuracy, interval in each or old
-            if question and photos
+            if question and photos and len(questions) <= _MOST_QUESTIONS
         ]
     header = ["config", "question", "photos", "accuracy"]
     return Table("Accuracy on the test photos", _GIVEN, header, rows, naming=2)

@@ -14,6 +14,7 @@ from ...schemas.answers import per_attribute
 from ...schemas.errors import DatasetFactoryError
 from ...schemas.guesses import Guesses
 from ...schemas.labels import Labels
+from ...schemas.manifest import DEFAULT
 from .comparison import Comparison
 
 FOLDS = 5
@@ -28,7 +29,7 @@ def learned_from_sample(folder: Folder, refit: Refit | None = None) -> dict[str,
     A model that can be `refit` learns from train rows only. Without that, as for imported scores,
     those answers can't judge it.
     """
-    if SAMPLE not in folder.manifest.assets:
+    if SAMPLE not in folder.manifest.assets or DEFAULT not in folder.manifest.configs:
         return {}
     compared = Comparison.of(folder, None)
     return learned_extra(compared.given, *cross_fit(compared, refit))
