@@ -2,7 +2,8 @@
 
 python benchmarks/linking.py PHOTOS LABELS WORK [--vocabulary FILE] [--features FOLDER]
 
-It makes the configs `default`, `factored` and `filled`. Bytes written are counted by the system.
+It gives the size with two noise configs, and then with `factored` and `filled` in their place.
+Bytes written are counted by the system.
 """
 
 import argparse
@@ -32,10 +33,18 @@ def main() -> None:
     )
     if given.features:
         (root / ".dataset-factory" / "features").symlink_to(given.features.absolute())
+    photos = size_of(given.photos)
+
+    def print_size() -> None:
+        size, configs = size_of(root), ", ".join(df.info(root).configs)
+        print(f"{configs}: {size / 1e6:.2f} MB, {size / photos:.1%} of {photos / 1e6:.1f} MB")
+
+    noisy = [df.noise(root, rate, kind="missing").config for rate in (0.1, 0.3)]
+    print_size()
+    df.remove(root, config=noisy)
     df.annotate(root)
     df.fill(root)
-    photos, dataset = size_of(given.photos), size_of(root)
-    print(f"Photos {photos / 1e6:.1f} MB, dataset {dataset / 1e6:.2f} MB: {dataset / photos:.2%}")
+    print_size()
     row = df.Folder.open(root).to_pandas().iloc[:1]
     question = row.iloc[0].first_valid_index()
     erasing = pd.DataFrame({"id": row.index, question: "?"})

@@ -64,11 +64,12 @@ class ShardWriter:
     def _full_group(self) -> int:
         """The length of the next group, or 0 if more rows must come. All configs cut alike."""
         for rows in range(GROUP_ROWS, len(self._waiting) + 1, GROUP_ROWS):
-            if rows >= MOST_GROUP_ROWS or "image" not in self._schema.names:
+            if rows >= MOST_GROUP_ROWS or "features" in self._schema.names:
                 return rows
-            images = pc.struct_field(self._waiting["image"].slice(0, rows), "bytes")
-            if pc.sum(pc.binary_length(images), min_count=0).as_py() >= GROUP_IMAGE_BYTES:
-                return rows
+            if "image" in self._schema.names:
+                images = pc.struct_field(self._waiting["image"].slice(0, rows), "bytes")
+                if pc.sum(pc.binary_length(images), min_count=0).as_py() >= GROUP_IMAGE_BYTES:
+                    return rows
         return 0
 
     def _write_group(self, rows: int) -> None:

@@ -224,3 +224,19 @@ def test_real_cub_goes_up_without_photos_and_joins_again(hub, real_data, tmp_pat
         json.loads((tmp_path / n / "manifest.json").read_text()) for n in ("cub", "joined")
     ]
     assert manifests[0] == manifests[1]
+
+
+def test_linked_photos_go_up_as_clean_copies_or_not_at_all(hub, tmp_path, loaded):
+    (photos := tmp_path / "secret-place").mkdir()
+    for number in range(4):
+        photo(number).save(photos / f"{number}.jpg", comment=b"secret")
+    (words := tmp_path / "words.yaml").write_text("attributes: [striped]")
+    for name, link in (("linked", True), ("copied", False)):
+        api.import_folder(photos, tmp_path / name, vocabulary=words, link=link)
+    api.publish(tmp_path / "linked", REPO)
+    api.join(REPO, photos, tmp_path / "joined")
+    assert rows_of(tmp_path / "joined") == rows_of(tmp_path / "copied")
+    api.publish(tmp_path / "linked", REPO, with_images=True)
+    assert loaded(REPO) == rows_of(tmp_path / "copied")
+    assert not any(b"secret" in content for content in hub.repos[REPO].files.values())
+    assert api.publish(tmp_path / "linked", REPO, with_images=True).upload_bytes == 0
