@@ -91,11 +91,13 @@ def released(hub):
 
 @pytest.fixture
 def loaded(load):
-    """The rows that `datasets` gives, by split and with images as stored."""
+    """The rows that `datasets` gives, by split and with images as stored, without `answers`."""
     import datasets
 
     def loaded(source, config="default", **options):
         splits = load(source, config, **options)
+        if "answers" in next(iter(splits.values())).features:
+            splits = splits.remove_columns("answers")
         if "image" in next(iter(splits.values())).features:
             splits = splits.cast_column("image", datasets.Image(decode=False))
         return {split: list(rows) for split, rows in splits.items()}
