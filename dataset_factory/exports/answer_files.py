@@ -64,8 +64,9 @@ def _workbook(table: pa.Table, questions: Sequence[Question]) -> bytes:
     _add_drop_downs(book, sheet, list(columns), len(table), questions)
     # As text, an answer such as 010 or 1-2 stays what it is when someone types it.
     text, bold = book.add_format({"num_format": "@"}), book.add_format({"bold": True})
+    left = book.add_format({"align": "left"})
     for number, (name, width) in enumerate(zip(columns, widths, strict=True)):
-        style = text if table[name].type == pa.string() else None
+        style = text if table[name].type == pa.string() else left
         sheet.set_column(number, number, min(width + 4, 50), style, {"hidden": name == AS_EXPORTED})
         sheet.write_string(0, number, name, bold)
     for row, cells in enumerate(zip(*columns.values(), strict=True), 1):

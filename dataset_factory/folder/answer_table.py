@@ -1,12 +1,10 @@
 """A config as a table with a row for each photo and a column for each question."""
 
-from __future__ import annotations
-
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -21,16 +19,24 @@ from ..schemas.model_answers import confidence
 from ..schemas.vocabulary import positions
 from .export_marks import ANSWERS, AS_EXPORTED, Columns, marks
 
-if TYPE_CHECKING:
-    from .reader import Folder
-
 CONFIDENCE, ORIGIN = "{}_confidence", "{}_origin"
 #: The cells of an origin column.
 GIVEN, MODEL = "given", "model"
 
 
+class Readable(Protocol):
+    """What is needed here of a `Folder`, which itself imports this module."""
+
+    @property
+    def manifest(self) -> Manifest: ...
+
+    def labels(self, config: str) -> Labels: ...
+
+    def batches(self, config: str, columns: Iterable[str]) -> Iterator[tuple[str, pa.Table]]: ...
+
+
 def answer_table(
-    folder: Folder, config: str = DEFAULT, ids: Sequence[str] | None = None
+    folder: Readable, config: str = DEFAULT, ids: Sequence[str] | None = None
 ) -> pa.Table:
     """The table of `Folder.to_pandas`, with `id` as its first column. `ids` chooses rows."""
     manifest, labels = folder.manifest, folder.labels(config)
@@ -61,7 +67,7 @@ def answer_table(
     return table
 
 
-def kept_columns(folder: Folder, config: str) -> dict[str, pa.ChunkedArray]:
+def kept_columns(folder: Readable, config: str) -> dict[str, pa.ChunkedArray]:
     """The user's own columns, in the order of `Folder.labels`."""
     names = list(folder.manifest.kept)
     tables = [table for _, table in folder.batches(config, names)] if names else []
@@ -103,7 +109,7 @@ def _with_all_attributes(labels: Labels, names: tuple[str, ...]) -> Labels:
 
 
 def _answer_columns(
-    folder: Folder, config: str, labels: Labels, cells: Columns
+    folder: Readable, config: str, labels: Labels, cells: Columns
 ) -> Iterator[tuple[str, np.ndarray]]:
     """Each question's column, which is taken out of `cells`, with its confidence and origin."""
     vocabulary = folder.manifest.vocabulary_of(DEFAULT)
@@ -117,11 +123,12 @@ def _answer_columns(
             yield CONFIDENCE.format(question.name), np.where(guessed[:, number], rounded, np.nan)
         if guessed is not None:
             origin = np.where(guessed[:, number], MODEL, GIVEN).astype(object)
-            yield ORIGIN.format(question.name), np.where(np.equal(answers, None), None, origin)
+            origin[~answers.astype(bool)] = None
+            yield ORIGIN.format(question.name), origin
 
 
 def _model_labels(
-    folder: Folder, config: str, labels: Labels
+    folder: Readable, config: str, labels: Labels
 ) -> tuple[np.ndarray | None, np.ndarray | None]:
     """(N, A) which labels are a model's, and that model's scores. None where there are none."""
     manifest, record = folder.manifest, folder.manifest.config(config)
@@ -140,13 +147,13 @@ def _model_labels(
     return by_model, labels.scores
 
 
-def _file_names(folder: Folder, config: str, ids: np.ndarray) -> list[tuple[str, np.ndarray]]:
+def _file_names(folder: Readable, config: str, ids: np.ndarray) -> list[tuple[str, np.ndarray]]:
     """The column `file_name`, unless the ids are those names."""
     files = file_names(folder, config)
     return [] if files is None or (files == ids).all() else [("file_name", files)]
 
 
-def file_names(folder: Folder, config: str) -> np.ndarray | None:
+def file_names(folder: Readable, config: str) -> np.ndarray | None:
     if "file_name" not in folder.manifest.config(config).columns:
         return None
     tables = folder.batches(config, ["file_name"])

@@ -45,14 +45,12 @@ def is_unedited(
     def hashes(text: str, layout: str) -> list[str]:
         return [cell_hash(heading, same) for same in spellings(text, layout, question)]
 
-    cells = zip(table.columns[heading], marks, strict=True)
-    return np.array(
-        [
-            any(h in mark.shown for h in hashes(cell_text(cell), mark.layout))
-            for cell, mark in cells
-        ],
-        bool,
+    texts = map(cell_text, table.columns[heading])
+    found = (
+        any(map(mark.shown.__contains__, hashes(text, mark.layout)))
+        for text, mark in zip(texts, marks, strict=True)
     )
+    return np.fromiter(found, bool, len(marks))
 
 
 def spellings(text: str, layout: str, question: Question | None) -> Iterator[str]:
