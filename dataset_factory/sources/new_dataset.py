@@ -61,7 +61,10 @@ def write_photos(
             "`all_images=True` keeps them."
         )
     class_names, label = _classes(given)
-    note_contradictions(given, digests := photo_digests(index.files, given.ids))
+    copies: dict[str, list[int]] = {}
+    for row, digest in enumerate(digests := photo_digests(index.files, given.ids)):
+        copies.setdefault(digest, []).append(row)
+    note_contradictions(copies.values(), given.ids, given.attributes, label, given.vocabulary.names)
     split = _splits(digests, given, class_names, label, unseen_classes, seed)
     classes = splitting.class_records(class_names, label, split, np.random.default_rng(seed))
     white = survey_photos(index.files, given.ids)
@@ -71,7 +74,7 @@ def write_photos(
         if link:
             rows = linked_rows(editor, rows, index.where, index.files)
         editor.add_config(DEFAULT, rows, provenance)
-        keep_columns(editor, given.ids, given.kept)
+        keep_columns(editor, list(given.ids), given.kept)
     remember_folders(root, index.folders)
     return editor.folder
 

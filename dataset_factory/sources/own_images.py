@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -59,17 +60,23 @@ def survey_photos(files: Mapping[str, Path], ids: Iterable[str]) -> float | None
     return max((one.white for one in found.values() if one.white), default=None)
 
 
-def note_contradictions(given: GivenLabels, digests: Sequence[str]) -> None:
-    """Name the identical photos of which one has a label, or a class, that another denies."""
-    copies: dict[str, list[int]] = {}
-    for row, digest in enumerate(digests):
-        copies.setdefault(digest, []).append(row)
-    found, names = [], np.array(given.vocabulary.names)
-    for rows in (rows for rows in copies.values() if len(rows) > 1):
-        labels = given.attributes[rows]
-        differing = names[(labels == 1).any(axis=0) & (labels == 0).any(axis=0)].tolist()
-        if differing := differing + ["class"] * (len(set(given.classes[rows]) - {""}) > 1):
-            found.append(f"{' = '.join(given.ids[rows][:3])} ({listing(differing, 3)})")
+def note_contradictions(
+    copies: Iterable[list[int]],
+    ids: np.ndarray,
+    labels: np.ndarray,
+    classes: np.ndarray,
+    names: Sequence[str],
+) -> None:
+    """Name the identical photos of which one has a label, or a class, that another denies.
+
+    Each of `copies` lists the rows of one photo. `labels` is (N, A), and an unknown class is -1.
+    """
+    found = []
+    for rows in (rows for rows in copies if len(rows) > 1):
+        differs = (labels[rows] == 1).any(axis=0) & (labels[rows] == 0).any(axis=0)
+        differing = [*compress(names, differs), *["class"] * (len({*classes[rows]} - {-1}) > 1)]
+        if differing:
+            found.append(f"{' = '.join(ids[rows][:3])} ({listing(differing, 3)})")
     if found:
         note(
             f"Identical copies of {counted(len(found), 'photo')} have labels that contradict each "

@@ -106,8 +106,12 @@ def test_copies_in_two_given_splits_are_named(run, photos, caplog):
 
 def test_identical_photos_with_contradicting_labels_are_named(run, photos, caplog):
     Image.open(photos / "a/1.png").save(photos / "b/3.png", compress_level=0)
-    run(labels_from_folders=True)
+    folder = run(labels_from_folders=True)
     assert "a/1.png = b/3.png (a, b)" in caplog.text
+    (more := photos.parent / "more" / "b").mkdir(parents=True)
+    shutil.copy(photos / "a/2.png", more / "9.png")
+    df.add(folder, more.parent, labels_from_folders=True)
+    assert "a/2.png = b/9.png (a, b)" in caplog.text
 
 
 @given(seed=st.integers(0, 2**32 - 1))

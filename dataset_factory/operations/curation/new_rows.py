@@ -30,7 +30,7 @@ from ...schemas.labels import from_matrix
 from ...schemas.manifest import ASSETS, DEFAULT, SPLITS, Manifest
 from ...sources.images.files import read_image
 from ...sources.labels.reading import GivenLabels
-from ...sources.own_images import photo_digests, photo_tables, survey_photos
+from ...sources.own_images import note_contradictions, photo_digests, photo_tables, survey_photos
 from ...sources.splitting import draw_splits, settle_tests
 from ...sources.writing import Batch
 from .new_names import class_numbers
@@ -141,7 +141,7 @@ def add_rows(
     linked = editor.manifest.photo_folders
     append_rows(editor, linked_rows(editor, tables, photos, files) if linked else tables)
     if given.kept:
-        step.save_table(OLD_KEPT, keep_columns(editor, given.ids, given.kept))
+        step.save_table(OLD_KEPT, keep_columns(editor, list(given.ids), given.kept))
     step.added = tuple(given.ids)
     see_attributes(editor, earlier, given.attributes[rows.split == "train"])
     train_on_classes(editor, label[rows.split == "train"])
@@ -153,6 +153,10 @@ def add_rows(
             f"{counted(len(rows.repeated), 'new photo')} had an identical copy already: "
             f"{listing(rows.repeated, 3)}. `dataset-factory duplicates DIR` lists all copies."
         )
+        now, new = editor.folder.labels(), set(rows.repeated)
+        place = {name: row for row, name in enumerate(now.ids)}
+        copies = ([place[i] for i in ids] for ids in rows.copies.ids.values() if new & set(ids))
+        note_contradictions(copies, now.ids, now.attributes, now.label, now.names)
     if rows.fingerprints:
         content = to_parquet(stored_fingerprints(editor.folder) | rows.fingerprints)
         file = editor.add_file(ASSETS, "photo-fingerprints.parquet", content)

@@ -95,6 +95,7 @@ def _read_parquet(path: Path) -> Table:
 
 
 def _read_json(path: Path, text: str) -> Table:
+    check_size(path, text.count("{"), 1)
     objects = _json_objects(path, text)
     if len(head := list(islice(objects, 2))) == 1:
         refuse_by_keys(path, head[0][1])
