@@ -144,7 +144,7 @@ def _check_questions(vocabulary: Vocabulary, names: Mapping[str, str]) -> None:
     try:
         after = renamed(vocabulary, names)
     except ValueError as error:
-        problem = explain(error) if isinstance(error, ValidationError) else error
+        problem = explain(error) if isinstance(error, ValidationError) else str(error)
         raise DatasetFactoryError(f"With that name, {problem}.") from error
     for question in (q for q in after.questions if q.kind != "yes_no"):
         rules = question.kind == "any", bool(question.only_for)
