@@ -50,6 +50,8 @@ def test_every_answer_is_read_as_it_is_written(read, rows):
         ("image,worn,tucked\n1,no,yes", "line 2.*'tucked' is only for worn: yes"),
         ("image,worn\n1,not applicable", "line 2: 'worn' is 'not applicable'"),
         ("image,category\n1,jeans\n2,jaens", "line 3.*Is 'jeans' meant"),
+        ("image,catgory\n1,jeans\n2,jeans", "Is 'category' meant"),
+        ("image,neck\n1,round", "'neck' is not in the vocabulary"),
         ("image,sleves\n1,long\n2,short", "'sleves' is not in the vocabulary. Is 'sleeves' meant"),
     ],
 )
@@ -96,3 +98,8 @@ def test_kept_columns_come_as_they_were(read):
     assert kept == {"SKU": ["007", "12"], "stock": [3, None], "price": ["1.50", "2"]}
     with pytest.raises(DatasetFactoryError, match=r"line 3: the 'SKU' of this image disagrees"):
         read(text.replace("b,007", "b,008"), keep=["SKU", "stock", "price"], unlisted="absent")
+
+
+def test_none_of_these_is_an_answer_without_a_vocabulary_too(read):
+    given = read("image,worn,flaws\n1,no,dent; rust\n2,yes,none of these\n3,no,rust")
+    assert answers(given)["flaws"] == ["dent; rust", "none of these", "dent?; rust"]

@@ -19,7 +19,7 @@ from .cells import RULED_OUT, UNKNOWN, bare, is_blank, is_heading, label_value, 
 from .inference import grid_of, split_names
 from .names import NameIndex, nearest
 from .options import LabelOptions
-from .roles import Doubt, Role, role_of
+from .roles import Doubt, Role, are_options, role_of
 from .statements import ParsedTable, Statements
 from .table import Cells, first
 
@@ -68,6 +68,8 @@ class Column:
         for cell, some in zip(self.cells, said, strict=False):
             if cell and not some and not self.question:  # `?` makes all the options unknown
                 some |= dict.fromkeys(names, UNKNOWN)
+            elif NONE_OF_THESE in some:
+                some |= {name: 0 for name in names if name.startswith(f"{self.name}::")}
         for parsed, rows, codes in self.parts:
             if not said:
                 parsed.unread.append(self.name)
@@ -168,8 +170,11 @@ def _role(column: Column, known: NameIndex, options: LabelOptions) -> Role:
         return "one" if any(label_value(text) is None for text in counts) else "yes_no"
     rows = sum(len(rows) for _, rows, _ in column.parts)
     role = role_of(name, counts, rows, options.tag_separator)
-    if role == "unused" and column.within and len(counts) == 1:
-        raise Doubt(next(iter(counts)), "is no yes or no")
+    if role == "unused" and len(counts) == 1 and not cells.is_bookkeeping(name):
+        if column.within:
+            raise Doubt(next(iter(counts)), "is no yes or no")
+        if known.tag(*counts) or (known and rows == 1 and are_options(name, counts)):
+            return "one"  # In a short file of corrections, this may be a misspelt question.
     if role == "yes_no" and counts and not column.within and (judged := _judged_column(column)):
         remedy = f'`attribute_column="{judged}"` and `value_column="{name}"`'
         remedy += f'. If it is a question of its own, give `categorical="{name}"`'
