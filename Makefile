@@ -1,7 +1,7 @@
 # Each target sets up .venv first. `make PYTHON=/path/to/python demo` picks the interpreter.
 BIN := .venv/bin
 
-.PHONY: install demo test lint
+.PHONY: install demo test test-elsewhere lint
 install: .venv/installed
 
 demo: .venv/installed
@@ -9,6 +9,9 @@ demo: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/pytest -q -n 2 --dist loadfile $(PYTEST_ARGS)
+
+test-elsewhere: .venv/installed-dev
+	DATASET_FACTORY_TEST_ELSEWHERE=1 $(BIN)/pytest -q tests/review/test_elsewhere.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

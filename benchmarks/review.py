@@ -1,82 +1,149 @@
 """How long the review page makes a person wait, in headless Chromium.
 
-    python benchmarks/review.py DATASET
+    python benchmarks/review.py DATASET [--rows 48000]
 
-DATASET has unlabelled train rows, and gains some answers. repeat.py makes a large
-one. Times run until the photos are decoded, first while the first model is being fitted and then
-after it. The `test` extra has the browser's driver.
+It works on a temporary dataset that repeats DATASET's photos, with one in a hundred labelled, and
+takes its features from DATASET's cache. It measures while a fit runs, and between fits. A time runs
+from the key or the filter until the photos on screen are decoded. The `test` extra has the
+browser's driver.
 """
 
+import argparse
 import json
 import statistics
 import subprocess
 import sys
 import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
 from measuring import COMMAND
 
-from dataset_factory.review.session import RETRAIN_EVERY
+from dataset_factory import Folder
+from dataset_factory.editing import create
+from dataset_factory.folder.edits.rewriting import with_column
+from dataset_factory.schemas.labels import from_matrix, to_matrix
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.browser import DESKTOP, chromium, until, visit
+from support.review_page import Page
 from support.reviewing import ask
 
-#: Does something, and gives the milliseconds until a condition holds and its images are there.
+#: Does something, and gives the milliseconds until each condition has held, one after the other.
 _TIMED = """
-const done = arguments[0], began = %s;
-const images = () => [...document.querySelectorAll("section:not([hidden]) img")].slice(0, 12);
+const [done, began, times] = [arguments[0], performance.now(), []];
+const images = () => [...document.querySelectorAll("section:not([hidden]) img")];
 const before = images()[0];
+const onScreen = () => images().filter((i) => i.getBoundingClientRect().top < innerHeight);
+const answered = () => images()[0] && images()[0] !== before;
+const shown = () => answered() && onScreen().every((i) => i.naturalWidth);
+const saved = () => !store.unsent();
+const down = (key) => new KeyboardEvent("keydown", {key, bubbles: true});
+const press = (key) => document.body.dispatchEvent(down(key));
 %s;
-const check = () => (%s) ? done(performance.now() - began) : setTimeout(check, 2);
-check();
+const conditions = [%s];
+(function check() {
+  while (conditions[times.length]?.()) times.push(performance.now() - began);
+  times.length < conditions.length ? setTimeout(check, 2) : done(times);
+})();
 """
-_SHOWN = "images()[0] && images()[0] !== before && images().every((i) => i.naturalWidth)"
+Times = dict[str, list[float]]
 
 
-def timed(browser: Any, action: str, until: str = _SHOWN) -> float:
-    return browser.execute_async_script(_TIMED % ("performance.now()", action, until))
+def repeated(source: Folder, path: Path, rows: int) -> None:
+    """The copies of a photo have the same bytes, and so share their cached features."""
+    rng = np.random.default_rng(0)
+
+    def tables() -> Iterator[tuple[str, pa.Table]]:
+        left = rows
+        for turn in count():
+            for split, whole in source.batches():
+                table = whole.slice(0, left)
+                ids = pa.array(f"{turn}/{row_id}" for row_id in table["id"].to_pylist())
+                labels = np.where(
+                    rng.random((len(ids), 1)) < 0.01, to_matrix(table["attributes"]), -1
+                )
+                table = with_column(table, "attributes", from_matrix("attributes", labels))
+                yield split, with_column(table, "id", ids)
+                if not (left := left - len(table)):
+                    return
+
+    with create(path, source.manifest.replace(configs={}, assets={}, history=())) as editor:
+        editor.add_config("default", tables(), source.manifest.config("default").provenance)
+    (path / source.cache.name / "features").symlink_to(source.cache / "features")
 
 
-def measure(browser: Any, link: str, answers: int) -> dict[str, list[float]]:
-    visit(browser, link, DESKTOP)
-    opened = browser.execute_async_script(_TIMED % (0, "", "images()[0]?.naturalWidth"))
-    found = {"Opening the page": [opened], "The next photo": [], "Saved": [], "A filter": []}
+def measure(page: Page, question: Any, answers: int, before_each: Callable[[], None]) -> Times:
+    found: Times = defaultdict(list)
+
+    def timed(action: str, conditions: dict[str, str]) -> None:
+        before_each()
+        script = _TIMED % (action, ", ".join(conditions.values()))
+        for name, taken in zip(conditions, page.browser.execute_async_script(script), strict=True):
+            found[name].append(taken)
+
+    page.go("view=label")
     for _ in range(answers):
-        time.sleep(0.5)
-        shown = timed(browser, "labelView.key({key: '1'}); labelView.key({key: 'Enter'})")
-        found["The next photo"].append(shown)
-        found["Saved"].append(shown + timed(browser, "", "!unwritten"))
-    first = ask(link, "browse", origin="reviewed")["rows"][0]["given"].index(1)
-    name = ask(link, "status")["attributes"][first]
-    for query in ({"split": "train"}, {"attribute": name}, {"origin": "none"}, {"page": 300}):
-        state = json.dumps({"view": "browse", **query})
-        found["A filter"].append(timed(browser, f"location.hash = addressOf({state})"))
+        page.photo()
+        time.sleep(0.3)
+        timed("press('1'); press('Enter')", {"The next photo": "shown", "Saved": "saved"})
+    for query in (
+        {"view": "browse", "split": "train"},
+        {"view": "browse", "origin": "model"},
+        {"view": "browse", "name": "12/"},
+        {"view": "grid"},
+        {"view": "grid", "question": question.name, "answer": question.options[1]},
+    ):
+        conditions = {"A filter answers": "answered", "All its photos on screen": "shown"}
+        timed(f"go({json.dumps(query)})", conditions)
+        time.sleep(1)
     return found
 
 
-def main(path: str) -> None:
-    began = time.perf_counter()
-    command = [*COMMAND, "review", path, "--json"]
-    with chromium() as browser, subprocess.Popen(command, stdout=subprocess.PIPE) as server:
-        try:
-            started = time.perf_counter()
-            link = json.loads(server.stdout.readline())["url"]
-            print(f"The link is printed after {time.perf_counter() - started:.1f} s.")
-            busy = measure(browser, link, RETRAIN_EVERY)
-            until(lambda: time.sleep(1) or not ask(link, "status")["training"]["running"], 3600)
-            if error := ask(link, "status")["training"]["error"]:
-                sys.exit(error)
-            print(f"The models are fitted after {time.perf_counter() - began:.0f} s.")
-            idle = measure(browser, link, RETRAIN_EVERY - 1)
-        finally:
-            server.kill()
-    print("| Median (longest), ms | While fitting | Between fits |\n|---|---|---|")
-    for name in busy:
-        cells = (f"{statistics.median(t[name]):,.0f} ({max(t[name]):,.0f})" for t in (busy, idle))
+def main(source: Path, rows: int) -> None:
+    folder = Folder.open(source)
+    question = folder.manifest.vocabulary.questions[0]
+    with TemporaryDirectory() as scratch, chromium() as browser:
+        repeated(folder, path := Path(scratch, "dataset"), rows)
+        command = [*COMMAND, "review", str(path), "--json"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
+            try:
+                link = json.loads(server.stdout.readline())["url"]
+
+                def busy() -> bool:
+                    jobs = ask(link, "sync", tab="benchmark")["status"]["jobs"]
+                    if error := jobs["fit"]["error"]:
+                        sys.exit(error)
+                    return any(job["running"] for job in jobs.values())
+
+                def rest() -> None:
+                    until(lambda: not (busy() and time.sleep(1) is None), 3600)
+
+                began = time.perf_counter()
+                rest()
+                print(f"The first model is fitted after {time.perf_counter() - began:.0f} s.")
+                visit(browser, link, DESKTOP)
+                page = Page(browser)
+                fitting = measure(page, question, 10, lambda: ask(link, "start", job="fit"))
+                idle = measure(page, question, 5, rest)
+            finally:
+                server.kill()
+    print("| Median (longest), ms | While a fit runs | Between fits |\n|---|---|---|")
+    for name in fitting:
+        cells = (
+            f"{statistics.median(t[name]):,.0f} ({max(t[name]):,.0f})" for t in (fitting, idle)
+        )
         print(f"| {name} |", " | ".join(cells), "|")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("source", type=Path, metavar="DATASET")
+    parser.add_argument("--rows", type=int, default=48_000)
+    main(**vars(parser.parse_args()))

@@ -13,8 +13,12 @@ from ..schemas.answers import answered, per_question, to_answers
 from ..schemas.guesses import Guesses
 from ..schemas.labels import Labels
 from ..schemas.model_answers import confidence, fill_gaps
+from ..schemas.questions import Question
 from .dataset import Snapshot
 from .working_copy import WorkingCopy
+
+#: The grid offers so many options beside a guess, if they have at least this probability.
+_OTHERS, _LEAST = 3, 0.03
 
 
 class View:
@@ -102,6 +106,7 @@ class View:
             "reviewed": (per_question(held.reviewed, vocabulary) & given).tolist(),
             "guesses": np.where(guessed, to_answers(filled, vocabulary), np.array(None)).tolist(),
             "confidence": confidence(scores, filled, vocabulary).astype(float).round(3).tolist(),
+            "likely": list(zip(*(_likely(scores, q) for q in now.questions), strict=True)),
             "points": points,
             "skipped": held.skipped.tolist(),
             "blind": np.isin(rows, self.sample).tolist(),
@@ -120,3 +125,15 @@ class View:
         samples = [snapshot.folder.manifest.assets.get(SAMPLE) for snapshot in (old, new)]
         same_names = old.labels.names == new.labels.names and samples[0] == samples[1]
         return same_names and np.array_equal(old.labels.ids, new.labels.ids)
+
+
+def _likely(scores: np.ndarray, question: Question) -> list[list[str]]:
+    """For each row of `scores`, the likeliest options of a question that takes only one."""
+    own = scores[:, question.columns] * (question.kind != "any")
+    if question.kind == "yes_no":
+        own = np.c_[own, 1 - own]
+    best = np.argsort(-own, axis=1, kind="stable")[:, : _OTHERS + 1]
+    return [
+        [question.options[at] for at in order if row[at] >= _LEAST]
+        for row, order in zip(own.tolist(), best.tolist(), strict=True)
+    ]

@@ -164,16 +164,18 @@ def test_a_guess_never_looks_like_an_answer_or_takes_the_place_of_one(page, shap
 def test_the_grid_corrects_the_selected_confirms_the_rest_and_skips_no_photo(page, shapes):
     page.go("view=grid&origin=model")
     first = page.tiles(f"{PHOTOS - GIVEN} photos, page 1 of 2")
-    assert page.texts("#sheet h3")[0].startswith("The model says: red")
+    assert page.texts("#sheet h3")[0].startswith("Guess: red")
     page.click(page.tile(first[0]))
     last = page.find(page.tile(first[2]))
     ActionChains(page.browser, 0).key_down(Keys.SHIFT).click(last).key_up(Keys.SHIFT).perform()
     page.click("#giving .choices .name", "blue")
+    page.tile(first[4])
+    page.click(f"figure:has([alt='{first[4]}']) .other", "or green")
     page.tile(first[3])
     page.press(Keys.ENTER)
     page.said("Saved")
     now = stored(shapes)
-    assert [now[photo]["colour"] for photo in first[:4]] == ["blue"] * 3 + ["red"]
+    assert [now[photo]["colour"] for photo in first[:5]] == ["blue"] * 3 + ["red", "green"]
     assert now[first[-1]] == {}  # it has not been on screen
     page.click("[data-turn='1']")
     assert sorted(first + page.tiles("page 2 of 2")) == [name_of(n) for n in range(GIVEN, PHOTOS)]

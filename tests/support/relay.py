@@ -38,11 +38,11 @@ class Relay:
                     _end(near)
                     continue
                 for ends in ((near, far, {"cut"}), (far, near, {"cut", "deaf"})):
-                    ends[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     threading.Thread(target=self._pass, args=ends, daemon=True).start()
 
     def _pass(self, source, sink, broken_in):
         with suppress(OSError):
+            sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while (data := source.recv(1 << 16)) and self.mode not in broken_in:
                 with self._released:
                     while self._held and data.startswith(self._held):

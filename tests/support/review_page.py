@@ -32,6 +32,8 @@ class Served:
             self._wait_for_jobs()
         self.server = None
 
+    close = stop
+
     def _wait_for_jobs(self):
         until(lambda: not any(job.running for job in self.session.jobs.values()))
 

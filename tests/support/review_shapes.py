@@ -44,14 +44,15 @@ def guess(photo):
     return dict(zip(QUESTIONS, (COLOURS[n % 3], bar, width, NUMBERS[n % 12], "dot"), strict=True))
 
 
-def _labels(photos):
-    answers = np.array([list(guess(photo).values()) for photo in photos], object)
-    return from_answers(answers, VOCABULARY)
+def _labels(photos, vocabulary):
+    names = [question.name for question in vocabulary.questions]
+    answers = [[own[name] for name in names] for own in map(guess, photos)]
+    return from_answers(np.array(answers, object), vocabulary)
 
 
-def make_shapes(path):
+def make_shapes(path, vocabulary=VOCABULARY):
     photos = [name_of(number) for number in range(PHOTOS)]
-    labels = _labels(photos)
+    labels = _labels(photos, vocabulary)
     labels[GIVEN:] = -1
     rows = [
         {
@@ -62,7 +63,7 @@ def make_shapes(path):
         }
         for n, (photo, own) in enumerate(zip(photos, labels, strict=True))
     ]
-    df.write_dataset(path, rows, vocabulary=VOCABULARY, source=MARKUP)
+    df.write_dataset(path, rows, vocabulary=vocabulary, source=MARKUP)
     put_audit(path, [(0, True, 0.9), (1, False, 0.3), (2, False, 0.2)])
     return path
 
@@ -98,7 +99,7 @@ class KnownModel(Learner):
     """Answers as `guess` does, and suggests the photos in order."""
 
     def _fit(self, now):
-        labels = _labels(now.labels.ids)
+        labels = _labels(now.labels.ids, now.vocabulary)
         scores = np.where(labels == 1, 0.9, 0.05).astype(np.float32)
         return Model(replace(now.labels, attributes=labels, scores=scores), list(now.labels.ids))
 

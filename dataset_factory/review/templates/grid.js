@@ -8,7 +8,7 @@ const gridView = (() => {
   let listing = null;
   let question = null;
   let page = 0;
-  // Each is {opened, figure, button, selected, seenAt}, where `opened` is the photo as first drawn.
+  // Each is {opened, figure, button, selected, seen}, where `opened` is the photo as first drawn.
   let tiles = [];
   let anchor = null;
 
@@ -37,10 +37,10 @@ const gridView = (() => {
 
   function noteSeen(tile) {
     const visible = () => tile.inView && tile.image.complete && tile.image.naturalWidth;
-    if (!visible() || tile.seenAt < Infinity) return;
+    if (!visible() || tile.seen) return;
     setTimeout(() => {
-      if (!visible() || tile.seenAt < Infinity) return;
-      tile.seenAt = performance.now();
+      if (!visible()) return;
+      tile.seen = true;
       tile.figure.classList.add("seen");
       updateBar();
     }, GLANCE_MS);
@@ -50,14 +50,13 @@ const gridView = (() => {
     const { answer, origin } = shownFor(tile.opened, question);
     return ["guess", "given"].includes(origin) && answer !== NOT_APPLICABLE;
   }
-  const confirmable = (time) => tiles.filter((tile) => !tile.selected && tile.seenAt <= time && awaits(tile));
+  const confirmable = () => tiles.filter((tile) => !tile.selected && tile.seen && awaits(tile));
   const change = (tile, answer) => ({ id: tile.opened.id, answers: { [question.name]: answer } });
 
   // Stores what the seen tiles show, unless they are selected, and goes on to those not yet seen.
-  function confirm(event) {
-    const ready = confirmable(event.timeStamp);
+  function confirm() {
     if (store.locked()) return;
-    store.act(ready.map((tile) => change(tile, shownFor(tile.opened, question).answer)));
+    store.act(confirmable().map((tile) => change(tile, shownFor(tile.opened, question).answer)));
     const showable = ({ image }) => !image.complete || image.naturalWidth;
     const unseen = tiles.find((tile) => !tile.selected && awaits(tile) && showable(tile));
     if (selected().length) store.say("Now give the selected photos their answer.");
@@ -104,21 +103,31 @@ const gridView = (() => {
     return beyond.sort((a, b) => distance(a) - distance(b))[0];
   }
 
+  // The model's next best guesses, each of which corrects the photo with one click.
+  function othersOf(tile) {
+    const guess = question && tile.opened.guesses[question.at];
+    const others = guess ? tile.opened.likely[question.at].filter((option) => option !== guess) : [];
+    return others.map((option) => {
+      const onclick = () => tile.image.naturalWidth && store.act([change(tile, option)], { more: true }) && select([tile], false);
+      return element("button", { className: "other", tabIndex: -1, onclick }, `or ${option}`);
+    });
+  }
+
   function tileOf(opened, at) {
     const shown = picture(photoAddress(opened.id, THUMBNAIL), opened.id, "lazy");
-    const tile = { opened, image: shown.firstChild, selected: false, seenAt: Infinity, caption: element("div", {}) };
+    const tile = { opened, image: shown.firstChild, selected: false, seen: false, caption: element("div", {}) };
     const onclick = (event) => (question ? press(tile, event) : edit(tile));
     tile.button = element("button", { className: "frame", onclick, tabIndex: at ? -1 : 0 }, shown);
     const title = opened.id + (listing.copies[opened.id] ? ` · copies ${listing.copies[opened.id]}` : "");
     const name = element("button", { className: "link", tabIndex: -1, title: `Edit ${opened.id}`, onclick: () => edit(tile) }, title);
-    tile.figure = element("figure", {}, tile.button, element("figcaption", {}, tile.caption, name));
+    tile.figure = element("figure", {}, tile.button, element("figcaption", {}, tile.caption, ...othersOf(tile), name));
     tile.image.addEventListener("load", () => noteSeen(tile));
     return tile;
   }
 
   function headingOf({ opened }) {
     const { answer, origin } = shownFor(opened, question);
-    return origin === "none" ? "No guess" : `${origin === "guess" ? "The model says" : "Answered"}: ${spoken(answer)}`;
+    return origin === "none" ? "No guess" : `${origin === "guess" ? "Guess" : "Answer"}: ${spoken(answer)}`;
   }
 
   function draw(photos) {
@@ -128,12 +137,11 @@ const gridView = (() => {
       groups.set(heading, [...(groups.get(heading) ?? []), tile]);
     }
     tiles = [...groups.values()].flat();
-    sheet.replaceChildren(
-      ...[...groups].flatMap(([heading, own]) => [
-        ...(heading ? [element("h3", {}, heading, element("span", {}, ` ${plural(own.length, "photo")}`))] : []),
-        ...own.map((tile) => tile.figure),
-      ]),
-    );
+    const groupOf = ([heading, own]) => {
+      const title = heading && element("h3", {}, heading, element("span", {}, ` ${count(own.length)}`));
+      return element("div", { className: "group" }, title, ...own.map((tile) => tile.figure));
+    };
+    sheet.replaceChildren(...[...groups].map(groupOf));
     for (const tile of question ? tiles : []) watcher.observe(tile.button);
     const choices = question ? choicesOf(question) : [];
     bar.querySelector(".choices").replaceChildren(...choices.map((choice) => choiceButton(choice, () => give(choice))));
@@ -163,7 +171,7 @@ const gridView = (() => {
 
   function updateBar() {
     if (!question) return;
-    const [ready, chosen] = [confirmable(Infinity).filter((tile) => tile.seenAt < Infinity), selected()];
+    const [ready, chosen] = [confirmable(), selected()];
     const rest = tiles.some(awaits) || page + 1 < pages();
     const text = `Confirm ${chosen.length ? "the other " : ""}${plural(ready.length, "photo")}`;
     byId("confirm").firstChild.textContent = ready.length ? text : rest ? "Go on" : "All confirmed";
@@ -228,7 +236,7 @@ const gridView = (() => {
     else if (step && event.shiftKey) section.querySelector(`[data-turn="${step}"]`).click();
     else if (event.key === "Enter" && tile && (event.shiftKey || !question)) edit(tile);
     else if (!question) return false;
-    else if (event.key === "Enter") confirm(event);
+    else if (event.key === "Enter") confirm();
     else if (event.key === " " && tile) press(tile, event);
     else if (event.key === "Escape") select(tiles, false);
     else if (choice) give(choice);

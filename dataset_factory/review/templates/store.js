@@ -28,7 +28,9 @@ const store = (() => {
     .map((name) => JSON.parse(localStorage.getItem(name)))
     .filter(Boolean)
     .sort((a, b) => a.time - b.time);
-  let [timer, sending, listeners, reversing] = [null, false, [], Promise.resolve()];
+  let [timer, sending, listeners] = [null, false, []];
+  // Undo and redo take turns, and no action may slip in before the one that they are meant for.
+  let [reversals, reversing] = [0, Promise.resolve()];
 
   const state = {
     tab,
@@ -39,7 +41,7 @@ const store = (() => {
     refusals: [],
     notice: "",
     unsent: () => outbox.length,
-    locked: () => Boolean(state.trouble) || outbox.some(({ request }) => request.kind !== "answer"),
+    locked: () => Boolean(state.trouble) || reversals > 0,
     // The page sets these: the ids on screen, and what to do when anything here changes.
     showing: () => [],
     onchange: () => {},
@@ -147,10 +149,12 @@ const store = (() => {
       state.refusals = [];
       send({ kind, action: action.id }, 0);
       while (outbox.length) await new Promise((listener) => listeners.push(listener));
+      if (state.refusals.some(({ id }) => !id)) return null;
       state.notice = `${kind === "undo" ? "Took back" : "Did again:"} ${action.name}`;
       return action.place;
     };
-    return (reversing = reversing.then(work));
+    reversals += 1;
+    return (reversing = reversing.then(work).finally(() => (reversals -= 1)));
   }
 
   function say(notice) {
