@@ -76,7 +76,11 @@ COLUMNS = {
     ),
     "scene": Column(pa.string(), "All that is needed to render the image again, as JSON."),
     "file_name": Column(pa.string(), "The image's path within its source."),
+    "photo": Column(pa.string(), "The name of the photo that the object is in."),
     "bbox": Column(pa.list_(pa.float32()), "The subject's box: x, y, width and height in pixels."),
+    "as_imported": Column(
+        pa.string(), "The object's box, any mask, and its other fields as they came in, as JSON."
+    ),
     "keypoints": Column(
         pa.list_(KEYPOINT), "One point per keypoint of the vocabulary: x and y from 0 to 1."
     ),

@@ -25,6 +25,8 @@ SPLITS = ("train", "test_seen", "test_unseen")
 DEFAULT = "default"
 #: The folder under data/ for files that belong to no config.
 ASSETS = "assets"
+#: The role of the asset that lists the photos of a dataset of objects.
+PHOTO_LIST = "photo_list"
 
 _NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
 #: Windows takes these for devices, whatever their case or extension.
@@ -265,10 +267,20 @@ class Manifest(Record):
         return bool(self.vocabulary.novel) or not all(record.seen for record in self.classes)
 
     @property
+    def of_objects(self) -> bool:
+        """Whether each row is an object in a photo, and not a whole photo."""
+        return PHOTO_LIST in self.assets
+
+    @property
+    def unit(self) -> str:
+        """What messages call a row."""
+        return "object" if self.of_objects else "photo"
+
+    @property
     def contents(self) -> str:
         """Such as "856 photos, with 24 questions", in the dataset's own terms."""
         vocabulary, unseen = self.vocabulary, sum(not record.seen for record in self.classes)
-        text = counted(self.row_count, "image" if self.zero_shot else "photo")
+        text = counted(self.row_count, "image" if self.zero_shot else self.unit)
         if self.source.classified:
             text += f" of {counted(len(self.classes), 'class', 'classes')}"
             text += f" ({unseen:,} unseen)" if unseen else ""

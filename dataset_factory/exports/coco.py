@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from ..folder import Folder
+from ..folder.run_lengths import encode_mask
 from ..folder.true_objects import ObjectLabels
 from .output_folder import Export, ExportedRow, export_splits, open_image
-from .run_lengths import encode_mask
 
 Json = dict[str, Any]
 NO_CLASS = "unknown class"

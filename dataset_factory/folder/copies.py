@@ -10,7 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from ..parallel.threads import thread_map
+from ..schemas.labels import to_matrix
 from ..schemas.manifest import DEFAULT, FileRecord
+from .objects import photo_list
 from .pixels import Outline, Size, identity, sizes_to_decode
 from .reader import Folder
 from .shard_cache import Arrays, cached
@@ -68,6 +70,9 @@ class Copies:
     def of(cls, folder: Folder, coming: Iterable[Outline] = ()) -> Self:
         """The rows of `default`, or none if it has no photos. `key` works for those `coming`."""
         copies, config = cls(), folder.manifest.config(DEFAULT)
+        if folder.manifest.of_objects:
+            copies._add_objects(folder)
+            return copies
         shards = config.shards if "image" in config.columns else []
         outlines = dict(zip(shards, thread_map(partial(_outlines, folder), shards), strict=True))
         copies._decoded = sizes_to_decode(
@@ -82,6 +87,15 @@ class Copies:
                 ids = pa.concat_tables(folder.shard(file, ["id"]))["id"].to_pylist()
                 copies.add(split, ids, keys)
         return copies
+
+    def _add_objects(self, folder: Folder) -> None:
+        """Two objects are copies if they have the same box in copies of one photo."""
+        listed = photo_list(folder)
+        digests = dict(zip(listed["id"].to_pylist(), listed["digest"].to_pylist(), strict=True))
+        for split, table in folder.batches(DEFAULT, ["id", "photo", "bbox"]):
+            boxes = zip(table["photo"].to_pylist(), to_matrix(table["bbox"]), strict=True)
+            keys = (digests[photo] + box.tobytes() for photo, box in boxes)
+            self.add(split, table["id"].to_pylist(), keys)
 
     def key(self, content: bytes) -> bytes:
         outline = Outline.of(content)

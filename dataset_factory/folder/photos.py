@@ -61,18 +61,22 @@ def decode(content: bytes, name: object, white: float | None = None) -> Image.Im
         return upright_rgb(image, white, content)
 
 
-def prepare(content: bytes, name: object, white: float | None = None) -> StoredImage:
+def prepare(
+    content: bytes, name: object, white: float | None = None, check: bool = True
+) -> StoredImage:
     """Check that an image decodes whole, and give the bytes to store for it.
 
     An upright RGB JPEG, PNG or WebP keeps its compressed pixels. A colour JPEG that must be
-    turned, and a HEIC photo, become a JPEG of quality 95. All others become a PNG.
+    turned, and a HEIC photo, become a JPEG of quality 95. All others become a PNG. A caller that
+    decodes the result anyway can do without the `check`.
     """
     with _opened(content, name) as image:
         plain = image.mode == "RGB" and not is_deep(image)
         orientation, size = image.getexif().get(ExifTags.Base.Orientation, 1), image.size
         if plain and orientation not in _TURNS and (kept := stripped(content)):
-            image.draft("RGB", (1, 1))  # a JPEG is still read to its end, at an eighth the size
-            image.load()
+            if check:
+                image.draft("RGB", (1, 1))  # a JPEG is still read to its end, at an eighth the size
+                image.load()
             return StoredImage(kept, size, 1)
         lossy = image.mode == "RGB" and image.format in ("JPEG", "MPO", "HEIF")
         profile = image.info.get("icc_profile") if image.mode in ("RGB", "RGBA", "P") else None

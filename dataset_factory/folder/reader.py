@@ -153,9 +153,10 @@ class Folder:
         """
         wanted = None if columns is None else list(columns)
         if wanted and "image" in wanted and self.manifest.photo_folders:
-            stored = dict.fromkeys(name for name in ("id", *wanted) if name != "image")
+            needed = ("photo", "bbox") if self.manifest.of_objects else ("id",)
+            stored = dict.fromkeys(name for name in (*needed, *wanted) if name != "image")
             for table in self.shard(file, stored, ids):
-                yield from (some.select(wanted) for some in self.links.with_photos(table))
+                yield from (some.select(wanted) for some in self._with_linked_images(table))
             return
         heavy = wanted is None or not {*IMAGE_COLUMNS, "features"}.isdisjoint(wanted)
         try:
@@ -311,6 +312,13 @@ class Folder:
             return json.loads(self.path(file).read_bytes())
         except ValueError as error:
             raise DatasetFactoryError(f"{file.path} can't be read: {error}") from error
+
+    def _with_linked_images(self, table: pa.Table) -> Iterator[pa.Table]:
+        if not self.manifest.of_objects:
+            return self.links.with_photos(table)
+        from .crops import with_crops  # Pillow is slow to import
+
+        return with_crops(table, self.links)
 
     def _gone(self, file: FileRecord) -> ChangedMeanwhile | None:
         """The error for a file that is absent because the present manifest has dropped it."""

@@ -44,9 +44,9 @@ def photos_by_id(folder: Folder, ids: Collection[str]) -> Iterator[tuple[str, by
 
 
 def rows_by_id(
-    folder: Folder, config: str, ids: Collection[str], columns: Sequence[str]
+    folder: Folder, config: str, ids: Collection[str] | None, columns: Sequence[str]
 ) -> Iterator[dict[str, Any]]:
-    """The rows with these ids, each as a dict of `id` and `columns`."""
+    """The rows with these ids, or with None all, each as a dict of `id` and `columns`."""
     for shard in folder.manifest.config(config).shards:
         for table in folder.shard(shard, ["id", *columns], ids):
             yield from table.to_pylist()

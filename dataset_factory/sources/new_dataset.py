@@ -69,7 +69,7 @@ def write_photos(
     classes = splitting.class_records(class_names, label, split, np.random.default_rng(seed))
     white = survey_photos(index.files, given.ids)
     source = source.replace(classified=any(given.classes), white=white)
-    with new_dataset(root, source, _with_seen(given, split), classes) as editor:
+    with new_dataset(root, source, with_seen(given, split), classes) as editor:
         rows: Rows = photo_tables(index.files, given, label, split, white)
         if link:
             rows = linked_rows(editor, rows, index.where, index.files)
@@ -139,7 +139,7 @@ def _given_splits(digests: np.ndarray, given: GivenLabels, label: np.ndarray) ->
     return splitting.settle_tests(split, unseen)
 
 
-def _with_seen(given: GivenLabels, split: np.ndarray) -> Vocabulary:
+def with_seen(given: GivenLabels, split: np.ndarray) -> Vocabulary:
     """Only a label that stands in a file makes its attribute seen, not one that a group implies."""
     words = given.vocabulary
     labelled = given.stated[split == "train"].any(axis=0)

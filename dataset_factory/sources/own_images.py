@@ -94,6 +94,12 @@ def suggest_link(files: Mapping[str, Path], ids: np.ndarray) -> None:
         )
 
 
+def photos_at_once(files: Mapping[str, Path], ids: Iterable[str]) -> int:
+    """How many of these photos a batch may hold."""
+    largest = np.quantile([files[name].stat().st_size for name in ids], 0.99)
+    return int(np.clip(_BATCH_BYTES / (1 + largest), 1, _BATCH_ROWS))
+
+
 def photo_tables(
     files: Mapping[str, Path],
     given: GivenLabels,
@@ -121,11 +127,8 @@ def photo_tables(
             columns["keypoints"] = keypoint_column(given.keypoints[rows])
         return pa.table(columns)
 
-    largest = np.quantile([files[name].stat().st_size for name in given.ids], 0.99)
     try:
-        yield from tables_by_split(
-            split, table, int(np.clip(_BATCH_BYTES / (1 + largest), 1, _BATCH_ROWS))
-        )
+        yield from tables_by_split(split, table, photos_at_once(files, given.ids))
     except DatasetFactoryError:
         check_images({name: files[name] for name in given.ids})
         raise

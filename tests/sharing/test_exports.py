@@ -14,7 +14,7 @@ from pycocotools.coco import COCO
 import dataset_factory as api
 from dataset_factory import DatasetFactoryError, Folder
 from dataset_factory.editing import create
-from dataset_factory.exports.run_lengths import encode_mask
+from dataset_factory.folder.run_lengths import encode_mask
 from dataset_factory.schemas.labels import from_matrix, keypoint_column
 from support import cli
 from support.hub_samples import rows_of
