@@ -14,6 +14,7 @@ from ..annotators.features.backbone import Backbone
 from ..annotators.features.cache import KEY_BYTES, checksum, content_key, places, writable_place
 from ..annotators.features.cells import BACKBONE, Extractor
 from ..annotators.features.extraction import DatasetFeatures, Photos
+from ..parallel.progress import note
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.files import write_atomically
 from ..schemas.labels import to_matrix
@@ -42,6 +43,8 @@ def dataset_photos(folder: Folder, ray: str | None = None) -> Photos:
             f"{folder.root} has no images, so features can't be extracted from it."
         )
     ids, keys = _ids_and_keys(folder)
+    if folder.manifest.photo_folders and (lost := folder.links.problems(ids, quickly=True)):
+        note(f"{lost} Until then, their cached features are used.")
 
     def read(rows: Sequence[int]) -> Iterator[ImageFile]:
         wanted = {ids[row]: keys[row] for row in rows}

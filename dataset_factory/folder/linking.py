@@ -30,15 +30,8 @@ def linked_rows(editor: Editor, rows: Rows, photos: Path, files: Mapping[str, Pa
         content, path = files[row].read_bytes(), files[row].relative_to(home).as_posix()
         converted = stripped(content) != stored
         digest = digest_of(content if converted else stored)
-        return Link(
-            row,
-            number,
-            os.fsencode(path),
-            len(stored),
-            digest,
-            converted,
-            editor.manifest.source.white,
-        )
+        sizes, white = (len(content), len(stored)), editor.manifest.source.white
+        return Link(row, number, os.fsencode(path), *sizes, digest, converted, white)
 
     for split, table in rows:
         links = map(link, table["id"].to_pylist(), image_files(table))

@@ -8,6 +8,7 @@ stored, so the rest of the package doesn't know the difference.
 import hashlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,6 +28,7 @@ LINK_SCHEMA = pa.schema(
         "id": pa.string(),
         "folder": pa.int32(),
         "path": pa.binary(),
+        "file_size": pa.int64(),
         "size": pa.int64(),
         "digest": pa.binary(_DIGEST_BYTES),
         "converted": pa.bool_(),
@@ -54,6 +56,7 @@ class PhotoNotThere(DatasetFactoryError):
 class Link(NamedTuple):
     """A photo at `path` within one of the manifest's `photo_folders`.
 
+    `file_size` is that of the file, and `size` that of the photo in its stored form.
     Most photos only lose their metadata when they are read, and `digest` is of the rest, so their
     tags may change. Others are `converted`, as by `prepare` with this `white`, and `digest` is of
     the whole file.
@@ -62,6 +65,7 @@ class Link(NamedTuple):
     id: str
     folder: int
     path: bytes
+    file_size: int
     size: int
     digest: bytes
     converted: bool
@@ -85,6 +89,11 @@ class Link(NamedTuple):
 
             return prepare(content, self.id, self.white).content
         return content
+
+
+def _together(found: Iterable[object]) -> PhotoNotThere | None:
+    problems = [error.args[0] for error in found if isinstance(error, PhotoNotThere)]
+    return PhotoNotThere(*problems) if problems else None
 
 
 def digest_of(content: bytes) -> bytes:
@@ -122,13 +131,26 @@ class Links:
         except PhotoNotThere as error:
             return error
 
+    def problems(self, ids: Iterable[str], quickly: bool = False) -> PhotoNotThere | None:
+        """Check these photos. `quickly` reads only those whose files are gone or differ in size."""
+
+        def check(link: Link) -> bytes | PhotoNotThere:
+            with suppress(OSError):
+                file = self.folders[link.folder] / os.fsdecode(link.path)
+                if quickly and file.stat().st_size == link.file_size:
+                    return b""
+            return self.fetch(link)
+
+        found = (map if quickly else thread_map)(check, self.of(ids))
+        return _together(found)
+
     def with_photos(self, table: pa.Table) -> Iterator[pa.Table]:
         """The rows with the column `image`, in pieces that fit in memory."""
         links = self.of(table["id"].to_pylist())
         piece = np.cumsum([link.size for link in links]) // _BATCH_BYTES
         for rows in np.split(np.arange(len(links)), np.flatnonzero(np.diff(piece)) + 1):
             found = list(thread_map(self.fetch, (links[row] for row in rows)))
-            if problems := [error.args[0] for error in found if isinstance(error, PhotoNotThere)]:
-                raise PhotoNotThere(*problems)
+            if error := _together(found):
+                raise error
             images = pa.array([{"bytes": content} for content in found], IMAGE)
             yield table.take(rows).append_column("image", images)

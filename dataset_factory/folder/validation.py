@@ -19,7 +19,6 @@ from ..schemas.tables import check_table
 from .copies import Copies, digest_of
 from .decoding import which_decode
 from .layout import CARD, EDITED_ROWS, HASH_DIGITS, read_card, sha256_of
-from .links import PhotoNotThere
 from .loading import why_unloadable
 from .reader import Folder
 from .stored_photos import image_files
@@ -154,10 +153,8 @@ class _Validation:
         if not (manifest.photo_folders and self._whole(manifest.config(DEFAULT))):
             return
         try:
-            links = self.folder.links
-            found = thread_map(links.fetch, links.of(self.folder.labels().ids))
-            if problems := [error.args[0] for error in found if isinstance(error, PhotoNotThere)]:
-                raise PhotoNotThere(*problems)
+            if problems := self.folder.links.problems(self.folder.labels().ids):
+                yield str(problems)
         except DatasetFactoryError as error:
             yield str(error)
 

@@ -31,6 +31,8 @@ _SIDE, _SKETCH_SIDE, _SUMS = 4, 32, 64
 TOLERANCE, SKETCH_TOLERANCE = 3, 2
 #: In a photo with a shorter side than this, compression moves the sketch further, in proportion.
 _SMALL = 80
+#: Scaling may shift a photo by part of a pixel, which moves the sketch up to so many times as far.
+_SCALED = 2.5
 #: Random signs that never change, since they come from a hash.
 _BITS = np.frombuffer(hashlib.shake_128(b"sketch").digest(_SUMS * _SKETCH_SIDE**2 // 8), np.uint8)
 _SIGNS = np.unpackbits(_BITS).reshape(_SUMS, -1).astype(np.float32) * 2 - 1
@@ -82,7 +84,8 @@ class Fingerprint(NamedTuple):
         if self.pixels and other.pixels:
             if self.pixels == other.pixels or self.encoding == other.encoding:
                 return self.pixels == other.pixels
-            slack = max(1, _SMALL / min(*self[:2], *other[:2]))
+            scaled = 1 if self[:2] == other[:2] else _SCALED
+            slack = max(scaled, _SMALL / min(*self[:2], *other[:2]))
             if distance(self.sketch, other.sketch, "<i2") > SKETCH_TOLERANCE * slack:
                 return False
         return distance(self.colours, other.colours, "u1") <= TOLERANCE

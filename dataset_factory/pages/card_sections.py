@@ -150,7 +150,7 @@ def _columns(manifest: Manifest) -> Iterator[str]:
         column = COLUMNS.get(name) or Column(kept_type(manifest.kept[name]), "As in the source.")
         kind, meaning = _kind(column.type), column.description
         if name == "image" and manifest.photo_folders:
-            meaning = "Linked, not stored: `Folder.to_datasets` has it, and `load_dataset` doesn't."
+            meaning = "The photo. It is only linked, so the stored rows lack this column."
         if name == "label" and not manifest.source.classified:
             meaning = "Not used: it is 0 in every row."
         if name == "attributes" and (

@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 
 import dataset_factory as df
+from dataset_factory.folder.features import dataset_photos
 from dataset_factory.sources import own_images
 from support.folders import files_holding, rows, visible
 from support.own_photos import jpeg, photo, write_csv, write_photos
@@ -64,7 +65,7 @@ def test_it_moves_with_its_photos_or_is_pointed_at_them(linked, tmp_path):
     assert rows(root) == before
 
 
-def test_a_photo_that_has_changed_or_gone_is_named_and_can_be_removed(linked):
+def test_a_photo_that_has_changed_or_gone_is_named_and_can_be_removed(linked, capsys):
     photos = linked.parent / "photos"
     (photos / "1.jpg").write_bytes(jpeg(photo(99)))
     (photos / "2.jpg").unlink()
@@ -74,6 +75,8 @@ def test_a_photo_that_has_changed_or_gone_is_named_and_can_be_removed(linked):
         df.validate(linked)
     assert "2.jpg) is gone" in str(error.value)
     assert "3.jpg" not in str(error.value)
+    dataset_photos(df.Folder.open(linked))
+    assert "1.jpg) has changed" in capsys.readouterr().err.split("cached features")[0]
     df.remove(linked, ["1.jpg", "2.jpg"])
     df.purge(linked)
     assert df.validate(linked).rows == 10
