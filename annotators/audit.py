@@ -7,11 +7,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .confusions import exposure
 from .one_of import Groups, outside, possible_values
 
 #: A split's rates are drawn to those of all labels as if by this many labels of each kind.
 PRIOR_LABELS = 10
+#: No true negative is likelier than this to be labelled 1.
+MOST_STRAY = 0.45
 _STEPS = 300
+
+
+class _Rates(NamedTuple):
+    """The shares of true positives labelled 0 and of true negatives labelled 1, and the share of
+    the latter that come from look-alikes."""
+
+    lost: float
+    stray: float
+    similar: float
 
 
 class Noise(NamedTuple):
@@ -28,7 +40,11 @@ class Noise(NamedTuple):
 
 
 def wrong_labels(
-    scores: np.ndarray, given: np.ndarray, groups: np.ndarray, one_of: Groups = ()
+    scores: np.ndarray,
+    given: np.ndarray,
+    groups: np.ndarray,
+    one_of: Groups = (),
+    confusions: np.ndarray | None = None,
 ) -> tuple[np.ndarray, dict[str, Noise]]:
     """The probability (N, A) that each label is wrong, and the noise of each group of rows.
 
@@ -37,6 +53,8 @@ def wrong_labels(
         given: (N, A), the labels.
         groups: (N,), such as splits. Each has its own rates of error.
         one_of: Lists of columns of which an image has exactly one. There an error is a swap.
+        confusions: (A, A), the `confusion_matrix`. With it, a wrong label is likelier where the
+            photo shows something similar, as far as the labels bear that out.
 
     Example:
         >>> wrong, noise = wrong_labels(scores, labels.attributes, labels.split)
@@ -45,11 +63,16 @@ def wrong_labels(
     splits = {name: groups == name for name in dict.fromkeys(groups[known.any(axis=1)])}
     present = np.zeros(given.shape, np.float32)
     if (judged := known & free).any():
-        overall = _error_rates(scores[judged], given[judged], (0.05, 0.01), 1)
+        exposed = (
+            np.ones_like(scores) if confusions is None else exposure(scores, confusions * free)
+        )
+        start = _Rates(0.05, 0.01, 0.3)
+        overall = _error_rates(scores[judged], given[judged], exposed[judged], start, 1)
         for rows in splits.values():
             if (own := judged & rows[:, None]).any():
-                rates = _error_rates(scores[own], given[own], overall, PRIOR_LABELS)
-                present[own] = posterior(scores[own].astype(np.float64), given[own], *rates)
+                rates = _error_rates(scores[own], given[own], exposed[own], overall, PRIOR_LABELS)
+                stray = stray_rates(rates.stray, rates.similar, exposed[own])
+                present[own] = posterior(np.float64(scores[own]), given[own], rates.lost, stray)
     if one_of:
         _after_swaps(present, scores, given, one_of, list(splits.values()))
     noise = {}
@@ -71,22 +94,36 @@ def posterior(
     return present / np.maximum(present + absent, 1e-30)
 
 
+def stray_rates(stray: float, similar: float, exposed: np.ndarray | None) -> np.ndarray | float:
+    """Each true negative's chance of a 1, if the `similar` share of them follow its `exposure`."""
+    if exposed is None:
+        return stray
+    return np.minimum(stray * (1 + similar * (exposed - 1)), max(stray, MOST_STRAY))
+
+
 def _error_rates(
-    scores: np.ndarray, given: np.ndarray, prior: tuple[float, float], count: int
-) -> tuple[float, float]:
-    """`lost` and `stray`, by expectation-maximisation."""
-    # Scores are binned by their logit, so that the steps cost the same for any number of labels.
-    level = np.rint(20 * (np.log(scores + 1e-7) - np.log(1 - scores + 1e-7))).astype(np.int64)
-    cell = 2 * (level - level.min()) + given
-    sizes = np.bincount(cell)
-    values = np.bincount(cell, scores) / np.maximum(sizes, 1)
-    labels, (lost, stray) = np.arange(len(sizes)) % 2, prior
+    scores: np.ndarray, given: np.ndarray, exposed: np.ndarray, prior: _Rates, count: int
+) -> _Rates:
+    """By expectation-maximisation. The `prior` counts as `count` labels of each kind."""
+    # Labels are binned by their score and exposure, so that the steps cost the same for any number.
+    level = np.rint(10 * (np.log(scores + 1e-7) - np.log(1 - scores + 1e-7))).astype(np.int64)
+    reach = np.rint(3 * np.sqrt(exposed)).astype(np.int64)
+    cell = 2 * ((level - level.min()) * (reach.max() + 1) + reach) + given
+    used = np.flatnonzero(np.bincount(cell))
+    sizes, labels = np.bincount(cell)[used], used % 2
+    values, exposed = (np.bincount(cell, x)[used] / sizes for x in (scores, exposed))
+    lost, stray, similar = prior
     for _ in range(_STEPS):
-        present = sizes * posterior(values, labels, lost, stray)
+        present = sizes * posterior(values, labels, lost, stray_rates(stray, similar, exposed))
         absent = sizes - present
-        lost = (present @ (1 - labels) + count * prior[0]) / (present.sum() + count)
-        stray = (absent @ labels + count * prior[1]) / (absent.sum() + count)
-    return float(lost), float(stray)
+        false = absent * labels
+        near = false @ (similar * exposed / (1 + similar * (exposed - 1)))
+        by_likeness = (near + count * prior.stray * prior.similar) / (absent @ exposed + count)
+        anywhere = false.sum() - near + count * prior.stray * (1 - prior.similar)
+        lost = (present @ (1 - labels) + count * prior.lost) / (present.sum() + count)
+        stray = by_likeness + anywhere / (absent.sum() + count)
+        similar = by_likeness / stray
+    return _Rates(float(lost), float(stray), float(similar))
 
 
 def _after_swaps(

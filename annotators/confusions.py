@@ -5,12 +5,44 @@ from functools import cache
 
 import numpy as np
 
-from ..schemas.vocabulary import Attribute
+from ..schemas.vocabulary import Attribute, Vocabulary
 
 #: The colours that one is mistaken for: as many as it has neighbours on a colour wheel.
 NEAR_COLOURS = 2
 #: Names that the xkcd colour survey spells otherwise.
 _SPELLINGS = {"gray": "grey", "rufous": "rust"}
+
+
+def allowed_mistakes(vocabulary: Vocabulary) -> list[np.ndarray]:
+    """For each attribute, the other columns of its `one_of` group, or else those in no group.
+
+    They start after the attribute's own column.
+    """
+    group = np.full(len(vocabulary.names), -1)
+    for number, columns in enumerate(vocabulary.one_of_columns):
+        group[columns] = number
+    members = [np.flatnonzero(group == own).astype(np.int32) for own in group]
+    return [np.r_[own[own > column], own[own < column]] for column, own in enumerate(members)]
+
+
+def confusion_matrix(vocabulary: Vocabulary) -> np.ndarray:
+    """(A, A): if the attribute of a row is taken for a similar one, the chance of each column.
+
+    A row is 0 if nothing resembles its attribute.
+    """
+    similar = similar_attributes(vocabulary.attributes, allowed_mistakes(vocabulary))
+    counts = np.float32([np.bincount(columns, minlength=len(similar)) for columns in similar])
+    return counts / counts.sum(axis=1, keepdims=True).clip(1)
+
+
+def exposure(scores: np.ndarray, confusions: np.ndarray) -> np.ndarray:
+    """(N, columns): how much of a photo could be taken for each attribute. Its mean is 1.
+
+    `scores` are (N, A), and `confusions` some columns of the `confusion_matrix`. Scores are
+    squared, since a model that learned from confused labels gives the look-alikes some too.
+    """
+    found = np.square(scores) @ confusions + np.float32(1e-6)
+    return found / found.mean()
 
 
 def similar_attributes(

@@ -17,7 +17,7 @@ from ..schemas.labels import Labels, Locations
 from ..schemas.manifest import Provenance
 from ..schemas.model_answers import obeying_only_for
 from ..schemas.vocabulary import Attribute, Vocabulary
-from .confusions import similar_attributes
+from .confusions import allowed_mistakes, similar_attributes
 
 #: What each kind does to a positive label that is hit.
 KINDS = {
@@ -98,7 +98,7 @@ class Corrupter:
         for number, columns in enumerate(vocabulary.one_of_columns):
             group[columns] = number
         #: For each attribute, those that it may be taken for. A draw picks one evenly.
-        self._choices = [_others(group, column) for column in range(len(group))]
+        self._choices = allowed_mistakes(vocabulary)
         if self.kind == "similar":
             for column, similar in enumerate(
                 similar_attributes(vocabulary.attributes, self._choices)
@@ -153,12 +153,6 @@ class Corrupter:
                 own = column == attribute
                 given[own] = choices[(draw[own] * len(choices)).astype(np.int64)]
         return given
-
-
-def _others(group: np.ndarray, column: int) -> np.ndarray:
-    """The other columns of the same group, or of none, starting after `column`."""
-    members = np.flatnonzero(group == group[column]).astype(np.int32)
-    return np.r_[members[members > column], members[members < column]]
 
 
 def _pick(allowed: np.ndarray, row: np.ndarray, draw: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ DEFAULT_TEXT_MODEL = "google/siglip2-base-patch16-224"
 METHODS = {
     "factored": ".factored.method:Factored",
     "zero-shot": ".baselines.zero_shot:ZeroShot",
+    "probe": ".baselines.probe:Probe",
     "zsla": ".zsla.method:Zsla",
     "zsla-base": ".zsla.base:ZslaBase",
     "a-eszsl": ".baselines.a_eszsl:AEszsl",

@@ -65,7 +65,7 @@ def synthetic_task(kind: type[Annotator], images: int) -> SyntheticTask:
 
     def embedded(vectors: np.ndarray) -> np.ndarray:
         noisy = vectors + 0.3 * rng.normal(size=vectors.shape)
-        return (noisy / np.linalg.norm(noisy, axis=1, keepdims=True)).astype(np.float32)
+        return (noisy / np.linalg.norm(noisy, axis=-1, keepdims=True)).astype(np.float32)
 
     things = meanings(VOCABULARY.names)
     cells = 0.3 * rng.normal(size=(images, _GRID[0] * _GRID[1], _CHANNELS))

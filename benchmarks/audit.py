@@ -19,6 +19,7 @@ from sklearn.model_selection import KFold, cross_val_predict
 
 from dataset_factory import Folder
 from dataset_factory.annotators.audit import wrong_labels
+from dataset_factory.annotators.confusions import confusion_matrix
 from dataset_factory.annotators.factored.auditing import out_of_fold
 from dataset_factory.annotators.features.cells import Features
 from dataset_factory.annotators.noise import KINDS, corrupt
@@ -67,7 +68,7 @@ def one_run(folder: Folder, clean: Labels, walr: float, kind: str, seed: int) ->
     noisy, positives, moved = corrupt(clean, walr, seed, kind, vocabulary)
     features, given, groups = found.of(noisy.ids), noisy.attributes, vocabulary.one_of_columns
     scores = out_of_fold(vocabulary, noisy, features, seed, text=found.text).scores
-    wrong, noise = wrong_labels(scores, given, noisy.split, groups)
+    wrong, noise = wrong_labels(scores, given, noisy.split, groups, confusion_matrix(vocabulary))
     truth = by_value(given != clean.attributes, given, groups).ravel() > 0
     ours = by_value(wrong, given, groups).ravel()
     yield average_precision_score(truth, ours)

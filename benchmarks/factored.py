@@ -24,6 +24,7 @@ VARIANTS: dict[str, dict] = {
     "default": {},
     "float32": {"precision": "float32"},
     "zero-shot": {"method": "zero-shot"},
+    "probe": {"method": "probe"},
     "no-text": {"text_model": "none"},
     "no-keypoints": {"text_model": "none", "keypoints": False},
     "no-locations": {"text_model": "none", "locations": False},
@@ -32,7 +33,6 @@ VARIANTS: dict[str, dict] = {
     "zsla": {"method": "zsla", "backbone": RESNET},
 }
 MEASURES = ["mAUROC", "mAP", "mAP@50", "mLA", "F1", "ECE", "per group", "exact"]
-ESTIMATES = ["mauroc", "mauroc_error", "map", "f1"]
 
 
 def calibration_error(scores: np.ndarray, truth: np.ndarray) -> float:
@@ -77,8 +77,7 @@ def one_run(
     assert predicted.scores is not None
     error = calibration_error(predicted.scores[:, judged], test.attributes[:, judged])
     measures = [means.mauroc, means.map, means.map50, means.mla, means.f1, error]
-    estimated = [(labeller.estimate or {}).get(key) for key in ESTIMATES]
-    row = [*measures, found.group_accuracy, found.exact_match, *estimated, seconds]
+    row = [*measures, found.group_accuracy, found.exact_match, seconds]
     return np.array(row, float).tolist()
 
 
@@ -95,8 +94,7 @@ def main() -> None:
     for case in product(options.variant, options.labelled, options.walr, options.kind):
         runs = [one_run(folder, *case, seed) for seed in range(options.seeds)]
         rows.append([*case, *np.mean(runs, axis=0)])
-    estimates = [f"est. {key}" for key in ESTIMATES]
-    print(text_table(["variant", "labelled", "WALR", "kind", *MEASURES, *estimates, "CPU s"], rows))
+    print(text_table(["variant", "labelled", "WALR", "kind", *MEASURES, "CPU s"], rows))
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from scipy.special import expit
 from ..contract import Annotator, Progress, Response, Training, silent
 from ..features.cells import Features
 from ..logistic import CrossEntropy, minimum
+from ..one_of import Groups
 from ..registry import DEFAULT_BACKBONE
 from ..validation_rows import HELD_OUT, share_of_each
 
@@ -88,13 +89,15 @@ def fit_classifiers(
     return AttributeClassifiers(slopes, weights[-1] - centre @ slopes, best[1])
 
 
-def logistic(x: np.ndarray, labels: np.ndarray, penalty: float, start: np.ndarray) -> np.ndarray:
+def logistic(
+    x: np.ndarray, labels: np.ndarray, penalty: float, start: np.ndarray, groups: Groups = ()
+) -> np.ndarray:
     """Minimise mean log loss + penalty ‖w‖² / 2. The last column of `x` is the free bias's 1."""
     penalties = np.r_[np.full(x.shape[1] - 1, penalty), 0].astype(np.float32)[:, None]
     # L-BFGS needs far fewer steps in units in which each weight has about the same curvature.
     unit = 1 / np.sqrt(0.2 * np.square(x).mean(axis=0)[:, None] + penalties)
 
-    cross_entropy = CrossEntropy(labels)
+    cross_entropy = CrossEntropy(labels, groups)
 
     def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
         weights = flat.reshape(start.shape) * unit

@@ -31,12 +31,15 @@ class OutOfFold(NamedTuple):
 
 
 def check_auditable(labels: Labels) -> None:
-    images = int((labels.attributes >= 0).any(axis=1).sum())
-    positives, negatives = (int((labels.attributes == value).sum()) for value in (1, 0))
-    if images < MIN_IMAGES or not positives or not negatives:
+    photos = int((labels.attributes >= 0).any(axis=1).sum())
+    if photos < MIN_IMAGES:
         raise DatasetFactoryError(
-            f"There is too little to audit: {images} labelled images, with {positives} positive "
-            f"and {negatives} negative labels. It takes {MIN_IMAGES} images and both kinds."
+            f"There is too little to audit. It takes {MIN_IMAGES} labelled photos, and this "
+            f"dataset has {photos}."
+        )
+    if not (np.any(labels.attributes == 1) and np.any(labels.attributes == 0)):
+        raise DatasetFactoryError(
+            "There is too little to audit: the answers are all yes, or all no."
         )
 
 

@@ -9,13 +9,14 @@ from pydantic import JsonValue
 from ...schemas.labels import Labels
 from ...schemas.vocabulary import Vocabulary
 from ..bases import Bases
+from ..confusions import confusion_matrix
 from ..contract import Progress, Training
 from ..one_of import outside
 from .folds import CrossValidationPlan
 from .linear_terms import Examples, Inputs, fit_terms
 from .local.rounds import LocalFit, fit_in_rounds, unlocated
 from .model import ImageReader, Model, as_pairs, typical_photos
-from .prior import text_skill
+from .prior import PAIR, kinds, text_skill
 from .selection import Selection, Typical
 from .stack import SOURCES
 from .stacked_fit import StackedFit, widened
@@ -62,7 +63,9 @@ class CrossValidation:
         located = len(labels.locations.row) > 0 or labels.keypoints is not None
 
         def fit_local() -> LocalFit:
-            return fit_in_rounds(paired, labels, training.features, plan, seed, progress)
+            confusions = confusion_matrix(vocabulary) * (kinds(vocabulary) == PAIR)
+            features = training.features
+            return fit_in_rounds(paired, labels, features, plan, confusions, seed, progress)
 
         # With locations the local model needs no help, unless names or groups have more to add.
         if (given == 1).any() and not (

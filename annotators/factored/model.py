@@ -79,7 +79,8 @@ class ImageReader(NamedTuple):
             return Inputs(
                 np.ones((1, len(summaries), len(vocabulary.names)), np.float32), summaries
             )
-        return Inputs(self.prior.cues(vocabulary, embeddings, summaries), summaries)
+        cues = self.prior.cues(vocabulary, embeddings, summaries)
+        return Inputs(cues, np.c_[self.prior.hints(cues), summaries])
 
 
 def typical_photos(features: Features, others: Features | None) -> tuple[Features, Features]:

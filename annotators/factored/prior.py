@@ -11,6 +11,7 @@ from ..prompts import TextEmbeddings, part_presence, rivals
 from ..ranking import auroc
 from . import yes_no
 from .phrases import directions, yes_or_no
+from .yes_no import MIN_IMAGES
 
 GROUPED, PAIR, SINGLE = range(3)
 #: By kind of attribute, the weights of `TextPrior.cues`. They were set on training rows.
@@ -25,9 +26,13 @@ TEMPERATURE, COMMON_TEMPERATURE = 4.0, 1.5
 #: Where the parts' mean log presence is less far below 0 than this, as on a bird, the image is
 #: taken to show them all, and their small differences are ignored.
 ALL_PRESENT = 2.5
+#: In a group of this many options, half of how common each is taken to be comes from the shape of
+#: its scores. The mean scores of a few prompts say more of their wording than of the photos.
 FEW_OPTIONS = 6
-#: The fewest images that show how much a contrast varies.
-MIN_IMAGES = 20
+#: An option is this many standard deviations rarer for each unit of its scores' skewness.
+PER_SKEWNESS = 1.2
+#: How much the `hints` count beside a summary.
+HINT_WEIGHT = 2.5
 
 
 def kinds(vocabulary: Vocabulary) -> np.ndarray:
@@ -53,6 +58,7 @@ class TextPrior(NamedTuple):
         temperature: At which contrasts are taken.
         alone: The columns of the yes-or-no attributes, whose logits are contrasts already.
         refinement: (summary's length, alone), what a photo's summary adds to their contrasts.
+        shares: (alone,), their mean probability of a yes.
     """
 
     directions: np.ndarray
@@ -61,6 +67,7 @@ class TextPrior(NamedTuple):
     temperature: np.ndarray = np.ones(1)
     alone: np.ndarray = np.zeros(0, np.int64)
     refinement: np.ndarray = np.zeros((0, 0), np.float32)
+    shares: np.ndarray = np.zeros(0, np.float32)
 
     @classmethod
     def fit(
@@ -81,7 +88,16 @@ class TextPrior(NamedTuple):
         found = yes_no.calibrate(logits[:, alone], summaries, two_sided)
         towards[alone] *= found.scale[:, None]
         usual[alone], believed[alone] = found.usual, found.believed
-        return cls(towards, usual, believed, np.full(1, soft, np.float32), alone, found.refinement)
+        temperature = np.full(1, soft, np.float32)
+        return cls(towards, usual, believed, temperature, alone, found.refinement, found.shares)
+
+    def hints(self, cues: np.ndarray) -> np.ndarray:
+        """(N, alone): the answers to all yes-or-no questions, from which labels can learn each.
+
+        A necktie, which the text model sees well, tells of a collar, which it hardly sees.
+        """
+        answers = expit(cues[:2, :, self.alone].sum(axis=0)) - self.shares
+        return answers * np.float32(HINT_WEIGHT / np.sqrt(max(len(self.alone), 4)))
 
     def cues(
         self, vocabulary: Vocabulary, embeddings: np.ndarray, summaries: np.ndarray
@@ -126,9 +142,10 @@ def _usual(contrasts: np.ndarray) -> np.ndarray:
 
 
 def _believed(vocabulary: Vocabulary, contrasts: np.ndarray) -> np.ndarray:
-    """Rivals may differ by no more than the images make them differ.
+    """(A,): how common each attribute is taken to be, as a logit.
 
-    Where the text model can't see them, one prompt would otherwise win surely on every image.
+    Some prompts score high on every photo. We keep that lead only as far as the photos differ from
+    one another, so that one option doesn't win everywhere when the text model can't see it.
     """
     usual = _usual(contrasts)
     believed = usual.copy()
@@ -139,7 +156,7 @@ def _believed(vocabulary: Vocabulary, contrasts: np.ndarray) -> np.ndarray:
             believed[columns] = level + share * (usual[columns] - level)
     for columns in vocabulary.one_of_columns if len(contrasts) >= MIN_IMAGES else ():
         own, by_shape = contrasts[:, columns], FEW_OPTIONS / (FEW_OPTIONS + len(columns))
-        shape = -1.2 * yes_no.skewness(own) * own.std(axis=0)
+        shape = -PER_SKEWNESS * yes_no.skewness(own) * own.std(axis=0)
         believed[columns] += by_shape * (shape - believed[columns])
     return believed
 

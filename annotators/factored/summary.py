@@ -19,6 +19,8 @@ AXES, IMAGES = 192, 2000
 SHARES = 0.5, 0.5, 1.0
 #: An axis's variance is raised to this power, since an attribute may lie along a minor one.
 FLATTENING = 0.75
+#: A summary is drawn towards the mean of so many nearest photos, and keeps this much of itself.
+NEIGHBOURS, OWN_SHARE = 6, 0.5
 #: A colour counts less the commoner it is in the background, as if that were this much larger.
 BACKGROUND = 3
 #: A summary's last number, which gives each term its bias.
@@ -57,7 +59,8 @@ class Summariser:
         variances, axes = eigh(centred.T @ centred / len(centred), subset_by_index=largest)
         variances = variances.clip(0) + 1e-4
         wanted = variances**FLATTENING / (variances**FLATTENING).sum()
-        summariser = cls(palette, mean, scale[:, None] * axes * np.sqrt(wanted / variances))
+        axes *= np.sqrt(wanted / variances)
+        summariser = cls(palette, mean, scale[:, None] * axes @ _smoothing(centred @ axes))
         return summariser, summariser._project(described)
 
     def __call__(self, features: Features) -> np.ndarray:
@@ -74,6 +77,24 @@ class Summariser:
     def _project(self, described: np.ndarray) -> np.ndarray:
         projected = (described - self.mean) @ self.axes
         return np.pad(projected, [(0, 0), (0, 1)], constant_values=CONSTANT)
+
+
+def _smoothing(summaries: np.ndarray) -> np.ndarray:
+    """(D, D): a map that keeps what neighbouring photos share, and damps what they don't.
+
+    It is fitted to predict the mean of each photo's neighbours, so it learns from unlabelled
+    photos, and no photo has to be stored. The summaries keep their mean length.
+    """
+    count, same = len(summaries), np.eye(summaries.shape[1], dtype=np.float32)
+    if count < 10 * NEIGHBOURS:
+        return same
+    unit = summaries / (np.linalg.norm(summaries, axis=1, keepdims=True) + 1e-9)
+    cosines = unit @ unit.T
+    np.fill_diagonal(cosines, -1)
+    near = summaries[np.argpartition(-cosines, NEIGHBOURS, axis=1)[:, :NEIGHBOURS]].mean(axis=1)
+    found = np.linalg.solve(summaries.T @ summaries + 1e-3 * count * same, summaries.T @ near)
+    found += OWN_SHARE * same
+    return found * (np.linalg.norm(summaries) / (np.linalg.norm(summaries @ found) + 1e-9))
 
 
 def _describe(features: Features, palette: Palette) -> np.ndarray:

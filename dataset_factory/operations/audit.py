@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from ..annotators.audit import wrong_labels
+from ..annotators.confusions import confusion_matrix
 from ..annotators.factored.auditing import OutOfFold, check_auditable, out_of_fold, seen_instead
 from ..annotators.factored.method import Factored
 from ..annotators.features.backbone import Backbone
@@ -131,7 +132,9 @@ def audit(
     found = dataset_features(folder, Factored.extractors(network, text))
     predicted = out_of_fold(vocabulary, labels, found.of(labels.ids), seed, bar, found.text)
     groups = vocabulary.one_of_columns
-    wrong, noise = wrong_labels(predicted.scores, labels.attributes, labels.split, groups)
+    wrong, noise = wrong_labels(
+        predicted.scores, labels.attributes, labels.split, groups, confusion_matrix(vocabulary)
+    )
     count = top or max(int((wrong > 0.5).sum()), RECORDED)
     suspects = _suspects(vocabulary, labels, predicted, wrong, max(count, RECORDED))
     record = folder.manifest.config(config)

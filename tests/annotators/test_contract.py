@@ -23,7 +23,9 @@ from support.annotating import BACKBONE, write_vectors
 from support.toy import COLOURS, SHAPES, VOCABULARY
 
 SEEN = np.array([a.seen for a in VOCABULARY.attributes])
-DETECTORS = [name for name in METHODS if name not in ("zero-shot", "linear", "score-noise")]
+DETECTORS = [
+    name for name in METHODS if name not in ("zero-shot", "probe", "linear", "score-noise")
+]
 
 
 def briefly(method):

@@ -12,6 +12,7 @@ from sklearn.metrics import average_precision_score
 
 from dataset_factory import DatasetFactoryError, Folder, annotate, audit, noise
 from dataset_factory.annotators.audit import wrong_labels
+from dataset_factory.annotators.confusions import confusion_matrix
 from dataset_factory.annotators.factored import auditing
 from dataset_factory.annotators.factored.auditing import out_of_fold
 from dataset_factory.annotators.noise import corrupt
@@ -238,3 +239,18 @@ def test_each_group_has_its_own_rate_and_probabilities_are_calibrated():
     assert found["clean"].rate < 0.02
     middling = (wrong > 0.3) & (wrong < 0.7)
     assert flipped[middling].mean() == pytest.approx(wrong[middling].mean(), abs=0.04)
+
+
+def test_a_wrong_label_is_likelier_where_the_photo_shows_a_look_alike():
+    world = make_world(1500, things=1)
+    vocabulary, truth = world.vocabulary, world.labels.attributes
+    noisy = corrupt(world.labels, 0.3, 0, "similar", vocabulary).labels
+    scores, confusions = np.where(truth, 0.99, 0.002), confusion_matrix(vocabulary)
+    wrong, found = wrong_labels(scores, noisy.attributes, noisy.split, (), confusions)
+    assert found["train"].rate == pytest.approx(0.3, abs=0.04)
+    given = noisy.attributes.copy()
+    alike, unlike = (np.flatnonzero((truth[0] @ confusions > 0) == x)[-1] for x in (True, False))
+    given[0, [alike, unlike]] = 1
+    wrong = wrong_labels(scores, given, noisy.split, (), confusions)[0]
+    assert not truth[0, unlike]
+    assert wrong[0, alike] > 0.9 > wrong[0, unlike]

@@ -98,8 +98,8 @@ def test_the_stack_recovers_each_sources_weight_and_the_rate_of_swaps():
 @given(seeds)
 def test_the_blends_gradient(seed):
     rng = np.random.default_rng(seed)
-    data = rng.normal(size=(7, 50)), rng.random(50) < 0.3, 1 + rng.random(50), 0.3
-    point = np.r_[rng.normal(size=7), rng.uniform(0.1, 0.6, 2)]
+    data = rng.normal(size=(7, 50)), rng.random(50) < 0.3, 1 + rng.random(50), 0.3, rng.random(50)
+    point = np.r_[rng.normal(size=7), rng.uniform(0.1, 0.6, 3)]
     numeric = approx_fprime(point, lambda p: factored_blend._objective(p, *data)[0])
     np.testing.assert_allclose(factored_blend._objective(point, *data)[1], numeric, atol=1e-3)
 
@@ -114,6 +114,31 @@ def test_the_blend_recovers_probabilities_from_noisy_labels():
     scores = factored_blend.best_candidates(torch.tensor(cues), blend.weights)[0].numpy()
     assert blend.rate == pytest.approx(0.3, abs=0.04)
     assert np.abs(scores - true).mean() < 0.02
+
+
+def test_the_blend_tells_labels_given_to_look_alikes_from_doubt():
+    """Half of the labels without the attribute have a look-alike, and all false ones are there."""
+    rng = np.random.default_rng(0)
+    present, alike = rng.random((2, 4000, 4)) < [[[0.2]], [[0.5]]]
+    labels = rng.random(present.shape) < np.where(present, 0.7, 0.15 * alike)
+    cues = np.zeros((7, 4000, 4, 1), np.float32)
+    cues[0, ..., 0], cues[[3, 6]] = np.where(present, 1, -7 + 5 * alike), 1
+    cues[0] += rng.normal(0, 0.5, cues[0].shape)
+    cues, labels = torch.tensor(cues), labels.astype(np.int8)
+    plain, wary = (factored_blend.fit_blend(cues, labels, x) for x in (None, 2.0 * alike))
+    scores = [factored_blend.best_candidates(cues, b.weights)[0].numpy() for b in (plain, wary)]
+    assert wary.similar > 0.9
+    assert wary.rate == pytest.approx(0.3, abs=0.06)
+    assert np.abs(scores[1] - present).mean() < 0.03 < 0.08 < np.abs(scores[0] - present).mean()
+
+
+def test_a_yes_or_no_threshold_gives_nearly_the_best_mean_f1_of_both_answers():
+    rng = np.random.default_rng(0)
+    scores = expit(rng.normal(-1, 1.2, (20_000, 1)))
+    truth = rng.random(scores.shape) < scores
+    cuts = [f1_thresholds(scores, [0], True), *np.linspace(0.2, 0.6, 9)]
+    ours, *others = (f1_score(truth, scores >= cut, average="macro") for cut in cuts)
+    assert ours > max(others) - 0.003
 
 
 @pytest.mark.parametrize("bias", [-4, -2, 1])

@@ -25,11 +25,15 @@ REACH = 1.5
 
 
 class OutOfFoldScores(NamedTuple):
-    """Out-of-fold `scores` (N, S) and `peaks` (N, S, 2) of the seen attributes, by their blend."""
+    """Out-of-fold `scores` (N, S) and `peaks` (N, S, 2) of the seen attributes, by their blend.
+
+    `exposure` (N, S) is there if the blend allows for labels that were given to look-alikes.
+    """
 
     scores: np.ndarray
     peaks: np.ndarray
     blend: Blend
+    exposure: np.ndarray | None
 
 
 @dataclass(frozen=True)
@@ -74,7 +78,8 @@ class Round:
 class Fitter:
     """What stays the same from round to round.
 
-    `given` (N, S) are the labels as they came, unknown in the plan's last fold.
+    `given` (N, S) are the labels as they came, unknown in the plan's last fold. `exposure` (N, S)
+    says which of them could have been given to a look-alike, if labellers seem to have done that.
     """
 
     vocabulary: Vocabulary
@@ -84,6 +89,7 @@ class Fitter:
     palette: Palette
     generator: torch.Generator
     effort: float = 1.0
+    exposure: np.ndarray | None = None
 
     def rough(self) -> Self:
         """For a round that only prepares the next: brief, and with no attribute held out."""
@@ -113,6 +119,12 @@ class Fitter:
         return min(
             map(attempt, views), key=lambda r: r.seen.blend.loss + (r.novel or r.seen).blend.loss
         )
+
+    def rescored(self, last: Round) -> Round:
+        """The same round, with blends that allow for this fitter's `exposure`."""
+        heads = last.adjectives, last.parts
+        seen, novel = self._score(last.bases, last.candidates, last.statistics, *heads)
+        return replace(last, seen=seen, novel=novel)
 
     def refit(self, last: Round, labels: Labels, scales: PriorScales) -> LocalModel:
         """The model that learns from the labels of all rows, with the choices of a round."""
@@ -164,10 +176,10 @@ class Fitter:
 
         def score(kind: int, given: np.ndarray) -> OutOfFoldScores:
             cues = statistics.cues(candidates, pairs, adjectives.logits[kind], parts.logits[kind])
-            blend = fit_blend(cues, given)
+            blend = fit_blend(cues, given, self.exposure)
             scores, rank = best_candidates(cues, blend.weights)
             peaks = candidates.xy[torch.arange(len(rank))[:, None], pairs[:, 1], rank]
-            return OutOfFoldScores(scores.numpy(), peaks.numpy(), blend)
+            return OutOfFoldScores(scores.numpy(), peaks.numpy(), blend, self.exposure)
 
         held_out = np.where(self.plan.derivable(bases, self.given), self.given, -1)
         return score(0, self.given), score(1, held_out) if (held_out == 1).any() else None

@@ -7,8 +7,9 @@ import torch
 
 from ....schemas.labels import Labels
 from ....schemas.vocabulary import Vocabulary
-from ...audit import posterior
+from ...audit import posterior, stray_rates
 from ...bases import Bases
+from ...confusions import exposure
 from ...contract import Progress
 from ...features.cells import Features
 from ...features.colour import COLOUR, SIDE, Palette, colour_codes
@@ -37,6 +38,8 @@ VIEWS: dict[str, PriorScales] = {
 FEW_MARKS = 10
 #: Above this estimated rate of wrong labels, they are corrected and the model is fitted again.
 NOISY = 0.08
+#: Labellers are taken to confuse similar things if that explains this share of the labels' loss.
+CONFUSED = 0.01
 
 
 @dataclass(frozen=True)
@@ -62,12 +65,14 @@ def fit_in_rounds(
     given: Labels,
     features: Features,
     plan: CrossValidationPlan,
+    confusions: np.ndarray,
     seed: int,
     progress: Progress,
 ) -> LocalFit:
     """One round is enough unless locations are missing or many labels are wrong.
 
-    `given` has no label, location or keypoint in the plan's last fold.
+    `given` has no label, location or keypoint in the plan's last fold. `confusions` (A, A) says
+    which attributes a labeller might take for which.
     """
     generator, taught = torch.Generator().manual_seed(seed), plan.fold < plan.folds
     palette = _palette(given, features, np.flatnonzero(taught), generator)
@@ -82,12 +87,24 @@ def fit_in_rounds(
         peaks = guess_peaks(features, given.attributes, palette, generator)
         labels = replace(given, locations=merged(given.locations, placed(lacking, peaks)))
     last = one_round("Fitting", labels, rough=bool(lacking.any()))
+    if confusions.any():
+        fitter, last = _allowing_for(confusions, fitter, last)
     rounds = 1 + int(lacking.any()) + int(last.seen.blend.wrong > NOISY)
     for number in range(2, rounds + 1):
         labels = _revised(given, last.seen)
         del last
         last = one_round(f"Fitting, round {number} of {rounds}", labels, rough=number < rounds)
     return LocalFit(fitter, last, rounds)
+
+
+def _allowing_for(confusions: np.ndarray, fitter: Fitter, last: Round) -> tuple[Fitter, Round]:
+    """The fitter and the round that allow for confused labels, if that fits the labels better."""
+    scores = last.scores(last.plan.attribute_folds, np.arange(len(confusions)))
+    wary = replace(fitter, exposure=exposure(scores, confusions[:, last.bases.seen]))
+    again = replace(wary, plan=last.plan).rescored(last)
+    before, after = last.seen.blend, again.seen.blend
+    confused = after.wrong > NOISY and after.loss < (1 - CONFUSED) * before.loss
+    return (wary, again) if confused else (fitter, last)
 
 
 def unlocated(vocabulary: Vocabulary, labels: Labels) -> np.ndarray:
@@ -116,7 +133,8 @@ def _palette(
 def _revised(given: Labels, predicted: OutOfFoldScores) -> Labels:
     """The most probable labels. Those without a location of their own go to their peaks."""
     blend = predicted.blend
-    likely = posterior(predicted.scores, given.attributes, blend.rate, blend.stray) > 0.5
+    stray = stray_rates(blend.stray, blend.similar, predicted.exposure)
+    likely = posterior(predicted.scores, given.attributes, blend.rate, stray) > 0.5
     likely &= given.attributes >= 0
     kept = given.locations.where(likely[given.locations.row, given.locations.attribute])
     return replace(
