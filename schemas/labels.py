@@ -12,7 +12,7 @@ from .columns import COLUMNS, KEYPOINT, LOCATION, POINT
 from .vocabulary import positions
 
 #: The columns that `Labels` is made from.
-ARRAY_COLUMNS = ("id", "label", "attributes", "locations", "scores", "peaks", "keypoints")
+ARRAY_COLUMNS = ("id", "label", "attributes", "locations", "scores", "peaks", "keypoints", "photo")
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,8 @@ class Labels:
 
     `ids` and `split` are (N,) strings and `label` (N,) class indices. `attributes` is (N, A) int8
     with -1 for unknown. `scores` is (N, A), `peaks` (N, A, 2), and `keypoints` (N, K, 2) with NaN
-    where hidden; each is None if the config lacks it.
+    where hidden; each is None if the config lacks it. Where the rows are objects, `photo` (N,)
+    names the photo of each.
     """
 
     names: tuple[str, ...]
@@ -67,6 +68,7 @@ class Labels:
     scores: np.ndarray | None = None
     peaks: np.ndarray | None = None
     keypoints: np.ndarray | None = None
+    photo: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -84,7 +86,19 @@ class Labels:
             scores=to_matrix(table["scores"]) if "scores" in has else None,
             peaks=_point_matrix(table["peaks"]) if "peaks" in has else None,
             keypoints=_point_matrix(table["keypoints"]) if "keypoints" in has else None,
+            photo=table["photo"].to_numpy() if "photo" in has else None,
         )
+
+    def photo_numbers(self, fewest: int = 1) -> np.ndarray:
+        """(N,) a number from 0 for each row, which the objects of one photo share.
+
+        With fewer photos than `fewest`, such as the number of folds, each row gets its own.
+        """
+        if self.photo is not None:
+            names, numbers = np.unique(self.photo, return_inverse=True)
+            if len(names) >= fewest:
+                return numbers
+        return np.arange(len(self))
 
     def columns(self) -> dict[str, pa.Array]:
         """The columns that hold these labels: attributes, locations, and any scores and peaks."""

@@ -26,12 +26,21 @@ class CrossValidationPlan:
     attribute_folds: int
 
     @classmethod
-    def draw(cls, bases: Bases, classes: np.ndarray, hidden: np.ndarray, seed: int) -> Self:
+    def draw(
+        cls,
+        bases: Bases,
+        classes: np.ndarray,
+        hidden: np.ndarray,
+        seed: int,
+        photos: np.ndarray | None = None,
+    ) -> Self:
         """Folds of whole `classes` (N,) if there are enough, and attribute folds that share few
-        bases, if any attribute is novel."""
+        bases, if any attribute is novel. Objects with the same of `photos` (N,) share a fold."""
         unit = np.unique(classes[~hidden], return_inverse=True)[1]
         if np.bincount(unit, minlength=1).max() > len(unit) / (2 * FOLDS):
             unit = np.arange(len(unit))
+        if photos is not None and len(np.unique(photos[~hidden])) >= FOLDS:
+            unit = np.unique(photos[~hidden], return_inverse=True)[1]
         fold = np.full(len(classes), FOLDS)
         fold[~hidden] = (
             np.random.default_rng(seed).permutation(unit.max(initial=0) + 1)[unit] % FOLDS

@@ -24,16 +24,27 @@ def plain_share(right: np.ndarray) -> Share:
 
 
 def score_answers(
-    guessed: np.ndarray, given: np.ndarray, vocabulary: Vocabulary
+    guessed: np.ndarray, given: np.ndarray, vocabulary: Vocabulary, photos: np.ndarray | None = None
 ) -> tuple[Share, list[Share]]:
-    """The share of right answers in all and for each question, where both sides have one."""
+    """The share of right answers in all and for each question, where both sides have one.
+
+    Where the rows are objects, `photos` (N,) names the photo of each.
+    """
     judged = answered(given, vocabulary) & answered(guessed, vocabulary)
     right = judged & ~wrong_answers(guessed, given, vocabulary)
-    each = [plain_share(own[rows]) for own, rows in zip(right.T, judged.T, strict=True)]
-    hits, counts = (x[judged.any(axis=1)].sum(axis=1) for x in (right, judged))
+    each = [_share(own, rows, photos) for own, rows in zip(right.T, judged.T, strict=True)]
+    return _share(right.sum(axis=1), judged.sum(axis=1), photos), each
+
+
+def _share(hits: np.ndarray, counts: np.ndarray, photos: np.ndarray | None) -> Share:
+    """Of rows that have `hits` (N,) right answers among `counts` (N,)."""
+    if photos is not None and len(np.unique(photos[counts > 0])) > 1:
+        numbers = np.unique(photos, return_inverse=True)[1]
+        hits, counts = (np.bincount(numbers, x).astype(int) for x in (hits, counts))
+    hits, counts = hits[counts > 0], counts[counts > 0]
     if counts.max(initial=0) < 2:
-        return plain_share(hits), each
+        return plain_share(hits)
     # One photo's answers go wrong together, so whole photos are resampled.
     kept, share = without_each_group(np.zeros(len(hits))), hits.sum() / counts.sum()
     low, high = share_interval(share, kept @ hits / (kept @ counts).clip(1), len(hits) * 2)
-    return Share(accuracy=share, low=low, high=high, checked=counts.sum()), each
+    return Share(accuracy=share, low=low, high=high, checked=counts.sum())

@@ -253,7 +253,7 @@ def _intervals(
     means_over: Sequence[np.ndarray],
 ) -> list[Intervals]:
     """For each attribute, and then for the mean over each of the masks (A,) in `means_over`."""
-    parts = without_each_group(truth.label)
+    parts = without_each_group(truth.label, truth.photo)
     again = [_measures(predicted.take(kept), truth.take(kept)) for kept in parts]
     positives, negatives = ((truth.attributes == label).sum(axis=0) for label in (1, 0))
     counts = {

@@ -12,8 +12,15 @@ GROUPS = 12
 T = float(stdtrit(GROUPS - 1, 0.975))
 
 
-def without_each_group(classes: np.ndarray) -> np.ndarray:
-    """(GROUPS, N) masks of the photos that stay. Each of the `classes` (N,) is spread evenly."""
+def without_each_group(classes: np.ndarray, photos: np.ndarray | None = None) -> np.ndarray:
+    """(GROUPS, N) masks of the rows that stay. Each of the `classes` (N,) is spread evenly.
+
+    Objects with the same of `photos` (N,) stay or go together, if there are several photos.
+    """
+    if photos is not None:
+        _, first, number = np.unique(photos, return_index=True, return_inverse=True)
+        if len(first) > 1:
+            return without_each_group(classes[first])[:, number]
     order = np.lexsort((np.random.default_rng(0).random(len(classes)), classes))
     return np.argsort(order) % GROUPS != np.arange(GROUPS)[:, None]
 

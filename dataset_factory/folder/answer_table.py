@@ -22,6 +22,8 @@ from .export_marks import ANSWERS, AS_EXPORTED, Columns, marks
 CONFIDENCE, ORIGIN = "{}_confidence", "{}_origin"
 #: The cells of an origin column.
 GIVEN, MODEL = "given", "model"
+#: The columns that say where an object is.
+OBJECT_PLACE = ("photo", "bbox")
 
 
 class Readable(Protocol):
@@ -47,7 +49,8 @@ def answer_table(
     cells = answer_cells(labels, manifest)
     named = [("id", labels.ids), *_answer_columns(folder, config, labels, cells), *cells.items()]
     named += [("split", labels.split), *_file_names(folder, config, labels.ids)]
-    _check_headings([name for name, _ in named] + [*manifest.kept, AS_EXPORTED])
+    kept = kept_columns(folder, config)
+    _check_headings([name for name, _ in named] + [*kept, AS_EXPORTED])
     columns = {name: column[rows] for name, column in named}
     given = None
     if config != DEFAULT:
@@ -62,14 +65,14 @@ def answer_table(
             for name, column in columns.items()
         }
     )
-    for name, column in kept_columns(folder, config).items():
+    for name, column in kept.items():
         table = table.add_column(table.num_columns - 1, name, column.take(rows))
     return table
 
 
 def kept_columns(folder: Readable, config: str) -> dict[str, pa.ChunkedArray]:
-    """The user's own columns, in the order of `Folder.labels`."""
-    names = list(folder.manifest.kept)
+    """An object's `photo` and `bbox`, and the user's own columns, in the order of `labels`."""
+    names = [*OBJECT_PLACE * folder.manifest.of_objects, *folder.manifest.kept]
     tables = [table for _, table in folder.batches(config, names)] if names else []
     return {name: pa.concat_tables(tables)[name] for name in names}
 

@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 
 import pyarrow as pa
@@ -10,7 +10,6 @@ import pyarrow as pa
 from ..parallel.threads import thread_map
 from ..schemas.columns import IMAGE
 from ..schemas.objects import Size
-from .links import Links, PhotoNotThere
 from .photos import decode
 
 _ROWS_AT_ONCE = 200
@@ -38,13 +37,11 @@ def crop_files(content: bytes, name: str, boxes: Iterable[Sequence[float]]) -> l
     return files
 
 
-def with_crops(table: pa.Table, links: Links) -> Iterator[pa.Table]:
-    """Rows of a linked dataset, which have `photo` and `bbox`, with the column `image`."""
+def with_crops(table: pa.Table, photo: Callable[[str], bytes]) -> Iterator[pa.Table]:
+    """Rows that have `photo` and `bbox`, with the column `image`. `photo` reads one by name."""
 
     def cut(run: tuple[str, list[list[float]]]) -> list[bytes]:
-        if isinstance(content := links.fetch(links.of(run[:1])[0]), PhotoNotThere):
-            raise content
-        return crop_files(content, *run)
+        return crop_files(photo(run[0]), *run)
 
     rows = zip(table["photo"].to_pylist(), table["bbox"].to_pylist(), strict=True)
     runs = ((name, [box for _, box in run]) for name, run in groupby(rows, lambda row: row[0]))

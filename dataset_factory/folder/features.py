@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import chain, groupby, islice
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import safetensors.numpy
 from PIL import Image
 from safetensors import SafetensorError
@@ -15,15 +18,21 @@ from ..annotators.features.cache import KEY_BYTES, checksum, content_key, places
 from ..annotators.features.cells import BACKBONE, Extractor
 from ..annotators.features.extraction import DatasetFeatures, Photos
 from ..parallel.progress import note
+from ..parallel.threads import thread_map
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.files import write_atomically
 from ..schemas.labels import to_matrix
 from ..schemas.manifest import DEFAULT
+from ..schemas.objects import Object
 from ..schemas.vocabulary import positions
 from .copies import digests_in
+from .object_views import VIEW_VERSION, object_view
+from .objects import photo_list, whole_photos
 from .photos import decode
 from .reader import ChangedMeanwhile, Folder
 from .stored_photos import photos_by_id
+
+_PHOTOS_AT_ONCE = 16
 
 
 class ImageFile(NamedTuple):
@@ -36,12 +45,27 @@ class ImageFile(NamedTuple):
         return decode(self.content, self.name)
 
 
+class OpenImage(NamedTuple):
+    """An image that is in memory, upright and in RGB."""
+
+    image: Image.Image
+
+    @property
+    def content(self) -> bytes:
+        return repr(self.image.size).encode() + self.image.tobytes()
+
+    def open(self) -> Image.Image:
+        return self.image
+
+
 def dataset_photos(folder: Folder, ray: str | None = None) -> Photos:
     """A dataset's photos. They can be read while another command changes its labels."""
     if "image" not in folder.manifest.config(DEFAULT).columns:
         raise DatasetFactoryError(
             f"{folder.root} has no images, so features can't be extracted from it."
         )
+    if folder.manifest.of_objects:
+        return _object_views(folder, ray)
     ids, keys = _ids_and_keys(folder)
     if folder.manifest.photo_folders and (lost := folder.links.problems(ids, quickly=True)):
         note(f"{lost} Until then, their cached features are used.")
@@ -106,6 +130,43 @@ def stored_features(folder: Folder, ids: Iterable[str]) -> np.ndarray:
         features[rows[rows >= 0]] = found[rows >= 0]
     assert features is not None, "a config has rows"
     return features
+
+
+def feature_keys(folder: Folder) -> list[bytes]:
+    """The key under which each row's features are cached."""
+    return _object_keys(folder)[1] if folder.manifest.of_objects else _ids_and_keys(folder)[1]
+
+
+def _object_keys(folder: Folder) -> tuple[pa.Table, list[bytes]]:
+    listed, columns = photo_list(folder), ["id", "photo", "as_imported"]
+    digests = dict(zip(listed["id"].to_pylist(), listed["digest"].to_pylist(), strict=True))
+    table = pa.concat_tables(table for _, table in folder.batches(DEFAULT, columns))
+    rows = zip(table["photo"].to_pylist(), table["as_imported"].to_pylist(), strict=True)
+    return table, [content_key(VIEW_VERSION + digests[name] + own.encode()) for name, own in rows]
+
+
+def _object_views(folder: Folder, ray: str | None) -> Photos:
+    """What a model sees of each object. Each photo is decoded once, for all its objects."""
+    table, keys = _object_keys(folder)
+    names = table["photo"].unique().to_pylist()
+    if folder.manifest.photo_folders and (lost := folder.links.problems(names, quickly=True)):
+        raise lost
+
+    def views(content: bytes, objects: list[Object]) -> list[OpenImage]:
+        photo = decode(content, objects[0].photo)
+        return [OpenImage(object_view(photo, one)) for one in objects]
+
+    def runs(rows: Sequence[int]) -> Iterator[tuple[bytes, list[Object]]]:
+        objects = (Object.from_stored(*(c[row].as_py() for c in table.columns))[1] for row in rows)
+        by_photo = ((name, list(run)) for name, run in groupby(objects, attrgetter("photo")))
+        while some := list(islice(by_photo, _PHOTOS_AT_ONCE)):
+            contents = dict(whole_photos(folder, (name for name, _ in some)))
+            yield from ((contents[name], run) for name, run in some)
+
+    def read(rows: Sequence[int]) -> Iterator[OpenImage]:
+        return chain.from_iterable(thread_map(lambda run: views(*run), runs(rows)))
+
+    return Photos(table["id"].to_pylist(), keys, read, folder.cache / "features", ray)
 
 
 def _ids_and_keys(folder: Folder) -> tuple[list[str], list[bytes]]:

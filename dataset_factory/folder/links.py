@@ -125,6 +125,10 @@ class Links:
             raise DatasetFactoryError(f"The row {error} has no link to a photo.") from error
         return [Link(**link) for link in self.table.take(rows).to_pylist()]
 
+    def photo(self, name: str) -> bytes:
+        (link,) = self.of([name])
+        return link.read(self.folders[link.folder])
+
     def fetch(self, link: Link) -> bytes | PhotoNotThere:
         try:
             return link.read(self.folders[link.folder])

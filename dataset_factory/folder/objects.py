@@ -5,8 +5,9 @@ A row is an object. Its photo belongs to no config, and is stored once among the
 
 import json
 from collections.abc import Collection, Iterable, Iterator
+from functools import lru_cache
+from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -14,7 +15,7 @@ import pyarrow.parquet as pq
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.manifest import DEFAULT, PHOTO_LIST
 from ..schemas.objects import Object, Objects, Photo
-from .links import PhotoNotThere
+from .links import LINKS
 from .reader import Folder
 from .stored_photos import photos_in, rows_by_id
 
@@ -22,6 +23,8 @@ from .stored_photos import photos_in, rows_by_id
 PHOTO_FILES = "photo_files_"
 #: The role of the asset with `Objects.fields`.
 FILE_FIELDS = "file_fields"
+#: The role of the asset that is published in place of the photos, for any dataset.
+FINGERPRINTS = "photo_fingerprints"
 #: `digest` is the SHA-256 of the stored photo, and `file` the role of the asset that has it.
 PHOTO_SCHEMA = pa.schema(
     {
@@ -67,7 +70,7 @@ def photo_list(folder: Folder) -> pa.Table:
         )
     file = folder.manifest.assets[PHOTO_LIST]
     try:
-        return pq.read_table(pa.BufferReader(folder.path(file).read_bytes())).cast(PHOTO_SCHEMA)
+        return _read_list(folder.path(file))
     except (pa.ArrowException, OSError, ValueError) as error:
         raise DatasetFactoryError(f"{file.path} can't be read: {error}") from error
 
@@ -76,16 +79,16 @@ def whole_photos(folder: Folder, names: Iterable[str]) -> Iterator[tuple[str, by
     """The name and the upright image file of each of these photos, once, in no fixed order."""
     wanted = list(dict.fromkeys(names))
     if folder.manifest.photo_folders:
-        for link in folder.links.of(wanted):
-            if isinstance(content := folder.links.fetch(link), PhotoNotThere):
-                raise content
-            yield link.id, content
+        yield from ((name, folder.links.photo(name)) for name in wanted)
         return
     listed = photo_list(folder)
     listed = listed.filter(pc.is_in(listed["id"], pa.array(wanted, pa.string())))
     for role in listed["file"].unique().to_pylist():
         if role not in folder.manifest.assets:
-            raise DatasetFactoryError(f"{folder.root} has its objects' labels, but no photos.")
+            raise DatasetFactoryError(
+                f"{folder.root} has its objects' labels, but no photos. "
+                "`dataset-factory join` adds them."
+            )
         yield from photos_in(folder, folder.manifest.assets[role], wanted)
 
 
@@ -95,9 +98,12 @@ def photo_of_rows(folder: Folder) -> dict[str, str]:
     return dict(zip(table["id"].to_pylist(), table["photo"].to_pylist(), strict=True))
 
 
-def photo_groups(folder: Folder, ids: Iterable[str]) -> np.ndarray | None:
-    """A number for each of these rows, which the objects of one photo share. None for photos."""
-    if not folder.manifest.of_objects:
-        return None
-    photos = photo_of_rows(folder)
-    return np.unique([photos[row] for row in ids], return_inverse=True)[1]
+def is_by_photo(role: str) -> bool:
+    """Whether the `id`s of this asset name photos, and not rows, in a dataset of objects."""
+    return role in (PHOTO_LIST, LINKS, FINGERPRINTS) or role.startswith(PHOTO_FILES)
+
+
+@lru_cache(2)
+def _read_list(file: Path) -> pa.Table:
+    """The file's name has its hash, so what is cached here is never outdated."""
+    return pq.read_table(pa.BufferReader(file.read_bytes())).cast(PHOTO_SCHEMA)

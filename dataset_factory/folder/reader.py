@@ -318,7 +318,7 @@ class Folder:
             return self.links.with_photos(table)
         from .crops import with_crops  # Pillow is slow to import
 
-        return with_crops(table, self.links)
+        return with_crops(table, self.links.photo)
 
     def _gone(self, file: FileRecord) -> ChangedMeanwhile | None:
         """The error for a file that is absent because the present manifest has dropped it."""

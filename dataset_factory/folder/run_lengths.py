@@ -1,5 +1,6 @@
 """COCO's run-length encoding of a mask."""
 
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,30 @@ def encode_mask(mask: np.ndarray) -> dict[str, Any]:
     stored = runs.copy()
     stored[3:] -= runs[1:-2]
     return {"size": list(mask.shape), "counts": "".join(map(_characters, stored.tolist()))}
+
+
+def decode_mask(encoded: Mapping[str, Any]) -> np.ndarray:
+    """The boolean (H, W) mask of an RLE, whose `counts` are text or a list.
+
+    Raises `ValueError` if the runs don't fill its `size`.
+    """
+    runs, (height, width) = encoded["counts"], encoded["size"]
+    if isinstance(runs, str):
+        runs = list(_numbers(runs))
+        for place in range(3, len(runs)):
+            runs[place] += runs[place - 2]
+    if sum(runs) != height * width or min(runs, default=0) < 0:
+        raise ValueError(f"the mask's runs don't add up to {width} × {height} pixels")
+    return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(width, height).T
+
+
+def _numbers(text: str) -> Iterator[int]:
+    number = shift = 0
+    for bits in (ord(character) - 48 for character in text):
+        number, shift = number | (bits & 31) << shift, shift + 5
+        if not bits & 32:
+            yield number - (1 << shift) if bits & 16 else number
+            number = shift = 0
 
 
 def _characters(number: int) -> str:

@@ -20,7 +20,9 @@ from .copies import Copies, digest_of
 from .decoding import which_decode
 from .layout import CARD, EDITED_ROWS, HASH_DIGITS, read_card, sha256_of
 from .loading import why_unloadable
+from .objects import photo_list, whole_photos
 from .reader import Folder
+from .selection import has_images
 from .stored_photos import image_files
 
 
@@ -56,6 +58,14 @@ class _Validation:
         for path, (config, split) in users.items():
             yield from self._shard(path, config, split)
         yield from self._linked_photos()
+        if (
+            self.folder.manifest.of_objects
+            and self.readable.keys() >= self.folder.manifest.files.keys()
+        ):
+            try:
+                yield from self._objects()
+            except DatasetFactoryError as error:
+                yield str(error)
         for name, config in configs.items():
             if self._whole(config):
                 try:
@@ -145,7 +155,8 @@ class _Validation:
             yield from (
                 (column, r) for r, d in zip(ids, digests, strict=True) if not self.decodes[d]
             )
-            if column == "image" and not self.copies.splits.keys() >= set(ids):
+            whole = column == "image" and not self.folder.manifest.of_objects
+            if whole and not self.copies.splits.keys() >= set(ids):
                 self.copies.add(split, ids, digests)
 
     def _linked_photos(self) -> Iterator[str]:
@@ -153,10 +164,24 @@ class _Validation:
         if not (manifest.photo_folders and self._whole(manifest.config(DEFAULT))):
             return
         try:
-            if problems := self.folder.links.problems(self.folder.labels().ids):
+            names = self.folder.labels().ids
+            if manifest.of_objects:
+                names = photo_list(self.folder)["id"].to_numpy()
+            if problems := self.folder.links.problems(names):
                 yield str(problems)
         except DatasetFactoryError as error:
             yield str(error)
+
+    def _objects(self) -> Iterator[str]:
+        photos = {photo["id"]: photo for photo in photo_list(self.folder).to_pylist()}
+        for split, table in self.folder.batches(DEFAULT, ["id", "photo"]):
+            rows = zip(table["id"].to_pylist(), table["photo"].to_pylist(), strict=True)
+            if strays := [row for row, name in rows if photos.get(name, {}).get("split") != split]:
+                yield f"The objects {listing(strays, 3)} have no photo in their split, {split}."
+        if has_images(self.folder.manifest) and not self.folder.manifest.photo_folders:
+            stored = {name: digest_of(file) for name, file in whole_photos(self.folder, photos)}
+            if lost := [name for name in photos if stored.get(name) != photos[name]["digest"]]:
+                yield f"These photos are missing or changed: {listing(lost, 3)}."
 
     def _whole(self, config: Config) -> bool:
         return all(file.path in self.readable for file in config.files)

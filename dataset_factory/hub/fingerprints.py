@@ -16,15 +16,15 @@ import pyarrow.parquet as pq
 from PIL import Image
 
 from ..folder import Folder
+from ..folder.objects import FINGERPRINTS, photo_list, whole_photos
 from ..folder.pixels import pixel_digest
+from ..folder.selection import has_images
 from ..folder.stored_photos import image_files
 from ..pages.pictures import thumbnail
 from ..parallel.threads import thread_map
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.manifest import Manifest
 
-#: The role of the file among a manifest's assets.
-FINGERPRINTS = "photo_fingerprints"
 _SIDE, _SKETCH_SIDE, _SUMS = 4, 32, 64
 #: How far the colours and the brightness may move, of 255. docs/benchmarks/publishing.md has the
 #: distances of real photos from their recompressed copies, and from each other.
@@ -110,9 +110,17 @@ def stored_fingerprints(folder: Folder) -> dict[str, Fingerprint]:
 
 
 def fingerprints_of(folder: Folder) -> dict[str, Fingerprint]:
-    """By id, those of the dataset's present rows: from their photos, or else as stored."""
+    """By id, those of the dataset's present rows: from their photos, or else as stored.
+
+    In a dataset of objects they are of the whole photos, by name.
+    """
     found: dict[str, Fingerprint] = {}
     stored = stored_fingerprints(folder)
+    if folder.manifest.of_objects:
+        if not has_images(folder.manifest):
+            return stored
+        photos = whole_photos(folder, photo_list(folder)["id"].to_pylist())
+        return dict(thread_map(lambda p: (p[0], Fingerprint.of(p[1], p[0])), photos))
     for name, config in folder.manifest.configs.items():
         ids = {row for _, table in folder.batches(name, ["id"]) for row in table["id"].to_pylist()}
         if "image" not in config.columns:
@@ -120,9 +128,9 @@ def fingerprints_of(folder: Folder) -> dict[str, Fingerprint]:
         elif not ids <= found.keys():
             for _, table in folder.batches(name, ["id", "image"]):
                 rows = table["id"].to_pylist()
-                photos = zip(image_files(table), rows, strict=True)
+                files = zip(image_files(table), rows, strict=True)
                 found.update(
-                    zip(rows, thread_map(lambda p: Fingerprint.of(*p), photos), strict=True)
+                    zip(rows, thread_map(lambda p: Fingerprint.of(*p), files), strict=True)
                 )
     return found
 

@@ -12,6 +12,8 @@ from ..folder import Editor, Folder
 from ..folder.answer_column import stored_schema
 from ..folder.layout import CARD
 from ..folder.links import LINKS
+from ..folder.object_photos import copy_photos
+from ..folder.objects import FILE_FIELDS, photo_list
 from ..folder.photos import without_metadata
 from ..folder.selection import SWEEP_ASSETS, has_images
 from ..folder.stored_photos import image_files
@@ -21,7 +23,7 @@ from ..pages.sheet import with_contact_sheet
 from ..parallel.progress import note
 from ..schemas.columns import IMAGE, IMAGE_COLUMNS
 from ..schemas.errors import DatasetFactoryError
-from ..schemas.manifest import ASSETS, Manifest
+from ..schemas.manifest import ASSETS, PHOTO_LIST, Manifest
 from .copying import copy_files, rewrite_config
 from .fingerprints import FINGERPRINTS, fingerprints_of, to_parquet
 
@@ -40,7 +42,11 @@ def staged(folder: Folder, images: bool) -> Iterator[Folder]:
             _leave_images_out(folder, editor)
         elif manifest.photo_folders:
             _leave_metadata_out(folder, editor)  # which embeds the linked photos
-        elif not manifest.source.shareable_images and _has_metadata(folder):
+            if manifest.of_objects:
+                copy_photos(folder, editor, photo_list(folder)["id"].to_pylist(), embed=True)
+        elif not (manifest.source.shareable_images or manifest.of_objects) and _has_metadata(
+            folder
+        ):
             note("The photos hold metadata, such as a place or an owner. It is left out.")
             _leave_metadata_out(folder, editor)
         else:
@@ -79,7 +85,8 @@ def _link(source: Path, target: Path) -> None:
 def _leave_images_out(folder: Folder, editor: Editor) -> None:
     """Copy the dataset without image columns, and without any other file that may show a photo."""
     manifest = editor.manifest
-    assets = {role: file for role, file in manifest.assets.items() if role in SWEEP_ASSETS}
+    harmless = (*SWEEP_ASSETS, PHOTO_LIST, FILE_FIELDS)
+    assets = {role: file for role, file in manifest.assets.items() if role in harmless}
     editor.manifest = manifest.replace(configs={}, assets=assets, source_files={})
     copy_files(folder, editor.manifest.files.values(), editor)
     for name, config in manifest.configs.items():
@@ -116,7 +123,7 @@ def _add_pictures(folder: Folder, editor: Editor) -> None:
     """A contact sheet of the images that go up, and the fingerprints of those that don't."""
     editor.manifest = with_contact_sheet(editor.folder, editor.add_file, consent=True)
     columns = [config.columns for config in editor.manifest.configs.values()]
-    joinable = any("file_name" in names and "image" not in names for names in columns)
+    joinable = any({"file_name", "photo"} & {*names} and "image" not in names for names in columns)
     if joinable and (found := fingerprints_of(folder)):
         file = editor.add_file(ASSETS, "photo-fingerprints.parquet", to_parquet(found))
         assets = {**editor.manifest.assets, FINGERPRINTS: file}

@@ -17,6 +17,7 @@ from ..folder.stored_photos import photos_by_id
 from ..hub.access import open_dataset
 from ..hub.names import hub_id
 from ..near_copies.grouping import group_copies, thumbnails_of
+from ..parallel.progress import note
 from ..schemas.errors import DatasetFactoryError, counted, listing
 from ..schemas.files import write_atomically
 from ..schemas.labels import Labels
@@ -109,17 +110,12 @@ def duplicates(
     copies = Copies.of(folder)
     ids = list(copies.splits)
     file = {row: number for number, rows in enumerate(copies.ids.values()) for row in rows}
-    thumbnails, pixels = thumbnails_of(folder)
-    position = {name: row for row, name in enumerate(ids)}
-
-    def read(rows: Collection[int]) -> dict[int, bytes]:
-        return {position[i]: image for i, image in photos_by_id(folder, [ids[r] for r in rows])}
-
-    members = defaultdict(list)
-    for row, group in enumerate(group_copies(thumbnails, np.array([file[i] for i in ids]), read)):
-        members[group].append(row)
-    groups = [sorted(rows, key=lambda row: -pixels[row]) for rows in members.values() if rows[1:]]
-    result = _described(folder, [[ids[row] for row in rows] for rows in groups], file)
+    if folder.manifest.of_objects:  # two pawns may look just alike, and still be two objects
+        note("Among objects, only the same box in identical photos counts as a copy.")
+        groups = [rows for rows in copies.ids.values() if rows[1:]]
+    else:
+        groups = _alike(folder, ids, file)
+    result = _described(folder, groups, file)
     if not hub_id(path):
         _record(folder, across_splits(result.groups, copies.splits))
     if target:
@@ -131,6 +127,21 @@ def duplicates(
         )
         write_atomically(target, to_csv_bytes(header, lines))
     return result
+
+
+def _alike(folder: Folder, ids: list[str], file: dict[str, int]) -> list[list[str]]:
+    """The groups of near copies, each with its largest photo first."""
+    thumbnails, pixels = thumbnails_of(folder)
+    position = {name: row for row, name in enumerate(ids)}
+
+    def read(rows: Collection[int]) -> dict[int, bytes]:
+        return {position[i]: image for i, image in photos_by_id(folder, [ids[r] for r in rows])}
+
+    members = defaultdict(list)
+    for row, group in enumerate(group_copies(thumbnails, np.array([file[i] for i in ids]), read)):
+        members[group].append(row)
+    groups = [sorted(rows, key=lambda row: -pixels[row]) for rows in members.values() if rows[1:]]
+    return [[ids[row] for row in rows] for rows in groups]
 
 
 def _described(folder: Folder, groups: list[list[str]], file: dict[str, int]) -> Duplicates:

@@ -165,7 +165,7 @@ def evaluate_attributes(
         intervals=True,
         asked=where_applicable(given, vocabulary) >= 0,
     )
-    overall, each = score_answers(guessed, given, vocabulary)
+    overall, each = score_answers(guessed, given, vocabulary, truth.photo)
     result = AttributeEvaluation(
         **dict(scores),
         config=config,

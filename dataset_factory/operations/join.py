@@ -1,6 +1,7 @@
 """`join`: published labels and a local copy of their photos, as one dataset folder."""
 
 import tempfile
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -10,8 +11,11 @@ from typing import IO
 import pyarrow as pa
 
 from ..editing import create
-from ..folder import Folder, FolderLike
+from ..folder import Editor, Folder, FolderLike
+from ..folder.crops import with_crops
 from ..folder.layout import absolute
+from ..folder.object_photos import PhotoWriter
+from ..folder.objects import photo_list
 from ..folder.photos import prepare
 from ..folder.transaction import drafts
 from ..hub.access import open_dataset
@@ -58,8 +62,11 @@ def join(source: FolderLike, photos: str | Path, path: str | Path) -> Info:
         _reader(absolute(photos), set(names.values()), drafts(editor.root)) as read,
         tempfile.TemporaryFile(dir=drafts(editor.root)) as spool,
     ):
-        with_photos = partial(_with_photos, spool, _spool_photos(labels, names, read, spool))
+        spans = _spool_photos(labels, names, read, spool)
+        with_photos = partial(_with_photos, spool, spans)
         copy_files(labels, editor.manifest.files.values(), editor)
+        if labels.manifest.of_objects:
+            with_photos = _store_whole_photos(editor, spool, spans)
         for name, config in labels.manifest.configs.items():
             columns = [column for column in config.columns if column != "image"]
             rewrite_config(labels, editor, name, columns, with_photos)
@@ -68,12 +75,14 @@ def join(source: FolderLike, photos: str | Path, path: str | Path) -> Info:
 
 
 def _file_names(labels: Folder, source: FolderLike) -> dict[str, str]:
-    """Each row's `file_name`, by id."""
+    """Each row's `file_name` by its id, or in a dataset of objects each photo's by itself."""
     configs = labels.manifest.configs
     if all("image" in config.columns for config in configs.values()):
         raise DatasetFactoryError(f"{source} has its images already. `pull` makes a folder of it.")
     found: dict[str, str] = {}
-    for config in configs:
+    if labels.manifest.of_objects:
+        found = {name: name for name in photo_list(labels)["id"].to_pylist()}
+    for config in () if found else configs:
         for _, table in labels.batches(config, ["id", "file_name"]):
             found.update(zip(table["id"].to_pylist(), table["file_name"].to_pylist(), strict=True))
     for name in found.values():
@@ -140,6 +149,23 @@ def _spool_photos(
     if unchecked := len(names.keys() - expected.keys()):
         note(f"{unchecked:,} photos are matched by name alone: the labels have no fingerprints.")
     return spans
+
+
+def _store_whole_photos(
+    editor: Editor, spool: IO[bytes], spans: Spans
+) -> partial[Iterator[pa.Table]]:
+    """Gives the function that adds their crops to the rows of a dataset of objects."""
+    lock = threading.Lock()
+
+    def photo(name: str) -> bytes:
+        with lock:
+            spool.seek(spans[name][0])
+            return spool.read(spans[name][1])
+
+    writer = PhotoWriter(editor)
+    writer.write((name, photo(name)) for name in spans)
+    writer.close(photo_list(editor.folder))
+    return partial(with_crops, photo=photo)
 
 
 def _with_photos(spool: IO[bytes], spans: Spans, table: pa.Table) -> Iterator[pa.Table]:

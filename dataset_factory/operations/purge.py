@@ -4,11 +4,11 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..annotators.features.cache import KEY_BYTES, FeatureCache
+from ..annotators.features.cache import FeatureCache
 from ..editing import commit, locked
 from ..folder import Editor, Folder, FolderLike
-from ..folder.copies import digests_in
 from ..folder.edits.step import without_names
+from ..folder.features import feature_keys
 from ..folder.layout import CARD, HIDDEN, MANIFEST, is_report
 from ..folder.review_record import forget_history
 from ..folder.transaction import delete_leftovers
@@ -93,8 +93,7 @@ def _erase_features(folder: Folder) -> int:
         note(f"{features} is a link to a cache that other datasets may use, and stays as it is.")
         return 0
     config = folder.manifest.configs.get(DEFAULT)
-    shards = config.shards if config and "image" in config.columns else ()
-    keep = {digest[:KEY_BYTES] for shard in shards for digest in digests_in(folder, shard)}
+    keep = set(feature_keys(folder) if config and "image" in config.columns else ())
     for place in features.glob("*/"):
         if not (place.is_symlink() or place.name.endswith("-prompts")):
             erased += FeatureCache(place).erase_others(keep)

@@ -1,6 +1,6 @@
 """`remove`: take rows or configs out of a dataset."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,6 +12,8 @@ from ..folder.edits.rows import names_of, remove_rows, splits_of
 from ..folder.edits.step import Step
 from ..folder.former_rows import remember_rows
 from ..folder.links import PhotoNotThere
+from ..folder.object_photos import drop_photos
+from ..folder.objects import photo_list, photo_of_rows
 from ..folder.pixels import identity
 from ..folder.selection import with_configs
 from ..folder.stored_photos import photos_by_id
@@ -37,7 +39,7 @@ def remove(
 
     Args:
         path: The dataset folder.
-        ids: The rows, by id or by the name of their photo.
+        ids: The rows, by id or by the name of their photo. A photo takes all its objects.
         list_file: A file with one id or name on each line, or a table with a column of them, as
             `duplicates` writes it.
         config: Configs to remove, in place of rows.
@@ -59,6 +61,8 @@ def remove(
         step, entry = Step(editor), None
         if configs:
             entry = _remove_configs(step, list(dict.fromkeys(configs)))
+        elif editor.manifest.of_objects:
+            entry = _remove_objects(step, names, list_file)
         elif rows := _rows(editor.folder, names, list_file):
             entry = _remove_rows(step, rows)
     if entry and entry.rows:
@@ -77,7 +81,20 @@ def _rows(folder: Folder, names: list[str], list_file: str | Path | None) -> set
     return rows_named(folder, names, list_file)
 
 
-def _remove_rows(step: Step, ids: set[str]) -> HistoryEntry:
+def _remove_objects(
+    step: Step, names: list[str], list_file: str | Path | None
+) -> HistoryEntry | None:
+    from .curation.naming import objects_named  # the readers are slow to import
+
+    ids, photos = objects_named(step.editor.folder, names, list_file)
+    if not ids:
+        drop_photos(step.editor, photos)
+        return step.finish("remove", f"Removed {counted(len(photos), 'photo')}") if photos else None
+    return _remove_rows(step, ids, photos)
+
+
+def _remove_rows(step: Step, ids: set[str], photos: Collection[str] = ()) -> HistoryEntry:
+    """`photos` are whole photos to remove from a dataset of objects."""
     folder, names = step.editor.folder, names_of(step.editor.folder)
     config, pixels = folder.manifest.config(DEFAULT), {}
     with suppress(PhotoNotThere):  # a linked photo that is gone may be the reason for this
@@ -86,9 +103,18 @@ def _remove_rows(step: Step, ids: set[str]) -> HistoryEntry:
             _note_copies(folder, ids)
     labels = to_matrix(rows_of(folder, ids)[0]["attributes"])
     answers = int(answered(labels, folder.manifest.vocabulary_of(DEFAULT)).sum())
+    photo_of = photo_of_rows(folder) if folder.manifest.of_objects else {}
     remove_rows(step, ids)
-    summary = f"Removed {counted(len(ids), 'photo')}"
+    summary = f"Removed {counted(len(ids), folder.manifest.unit)}"
     summary += f" with {counted(answers, 'answer')}" if answers else ""
+    if folder.manifest.of_objects:
+        drop_photos(step.editor, photos)
+        gone = len(photo_list(folder)) - len(photo_list(step.editor.folder))
+        summary += f", and {counted(gone, 'photo')}" if gone else ""
+        if stay := len(
+            {photo_of[row] for row in ids} & {*photo_of_rows(step.editor.folder).values()}
+        ):
+            note(f"The objects still show in {counted(stay, 'photo')}. To remove one, name it.")
     entry = step.finish("remove", summary, len(ids))
     remember_rows(folder.root, {row: names[row] for row in ids}, pixels, entry.id)
     return entry

@@ -15,6 +15,8 @@ from ..folder.annotated import ANNOTATOR_FILE
 from ..folder.edits.rows import forget_missing_rows
 from ..folder.layout import EDITED_ROWS, absolute
 from ..folder.linking import link_like
+from ..folder.object_photos import copy_photos, drop_photos
+from ..folder.objects import photo_list, photo_of_rows
 from ..hub.access import open_dataset
 from ..hub.copying import copy_files
 from ..hub.fingerprints import FINGERPRINTS
@@ -37,13 +39,14 @@ class Subset(Result):
     photos: int
     configs: list[str]
     answers: dict[str, int]
+    unit: str = "photo"
 
     def __fspath__(self) -> str:
         return str(self.path)
 
     def describe(self) -> str:
         return lines(
-            f"Wrote {counted(self.photos, 'photo')} to {self.path}, with the answers of "
+            f"Wrote {counted(self.photos, self.unit)} to {self.path}, with the answers of "
             f"{listing(self.configs)}.",
             *(f"  {answer}: {count:,}" for answer, count in self.answers.items()),
         )
@@ -105,10 +108,11 @@ def subset(
         rarest = next(iter(groups), None)
         cause = f", since only {len(groups[rarest]):,} have the answer {rarest!r}" if rarest else ""
         note(f"The subset has {len(rows):,} photos and not {count:,}{cause}.")
-    story = _story(len(rows), len(answers.ids), conditions, balance, config)
+    whole = counted(len(answers.ids), folder.manifest.unit)
+    story = _story(len(rows), whole, conditions, balance, config)
     configs = _write(folder, out, answers.ids[rows].tolist(), config, story)
     counts = {answer: int(np.isin(own, rows).sum()) for answer, own in sorted(groups.items())}
-    return Subset(absolute(out), len(rows), configs, counts)
+    return Subset(absolute(out), len(rows), configs, counts, folder.manifest.unit)
 
 
 def _groups(
@@ -127,12 +131,12 @@ def _groups(
     return {answer: rows for answer, rows in by_size if rows}
 
 
-def _story(photos: int, of: int, conditions: Conditions, balance: str | None, config: str) -> str:
+def _story(photos: int, of: str, conditions: Conditions, balance: str | None, config: str) -> str:
     """How the photos were chosen, for the card. It names no answer: a column's may be private."""
     ways = [f"chosen by {listing(conditions)}"] * bool(conditions)
     ways += [f"balanced by {balance}"] * bool(balance)
     how = f"{' and '.join(ways)}, going by the answers in {config}" if ways else "drawn at random"
-    return f"A subset of {photos:,} of the {of:,} photos, {how}."
+    return f"A subset of {photos:,} of the {of}, {how}."
 
 
 def _write(folder: Folder, out: str | Path, ids: list[str], config: str, story: str) -> list[str]:
@@ -146,7 +150,12 @@ def _write(folder: Folder, out: str | Path, ids: list[str], config: str, story: 
     )
     with create(out, empty) as editor:
         copy_files(folder, empty.files.values(), editor)
-        link_like(editor, folder, ids)
+        if manifest.of_objects:
+            photos = photo_of_rows(folder)
+            copy_photos(folder, editor, wanted := {photos[row] for row in ids}, embed=False)
+            drop_photos(editor, {*photo_list(folder)["id"].to_pylist()} - wanted)
+        else:
+            link_like(editor, folder, ids)
         for name in names:
             _copy_config(folder, editor, name, ids)
         forget_missing_rows(editor)

@@ -1,6 +1,5 @@
 """A new dataset in which each row is an object."""
 
-import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,9 +13,10 @@ from ..folder.crops import crop_files
 from ..folder.editor import Rows
 from ..folder.edits.kept import keep_columns
 from ..folder.linking import linked_rows
-from ..folder.object_photos import PhotoWriter, put_file_fields, put_photo_list
+from ..folder.object_photos import PhotoWriter, put_file_fields
 from ..folder.photos import prepare
 from ..folder.stored_photos import image_files
+from ..parallel.progress import note
 from ..schemas.columns import COLUMNS, IMAGE
 from ..schemas.errors import DatasetFactoryError, listing
 from ..schemas.labels import from_matrix
@@ -87,19 +87,15 @@ class _ObjectRows:
 
     def written(self, editor: Editor, home: Path) -> Rows:
         put_file_fields(editor, self._found.fields)
-        writer, digests = PhotoWriter(editor), {}
+        writer = PhotoWriter(editor, self._link)
         stream: Rows = self._photo_tables()
         if self._link:
             stream = linked_rows(editor, stream, home, self._files)
         for split, table in stream:
             names = table["id"].to_pylist()
-            hashes = (hashlib.sha256(file).digest() for file in image_files(table))
-            digests.update(zip(names, hashes, strict=True))
-            if not self._link:
-                writer.write(table)
+            writer.write(zip(names, image_files(table), strict=True))
             if rows := [row for name in names for row in self._rows.get(name, ())]:
                 yield split, self._object_table(rows, table["crops"])
-        writer.flush()
         listed = self._found.photos
         columns = {
             "id": [photo.name for photo in listed],
@@ -107,10 +103,8 @@ class _ObjectRows:
             "height": [photo.size[1] for photo in listed],
             "split": self._splits,
             "as_imported": [json.dumps(photo.fields) for photo in listed],
-            "digest": [digests[photo.name] for photo in listed],
-            "file": [writer.roles.get(photo.name, "") for photo in listed],
         }
-        put_photo_list(editor, pa.table(columns))
+        writer.close(pa.table(columns))
 
     def _photo_tables(self) -> Iterator[tuple[str, pa.Table]]:
         """Photos with their `crops`. If one is damaged, the error names all that are."""
@@ -183,5 +177,7 @@ def _splits(found: Objects, files: Mapping[str, Path], seed: int) -> np.ndarray:
             split[lacking & ~tested] = "train"
     used = {one.photo for one in found.objects}
     if "train" not in split[[name in used for name in files]]:
-        split[:] = "train"  # a handful of photos may all be drawn for testing, or given as such
+        if not lacking.all():
+            note("No object is in the split train, so all are put there. Models learn from it.")
+        split[:] = "train"  # a handful of photos may also all be drawn for testing
     return split

@@ -18,6 +18,8 @@ from ...schemas.tables import check_rules
 from ..copies import across_splits
 from ..editor import Editor, Rows
 from ..layout import SHEET
+from ..object_photos import drop_photos
+from ..objects import is_by_photo, photo_of_rows
 from ..reader import Folder
 from ..shards import is_small
 from .labels import put_edited_rows
@@ -84,13 +86,19 @@ def remove_rows(step: Step, ids: Collection[str]) -> None:
 
 
 def drop_rows(editor: Editor, ids: Collection[str]) -> None:
-    """Take rows out of every config, and out of each file, result and picture that has them."""
+    """Take rows out of every config, and out of each file, result and picture that has them.
+
+    A photo goes with the last of its objects.
+    """
     gone, wanted = set(ids), pa.array(list(ids), pa.string())
 
     def others(table: pa.Table) -> pa.Table:
         return table.filter(pc.invert(pc.is_in(table["id"], wanted)))
 
+    photos = photo_of_rows(editor.folder) if editor.manifest.of_objects else {}
     touched = rewrite(editor, list(editor.manifest.configs), others, gone)
+    if emptied := {*photos.values()} - {photos[row] for row in photos.keys() - gone}:
+        drop_photos(editor, emptied)
     manifest = editor.manifest
     editor.manifest = manifest.replace(
         configs={name: config for name, config in manifest.configs.items() if config.splits}
@@ -107,7 +115,9 @@ def forget_missing_rows(editor: Editor) -> None:
     present = pa.array(list(splits), pa.string())
     editor.manifest = manifest.replace(
         assets={
-            role: _filtered(editor, file, present)
+            role: file
+            if manifest.of_objects and is_by_photo(role)
+            else _filtered(editor, file, present)
             for role, file in manifest.assets.items()
             if role != SHEET
         },

@@ -50,9 +50,11 @@ def cross_fit(compared: Comparison, refit: Refit | None) -> tuple[np.ndarray, Gu
     rows = np.flatnonzero(learned.any(axis=1))
     if not len(rows) or not (compared.asked & (compared.found != UNCHECKED)).any():
         return learned, guesses
-    rows = np.random.default_rng(0).permutation(rows)
-    with bar("Refitting without the sample", min(FOLDS, len(rows))) as advance:
-        for fold in np.array_split(rows, min(FOLDS, len(rows))):
+    photos = given.take(rows).photo_numbers(FOLDS)  # the objects of a photo share a fold
+    order = np.random.default_rng(0).permutation(photos.max() + 1)
+    with bar("Refitting without the sample", min(FOLDS, len(order))) as advance:
+        for some in np.array_split(order, min(FOLDS, len(order))):
+            fold = rows[np.isin(photos, some)]
             held_out = np.isin(np.arange(len(given)), fold)
             with suppress(DatasetFactoryError):  # too few labels are left to learn from
                 found = Guesses.of(refit(_without(given, learned, held_out), held_out), given)

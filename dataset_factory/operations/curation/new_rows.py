@@ -41,6 +41,12 @@ _FILLED |= {"bbox", "certainties"}
 
 
 def check_takes_photos(manifest: Manifest) -> None:
+    if manifest.of_objects:
+        raise DatasetFactoryError(
+            "Each row of this dataset is an object, and `add` takes only whole photos. Import all "
+            "the boxes again with `import objects`. `export coco` gives you those that are here, "
+            "with their answers."
+        )
     filled = {*_FILLED, *manifest.kept}
     if lacking := [name for name in manifest.config(DEFAULT).columns if name not in filled]:
         raise DatasetFactoryError(

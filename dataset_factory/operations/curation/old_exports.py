@@ -9,7 +9,7 @@ import numpy as np
 
 from ...exports.label_table import label_cells
 from ...folder import Folder
-from ...folder.answer_table import GIVEN, ORIGIN, answer_cells, as_cell, kept_columns
+from ...folder.answer_table import GIVEN, OBJECT_PLACE, ORIGIN, answer_cells, as_cell, kept_columns
 from ...folder.edits.changes import Conflict
 from ...folder.edits.former_labels import former_labels, has_whole_past
 from ...folder.export_marks import ANSWERS, AS_EXPORTED, LABELS, Columns, cell_hash, text_of
@@ -61,6 +61,9 @@ def edited_parts(
 
 def _without_kept(folder: Folder, table: Table, keep: Iterable[str]) -> Table:
     """Kept columns are taken from a file only on request: spreadsheets change text such as 007."""
+    if folder.manifest.of_objects:
+        others = {name: cells for name, cells in table.columns.items() if name not in OBJECT_PLACE}
+        table = replace(table, columns=others)
     own = {tidy(name): name for name in folder.manifest.kept}
     if not (unasked := own.keys() & table.columns.keys() - set(map(tidy, keep))):
         return table

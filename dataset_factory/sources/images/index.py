@@ -70,6 +70,8 @@ class ImageIndex:
         self._rows = {name: row for row, name in enumerate(ids)}
         self._photos, self._file_names, self._remembered = photos, file_names, remembered
         self._white = white
+        #: Whether the rows are objects. Only its id names one: `17.jpg` is not the object 17.
+        self.of_objects = False
         #: The names that stand for the photos' own folder, such as "images" in `images/1.jpg`.
         self.folders = set(path_parts(where.resolve().name) if files else ())
 
@@ -97,7 +99,9 @@ class ImageIndex:
         photos = partial(photos_by_id, folder) if "image" in has else None
         names = columns.get("file_name", ())
         white = folder.manifest.source.white
-        return cls(folder.root, columns["id"], photos, names, None, traces(folder.root), white)
+        index = cls(folder.root, columns["id"], photos, names, None, traces(folder.root), white)
+        index.of_objects = folder.manifest.of_objects
+        return index
 
     def has(self, name: str) -> bool:
         """Whether `name` is an id as it stands."""
@@ -169,6 +173,8 @@ class ImageIndex:
     def _fit(self, name: str) -> _Fit:
         if (row := self._rows.get(name)) is not None:
             return _Fit([row])
+        if self.of_objects:
+            return _Fit([self._rows[number]] if self.has(number := name.removesuffix(".0")) else [])
         former_ids, former_whole, former_ends = self._former
         if former_ids and hashed(name) in former_ids:
             return _Fit([])

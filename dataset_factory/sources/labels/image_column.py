@@ -51,6 +51,13 @@ def column_named(table: Table, name: str) -> str | None:
 
 def _choose(table: Table, index: ImageIndex) -> str:
     """File names outrank an `image` heading, that outranks `id`, and that any other column."""
+    if index.of_objects:
+        if "id" in table.columns:
+            return "id"
+        raise NoImageColumn(
+            f"Each row of this dataset is an object, so {table} needs a column `id` that names it, "
+            "as `export table` writes it. If another column has the ids, give `image_column`."
+        )
     # Looser matches need an index of all spellings, which takes a second for a large dataset.
     ranks = {column: 4 for column in table.columns if _is_exact(table, column, index)}
     ranks = ranks or {column: _rank(table, column, index) for column in table.columns}
