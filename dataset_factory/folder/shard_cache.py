@@ -1,4 +1,4 @@
-"""Arrays that were worked out from a shard, kept for as long as that shard is."""
+"""A cache of arrays computed from one shard. They are deleted when the shard is."""
 
 import io
 import re

@@ -1,6 +1,6 @@
-"""The lock and the commit that keep a folder loadable, whenever its writer is killed.
+"""Locking a folder and committing to it, so that it still loads if the writer is killed.
 
-New files get new names, so they disturb nothing. A commit replaces the manifest and then the card,
+New files get new names, so none is overwritten. A commit replaces the manifest and then the card,
 and only then removes the files that it has left behind. If it is cut short, the next writer makes
 the card from the manifest. Nothing in the hidden folder decides what the dataset holds.
 """

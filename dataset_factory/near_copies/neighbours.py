@@ -72,9 +72,9 @@ def _describer(window: np.ndarray) -> np.ndarray:
 
 
 def _steadied(describers: list[np.ndarray], coarse: np.ndarray) -> list[np.ndarray]:
-    """Play down the directions in which cropping moves these photos, such as a product's outline.
+    """Give less weight to the features that cropping changes most, such as a product's outline.
 
-    What is left tells apart things that are shot alike.
+    Products photographed in the same pose are then told apart by the rest.
     """
     sample = coarse[:: len(coarse) // 500 + 1]
     moves = np.concatenate([sample @ (describer - describers[0]) for describer in describers])

@@ -104,5 +104,8 @@ def _columns(folder: Folder, config: str, labels: Labels) -> Columns:
     given = None
     if config != DEFAULT:
         given = label_cells(folder.labels(DEFAULT).align(labels.ids), folder.manifest)
-    kept = {n: list(map(as_cell, c.to_pylist())) for n, c in kept_columns(folder, config).items()}
+    kept = {
+        name: np.array(list(map(as_cell, column.to_pylist())), object)
+        for name, column in kept_columns(folder, config).items()
+    }
     return {**columns, **shown, **kept, AS_EXPORTED: marks(LABELS, labels.ids, shown, given)}

@@ -1,6 +1,6 @@
 """The user's own columns, which every config carries beside the labels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,7 +14,7 @@ from ..editor import Editor
 from .rewriting import patch, patcher, rewrite
 
 
-def keep_columns(editor: Editor, ids: Sequence[str], columns: Mapping[str, pa.Array]) -> pa.Table:
+def keep_columns(editor: Editor, ids: Iterable[str], columns: Mapping[str, pa.Array]) -> pa.Table:
     """Give these rows the values of `columns` in every config. A null changes nothing.
 
     A column that is new is null in all other rows, and one of numbers becomes text if it must.

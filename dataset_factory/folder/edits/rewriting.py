@@ -1,7 +1,8 @@
-"""Writing again just the shards that an edit touches."""
+"""Rewriting only the shards that an edit touches."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import partial
 from itertools import chain
 from pathlib import PurePosixPath
 
@@ -87,9 +88,13 @@ def follow_questions(editor: Editor) -> None:
     for name, config in editor.manifest.configs.items():
         if any(shard.answers for shard in config.shards):
             wanted = AnswerColumn.wanted(editor.manifest.vocabulary_of(name))
-            groups.setdefault(wanted and wanted.key, []).append(name)
+            groups.setdefault(wanted.key if wanted else None, []).append(name)
     for key, names in groups.items():
-        rewrite(editor, names, lambda table: table, only=lambda file, key=key: file.answers != key)
+        rewrite(editor, names, lambda table: table, only=partial(_lacks_key, key))
+
+
+def _lacks_key(key: str | None, shard: FileRecord) -> bool:
+    return shard.answers != key
 
 
 def number_of(shard: FileRecord) -> int:

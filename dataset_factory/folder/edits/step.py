@@ -31,7 +31,7 @@ _FACTS = "step.json"
 
 
 class Facts(Record):
-    """The manifest on either side of a step, and what the two can't tell.
+    """The manifest before and after a step, with the rows that it added and the name it changed.
 
     `before` has only the last entry of its history, and `after` none.
     """
@@ -44,7 +44,7 @@ class Facts(Record):
 
 
 class Step:
-    """An edit in progress. It is given what it destroys, and `finish` enters it in the history."""
+    """An edit in progress. Save in it whatever `undo` will need, and then call `finish`."""
 
     def __init__(self, editor: Editor) -> None:
         self.editor, self.before = editor, editor.manifest

@@ -1,8 +1,8 @@
 """Taking back the last step of the history.
 
-Other commands may have run since. A config that they left alone becomes what it was, with any
-results that it has gained. One that they made is brought in line with the rows and names that come
-back, and is stale if it learned from what is undone.
+Other commands may have run since the edit. A config that they didn't touch is restored as it was,
+and keeps any results measured since. A config that they made, such as by `annotate`, gets the
+restored rows and names, and becomes stale if it learned from the labels that are undone.
 """
 
 from collections.abc import Mapping
