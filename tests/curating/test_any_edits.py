@@ -1,6 +1,7 @@
 """Random edits and undos, against a dataset that is a plain dict.
 
-EDIT_EXAMPLES=2000 runs it at length. `datasets` and `validate` then check every 20th example.
+EDIT_EXAMPLES=2000 runs it at length. To save time, only every 20th example then has a second
+config, redraws its card after each edit, and is checked by `datasets` and `validate`.
 """
 
 import copy
@@ -13,7 +14,7 @@ from itertools import count
 
 import datasets
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -24,6 +25,8 @@ from hypothesis.stateful import (
 )
 
 import dataset_factory as df
+from dataset_factory import editing
+from dataset_factory.pages.card import render_card
 from support.folders import answer, files_holding
 from support.own_photos import NAMES, jpeg, photo, write_csv, write_photos
 
@@ -285,7 +288,7 @@ class Edits(RuleBasedStateMachine):
         shutil.rmtree(self.work)
 
 
-def test_any_edits_and_undos_agree_with_a_dict(original_own, tmp_path_factory):
+def test_any_edits_and_undos_agree_with_a_dict(original_own, tmp_path_factory, monkeypatch):
     work, runs = tmp_path_factory.mktemp("edits"), count()
     original = shutil.copytree(original_own, work / "original")
     (more := work / "more" / "march").mkdir(parents=True)
@@ -294,11 +297,19 @@ def test_any_edits_and_undos_agree_with_a_dict(original_own, tmp_path_factory):
     df.add(original, more.parent)
     df.refresh(original)
 
+    df.remove(light := shutil.copytree(original, work / "light"), config="walr-0.3")
+    df.purge(light)
+
     def begin():
         run = next(runs)
-        return Edits(original, work / str(run), thorough=EXAMPLES < 100 or run % 20 == 0)
+        thorough = EXAMPLES < 100 or run % 20 == 0
+        monkeypatch.setattr(editing, "render_card", render_card if thorough else lambda _, old: old)
+        return Edits(original if thorough else light, work / str(run), thorough)
 
     options = settings(
-        max_examples=EXAMPLES, stateful_step_count=10, suppress_health_check=list(HealthCheck)
+        max_examples=EXAMPLES,
+        stateful_step_count=10,
+        phases=[Phase.generate],  # shrinking would take minutes, and ten steps are easy to read
+        suppress_health_check=list(HealthCheck),
     )
     run_state_machine_as_test(begin, settings=options)

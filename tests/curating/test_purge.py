@@ -4,8 +4,8 @@ import json
 import shutil
 
 import dataset_factory as df
-from support.folders import files_holding, rows
-from support.own_photos import write_photos
+from support.folders import answer, files_holding, rows
+from support.own_photos import write_csv, write_photos
 
 
 def traces_of(root, row):
@@ -68,3 +68,13 @@ def test_a_removed_photo_returns_only_on_request(own, tmp_path, capsys):
     assert df.add(own, photos).rows == 1
     assert "had been removed: 13.jpg, renamed.jpg" in capsys.readouterr().err
     assert df.add(own, photos / "13.jpg", removed_too=True).rows == 1
+
+
+def test_a_class_whose_add_was_undone_stays_in_no_shard(own, tmp_path):
+    labels = write_csv(tmp_path / "l.csv", ["image", "class"], ["30.jpg", "Maria"])
+    df.add(own, write_photos(tmp_path / "more", [30]), labels=labels)
+    answer(own, ("1.jpg", "shiny", 1))
+    df.undo(own)
+    df.undo(own)
+    df.purge(own)
+    assert files_holding(own, "Maria") == []

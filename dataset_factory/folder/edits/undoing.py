@@ -5,8 +5,12 @@ and keeps any results measured since. A config that they made, such as by `annot
 restored rows and names, and becomes stale if it learned from the labels that are undone.
 """
 
+import json
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
+
+import pyarrow.parquet as pq
 
 from ...parallel.progress import note
 from ...schemas.errors import DatasetFactoryError
@@ -17,7 +21,7 @@ from ..layout import SHEET
 from .kept import set_kept
 from .labels import set_classes
 from .names import rename_attributes, rename_class
-from .rewriting import Shards, follow_rows, patch
+from .rewriting import Shards, follow_rows, patch, rewrite
 from .rows import drop_rows, next_pieces, restore_rows
 from .step import OLD_CLASSES, OLD_KEPT, OLD_LABELS, SavedStep, last_step
 from .vocabulary import undo_vocabulary
@@ -54,9 +58,17 @@ def undo_last(editor: Editor, entry: str | None = None) -> HistoryEntry:
         history=now.history[:-1] + (before.history[-1:] if now.history[-1].steps > 1 else ()),
     )
     if before.classes != now.classes:
+        rewrite(editor, list(configs), lambda table: table, only=partial(_has_lost_class, editor))
         for name in configs.keys() - set(alone):
             follow_rows(editor, name)
     return now.history[-1].replace(summary=saved.facts.summary or now.history[-1].summary)
+
+
+def _has_lost_class(editor: Editor, shard: FileRecord) -> bool:
+    """Each shard lists the classes that the dataset had when it was written."""
+    about = pq.read_schema(editor.folder.path(shard)).metadata[b"huggingface"]
+    names = json.loads(about)["info"]["features"].get("label", {}).get("names", ())
+    return not set(names) <= set(editor.manifest.class_names)
 
 
 def _reverse(editor: Editor, saved: SavedStep) -> None:

@@ -88,7 +88,8 @@ def _read_parquet(path: Path) -> Table:
         check_size(path, about.num_rows, about.num_columns)
         if sum(about.row_group(n).total_byte_size for n in range(about.num_row_groups)) > MAX_BYTES:
             raise ValueError(f"unpacked, it passes the limit of {MAX_BYTES >> 30} GB.")
-        rows = pq.ParquetFile(content, read_dictionary=about.schema.names).read()
+        leaves = [column.path for column in about.schema]
+        rows = pq.ParquetFile(content, read_dictionary=leaves).read()
         return from_arrow(path, rows, features_of(about.schema.to_arrow_schema()))
     except (pa.ArrowException, OSError, KeyError, ValueError) as error:
         raise DatasetFactoryError(f"{path} can't be read as Parquet: {error}") from error
