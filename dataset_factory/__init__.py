@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from .operations.import_cub import import_cub as import_cub
     from .operations.import_folder import import_folder as import_folder
     from .operations.import_labels import import_labels as import_labels
+    from .operations.import_objects import import_objects as import_objects
     from .operations.import_scores import import_scores as import_scores
     from .operations.import_xlsa import import_xlsa as import_xlsa
     from .operations.info import info as info

@@ -15,11 +15,15 @@ from .tables import TAGS, not_read
 _UNANSWERED = ("", "__undefined__")
 
 
-def read_cvat(path: Path, encoding: str | None = None) -> Export:
+def read_xml(path: Path, encoding: str | None = None) -> Element:
     try:
-        root = ElementTree.fromstring(read_text(path, encoding) if encoding else read_bytes(path))
+        return ElementTree.fromstring(read_text(path, encoding) if encoding else read_bytes(path))
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise DatasetFactoryError(f"{path} is not valid XML: {error}.") from error
+
+
+def read_cvat(path: Path, encoding: str | None = None) -> Export:
+    root = read_xml(path, encoding)
     if root.tag != "annotations" or root.find("image") is None:
         kind = "Pascal VOC XML" if root.tag == "annotation" else "XML, but not 'CVAT for images'"
         raise not_read(path, kind, TAGS)
@@ -45,18 +49,18 @@ def read_cvat(path: Path, encoding: str | None = None) -> Export:
 def _shape(element: Element) -> Shape:
     texts = {tidy(a.attrib["name"]): (a.text or "").strip() for a in element.findall("attribute")}
     attributes = {name: [] if text in _UNANSWERED else [text] for name, text in texts.items()}
-    points = np.reshape(_points(element), (-1, 2))
+    points = np.reshape(shape_points(element), (-1, 2))
     if len(points) and element.tag != "points":
         points = points.mean(axis=0, keepdims=True)
     return Shape(element.tag, [element.attrib["label"]], attributes, points, element)
 
 
-def _points(element: Element) -> np.ndarray:
+def shape_points(element: Element) -> np.ndarray:
     """Points whose mean is the shape's centre. CVAT rotates a shape about that centre."""
     at = element.attrib
     if element.tag == "skeleton":
         shown = (point for point in element.findall("points") if point.get("outside") != "1")
-        return np.array([_points(point)[0] for point in shown])
+        return np.array([shape_points(point)[0] for point in shown])
     if element.tag == "mask":
         return _mask_centre(at)
     if "points" in at:

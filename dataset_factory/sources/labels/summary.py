@@ -42,6 +42,7 @@ class LabelSummary:
     positive: int
     negative: int
     unknown: int
+    unit: str = "photo"
 
     def __str__(self) -> str:
         return "\n".join(self._lines())
@@ -60,4 +61,4 @@ class LabelSummary:
         missing = self.images * len(self.questions) - self.answers
         located = f", {counted(self.locations, 'location')}" if self.locations else ""
         answers = f"{counted(self.answers, 'answer')}, {missing:,} missing{located}"
-        yield f"{counted(self.images, 'photo')}: {answers}"
+        yield f"{counted(self.images, self.unit)}: {answers}"
