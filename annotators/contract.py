@@ -134,6 +134,9 @@ class Annotator(Method, ABC):
         self.no_estimate: str | None = None
         #: What `fit` chose by validation, for the record.
         self.chosen: dict[str, JsonValue] = {}
+        #: (A,), the attributes whose labels `fit` takes for corrections of a model's mistakes.
+        #: Any other model would look better on those, so they can't justify fine-tuning.
+        self.corrected = np.zeros(len(vocabulary.attributes), bool)
         #: `fit` makes this false if `respond` won't read the text model's image embeddings.
         self.uses_text = self.text_model != "never"
 

@@ -13,13 +13,18 @@ from pydantic import JsonValue, SerializeAsAny, ValidationError
 from safetensors import SafetensorError, safe_open
 
 from ..schemas.errors import DatasetFactoryError
+from ..schemas.labels import Labels
 from ..schemas.model_answers import decide, with_evidence
 from ..schemas.record import Record, explain, versioned_json
 from ..schemas.vocabulary import Vocabulary, positions
 from . import one_of
 from .bases import has_evidence
 from .contract import Annotator, Progress, Response, Settings, Training, silent
-from .features.cells import Features
+from .features.backbone import Backbone
+from .features.cells import Extractor, Features
+from .fine_tuning.joining import Opinions
+from .fine_tuning.tuned import FINE_TUNED, FineTuned, TunedBackbone
+from .fine_tuning.view import View
 from .own_methods import trusted_class
 from .registry import annotator_class
 
@@ -35,7 +40,8 @@ class AnnotatorSpec(Record):
     A SHA-256 is set where a model's weights came from a local file. With `pairs_only`, attributes
     that are no pairs have direct detectors. `at_most_one` has what is left of the `one_of` groups
     that the vocabulary holds only in part. Formats 1 and 2 have `text_model_enlarged`: they gave
-    the text model every image at 224 pixels, whatever its own size.
+    the text model every image at 224 pixels, whatever its own size. `white` is the value that was
+    white in the photos that it learned from, if they had over 8 bits a channel.
     """
 
     format_version: int = FORMAT_VERSION
@@ -50,6 +56,8 @@ class AnnotatorSpec(Record):
     text_model_sha256: str | None = None
     text_model_enlarged: bool = False
     precision: str = "auto"
+    white: float | None = None
+    fine_tuned_view: View | None = None
 
 
 class Prediction(NamedTuple):
@@ -83,6 +91,7 @@ class FittedAnnotator:
 
     def __init__(self, spec: AnnotatorSpec, kind: type[Annotator]) -> None:
         self.spec, self.kind = spec, kind
+        self.tuned: FineTuned | None = None
         vocabulary = spec.vocabulary
         direct = [a.name for a in vocabulary.attributes if spec.pairs_only and not a.compound]
         self._members: dict[str, Annotator] = {}
@@ -106,6 +115,10 @@ class FittedAnnotator:
     def thresholds(self) -> np.ndarray:
         joined = np.concatenate([member.thresholds for member in self._members.values()])
         return joined[self._order].astype(np.float32)
+
+    @property
+    def corrected(self) -> np.ndarray:
+        return np.concatenate([member.corrected for member in self._members.values()])[self._order]
 
     @property
     def estimate(self) -> dict[str, JsonValue] | None:
@@ -135,6 +148,23 @@ class FittedAnnotator:
             self.spec = self.spec.replace(text_model=None, text_model_sha256=None)
         return self
 
+    def add(self, tuned: FineTuned) -> None:
+        """From now on, join the method's scores with those of a fine-tuned backbone."""
+        self.tuned, self.spec = tuned, self.spec.replace(fine_tuned_view=tuned.view)
+
+    def tuned_extractors(self, backbone: Backbone | None) -> dict[str, Extractor]:
+        """The source of the features that a fine-tuned annotator reads besides its method's."""
+        if self.tuned is None or backbone is None:
+            return {}
+        return {FINE_TUNED: TunedBackbone.of(backbone, self.tuned.view, self.tuned.changed)}
+
+    def extractors(
+        self, backbone: Backbone | None, text_model: Extractor | None
+    ) -> dict[str, Extractor]:
+        """The sources of all features that `respond` reads."""
+        own = self.kind.extractors(backbone, text_model if self.spec.text_model else None)
+        return own | self.tuned_extractors(backbone)
+
     def respond(self, features: Features) -> Response:
         """One batch's response. Maps are brought to the grid of the first member's."""
         scores, peaks, maps = zip(
@@ -148,7 +178,11 @@ class FittedAnnotator:
                 "more labels, or labels with locations."
             )
         found = (None if some[0] is None else self._joined(some) for some in (peaks, maps))
-        return Response(self._normalized(self._joined(scores).astype(np.float32)), *found)
+        chances = self._normalized(self._joined(scores).astype(np.float32))
+        if self.tuned:
+            opinions = Opinions(chances, features[FINE_TUNED].means())
+            chances = self._normalized(self.tuned.join.scores(opinions))
+        return Response(chances, *found)
 
     def predict(self, features: Features, progress: Progress = silent) -> Prediction:
         shape = len(features), len(self._order)
@@ -163,12 +197,19 @@ class FittedAnnotator:
                 advance(len(batch))
         return Prediction(scores, self.decide(scores), peaks)
 
+    def widened(self, seen: Labels) -> np.ndarray:
+        """(N, A) from the labels of the seen attributes. The others are unknown."""
+        wide = np.full((len(seen), len(self._order)), -1, np.int8)
+        wide[:, positions(seen.names, self.spec.vocabulary.names)] = seen.attributes
+        return wide
+
     def decide(self, scores: np.ndarray) -> np.ndarray:
         """The labels (N, A) for these scores."""
         return decide(scores, self.spec.vocabulary, self.thresholds, self._cut_groups)
 
     def validation_scores(self, training: Training) -> np.ndarray:
-        """(V, A), after `fit`: by detectors that didn't learn from the validation rows."""
+        """(V, A), after `fit`: by detectors that didn't learn from the validation rows. A
+        fine-tuned backbone did, and so has no part in these."""
         if not training.validation.any():
             return np.empty((0, len(self._order)), np.float32)
         features = training.features.take(training.validation)
@@ -187,10 +228,15 @@ class FittedAnnotator:
         return one_of.normalize(scores, whole, self._cut_groups)
 
     def to_bytes(self) -> bytes:
+        states = {
+            role: {**member.state(), _THRESHOLDS: member.thresholds}
+            for role, member in self._members.items()
+        }
+        states[FINE_TUNED] = self.tuned.state() if self.tuned else {}
         arrays = {
             f"{role}.{name}": np.array(array, order="C")
-            for role, member in self._members.items()
-            for name, array in {**member.state(), _THRESHOLDS: member.thresholds}.items()
+            for role, state in states.items()
+            for name, array in state.items()
         }
         return safetensors.numpy.save(arrays, {_HEADER: self.spec.model_dump_json()})
 
@@ -218,6 +264,8 @@ class FittedAnnotator:
                 state = _with_prefix(f"{role}.", arrays)
                 member.thresholds = state.pop(_THRESHOLDS).reshape(len(member.vocabulary.names))
                 member.restore(state)
+            if view := fitted.spec.fine_tuned_view:
+                fitted.add(FineTuned.restore(view, _with_prefix(f"{FINE_TUNED}.", arrays)))
         except (SafetensorError, KeyError, ValueError, TypeError, RuntimeError) as error:
             problem = explain(error) if isinstance(error, ValidationError) else error
             raise DatasetFactoryError(f"{path} is not a whole annotator: {problem}") from error

@@ -48,6 +48,8 @@ class Factored(Annotator):
         fitted = CrossValidation.run(self.vocabulary, training, self.settings.seed, progress)
         self._twin, (self._model, self.thresholds) = fitted.twin(), fitted.final(training)
         self.chosen, self.uses_text = fitted.chosen, training.text is not None
+        if fitted.whole:
+            self.corrected = fitted.whole.stacked.selection.corrections
 
     @one_blas_thread()
     def respond(self, features: Features) -> Response:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 from PIL import Image
@@ -116,6 +116,16 @@ class Photos:
     read: Callable[[Sequence[int]], Iterable[Photo]]
     cache: Path
     ray: str | None = None
+
+    def only(self, ids: Iterable[str]) -> Self:
+        """Just these photos, in the order that they have here."""
+        rows = sorted(positions(ids, self.ids, "ids"))
+        return replace(
+            self,
+            ids=[self.ids[row] for row in rows],
+            keys=[self.keys[row] for row in rows],
+            read=lambda some: self.read([rows[row] for row in some]),
+        )
 
     def features(
         self, extractors: Mapping[str, Extractor], loaded: dict[str, Extract] | None = None

@@ -12,7 +12,7 @@ from ..annotators.features.backbone import Backbone
 from ..annotators.features.text_model import TextModel
 from ..annotators.registry import DEFAULT_TEXT_MODEL, method_name
 from ..annotators.word_vectors import phrase_vectors
-from ..schemas.errors import DatasetFactoryError, listing
+from ..schemas.errors import DatasetFactoryError, check_range, listing
 from ..schemas.manifest import Manifest
 from ..schemas.method_settings import parse_settings
 from ..schemas.vocabulary import Vocabulary
@@ -82,6 +82,20 @@ def choose_text_model(
             return None
         name = DEFAULT_TEXT_MODEL
     return TextModel.find(str(name), device, precision)
+
+
+def check_fine_tuning(
+    kind: type[Annotator], backbone: Backbone | None, fine_tune: bool, steps: int | None
+) -> None:
+    if steps is not None:
+        if not fine_tune:
+            raise DatasetFactoryError("`fine_tune_steps` needs `fine_tune=True`.")
+        check_range(steps, 2, 1_000_000, "`fine_tune_steps`")
+    if fine_tune and not (backbone and kind.supervised):
+        raise DatasetFactoryError(
+            "`fine_tune` needs a method that learns from photos through a backbone, and here "
+            f"{method_name(kind)} doesn't. Leave out `fine_tune`."
+        )
 
 
 def refuse_options(kind: type[Method], **options: object) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any, Self
 
@@ -43,6 +44,8 @@ class Annotation:
     backbone: Backbone | None = None
     text_model: TextModel | None = None
     vectors: Mapping[str, np.ndarray] | None = None
+    fine_tune: bool = False
+    fine_tune_steps: int | None = None
 
     @classmethod
     def prepare(
@@ -66,6 +69,7 @@ class Annotation:
             classes=manifest.classes,
             columns=manifest.config(DEFAULT).columns,
             rendered=choices.is_rendered(manifest),
+            white=manifest.source.white,
             **options,
         )
 
@@ -78,6 +82,9 @@ class Annotation:
         classes: tuple[ClassRecord, ...] = (),
         columns: Collection[str] = ("image",),
         rendered: bool = False,
+        white: float | None = None,
+        fine_tune: bool = False,
+        fine_tune_steps: int | None = None,
         backbone: str | Path | Backbone | None = None,
         weights: str | Path | None = None,
         text_model: str | Path = "auto",
@@ -93,10 +100,12 @@ class Annotation:
         if not isinstance(backbone, Backbone):
             backbone = choices.choose_backbone(columns, kind, backbone, weights, device, precision)
         text = choices.choose_text_model(rendered, kind, given, text_model, device, precision)
+        choices.check_fine_tuning(kind, backbone, fine_tune, fine_tune_steps)
         spec = AnnotatorSpec(
             method=method_name(kind),
             settings=chosen,
             pairs_only=kind.pairs_only,
+            white=white,
             backbone=backbone.name if backbone else None,
             weights_sha256=backbone.digest if backbone else None,
             text_model=text.name if text else None,
@@ -105,7 +114,7 @@ class Annotation:
             **_attributes(kind, given, text is not None),
         )
         words = choices.choose_vectors(kind, spec.vocabulary, vectors)
-        return cls(kind, spec, given, classes, backbone, text, words)
+        return cls(kind, spec, given, classes, backbone, text, words, fine_tune, fine_tune_steps)
 
     def with_seen(self, names: Iterable[str]) -> Self:
         """The same job, learning from these attributes."""
@@ -140,7 +149,7 @@ class Annotation:
     def visible(self, labels: Labels) -> tuple[Labels, np.ndarray]:
         """The labels that the method may learn from, and a mask of the rows that validate."""
         settings = self.spec.settings
-        seen = labels.take(self._reachable(labels)).select(self.source.seen)
+        seen = labels.take(self.reachable(labels)).select(self.source.seen)
         seen = replace(
             seen,
             attributes=for_training(seen.attributes, self.source),
@@ -163,12 +172,12 @@ class Annotation:
         """The seen attributes that no image of the detectors' training has."""
         seen, _ = self.visible(labels)
         found = (seen.attributes == 1).any(axis=0)
-        return [name for name, some in zip(seen.names, found, strict=True) if not some]
+        return list(compress(seen.names, ~found)) if self.kind.supervised else []
 
     def training(self, labels: Labels, features: DatasetFeatures) -> Training:
         seen, validation = self.visible(labels)
         labelled = set(seen.ids)
-        others = features.of(i for i in labels.ids[self._reachable(labels)] if i not in labelled)
+        others = features.of(i for i in labels.ids[self.reachable(labels)] if i not in labelled)
         text = features.text if self.text_model else None
         return Training(seen, features.of(seen.ids), validation, self.vectors, text, others)
 
@@ -182,7 +191,8 @@ class Annotation:
         prediction = self.fit(labels, features, progress).predict(features.of(labels.ids), progress)
         return as_labels(prediction, self.spec.vocabulary.names, labels)
 
-    def _reachable(self, labels: Labels) -> np.ndarray:
+    def reachable(self, labels: Labels) -> np.ndarray:
+        """(N,) the rows whose photos the method may look at, labelled or not."""
         return (labels.split == "train") & (detector_roles(self.classes, labels) != "none")
 
     def _validation(self, seen: Labels) -> np.ndarray:

@@ -1,6 +1,7 @@
 """`Labeller`: a model that answers questions about photos, with no dataset folder."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import compress
 from pathlib import Path
@@ -29,6 +30,7 @@ from ..schemas.labels import Labels, Locations
 from ..schemas.vocabulary import Vocabulary
 from ..sources.labels.reading import read_answers
 from ..sources.vocabulary.reading import as_vocabulary
+from . import tuning
 from .given_images import GivenImages
 from .job import Annotation
 from .saved_models import annotator_file, saved_extractors
@@ -43,6 +45,8 @@ class Labeller:
     Args:
         vocabulary: The questions: a vocabulary file, the same as a dict, a list of attribute
             names, or a `Vocabulary`. By default they are the columns of the `answers` of `fit`.
+        fine_tune: Also train the backbone. It takes minutes, and pays far from the web's photos.
+        fine_tune_steps: For this many steps of 16 photos. By default it goes by the answers.
         method: A method's name, a "package.module:Class", or a subclass of `Annotator`.
         backbone: A timm model, Hub id or weights file, by default the method's.
         weights: The backbone's weights, as a safetensors file.
@@ -64,6 +68,8 @@ class Labeller:
         self,
         vocabulary: Vocabulary | str | Path | Mapping[str, Any] | Sequence[str] | None = None,
         *,
+        fine_tune: bool = False,
+        fine_tune_steps: int | None = None,
         method: str | type = DEFAULT_METHOD,
         backbone: str | Path | None = None,
         weights: str | Path | None = None,
@@ -76,6 +82,8 @@ class Labeller:
     ) -> None:
         self._vocabulary = None if vocabulary is None else as_vocabulary(vocabulary)
         self._options: dict[str, Any] = {
+            "fine_tune": fine_tune,
+            "fine_tune_steps": fine_tune_steps,
             "method": method,
             "backbone": backbone,
             "weights": weights,
@@ -103,15 +111,17 @@ class Labeller:
         Example:
             >>> Labeller("questions.yaml").fit("photos").predict("photos")
         """
-        if not (given := GivenImages.of(images)):
+        if not (given := GivenImages.of(images).with_common_white()):
             raise DatasetFactoryError("There are no images to learn from.")
         vocabulary, labels = _read(answers, self._vocabulary, len(given))
-        job = Annotation.of(vocabulary, **self._options)
+        job = Annotation.of(vocabulary, white=given.white, **self._options)
         job.visible(labels)  # refuses too few answers before any photo is read
         photos = given.as_photos(Path(self._cache.name))
-        fitted = job.fit(labels, photos.features(job.extractors, self._loaded), bar)
-        text_model = job.text_model if fitted.spec.text_model else None
-        return self._serve(fitted, fitted.kind.extractors(job.backbone, text_model))
+        features = photos.features(job.extractors, self._loaded)
+        fitted = job.fit(labels, features, bar)
+        if job.fine_tune:
+            tuning.fine_tune_backbone(job, fitted, labels, photos, features)
+        return self._serve(fitted, fitted.extractors(job.backbone, job.text_model))
 
     def predict(self, images: Any, *, confidence: bool = False) -> pd.DataFrame:
         """The answers: a row for each photo, and a column for each question.
@@ -199,6 +209,7 @@ class Labeller:
         spec = fitted.spec
         labeller = cls(
             spec.vocabulary,
+            fine_tune=fitted.tuned is not None,
             method=fitted.kind,
             backbone=spec.backbone,
             weights=weights,
@@ -229,6 +240,7 @@ class Labeller:
     def run(self, images: GivenImages) -> Prediction:
         """The scores, labels and peaks as arrays. Only a few photos are in memory at a time."""
         (fitted, extraction), found = self._ready(), []
+        images = replace(images, white=fitted.spec.white)
         progress = bar if len(images) > CHUNK else silent
         with progress("Labelling", len(images)) as advance:
             for start in range(0, len(images), CHUNK):
@@ -248,6 +260,8 @@ class Labeller:
         return TemporaryDirectory(prefix="dataset-factory-", ignore_cleanup_errors=True)
 
     def _serve(self, fitted: FittedAnnotator, extractors: Mapping[str, Extractor]) -> Self:
+        keys = {extractor.key for extractor in extractors.values()}
+        self._loaded = {key: model for key, model in self._loaded.items() if key in keys}
         self._model = fitted, Extraction(extractors, self._loaded)
         return self
 

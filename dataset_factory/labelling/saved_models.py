@@ -52,7 +52,7 @@ def saved_extractors(
             text = TextModel.find(str(text_model), device, spec.precision)
         _require(text, spec.text_model, spec.text_model_sha256, "text_model")
         text = replace(text, enlarged=spec.text_model_enlarged)
-    return fitted.kind.extractors(backbone, text)
+    return fitted.extractors(backbone, text)
 
 
 def _require(found: Pretrained, name: str, digest: str | None, option: str) -> None:

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from pydantic import JsonValue
 
-from ..annotators.contract import Simulator
+from ..annotators.contract import Progress, Simulator, silent
+from ..annotators.features.cells import Features
 from ..annotators.features.devices import check_device, cluster_device
 from ..annotators.fitted import FittedAnnotator
 from ..annotators.own_methods import remember
@@ -17,7 +18,9 @@ from ..annotators.registry import DEFAULT_METHOD, method_class, method_name
 from ..annotators.responses import top_responses
 from ..folder import Folder, FolderLike
 from ..folder.annotated import ANNOTATOR_FILE, RESPONSES_FILE, scored_rows
+from ..folder.features import dataset_photos
 from ..folder.held_out import held_out_extra
+from ..labelling import tuning
 from ..labelling.choices import choose_settings, refuse_options
 from ..labelling.job import Annotation, as_labels
 from ..labelling.provenance import fitted_provenance
@@ -25,11 +28,11 @@ from ..labelling.simulation import simulate
 from ..labelling.storing import config_name, store_annotation
 from ..parallel.progress import bar, note
 from ..schemas.accuracy import Accuracy
-from ..schemas.errors import listing
+from ..schemas.errors import counted, listing
 from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT
 from ..schemas.remake import Command, remake_command
-from ..schemas.result import Result, lines, text_table
+from ..schemas.result import Result, lines
 from .accuracy import accuracy
 from .checking.cross_fitting import learned_from_sample
 
@@ -41,7 +44,8 @@ class AnnotateResult(Result):
     `accuracy` says how right the answers are, if the model answers what isn't given. `estimate` is
     what a method of your own says of itself, or else `no_estimate` says why there is none. No
     training image had the seen attributes in `without_positives`. Those in `without_evidence` are
-    -1 on every row.
+    -1 on every row. `fine_tuned` has the fine-tuned backbone's share in each question in which it
+    has any, and `fine_tuned_on` says what that sees of a photo.
     """
 
     config: str
@@ -58,13 +62,30 @@ class AnnotateResult(Result):
     without_positives: list[str] = field(default_factory=list)
     without_evidence: list[str] = field(default_factory=list)
     accuracy: Accuracy | None = None
+    questions: int = 0
+    fine_tuned: dict[str, float] = field(default_factory=dict)
+    fine_tuned_on: str | None = None
+    advice: str | None = None
 
     def describe(self) -> str:
-        header = ["config", "method", "backbone", "text_model", "rows", "attributes", "seen"]
-        header += ["synthesized", "labelled_images"]
-        row = [getattr(self, column) for column in header]
+        used = " and ".join(filter(None, [self.backbone, self.text_model]))
+        asked = counted(self.questions, "question")
+        if self.synthesized or not self.questions:
+            asked = f"{self.attributes:,} attributes ({self.synthesized:,} without labels)"
+        shares = (f"{question} {share:.0%}" for question, share in self.fine_tuned.items())
         return lines(
-            text_table([column.replace("_", " ") for column in header], [row]),
+            f"Config {self.config!r} has a model's answers to {asked} for "
+            f"{counted(self.rows, 'photo')}.",
+            (
+                used
+                and f"The model is {self.method} on {used}. It learned from "
+                f"{counted(self.labelled_images, 'labelled photo')}."
+            )
+            or None,
+            self.fine_tuned_on
+            and f"The backbone was fine-tuned on {self.fine_tuned_on}. Its share in the answers: "
+            f"{listing(shares, 30)}.",
+            self.advice,
             self.accuracy and f"\n{self.accuracy.sentence}\n{self.accuracy.advice}",
         )
 
@@ -75,6 +96,8 @@ def annotate(
     *,
     source: str = DEFAULT,
     name: str | None = None,
+    fine_tune: bool = False,
+    fine_tune_steps: int | None = None,
     backbone: str | Path | None = None,
     weights: str | Path | None = None,
     text_model: str | Path = "auto",
@@ -88,22 +111,28 @@ def annotate(
     settings: Mapping[str, Any] | None = None,
     **more_settings: Any,
 ) -> AnnotateResult:
-    """Learn from the seen attributes' train labels, if any, and label every row of the dataset.
+    """Let a model answer every question for every photo.
+
+    It learns from the train photos' answers, if there are any, and adds its own as a new config.
+    In a zero-shot dataset it learns only from the seen attributes.
 
     Args:
         path: The dataset folder.
         method: A method's name, a "package.module:Class", or a subclass of `Annotator`.
         source: The config to learn from.
         name: The new config, by default named after the method.
+        fine_tune: Also train the backbone. It takes minutes, pays on photos that are far from the
+            web's, and goes on where it was stopped.
+        fine_tune_steps: For this many steps of 16 photos. By default it goes by the labels.
         backbone: A timm model, Hub id or weights file, by default the method's.
         weights: The backbone's weights, as a safetensors file.
         text_model: A SigLIP's Hub id or folder, "none", or "auto" for SigLIP 2 where it can help.
         seen_groups: Learn from these groups of attributes, and not from the config's seen ones.
         all_attributes: Also learn from the labels of the attributes that can't be synthesized.
         vectors: A word2vec or GloVe file, for methods that start from word vectors.
-        device: Where features are extracted: "auto", "cpu", "cuda", "cuda:N" or "mps".
-        precision: The number format in which they are extracted.
-        ray: The address of a Ray cluster on which to extract them, or "local".
+        device: Where the networks run: "auto", "cpu", "cuda", "cuda:N" or "mps".
+        precision: The number format in which they run.
+        ray: The address of a Ray cluster on which to extract features, or "local".
         seed: The same seed gives the same labels on the same machine and thread count.
         settings: The method's own settings.
         **more_settings: The same as keywords, such as `locations=False` or `epochs=20`.
@@ -136,6 +165,8 @@ def annotate(
         method=method_name(kind),
         source=source,
         name=config,
+        fine_tune=fine_tune,
+        fine_tune_steps=fine_tune_steps,
         seen_groups=groups,
         all_attributes=all_attributes,
         vectors=vectors and Path(vectors),
@@ -147,6 +178,7 @@ def annotate(
     if issubclass(kind, Simulator):
         refuse_options(
             kind,
+            fine_tune=fine_tune or fine_tune_steps,
             backbone=backbone,
             weights=weights,
             text_model=text_model not in ("auto", "none"),
@@ -169,6 +201,8 @@ def annotate(
         folder.manifest,
         kind,
         source=source,
+        fine_tune=fine_tune,
+        fine_tune_steps=fine_tune_steps,
         backbone=backbone,
         weights=weights,
         text_model=text_model,
@@ -179,10 +213,10 @@ def annotate(
         precision=precision,
         settings=dict(chosen),
     )
-    return _fit_and_store(folder, job, source, config, command(**_model_options(job)), ray)
+    return _fit_and_store(folder, job, source, config, command(**_models(job)), ray)
 
 
-def _model_options(job: Annotation) -> dict[str, str | Path | None]:
+def _models(job: Annotation) -> dict[str, str | Path | None]:
     """The options that name a job's pretrained models, whatever the defaults may become."""
     backbone, text = job.backbone, job.text_model
     without = "none" if job.kind.text_model == "optional" else None
@@ -202,39 +236,48 @@ def _fit_and_store(
     ray: str | None,
 ) -> AnnotateResult:
     labels, vocabulary = folder.labels(source), job.spec.vocabulary
-    empty = job.without_positives(labels) if job.kind.supervised else []
-    if empty and job.text_model is None:
-        note(f"No training image has these seen attributes: {listing(empty, 40)}.")
+    if (empty := job.without_positives(labels)) and job.text_model is None:
+        note(f"No train photo has these answers: {listing(empty, 40)}.")
     features = job.features(folder, ray)
-    training, every = job.training(labels, features), features.of(labels.ids)
-    labeller = FittedAnnotator(job.spec, job.kind).fit(training, bar)
-    if blank := list(labeller.without_evidence):
-        note(f"There is no evidence on these attributes, so they stay unknown: {listing(blank)}.")
-    prediction = labeller.predict(every, bar)
-    extras = {ANNOTATOR_FILE: labeller.to_bytes()}
+    photos = dataset_photos(folder, ray) if job.fine_tune else None
+
+    def fit(given: Labels, ids: np.ndarray, progress: Progress) -> tuple[FittedAnnotator, Features]:
+        """A model that learned from `given`, and what it reads of the photos `ids`."""
+        model = job.fit(given, features, progress)
+        if photos is None:
+            return model, features.of(ids)
+        tuning.fine_tune_backbone(job, model, given, photos, features)
+        return model, tuning.features_for(job, model, photos, features, ids)
+
+    def refit(fewer: Labels, rows: np.ndarray) -> Labels:
+        model, read = fit(fewer, fewer.ids[rows], silent)
+        return as_labels(model.predict(read), vocabulary.names, fewer.take(rows))
+
+    fitted, every = fit(labels, labels.ids, bar)
+    if blank := list(fitted.without_evidence):
+        note(f"There is no evidence on these answers, so they stay unknown: {listing(blank)}.")
+    training, tuned = job.training(labels, features), fitted.tuned
+    prediction = fitted.predict(every, bar)
+    extras = {ANNOTATOR_FILE: fitted.to_bytes()}
     top = scored_rows(folder.manifest, labels)
-    if responses := top_responses(
-        labeller, every.take(top), labels.ids[top], prediction.scores[top]
-    ):
+    if responses := top_responses(fitted, every.take(top), labels.ids[top], prediction.scores[top]):
         extras[RESPONSES_FILE] = responses
     if not len(training.labels):
         train = labels.split == "train"
         extras |= held_out_extra(labels.ids[train], prediction.scores[train])
     elif training.validation.any():
         held_out = training.labels.ids[training.validation]
-        extras |= held_out_extra(held_out, labeller.validation_scores(training))
+        extras |= held_out_extra(held_out, fitted.validation_scores(training))
     predicted = as_labels(prediction, vocabulary.names, labels)
-    provenance = fitted_provenance(job, labeller, training, source, command)
+    provenance = fitted_provenance(
+        job, fitted, training, source, command, folder.manifest.zero_shot
+    )
     remember(job.kind, extras[ANNOTATOR_FILE])
-
-    def refit(fewer: Labels, rows: np.ndarray) -> Labels:
-        guesses = job.fit(fewer, features).predict(features.of(fewer.ids[rows]))
-        return as_labels(guesses, vocabulary.names, fewer.take(rows))
-
     if job.kind.supervised:
         extras |= learned_from_sample(folder, refit if source == DEFAULT else None)
     store_annotation(folder, config, predicted, provenance, vocabulary.seen, extras)
-    measured = accuracy(folder.root, config)
+    measured = accuracy(folder.root, config) if DEFAULT in folder.manifest.configs else Accuracy()
+    advised = not job.fine_tune and tuning.would_pay(job, fitted, labels, features)
     return AnnotateResult(
         config=config,
         method=job.spec.method,
@@ -242,12 +285,16 @@ def _fit_and_store(
         attributes=len(vocabulary.names),
         seen=len(vocabulary.seen),
         synthesized=len(vocabulary.names) - len(vocabulary.seen),
-        backbone=labeller.spec.backbone,
-        text_model=labeller.spec.text_model,
+        backbone=fitted.spec.backbone,
+        text_model=fitted.spec.text_model,
         labelled_images=len(training.labels),
-        estimate=labeller.estimate,
-        no_estimate=labeller.no_estimate,
+        estimate=fitted.estimate,
+        no_estimate=fitted.no_estimate,
         without_positives=empty,
         without_evidence=blank,
+        questions=len(vocabulary.questions),
+        fine_tuned=tuned.shares(vocabulary) if tuned else {},
+        fine_tuned_on=str(tuned.view) if tuned else None,
+        advice=tuning.ADVICE if advised else None,
         accuracy=measured if any(q.unchecked for q in measured.questions.values()) else None,
     )

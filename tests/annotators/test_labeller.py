@@ -36,7 +36,7 @@ def cloths(count, seed=0):
         pixels = paint + rng.normal(0, 6, (32, 32, 3))
         pixels[::4] += 200 * striped
         images.append(Image.fromarray(pixels.clip(0, 255).astype(np.uint8)))
-        shade = ("dark" if dark else "light") if red else None
+        shade = ("dark" if dark else "light") if red else "not applicable"
         rows.append(("red" if red else "blue", shade, "yes" if striped else "no"))
     return images, pd.DataFrame(rows, columns=list(QUESTIONS["questions"]))
 
@@ -54,7 +54,6 @@ def labeller():
 def test_it_answers_each_question_and_obeys_only_for(labeller):
     images, truth = cloths(6, seed=1)
     found = labeller.predict(images, confidence=True)
-    truth = truth.fillna("not applicable")
     assert found[truth.columns].to_numpy().tolist() == truth.to_numpy().tolist()
     assert (found.filter(like="_confidence") > 0.5).to_numpy().sum() == 6 * 3
     assert list(labeller.predict([]).columns) == list(truth.columns)
@@ -104,6 +103,16 @@ def test_the_questions_come_from_the_answers_or_need_none(tiny_siglip):
     assert found.to_dict("list") == {"colour": ["blue", "red"]}
     by_name = Labeller(QUESTIONS, backbone=BACKBONE, text_model=tiny_siglip).fit(images[:2])
     assert by_name.predict(images[:2]).notna().all(axis=None)
+
+
+def test_a_dark_16_bit_photo_stays_dark_when_it_comes_alone():
+    levels = np.array([200, 3900] * 4, np.uint16)
+    images = [png(Image.fromarray(np.full((8, 8), level))) for level in levels]
+    answers = {"bright": np.where(levels > 255, "yes", "no")}
+    labeller = Labeller(method="linear", backbone=BACKBONE).fit(images, answers)
+    forms = [images[0], Image.open(io.BytesIO(images[0])), Image.new("L", (8, 8), 12)]
+    found = labeller.predict_proba(forms)["bright"]
+    assert found.max() < 0.5 and np.ptp(found) < 1e-4
 
 
 @pytest.mark.parametrize("name", ["format-1/zsla", "format-2/factored"])

@@ -81,6 +81,18 @@ def test_a_count_is_drawn_by_the_seed_and_never_spoils_the_balance(shop, tmp_pat
     assert df.subset(shop, tmp_path / "d", balance="worn", count=99).answers == {"no": 2, "yes": 2}
 
 
+def test_a_subset_of_a_linked_dataset_links_too_and_keeps_columns(shop, tmp_path):
+    (photos := tmp_path / "photos").mkdir()
+    for name, content in image_files(shop.root).items():
+        (photos / name).write_bytes(content)
+    table = shop.to_pandas()[["colour"]].assign(shelf=[1, 2, 3] * 5).reset_index(names="image")
+    df.import_folder(photos, tmp_path / "linked", labels=table, link=True, keep=["shelf"])
+    made = Folder.open(df.subset(tmp_path / "linked", tmp_path / "a/s", where=["shelf=2"]))
+    assert made.to_pandas()["shelf"].tolist() == [2] * 5 and df.validate(made).rows == 5
+    assert image_files(made.root).items() <= image_files(shop.root).items()
+    assert made.manifest.photo_folders and len(made.links.table) == 5
+
+
 @given(st.lists(st.integers(1, 6), min_size=1, max_size=4), st.none() | st.integers(1, 30))
 def test_groups_give_equally_many_rows_and_as_many_as_they_can(sizes, count):
     rows = balanced([range(10 * n, 10 * n + size) for n, size in enumerate(sorted(sizes))], count)

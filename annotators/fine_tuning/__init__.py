@@ -1,0 +1,1 @@
+"""Training the backbone itself, and joining it with a method question by question."""
