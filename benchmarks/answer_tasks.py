@@ -1,4 +1,4 @@
-"""A dataset as questions to answer: what `questions.py` and `chosen_labels.py` share."""
+"""A dataset as questions to answer: what several benchmarks share."""
 
 import argparse
 from dataclasses import dataclass, replace
@@ -40,7 +40,7 @@ class Task:
         if options.vocabulary:
             vocabulary = read_vocabulary(options.vocabulary)
         vocabulary = vocabulary.replace(subject=options.subject or vocabulary.subject)
-        labels = replace(labels.select(vocabulary.names), locations=Locations.empty())
+        labels = labels.select(vocabulary.names)
         return cls(folder, vocabulary.with_seen(vocabulary.names), labels)
 
     @cached_property
@@ -103,4 +103,5 @@ def _two_questions(
         ]
     attributes = [Attribute(name=name) for group in groups for name in group]
     asked = Vocabulary(attributes=attributes, one_of=groups)
-    return asked, replace(labels, names=asked.names, attributes=np.stack(columns, axis=1))
+    given, nowhere = np.stack(columns, axis=1), Locations.empty()
+    return asked, replace(labels, names=asked.names, attributes=given, locations=nowhere)

@@ -1,8 +1,9 @@
 """How well `audit` finds wrong labels, beside cleanlab on a logistic regression.
 
 Both read the same features. The regression's penalty is the best of three by its own held-out loss.
+Every label of the dataset's train rows must be known.
 
-python benchmarks/audit.py FASHION_DIR --walr 0.1
+python benchmarks/audit.py FASHION_DIR --pairs-as colour kind --walr 0.1
 python benchmarks/audit.py ALPHA_DIR --walr 0.3 --kind uniform similar missing spurious
 """
 
@@ -11,18 +12,19 @@ from collections.abc import Iterator
 from itertools import product
 
 import numpy as np
+from answer_tasks import Task, add_arguments
 from cleanlab.multilabel_classification.rank import get_label_quality_scores_per_class
 from cleanlab.rank import get_label_quality_scores
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
 from sklearn.model_selection import KFold, cross_val_predict
 
-from dataset_factory import Folder
 from dataset_factory.annotators.audit import wrong_labels
 from dataset_factory.annotators.confusions import confusion_matrix
 from dataset_factory.annotators.factored.auditing import out_of_fold
 from dataset_factory.annotators.features.cells import Features
 from dataset_factory.annotators.noise import KINDS, corrupt
+from dataset_factory.labelling.choices import is_rendered
 from dataset_factory.labelling.job import Annotation
 from dataset_factory.schemas.labels import Labels
 from dataset_factory.schemas.result import text_table
@@ -61,34 +63,40 @@ def by_value(cells: np.ndarray, given: np.ndarray, groups: list[list[int]]) -> n
     return np.stack([(cells * given)[:, g].sum(axis=1) for g in groups], 1) if groups else cells
 
 
-def one_run(folder: Folder, clean: Labels, walr: float, kind: str, seed: int) -> Iterator[float]:
-    """Both average precisions, the precision and recall of audit's suggestions, and both rates."""
-    job = Annotation.prepare(folder.manifest, seen=clean.names)
-    vocabulary, found = job.spec.vocabulary, job.features(folder)
+def one_run(task: Task, clean: Labels, walr: float, kind: str, seed: int) -> Iterator[float]:
+    """Both average precisions, the precision and recall of audit's suggestions, and both rates.
+
+    With `one_of` groups, an average precision is the mean of each question's own.
+    """
+    vocabulary = task.vocabulary
+    job = Annotation.of(vocabulary, rendered=is_rendered(task.folder.manifest))
+    found = job.features(task.folder)
     noisy, positives, moved = corrupt(clean, walr, seed, kind, vocabulary)
     features, given, groups = found.of(noisy.ids), noisy.attributes, vocabulary.one_of_columns
     scores = out_of_fold(vocabulary, noisy, features, seed, text=found.text).scores
     wrong, noise = wrong_labels(scores, given, noisy.split, groups, confusion_matrix(vocabulary))
-    truth = by_value(given != clean.attributes, given, groups).ravel() > 0
-    ours = by_value(wrong, given, groups).ravel()
-    yield average_precision_score(truth, ours)
-    yield average_precision_score(truth, cleanlab(vectors(features), given, groups).ravel())
+    truth, ours = (
+        by_value(given != clean.attributes, given, groups) > 0,
+        by_value(wrong, given, groups),
+    )
+    for suspicion in (ours, cleanlab(vectors(features), given, groups)):
+        yield average_precision_score(truth, suspicion, average="macro" if groups else "micro")
     yield from (truth[ours > 0.5].mean(), (ours > 0.5)[truth].mean())
     yield from (noise["train"].rate, moved / positives)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("dataset", help="with every label of its train rows known")
+    add_arguments(parser)
     parser.add_argument("--walr", nargs="+", type=float, default=[0.3])
     parser.add_argument("--kind", nargs="+", default=["uniform"], choices=KINDS)
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--test-rows", action="store_true", help="add the test rows, clean")
     options = parser.parse_args()
-    folder, rows = Folder.open(options.dataset), []
-    clean = (labels := folder.labels()).take((labels.split == "train") | options.test_rows)
+    task, rows = Task.of(options), []
+    clean = task.labels.take(task.train | options.test_rows)
     for case in product(options.walr, options.kind):
-        runs = [list(one_run(folder, clean, *case, seed)) for seed in range(options.seeds)]
+        runs = [list(one_run(task, clean, *case, seed)) for seed in range(options.seeds)]
         rows.append([*case, *np.mean(runs, axis=0)])
     columns = ["AP, audit", "AP, cleanlab", "precision", "recall", "estimated rate", "true rate"]
     print(text_table(["WALR", "kind", *columns], rows))
