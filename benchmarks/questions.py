@@ -1,7 +1,8 @@
 """How well each method answers a dataset's questions, from so many random labelled photos.
 
 Accuracy and F1 are means over the questions, on the test photos. A question's F1 is the mean over
-its options, or over yes and no. `commonest` always gives the commonest answer of the train photos.
+its options, or over yes and no. `commonest` always gives the commonest answer of the train photos,
+and so does `probe` where its labels have only one answer to a question.
 
 python benchmarks/questions.py STREET --subject "a person wearing clothes" --labelled 0 30 100 300
 python benchmarks/questions.py STREET --vocabulary examples/street.yaml --labelled 0
@@ -21,14 +22,14 @@ METHODS = "commonest", "zero-shot", "probe", "factored"
 
 def one_run(task: Task, method: str, labelled: int, seed: int, on_train: bool) -> list[float]:
     rows = np.random.default_rng(seed).permutation(np.flatnonzero(task.train))[:labelled]
-    if method == "commonest":
-        counts = [np.bincount(answers[answers >= 0]) for answers in task.truth[task.train].T]
-        answers, seconds = np.tile([c.argmax() for c in counts], (len(task.truth), 1)), 0.0
-    else:
+    counts = [np.bincount(answers[answers >= 0]) for answers in task.truth[task.train].T]
+    answers, seconds = np.tile([c.argmax() for c in counts], (len(task.truth), 1)), 0.0
+    if method != "commonest":
         task.features(method)
         began = time.process_time()
-        answers = task.answers(task.predict(method, task.keeping(rows), seed))
+        found = task.answers(task.predict(method, task.keeping(rows), seed))
         seconds = time.process_time() - began
+        answers = np.where((found < 0) & (method == "probe"), answers, found)
     judged = task.train & ~np.isin(np.arange(len(answers)), rows) if on_train else ~task.train
     return [*task.measures(answers, judged).mean(axis=1), seconds]
 

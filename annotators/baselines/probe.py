@@ -11,17 +11,20 @@ import numpy as np
 
 from ...parallel.blas import one_blas_thread
 from ...schemas.errors import DatasetFactoryError
+from ...schemas.model_answers import decide
 from ...schemas.vocabulary import Vocabulary
 from ..contract import Annotator, Progress, Response, Training, silent
-from ..factored.thresholds import choose_thresholds
 from ..features.cells import BACKBONE, EMBEDDING, Features
 from ..logistic import CrossEntropy, probabilities
-from ..one_of import Groups
+from ..one_of import Groups, outside
 from ..registry import DEFAULT_BACKBONE
 from .linear import logistic
 
 #: The inverse penalties to choose from, like scikit-learn's `C`, for features of total variance 1.
 STRENGTHS = 1, 4, 16, 64, 256
+#: How far rare answers may be favoured: 0 is not at all, and 1 is as if all were equally common.
+#: Menon et al., "Long-Tail Learning via Logit Adjustment", ICLR 2021.
+BALANCES = 0, 0.35, 0.7
 FOLDS = 5
 #: The most principal axes to keep, and the most photos from which anything is tuned.
 AXES, TUNING_PHOTOS = 512, 2000
@@ -30,8 +33,8 @@ AXES, TUNING_PHOTOS = 512, 2000
 class Probe(Annotator):
     """It reads the backbone's mean cell, the text model's embedding of the photo, or both.
 
-    Cross-validation chooses among these and the `STRENGTHS`. A question with options gets a
-    softmax. Thresholds are set as `factored` sets them. It never reads an attribute's name.
+    Cross-validation chooses among these and the `STRENGTHS` by log loss, and then among the
+    `BALANCES` by F1. A question with options gets a softmax. It never reads an attribute's name.
     """
 
     backbone = DEFAULT_BACKBONE
@@ -59,23 +62,24 @@ class Probe(Annotator):
         views = [(BACKBONE, EMBEDDING), (EMBEDDING,), (BACKBONE,)][0 if self.uses_text else 2 :]
         vectors = {name: training.features[name].means() for name in views[0]}
         tuning = np.flatnonzero(~training.validation)[:: len(given) // TUNING_PHOTOS + 1]
-        axes, losses = {view: _Axes(vectors, view) for view in views}, {}
+        axes, held_out = {view: _Axes(vectors, view) for view in views}, {}
         with progress("Tuning the probe", len(views)) as advance:
             for view in views:
-                found = _held_out_losses(axes[view].values[tuning], given[tuning], groups)
-                losses |= zip(product([view], STRENGTHS), found, strict=True)
+                found = _held_out_logits(axes[view].values[tuning], given[tuning], groups)
+                held_out |= zip(product([view], STRENGTHS), found, strict=True)
                 advance(1)
-        view, strength = min(losses, key=losses.__getitem__)
-        self._twin, self._weights = (
-            axes[view].unfolded(
-                next(_fits(axes[view].values[rows], given[rows], groups, [strength]))
-            )
-            for rows in (~training.validation, slice(None))
-        )
-        self.chosen = {"features": list(view), "strength": strength}
-        typical = filter(None, (training.features, training.unlabelled))
-        scores = np.concatenate([self.scores(some.thinned(TUNING_PHOTOS)) for some in typical])
-        self.thresholds = choose_thresholds(self.vocabulary, scores, given)
+        loss, usual = CrossEntropy(given[tuning], groups), _log_odds(given[tuning], groups)
+        view, strength = best = min(held_out, key=lambda key: loss(held_out[key])[0])
+        balance = max(BALANCES, key=lambda b: self._f1(held_out[best] - b * usual, given[tuning]))
+
+        def fitted(rows: np.ndarray | slice) -> dict[str, np.ndarray]:
+            (weights,) = _fits(axes[view].values[rows], given[rows], groups, [strength])
+            weights[-1] -= balance * usual
+            return axes[view].unfolded(weights)
+
+        self._twin, self._weights = fitted(~training.validation), fitted(slice(None))
+        self.chosen = {"features": list(view), "strength": strength, "balance": balance}
+        self.thresholds = np.full(given.shape[1], 0.5, np.float32)
 
     def respond(self, features: Features) -> Response:
         return Response(self._scores(features, self._weights))
@@ -88,6 +92,13 @@ class Probe(Annotator):
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
         self._weights = dict(state)
+
+    def _f1(self, logits: np.ndarray, given: np.ndarray) -> float:
+        """The mean F1 of the attributes."""
+        scores = probabilities(logits, self.vocabulary.one_of_columns)
+        said = (decide(scores, self.vocabulary) == 1) & (given >= 0)
+        hits, both = (said & (given == 1)).sum(axis=0), said.sum(axis=0) + (given == 1).sum(axis=0)
+        return float(np.mean(2 * hits / both.clip(1)))
 
     def _scores(self, features: Features, weights: Mapping[str, np.ndarray]) -> np.ndarray:
         terms = (
@@ -116,13 +127,19 @@ class _Axes:
         return dict(zip(self._lengths, split, strict=True), bias=weights[-1] - self._mean @ slopes)
 
 
-def _held_out_losses(x: np.ndarray, given: np.ndarray, groups: Groups) -> np.ndarray:
-    """The cross-validated log loss of each of the `STRENGTHS`."""
-    losses, fold = np.zeros(len(STRENGTHS)), np.random.default_rng(0).permutation(len(x)) % FOLDS
+def _log_odds(given: np.ndarray, groups: Groups) -> np.ndarray:
+    """(A,): the logits that give each attribute its share of the labels."""
+    present, absent = (np.log1p((given == value).sum(axis=0, dtype=np.float32)) for value in (1, 0))
+    return present - absent * outside(groups, given.shape[1])
+
+
+def _held_out_logits(x: np.ndarray, given: np.ndarray, groups: Groups) -> np.ndarray:
+    """(strengths, N, A), each photo's by a fit that left it out."""
+    logits = np.zeros((len(STRENGTHS), *given.shape), np.float32)
+    fold = np.random.default_rng(0).permutation(len(x)) % FOLDS
     for held in (fold == number for number in np.unique(fold) if len(x) > 1):
-        loss = CrossEntropy(given[held], groups)
-        losses += [loss(x[held] @ w)[0] for w in _fits(x[~held], given[~held], groups, STRENGTHS)]
-    return losses
+        logits[:, held] = [x[held] @ w for w in _fits(x[~held], given[~held], groups, STRENGTHS)]
+    return logits
 
 
 def _fits(
