@@ -57,7 +57,7 @@ def spread_locally(
 class Resident:
     """An object that lives in a process of its own, so that its work never holds this one's GIL.
 
-    The process starts with the first call, and again after it has died. It runs at a low priority.
+    The process starts with the first call, and again after it has died. Its priority is lowered.
     """
 
     def __init__(self, make: Callable[[], object]) -> None:
@@ -93,7 +93,7 @@ class Resident:
 
 def _serve(make: Callable[[], object]) -> Callable[[tuple[str, tuple[Any, ...]]], Any]:
     if hasattr(os, "nice"):
-        os.nice(10)
+        os.nice(3)
     served = make()
     return lambda call: getattr(served, call[0])(*call[1])
 

@@ -55,7 +55,7 @@ const gridView = (() => {
 
   // Stores what the seen tiles show, unless they are selected, and goes on to those not yet seen.
   function confirm() {
-    if (store.locked()) return;
+    if (store.locked() || !tiles.length) return;
     store.act(confirmable().map((tile) => change(tile, shownFor(tile.opened, question).answer)));
     const showable = ({ image }) => !image.complete || image.naturalWidth;
     const unseen = tiles.find((tile) => !tile.selected && awaits(tile) && showable(tile));
@@ -231,9 +231,7 @@ const gridView = (() => {
   function key(event) {
     const tile = tiles.find(({ button }) => button === document.activeElement);
     const choice = question && choicesOf(question).find(({ key }) => key === event.key);
-    const step = { PageDown: 1, PageUp: -1 }[event.key];
     if (ARROWS[event.key] && tiles.length) focus(tile ? (neighbour(tile, ARROWS[event.key]) ?? tile) : (tiles.find((t) => t.inView) ?? tiles[0]));
-    else if (step && event.shiftKey) section.querySelector(`[data-turn="${step}"]`).click();
     else if (event.key === "Enter" && tile && (event.shiftKey || !question)) edit(tile);
     else if (!question) return false;
     else if (event.key === "Enter") confirm();

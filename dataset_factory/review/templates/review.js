@@ -104,7 +104,8 @@ addEventListener("click", (event) => {
 addEventListener("keydown", (event) => {
   const { key, target, shiftKey } = event;
   const command = (event.ctrlKey || event.metaKey) && { z: shiftKey ? "redo" : "undo", y: "redo" }[key.toLowerCase()];
-  if (target.matches("select, input") && !(command && target.matches("select"))) return;
+  const typing = target.matches("input[type=search], input[type=number]") && target.value;
+  if (command ? typing : target.matches("select, input")) return;
   if (event.repeat && (command || key === "Enter" || /^\d$/.test(key) || (key === "ArrowRight" && view !== gridView))) return event.preventDefault();
   if (command) {
     event.preventDefault();
