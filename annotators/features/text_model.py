@@ -79,7 +79,7 @@ class TextModel(Pretrained):
 
         runtime, model = Runtime(self.device, self.dtype), self.create()
         tower = runtime.prepared(model.text_model)
-        with self._loading():
+        with self._loading(), _quietly():
             tokenizer = AutoTokenizer.from_pretrained(self._tokenizer(), trust_remote_code=False)
         length = tower.config.max_position_embeddings
 
@@ -100,7 +100,7 @@ class TextModel(Pretrained):
 
     def create(self) -> Any:
         """The whole transformers model, in float32. Its weights are mapped, not read."""
-        with self._loading():
+        with self._loading(), _quietly():
             config = self._config()
             if (kind := json.loads(config.read_bytes()).get("model_type")) != "siglip":
                 raise ValueError(f"it is a {kind} model, not a fixed-resolution SigLIP")
@@ -135,8 +135,7 @@ class TextModel(Pretrained):
     @contextmanager
     def _loading(self) -> Iterator[None]:
         try:
-            with _quietly():
-                yield
+            yield
         except Exception as error:  # The Hub client's errors share no base class.
             verb = "loaded" if self.weights else "fetched from the Hugging Face Hub and loaded"
             raise DatasetFactoryError(
