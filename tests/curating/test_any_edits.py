@@ -11,6 +11,7 @@ import re
 import shutil
 from functools import cache, partial
 from itertools import count
+from unittest.mock import patch
 
 import datasets
 import pytest
@@ -218,7 +219,8 @@ class Edits(RuleBasedStateMachine):
     def purge(self, report):
         if report and self.thorough:
             df.report(self.root, with_images=True)
-        df.purge(self.root)
+        with patch.object(editing, "render_card", render_card):
+            df.purge(self.root)
         self.past.clear()
         now, once = self.now, self.once
         pictures = map(picture, once["pictures"] - set(now["pictures"].values()))
