@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from .operations.export_clevr import export_clevr as export_clevr
     from .operations.export_coco import export_coco as export_coco
     from .operations.export_csv import export_csv as export_csv
+    from .operations.export_cvat import export_cvat as export_cvat
     from .operations.export_label_studio import export_label_studio as export_label_studio
     from .operations.export_table import export_table as export_table
     from .operations.export_xlsa import export_xlsa as export_xlsa

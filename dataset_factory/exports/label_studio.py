@@ -11,6 +11,7 @@ from ..schemas.labels import Locations
 from ..schemas.questions import NONE_OF_THESE, Question
 from ..schemas.vocabulary import Vocabulary
 
+TASKS, FORM = "tasks.json", "label-config.xml"
 _IMAGE, _POINTS = "image", "locations"
 
 
@@ -43,7 +44,7 @@ class Form:
     """A Choices control for each question, and one KeyPointLabels control for locations."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
-        self._values = [_literal(name) for name in vocabulary.names]
+        self._values = [literal(name) for name in vocabulary.names]
         self._controls = {f"q{n}": asked for n, asked in enumerate(controls(vocabulary), 1)}
 
     @property
@@ -56,7 +57,7 @@ class Form:
         left, right = (SubElement(view, "View", style="flex: 1 1 24em") for _ in range(2))
         SubElement(left, "Image", name=_IMAGE, value="$image", zoom="true")
         for name, question in self._controls.items():
-            SubElement(right, "Header", value=_literal(question.title), size="5")
+            SubElement(right, "Header", value=literal(question.title), size="5")
             kind = "single" if question.single else "multiple"
             control = SubElement(
                 right, "Choices", name=name, toName=_IMAGE, choice=kind, showInline="true"
@@ -100,6 +101,6 @@ def _result(control: str, kind: str, value: dict[str, Any]) -> dict[str, Any]:
     return {"from_name": control, "to_name": _IMAGE, "type": kind, "value": value}
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     """Label Studio would read a leading `$` as the name of a task's field."""
     return f" {text}" if text.startswith("$") else text

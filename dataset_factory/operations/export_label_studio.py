@@ -3,13 +3,16 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..annotators.registry import DEFAULT_METHOD
-from ..exports.label_studio import Form
+from ..exports.label_studio import FORM, TASKS, Form
+from ..exports.objects.label_studio import label_studio_files
+from ..exports.objects.writing import ObjectExport
 from ..exports.output_folder import new_folder, write_image
 from ..folder import Folder, FolderLike
 from ..folder.stored_photos import rows_by_id
@@ -22,8 +25,7 @@ from ..schemas.manifest import DEFAULT
 from ..schemas.model_answers import fill_gaps
 from ..schemas.result import Result
 from .curation.naming import rows_named
-
-TASKS, FORM = "tasks.json", "label-config.xml"
+from .curation.object_export import export_objects
 
 
 @dataclass(frozen=True)
@@ -48,15 +50,16 @@ def export_label_studio(
     config: str | None = None,
     *,
     list_file: str | Path | None = None,
-) -> LabelStudioExport:
+) -> LabelStudioExport | ObjectExport:
     """Write tasks with predictions for Label Studio.
 
     The new folder gets `images/`, `tasks.json` and `label-config.xml`. `relabel` reads the answers
-    back from Label Studio's JSON export.
+    back from Label Studio's JSON export. In a dataset of objects, each object is a region, and
+    `import objects` reads them back.
 
     Args:
         path: A dataset folder or a Hub id, with images.
-        out: A new or empty folder.
+        out: A new or empty folder. For objects, a new `.json` file gets the tasks without photos.
         config: Its labels are the predictions. By default they are those of `default`, with
             `factored`'s in the gaps, so that accepting a prediction changes no given label.
         list_file: Export only the photos in this file, one id a line, as `suggest` prints them.
@@ -69,6 +72,12 @@ def export_label_studio(
         300
     """
     folder = open_dataset(path)
+    if folder.manifest.of_objects:
+        folder.manifest.require_fresh([config] if config else [], results=False)
+        name = config or (DEFAULT_METHOD if DEFAULT_METHOD in folder.manifest.configs else DEFAULT)
+        only = None if list_file is None else list(rows_named(folder, (), list_file))
+        files_of = partial(label_studio_files, config=name)
+        return export_objects(folder, name, out, files_of, FORM, only)
     if "image" not in folder.manifest.config(config or DEFAULT).columns:
         raise DatasetFactoryError(f"{path} has no images to label. `join` adds published photos.")
     labels, configs = _predictions(folder, config)

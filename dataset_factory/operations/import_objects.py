@@ -4,8 +4,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Literal, get_args
 
+from ..folder import Folder
+from ..folder.layout import MANIFEST
 from ..folder.transaction import require_vacant
-from ..schemas.errors import check_choice, check_seed
+from ..schemas.errors import DatasetFactoryError, check_choice, check_seed
 from ..schemas.keywords import takes
 from ..schemas.manifest import Provenance, Source
 from ..schemas.object_fields import BoxFormat
@@ -15,10 +17,10 @@ from ..sources.labels.options import LabelOptions
 from ..sources.labels.reading import Files, as_list
 from ..sources.new_objects import write_objects
 from ..sources.object_files.reading import read_object_files
+from ..sources.rendered_objects import write_rendered
 from ..sources.text_files import optional_path
-from ..sources.vocabulary.reading import read_vocabulary
 from .import_folder import Imported
-from .info import info
+from .info import Info, info
 
 
 @takes(
@@ -36,14 +38,14 @@ def import_objects(
     title: str = "Labelled objects",
     seed: int = 0,
     **reading: Any,
-) -> Imported:
+) -> Imported | Info:
     """Import boxes or masks, with a row for each object.
 
     It reads COCO, YOLO, Pascal VOC, VAW, CVAT XML, Label Studio, and a table with a row for each
     box. The category and each attribute become questions. See docs/object-files.md.
 
     Args:
-        source: The folder of photos.
+        source: The folder of photos, or a rendered dataset.
         path: A new or empty folder for the dataset.
         labels: A file of boxes, a folder of them, or several. By default, those among the photos.
         vocabulary: A file that lists the questions. By default they are the objects' attributes.
@@ -87,9 +89,15 @@ def import_objects(
         seed=seed,
         versions=versions("pillow"),
     )
-    words = read_vocabulary(words_file) if words_file else None
-    home = Path(source).expanduser()
-    read = read_object_files(home, as_list(labels), words, options, box_format, min_score)
+    if ((home := Path(source).expanduser()) / MANIFEST).is_file() and not as_list(labels):
+        if words_file or link or options != LabelOptions():
+            raise DatasetFactoryError(
+                f"{home} is a dataset, whose objects come with their questions and answers. Leave "
+                "out `vocabulary`, `link` and the options for label files."
+            )
+        write_rendered(root, Folder.open(home), provenance)
+        return info(root)
+    read = read_object_files(home, as_list(labels), words_file, options, box_format, min_score)
     origin = Source(
         kind="objects",
         title=title,

@@ -15,10 +15,13 @@ from ..schemas.errors import DatasetFactoryError, counted, listing
 from ..schemas.manifest import DEFAULT, Provenance, Source
 from ..schemas.vocabulary import Vocabulary, positions
 from . import splitting
+from .box_columns import box_columns
 from .exported import without_model_answers
 from .images.index import ImageIndex
 from .labels.options import LabelOptions
 from .labels.reading import Files, GivenLabels, read_labels
+from .labels.table import Table
+from .labels.tables import OBJECTS
 from .own_images import note_contradictions, photo_digests, photo_tables, survey_photos
 from .text_files import read_class_list
 from .writing import new_dataset
@@ -32,15 +35,31 @@ def read_new_labels(
     locations: Files = None,
 ) -> GivenLabels:
     """Read the labels of a new dataset. A model's answers in an export don't count as given."""
-    return read_labels(
-        labels,
-        index,
-        options,
-        vocabulary,
-        locations=locations,
-        new_dataset=True,
-        prepare=without_model_answers,
-    )
+    hints = []
+
+    def prepare(table: Table) -> Table:
+        if boxes := box_columns(table.columns):
+            hints.append(f"{table} has a box on each row ({listing(boxes.names)}). {OBJECTS}")
+        return without_model_answers(table)
+
+    try:
+        given = read_labels(
+            labels,
+            index,
+            options,
+            vocabulary,
+            locations=locations,
+            new_dataset=True,
+            prepare=prepare,
+        )
+    except DatasetFactoryError as error:
+        if not hints:
+            raise
+        problem = f"{hints[0]}\nAs labels of whole photos, it can't be read: {error}"
+        raise DatasetFactoryError(problem) from error
+    for hint in hints[:1]:
+        note(hint)
+    return given
 
 
 def write_photos(

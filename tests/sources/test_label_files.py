@@ -209,7 +209,7 @@ def test_what_a_file_means(read, labels, options, expected):
         ('{"image": "1", "tags": ["a\\ud83d"]}', "half of a character"),
         pytest.param('{"image": "1", "tags": ' + "[" * 100_000, "too deeply", id="deep"),
         pytest.param("image," + ",".join(map("a{}".format, range(40_000))), "limit", id="wide"),
-        ('{"images": [], "annotations": []}', "COCO JSON.*`adjective` and `part`"),
+        ('{"images": [], "annotations": []}', "COCO JSON.*import objects"),
         ('[{"object_name": "wing", "positive_attributes": []}]', "VAW"),
         ("filename,file_attributes\n1.png,{}", "VIA"),
         ({"a.mat": "x"}, "MATLAB"),

@@ -10,7 +10,7 @@ from ...schemas.errors import DatasetFactoryError
 from ..text_files import read_bytes, read_text
 from .cells import split_named, tidy
 from .shapes import Annotation, Export, Shape
-from .tables import TAGS, not_read
+from .tables import OBJECTS, TAGS, not_read
 
 _UNANSWERED = ("", "__undefined__")
 
@@ -24,9 +24,10 @@ def read_xml(path: Path, encoding: str | None = None) -> Element:
 
 def read_cvat(path: Path, encoding: str | None = None) -> Export:
     root = read_xml(path, encoding)
+    if root.tag == "annotation":
+        raise not_read(path, "Pascal VOC XML", OBJECTS)
     if root.tag != "annotations" or root.find("image") is None:
-        kind = "Pascal VOC XML" if root.tag == "annotation" else "XML, but not 'CVAT for images'"
-        raise not_read(path, kind, TAGS)
+        raise not_read(path, "XML, but not 'CVAT for images'", TAGS)
     export = Export(path, "CVAT", "image", "pixels")
     for declared in root.iterfind("meta//attribute[input_type]"):
         is_choice = declared.findtext("input_type") not in ("text", "number")

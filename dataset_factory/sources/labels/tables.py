@@ -26,7 +26,7 @@ LabelFile: TypeAlias = "str | Path | DataFrame | Table"
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _NEXT_VALUE = re.compile(r"[^\s,\[\]]")
 _WIDE = "a CSV file with the column `image` and a 0/1 column for each attribute"
-_PAIRS = "a CSV file with a row for each label and the columns `image`, `adjective` and `part`"
+OBJECTS = "Its objects can be imported with `dataset-factory import objects`."
 TAGS = "a CSV file with the columns `image` and `tags`, the names of what is present"
 #: Formats that are not read, by suffix and by keys, each with the nearest layout that is.
 _OTHER_FILES = {
@@ -36,8 +36,8 @@ _OTHER_FILES = {
     ".zip": ("an archive", "its own file, by unpacking it"),
 }
 _OTHER_KEYS = {
-    ("images", "annotations"): ("COCO JSON", f"{_PAIRS} (the category)"),
-    ("object_name", "positive_attributes"): ("in VAW's format", f"{_PAIRS}, and `value`: 1 or 0"),
+    ("images", "annotations"): ("COCO JSON", OBJECTS),
+    ("object_name", "positive_attributes"): ("in VAW's format", OBJECTS),
     ("file_attributes",): ("an export of VIA, the VGG Image Annotator", TAGS),
     ("_via_img_metadata",): ("a project of VIA, the VGG Image Annotator", TAGS),
     ("shapes", "imagepath"): ("a LabelMe file", TAGS),
@@ -78,8 +78,9 @@ def refuse_by_keys(path: Path | str, keys: Iterable[str]) -> None:
 
 
 def not_read(path: Path | str, kind: str, nearest: str) -> DatasetFactoryError:
-    problem = f"{path} is {kind}, which is not read as labels."
-    return DatasetFactoryError(f"{problem} Write the labels as {nearest}.")
+    problem = f"{path} is {kind}, which is not read as labels of whole photos."
+    advice = nearest if nearest == OBJECTS else f"Write the labels as {nearest}."
+    return DatasetFactoryError(f"{problem} {advice}")
 
 
 def _read_parquet(path: Path) -> Table:

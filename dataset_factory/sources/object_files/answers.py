@@ -12,7 +12,7 @@ from ...parallel.progress import note
 from ...schemas import object_fields as keys
 from ...schemas.errors import DatasetFactoryError, counted, listing
 from ...schemas.objects import Object, Photo
-from ...schemas.questions import NO, YES, Question
+from ...schemas.questions import NO, NONE_OF_THESE, YES, Question
 from ...schemas.vocabulary import Vocabulary
 from ..images.index import ImageIndex
 from ..labels.cells import bare, is_blank, label_value, spelling
@@ -20,6 +20,8 @@ from ..labels.names import NameIndex, nearest
 from ..labels.options import LabelOptions
 from ..labels.reading import GivenLabels, read_labels
 from ..labels.table import Table
+from ..vocabulary.reading import read_vocabulary
+from ..vocabulary.writing import vocabulary_beside
 from .box_file import BoxFile, without
 from .questions import texts_of, vocabulary_of
 
@@ -29,7 +31,7 @@ _ROW = "#"
 def read_object_answers(
     files: Sequence[BoxFile],
     tables: Sequence[Table],
-    given: Vocabulary | None,
+    vocabulary_file: Path | None,
     options: LabelOptions,
 ) -> tuple[GivenLabels, dict[str, Any]]:
     """The answers, with a row for each object, and the fields of the whole that describe them.
@@ -45,7 +47,13 @@ def read_object_answers(
     used = (one.fields[keys.CATEGORY] for file in files for one in file.objects)
     categories = list(filter(None, dict.fromkeys((*listed, *used))))
     asks_category = keys.CATEGORY not in ignored
-    vocabulary = vocabulary_of(files, given, options.categorical, categories * asks_category)
+    given = None
+    if vocabulary_file:
+        given = read_vocabulary(vocabulary_file, implied={keys.CATEGORY: sorted(categories)})
+    if given or not (vocabulary := _exported_vocabulary(files)):
+        vocabulary = vocabulary_of(files, given, options.categorical, categories * asks_category)
+    else:
+        given = vocabulary
     taker = _Taker(NameIndex(vocabulary), options.keep, asks_category)
     tables = [*(table for file in files for table in taker.tables(file)), *tables]
     if not vocabulary and not any(
@@ -76,6 +84,14 @@ def read_object_answers(
         new_names=None if given else True,
     )
     return labels, {keys.CATEGORIES: categories, keys.SPELLINGS: taker.spellings}
+
+
+def _exported_vocabulary(files: Sequence[BoxFile]) -> Vocabulary | None:
+    """The questions that an export wrote beside its file."""
+    if isinstance(path := files[0].path, Path) and (beside := vocabulary_beside(path)).is_file():
+        note(f"The questions are those of {beside}.")
+        return read_vocabulary(beside)
+    return None
 
 
 class _Taker:
@@ -132,10 +148,13 @@ class _Taker:
                 continue
             if name != keys.CATEGORY and not (texts and is_blank(texts[0])):
                 del attributes[name]
-            if name in marks and _is_untouched(texts, marks[name]):
+            if isinstance(marks.get(name), dict) and _is_untouched(texts, marks[name]):
                 self._by_model += 1
-            elif question.kind == "any" and isinstance(value, list):
-                answers[question.name] = texts or "none of these"
+                texts = texts_of(value := marks[name].get("given"))
+                if name == keys.CATEGORY:
+                    one.fields[keys.CATEGORY] = ""
+            if question.kind == "any" and isinstance(value, list):
+                answers[question.name] = texts or NONE_OF_THESE
             elif texts:
                 answers[question.name] = texts if texts[1:] else texts[0]
                 if (name, texts[0]) not in self._met:
@@ -151,7 +170,7 @@ class _Taker:
             values.setdefault(question.options[question.attributes.index(found)], value)
 
 
-def _is_untouched(texts: list[str], mark: Any) -> bool:
+def _is_untouched(texts: list[str], mark: dict[str, Any]) -> bool:
     """Whether a value is still the model's answer, however a tool has saved it."""
 
     def plain(some: list[str]) -> set[object]:
@@ -159,9 +178,9 @@ def _is_untouched(texts: list[str], mark: Any) -> bool:
         found = {
             spelling(part) if label_value(part) is None else label_value(part) for part in parts
         }
-        return found - {"none of these"}
+        return found - {NONE_OF_THESE}
 
-    return not isinstance(mark, dict) or plain(texts) == plain(texts_of(mark.get("answer")))
+    return plain(texts) == plain(texts_of(mark.get("answer")))
 
 
 def _records(photo: Photo, objects: Sequence[Object]) -> list[dict[str, Any]]:

@@ -73,7 +73,14 @@ def drawn(
     if width < 0 or height < 0:
         raise ValueError(f"the box has a negative width or height, {width:g} × {height:g}")
     name = "" if category is None else " ".join(str(category).split())
-    fields = {CATEGORY: name, ATTRIBUTES: dict(attributes), OTHER: other, **(own or {})}
+    if str(attributes.get("iscrowd")).lower() in ("1", "true"):
+        shape["crowd"] = True
+    fields = {
+        CATEGORY: name,
+        ATTRIBUTES: without(attributes, "iscrowd"),
+        OTHER: other,
+        **(own or {}),
+    }
     return Object("" if id is None else str(id), "", (x, y, width, height), fields=fields, **shape)
 
 

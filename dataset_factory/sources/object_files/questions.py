@@ -14,7 +14,7 @@ from ..labels.roles import are_options
 from .box_file import BoxFile, Declared
 
 #: Tools write these for every object, so they are questions only if the answers differ.
-_FLAGS = ("occluded", "truncated", "difficult", "keyframe")
+_FLAGS = ("occluded", "truncated", "difficult", "keyframe", "rotation")
 
 
 def texts_of(value: Any) -> list[str]:

@@ -9,13 +9,10 @@ from ...parallel.progress import note
 from ...schemas import object_fields as keys
 from ...schemas.errors import DatasetFactoryError, counted, listing
 from ...schemas.objects import Objects, Photo
-from ...schemas.vocabulary import Vocabulary
 from ..images.index import ImageIndex
 from ..labels.options import LabelOptions
 from ..labels.reading import GivenLabels
 from ..labels.summary import FileSummary
-from ..vocabulary.reading import read_vocabulary
-from ..vocabulary.writing import vocabulary_beside
 from .answers import read_object_answers
 from .box_file import BoxFile
 from .finding import FORMATS, Sorter, files_below
@@ -46,7 +43,7 @@ class ReadObjects:
 def read_object_files(
     source: Path,
     labels: Sequence[Any],
-    vocabulary: Vocabulary | None,
+    vocabulary: Path | None,
     options: LabelOptions,
     box_format: keys.BoxFormat | None = None,
     min_score: float | None = None,
@@ -76,8 +73,7 @@ def read_object_files(
             f"There are no boxes in {where}. Give `labels` in one of these formats: {FORMATS}. "
             "For labels of whole photos, use `dataset-factory import folder`."
         )
-    words = vocabulary or _exported_vocabulary(files)
-    given, fields = read_object_answers(files, sorter.tables, words, options)
+    given, fields = read_object_answers(files, sorter.tables, vocabulary, options)
     photos = list({photo.name: photo for file in files for photo, _ in file.photos}.values())
     _note_photos(photos, index)
     for file in files:
@@ -96,14 +92,6 @@ def _photos_below(source: Path, known: list[Path]) -> ImageIndex:
         files = {name.removeprefix("images/"): path for name, path in index.files.items()}
         return ImageIndex.of_files(source / "images", files)
     return index
-
-
-def _exported_vocabulary(files: Sequence[BoxFile]) -> Vocabulary | None:
-    """The questions that an export wrote beside its file."""
-    if isinstance(path := files[0].path, Path) and (beside := vocabulary_beside(path)).is_file():
-        note(f"The questions are those of {beside}.")
-        return read_vocabulary(beside)
-    return None
 
 
 def _drop_low_scores(files: Sequence[BoxFile], least: float) -> None:

@@ -71,8 +71,8 @@ def _pairs(texts: Sequence[Path], index: ImageIndex) -> Iterator[tuple[str, Path
         if len(names) > 1:
             raise DatasetFactoryError(f"{text} may be about {listing(names)}. Put it beside one.")
         if names:
-            left[text.stem].remove(names[0])
-            yield names[0], text
+            left[text.stem].remove(name := names[0])
+            yield name, text
 
 
 def _read_names(path: Path) -> tuple[dict[int, str], tuple[int, int]]:

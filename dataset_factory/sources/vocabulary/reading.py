@@ -40,7 +40,9 @@ def as_vocabulary(given: Vocabulary | str | Path | Mapping[str, Any] | Iterable[
         raise DatasetFactoryError(f"`vocabulary` is not valid: {explain(error)}.") from error
 
 
-def read_vocabulary(path: str | Path, existing: Sequence[str] = ()) -> Vocabulary:
+def read_vocabulary(
+    path: str | Path, existing: Sequence[str] = (), implied: Mapping[str, list[str]] | None = None
+) -> Vocabulary:
     """Read a vocabulary file.
 
     Args:
@@ -48,6 +50,8 @@ def read_vocabulary(path: str | Path, existing: Sequence[str] = ()) -> Vocabular
             Or a table with the columns `adjective`, `part` and `attribute`.
         existing: The attributes of the dataset whose vocabulary the file is to replace. `seen`
             may still list those that the file drops.
+        implied: Questions with their options, which the file's `only_for` may name without
+            listing them. Those that it does name so are added.
 
     Example:
         >>> read_vocabulary("vocabulary.yaml").names
@@ -57,7 +61,7 @@ def read_vocabulary(path: str | Path, existing: Sequence[str] = ()) -> Vocabular
     try:
         if path.suffix.lower() in (".csv", ".tsv", *WORKBOOKS):
             return _checked(_table_attributes(path), path)
-        return _from_keys(_read_keys(path), path, existing)
+        return _from_keys(_with_implied(_read_keys(path), path, implied or {}), path, existing)
     except ValidationError as error:
         raise DatasetFactoryError(f"{path} is not a valid vocabulary: {explain(error)}") from error
 
@@ -78,6 +82,17 @@ def _read_keys(path: Path, content: Mapping[str, Any] | None = None) -> Given:
             "question looks like `colour: [black, blue, red]`, indented under `questions:`."
         )
     return given
+
+
+def _with_implied(given: Given, path: Path, implied: Mapping[str, list[str]]) -> Given:
+    listed = entries(*given["questions"]) if implied and "questions" in given else []
+    conditions = (value.get("only_for") for _, value in listed if isinstance(value, dict))
+    named = {str(name) for some in conditions if isinstance(some, dict) for name in some}
+    lacking = named.intersection(implied) - {name.name for name, _ in listed}
+    if not lacking:
+        return given
+    added = read_yaml(path, {name: implied[name] for name in sorted(lacking)})
+    return given | {"questions": (given["questions"][0], added | dict(listed))}
 
 
 def _from_keys(given: Given, path: Path, existing: Sequence[str]) -> Vocabulary:
