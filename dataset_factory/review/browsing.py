@@ -58,7 +58,7 @@ def matching_rows(view: View, asked: Filter, order: Sequence[str] | None) -> np.
     keep &= _has_origin(view, asked.origin, slice(number, number + 1))
     is_open = view.open[:, number]
     given, guessed = (by_option(x, question) for x in (labels.attributes, view.guesses.labels))
-    chosen = np.where(is_open[:, None] & (given < 0), guessed, given) == 1
+    chosen = np.ascontiguousarray((given == 1) | (is_open[:, None] & (given < 0) & (guessed == 1)))
     if asked.answer is not None:
         check_choice(asked.answer, question.options, "answer")
         keep &= chosen[:, question.options.index(asked.answer)]
@@ -102,6 +102,6 @@ def _has_origin(view: View, origin: Origin, questions: slice) -> np.ndarray:
 
 
 def _sureness(view: View, question: Question) -> np.ndarray:
-    scores = view.guesses.scores[:, question.columns]
+    scores = view.guesses.scores.take(question.columns, axis=1)
     sure = scores.max(axis=1) if question.kind == "one" else np.abs(scores - 0.5).min(axis=1)
     return np.nan_to_num(sure)

@@ -177,6 +177,9 @@ def test_the_grid_corrects_the_selected_confirms_the_rest_and_skips_no_photo(pag
     now = stored(shapes)
     assert [now[photo]["colour"] for photo in first[:5]] == ["blue"] * 3 + ["red", "green"]
     assert now[first[-1]] == {}  # it has not been on screen
+    page.press("z", held=[Keys.CONTROL])
+    until(lambda: page.drawn() and page.caption(first[3]) == ["red", "guess"])
+    assert page.caption(first[0]) == ["blue", "saved"]
     page.click("[data-turn='1']")
     assert sorted(first + page.tiles("page 2 of 2")) == [name_of(n) for n in range(GIVEN, PHOTOS)]
 

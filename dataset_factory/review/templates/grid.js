@@ -51,12 +51,20 @@ const gridView = (() => {
     return ["guess", "given"].includes(origin) && answer !== NOT_APPLICABLE;
   }
   const confirmable = () => tiles.filter((tile) => !tile.selected && tile.seen && awaits(tile));
-  const change = (tile, answer) => ({ id: tile.opened.id, answers: { [question.name]: answer } });
+  // Back and undo return to the tile that the address names.
+  const remember = (tile) => history.replaceState(null, "", addressOf({ ...addressState(), at: tile.opened.id }));
+
+  // One action, which gives each of these tiles the answer that `answerFor` makes of its present one.
+  function answer(some, answerFor, options) {
+    if (some.length) remember(some[0]);
+    const change = ({ opened }) => ({ id: opened.id, answers: { [question.name]: answerFor(shownFor(opened, question).answer) } });
+    if (store.act(some.map(change), options)) select(some, false);
+  }
 
   // Stores what the seen tiles show, unless they are selected, and goes on to those not yet seen.
   function confirm() {
     if (store.locked() || !tiles.length) return;
-    store.act(confirmable().map((tile) => change(tile, shownFor(tile.opened, question).answer)));
+    answer(confirmable(), (shown) => shown);
     const showable = ({ image }) => !image.complete || image.naturalWidth;
     const unseen = tiles.find((tile) => !tile.selected && awaits(tile) && showable(tile));
     if (selected().length) store.say("Now give the selected photos their answer.");
@@ -65,10 +73,9 @@ const gridView = (() => {
   }
 
   function give(choice) {
-    const answers = selected().map((tile) => shownFor(tile.opened, question).answer);
-    const on = !answers.every((answer) => holds(answer, choice));
-    if (!answers.length) return store.say("Select the wrong photos first.");
-    if (store.act(selected().map((tile, at) => change(tile, pressed(answers[at], choice, on))))) select(tiles, false);
+    if (!selected().length) return store.say("Select the wrong photos first.");
+    const on = !selected().every(({ opened }) => holds(shownFor(opened, question).answer, choice));
+    answer(selected(), (shown) => pressed(shown, choice, on));
     if (anchor) focus(anchor);
   }
 
@@ -83,9 +90,9 @@ const gridView = (() => {
     anchor = tile;
   }
 
-  function edit({ opened }) {
-    history.replaceState(null, "", addressOf({ ...addressState(), at: opened.id }));
-    go({ ...addressState(), edit: opened.id });
+  function edit(tile) {
+    remember(tile);
+    go({ ...addressState(), edit: tile.opened.id });
   }
 
   // Only one tile is a stop for Tab. The arrow keys reach the others.
@@ -106,9 +113,10 @@ const gridView = (() => {
   // The model's next best guesses, each of which corrects the photo with one click.
   function othersOf(tile) {
     const guess = question && tile.opened.guesses[question.at];
-    const others = guess ? tile.opened.likely[question.at].filter((option) => option !== guess) : [];
+    const likely = (option) => option !== guess && tile.opened.likely[question.at].includes(option);
+    const others = guess ? question.options.filter(likely) : [];
     return others.map((option) => {
-      const onclick = () => tile.image.naturalWidth && store.act([change(tile, option)], { more: true }) && select([tile], false);
+      const onclick = () => tile.image.naturalWidth && answer([tile], () => option, { more: true });
       return element("button", { className: "other", tabIndex: -1, onclick }, `or ${option}`);
     });
   }
@@ -242,9 +250,11 @@ const gridView = (() => {
     return true;
   }
 
-  // Guesses that the user is looking at stay. Only a page that has none takes a new model's.
+  // Guesses that the user is looking at stay. Only a page that lacks them takes a new model's.
   function changed(what) {
-    const unguessed = what === "fit" && !selected().length && !tiles.some(({ opened }) => opened.guesses.some(Boolean));
+    const guessed = tiles.some(({ opened }) => opened.guesses.some(Boolean));
+    const open = !tiles.length || tiles.some(({ opened }) => !opened.blind && opened.answers[question?.at ?? 0] === null);
+    const unguessed = what === "fit" && open && !guessed && !selected().length;
     const broken = what === "connection" && tiles.some(({ image }) => image.complete && !image.naturalWidth);
     if (unguessed && !page) listing = null;
     if (unguessed || broken || listing?.waiting) route();

@@ -41,7 +41,8 @@ const labelView = (() => {
   }
 
   function changed(what) {
-    if (what === "fit" && !editor.showing().length) route();
+    const empty = !section.querySelector(".empty").hidden;
+    if (empty && (what === "fit" || what === "measure")) route();
     else if (what === "fit") refill(menu.value).catch(() => {});
   }
 
