@@ -18,7 +18,13 @@ def encode_mask(mask: np.ndarray) -> dict[str, Any]:
 
 
 def decode_mask(encoded: Mapping[str, Any]) -> np.ndarray:
-    """The boolean (H, W) mask of an RLE, whose `counts` are text or a list.
+    """The boolean (H, W) mask of an RLE."""
+    runs, (height, width) = mask_runs(encoded), encoded["size"]
+    return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(width, height).T
+
+
+def mask_runs(encoded: Mapping[str, Any]) -> list[int]:
+    """The lengths of an RLE's runs, whose `counts` are text or a list.
 
     Raises `ValueError` if the runs don't fill its `size`.
     """
@@ -29,7 +35,7 @@ def decode_mask(encoded: Mapping[str, Any]) -> np.ndarray:
             runs[place] += runs[place - 2]
     if sum(runs) != height * width or min(runs, default=0) < 0:
         raise ValueError(f"the mask's runs don't add up to {width} × {height} pixels")
-    return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(width, height).T
+    return runs
 
 
 def _numbers(text: str) -> Iterator[int]:

@@ -54,8 +54,7 @@ def export_label_studio(
     """Write tasks with predictions for Label Studio.
 
     The new folder gets `images/`, `tasks.json` and `label-config.xml`. `relabel` reads the answers
-    back from Label Studio's JSON export. In a dataset of objects, each object is a region, and
-    `import objects` reads them back.
+    back from Label Studio's JSON export. In a dataset of objects, each object is a region.
 
     Args:
         path: A dataset folder or a Hub id, with images.

@@ -18,6 +18,7 @@ from ..schemas.keywords import takes
 from ..sources.images.index import ImageIndex
 from ..sources.labels.options import LabelOptions
 from ..sources.labels.reading import Files, GivenLabels, as_list
+from ..sources.object_files.returning import with_row_ids
 from .curation.new_names import class_numbers, read_for
 from .curation.old_exports import edited_parts
 from .curation.outcome import Edit, outcome
@@ -42,7 +43,8 @@ def relabel(
 
     Args:
         path: The dataset folder.
-        files: Label files in any layout that `import_folder` reads, or `audit`'s suspects.
+        files: Label files in any layout that `import_folder` reads, or `audit`'s suspects. A
+            dataset of objects also takes COCO, CVAT and Label Studio files.
         locations: Files with the columns `image`, `x`, `y`, and `attribute` or `part`.
         new_names: Take attributes and classes that the dataset lacks as new, and not as slips.
         overwrite: Take an export's edited cells even where the dataset has changed since.
@@ -63,7 +65,10 @@ def relabel(
     with edit(path) as editor:
         step, entry = Step(editor), None
         index = ImageIndex.of_dataset(editor.folder)
-        edited = list(edited_parts(editor.folder, as_list(files), options, overwrite))
+        listed = as_list(files)
+        if editor.manifest.of_objects:
+            listed = list(with_row_ids(editor.folder, listed, options))
+        edited = list(edited_parts(editor.folder, listed, options, overwrite))
         if not (edited or as_list(locations)):
             return outcome(editor.manifest, None)
         given = read_for(

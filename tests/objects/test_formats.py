@@ -182,3 +182,9 @@ def test_only_the_edited_answers_of_a_model_come_back_as_given(tmp_path, export)
     expected = [answers for _, answers in contents(root)]
     expected[gaps[0]]["colour"] = "dark blue"
     assert [answers for _, answers in contents(tmp_path / "edited")] == expected
+
+    newer = next(at for at, thing in enumerate(things) if thing.colour == "red")
+    expected[newer]["colour"] = "vert é"
+    df.relabel(root, pd.DataFrame({"id": [contents(root)[newer][0].id], "colour": ["vert é"]}))
+    df.relabel(root, file)
+    assert [answers for _, answers in contents(root)] == expected

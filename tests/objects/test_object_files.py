@@ -187,6 +187,21 @@ def test_import_folder_points_to_import_objects():
             df.import_folder("photos", "d", labels=file)
 
 
+def test_relabel_finds_renumbered_boxes_by_their_places(caplog):
+    one, other, new = ({"bbox": [x, 20, 30, 40]} for x in (10, 14, 150))
+    df.import_objects("photos", "d", labels=save(Path("a.json"), coco(one, other)))
+    df.relabel("d", save(Path("b.json"), coco(other | {"category_id": 2}, new)))
+    assert [answers["category"] for _, answers in contents("d")] == ["car", "bus"]
+    assert "Passed over 1 box" in caplog.text
+
+
+def test_a_dataset_of_photos_still_takes_a_cvat_file_as_tags():
+    tags = '<tag label="night"/><tag label="rain"/>'
+    df.import_folder("photos", "d", labels=save(Path("a.csv"), "image,night,rain\n7.jpg,0,1"))
+    df.relabel("d", save(Path("a.xml"), cvat(tags)["a.xml"]))
+    assert df.Folder.open("d").to_pandas().loc["7.jpg", "night"] == "yes"
+
+
 def test_odd_boxes_are_named(caplog):
     boxes = [[190, 90, 30, 30], [5, 5, 2, 50], [5, 5, 0, 9], [300, 5, 9, 9]]
     objects, _ = read({"a.json": coco(*({"bbox": box} for box in boxes), {"iscrowd": 1})})
@@ -229,6 +244,7 @@ def test_boxes_and_masks_follow_a_photo_that_is_turned_or_resized(turn, scale):
         ({"a.json": coco({"category_id": 9})}, "no category has the id 9"),
         ({"a.json": coco({"image_id": 9})}, "no image has the id 9"),
         ({"a.json": coco({"bbox": None})}, "no `bbox`"),
+        ({"a.json": coco({"segmentation": {"size": [100, 200], "counts": [5]}})}, "don't add up"),
         ({"a.json": coco()}, "There are no boxes in a.json"),
         ({"a.json": coco({}) | {"categories": CATEGORIES[:1]}}, "no question yet"),
         ({"a.json": coco({}), "b.json": coco({})}, "7.jpg is listed in a.json and in b.json"),

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
@@ -45,6 +46,9 @@ def edited_parts(
 ) -> Iterator[LabelFile]:
     """The files, with each export cut down to what somebody has edited in it."""
     for file in files:
+        if isinstance(file, Path) and file.suffix.lower() == ".xml":  # CVAT's, which is no table
+            yield file
+            continue
         tables = [
             _without_kept(folder, t, options.keep) for t in read_tables(file, options.encoding)
         ]

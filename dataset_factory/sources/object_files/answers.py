@@ -12,7 +12,7 @@ from ...parallel.progress import note
 from ...schemas import object_fields as keys
 from ...schemas.errors import DatasetFactoryError, counted, listing
 from ...schemas.objects import Object, Photo
-from ...schemas.questions import NO, NONE_OF_THESE, YES, Question
+from ...schemas.questions import BETWEEN, NO, NONE_OF_THESE, YES, Question
 from ...schemas.vocabulary import Vocabulary
 from ..images.index import ImageIndex
 from ..labels.cells import bare, is_blank, label_value, spelling
@@ -63,7 +63,8 @@ def read_object_answers(
             "The objects have no attributes and only one category, so there is no question yet. "
             "List your questions in a file, and give it as `vocabulary`."
         )
-    taker.tell()
+    taker.tell_of_model()
+    taker.tell_of_others()
     headings = {bare(name) for table in tables for name in table.columns}
     options = replace(
         options,
@@ -84,6 +85,27 @@ def read_object_answers(
         new_names=None if given else True,
     )
     return labels, {keys.CATEGORIES: categories, keys.SPELLINGS: taker.spellings}
+
+
+def answer_cells(
+    objects: Sequence[Object], vocabulary: Vocabulary, options: LabelOptions
+) -> list[dict[str, str]]:
+    """Each object's answers as the cells of a table. A value such as `unknown` erases nothing."""
+    ignored = set(map(bare, options.ignore))
+    taker = _Taker(NameIndex(vocabulary), (), keys.CATEGORY not in ignored)
+    asked = {q.name: q.options for q in vocabulary.questions if bare(q.name) not in ignored}
+    texts = [
+        {q: BETWEEN.join(texts_of(v)) for q, v in taker.answers(one).items()} for one in objects
+    ]
+    taker.tell_of_model()
+    return [
+        {
+            q: text
+            for q, text in own.items()
+            if q in asked and (text in asked[q] or not is_blank(text))
+        }
+        for own in texts
+    ]
 
 
 def _exported_vocabulary(files: Sequence[BoxFile]) -> Vocabulary | None:
@@ -112,18 +134,20 @@ class _Taker:
         ids, own = [one.id for _, one in pairs], file.columns
         keep = [] if own is not None else self._keep
         columns = [(name, [_field(name, *pair) for pair in pairs]) for name in keep]
-        columns += [(keys.ATTRIBUTES, [self._answers(one) for _, one in pairs])]
+        columns += [(keys.ATTRIBUTES, [self.answers(one) for _, one in pairs])]
         lines, unit = (np.arange(len(ids)) + 1, "object") if own is None else (own.lines, own.unit)
         found = [Table.from_columns(str(file.path), columns, lines, unit=unit)]
         found += [replace(own, path=str(own.path))] if own is not None and own.columns else []
         return [replace(t, columns={**t.columns, _ROW: ids}, image_column=_ROW) for t in found]
 
-    def tell(self) -> None:
+    def tell_of_model(self) -> None:
         if self._by_model:
             note(
                 f"Left out {counted(self._by_model, 'answer')} of a model that nobody has changed. "
                 f"To take one as given, delete it from its object's {keys.MODEL_ANSWERS!r}."
             )
+
+    def tell_of_others(self) -> None:
         if self._unasked:
             names = listing(map(repr, sorted(self._unasked)), 20)
             note(
@@ -131,7 +155,7 @@ class _Taker:
                 "exports. List one in the `vocabulary` to ask it, or leave it out with `ignore`."
             )
 
-    def _answers(self, one: Object) -> dict[str, Any]:
+    def answers(self, one: Object) -> dict[str, Any]:
         attributes, other = one.fields[keys.ATTRIBUTES], one.fields[keys.OTHER]
         marks, answers = other.pop(keys.MODEL_ANSWERS, None) or {}, {}
         values = list(attributes.items())

@@ -110,8 +110,8 @@ def bounds(polygons: Iterable[Sequence[float]]) -> Box:
     return as_xywh((min(xs), min(ys), max(xs), max(ys)), "xyxy")
 
 
-def outline(numbers: Iterable[Any]) -> list[float]:
-    if len(flat := list(map(finite, numbers))) % 2:
+def outline(flat: list[float]) -> list[float]:
+    if len(flat) % 2 or not math.isfinite(sum(flat)):
         raise ValueError("an outline needs an x and a y for each point")
     return flat
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ...folder.run_lengths import decode_mask
+from ...folder.run_lengths import decode_mask, mask_runs
 from ...parallel.progress import note
 from ...schemas import object_fields as keys
 from ...schemas.errors import counted
@@ -20,7 +20,7 @@ from .box_file import (
     stated_size,
     without,
 )
-from .masks import mask_box
+from .masks import check_size, mask_box
 
 Json = dict[str, Any]
 
@@ -56,8 +56,10 @@ def read_coco(path: Path, content: Json, name: str, unlisted: str | None) -> Box
                 {keys.FILE: name, keys.OTHER: image},
             )
             file.photos.append((photo, by_image.setdefault(str(image["id"]), [])))
-    for number, record in enumerate(content.get("annotations") or (), 1):
-        with reading(f"{path}, annotation", number):
+    records, place = content.get("annotations") or [], f"{path}, annotation"
+    for number, record in enumerate(records, 1):
+        with reading(place, number):
+            records[number - 1] = None  # so that a large file is not in memory twice
             if (objects := by_image.get(str(record["image_id"]))) is None:
                 raise ValueError(f"no image has the id {record['image_id']!r}")
             if (category := record.get("category_id")) is not None and names:
@@ -67,7 +69,11 @@ def read_coco(path: Path, content: Json, name: str, unlisted: str | None) -> Box
             listed = _by_attribute_ids(record, options, list(groups), unlisted == "absent")
             objects.append(_object(record, category, listed))
     # Roboflow lists the name of the whole project as a category, which no object has.
-    above = {c.get("supercategory") for c in content.get("categories", ())}
+    above = {
+        c.get("supercategory")
+        for c in content.get("categories", ())
+        if c.get("supercategory") != c["name"]
+    }
     file.categories = [str(name) for name in names.values() if name not in above]
     return file
 
@@ -105,6 +111,8 @@ def _object(record: Json, category: object, listed: Json) -> Object:
         taken.append("segmentation")
         if isinstance(segmentation, dict):
             mask = {"size": list(map(int, segmentation["size"])), "counts": segmentation["counts"]}
+            check_size(mask["size"])
+            mask_runs(mask)  # A damaged mask is refused now, and not when a model first looks.
         else:
             nested = isinstance(segmentation[0], list)
             polygons = list(map(outline, segmentation if nested else [segmentation]))

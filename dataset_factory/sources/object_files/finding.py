@@ -45,12 +45,18 @@ class Sorter:
     """Takes label files one by one, and then gives their boxes.
 
     `tables` are those without boxes, which may answer questions about objects by their ids.
+    Without `reads_rows`, a table with a box on each row is one of them.
     """
 
     def __init__(
-        self, index: ImageIndex, options: LabelOptions, box_format: BoxFormat | None
+        self,
+        index: ImageIndex,
+        options: LabelOptions,
+        box_format: BoxFormat | None,
+        reads_rows: bool = True,
     ) -> None:
         self._index, self._options, self._box_format = index, options, box_format
+        self._reads_rows = reads_rows
         self._files: list[BoxFile] = []
         self._coco: dict[Path, Any] = {}
         self._results: dict[Path, Any] = {}
@@ -127,7 +133,7 @@ class Sorter:
     def _take_table(self, table: Table) -> bool:
         if is_label_studio(table):
             self._files.append(read_regions(table, self._index, self._options))
-        elif box_columns(table.columns):
+        elif self._reads_rows and box_columns(table.columns):
             self._files.append(read_rows(table, self._index, self._options, self._box_format))
         else:
             return False

@@ -18,10 +18,10 @@ def cvat_mask(at: Mapping[str, str], size: Size) -> np.ndarray:
     """`rle` has the lengths of runs outside and inside the mask, row by row within its box."""
     left, top, width, height = (int(float(at[key])) for key in ("left", "top", "width", "height"))
     runs = list(map(int, at["rle"].split(",")))
-    _check_size((width, height))
+    check_size((width, height))
     if sum(runs) != width * height:
         raise ValueError("the runs of the mask don't fill its box")
-    whole = Image.new("1", _check_size(size))
+    whole = Image.new("1", check_size(size))
     own = np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(height, width)
     whole.paste(Image.fromarray(own), (left, top))
     return np.asarray(whole)
@@ -37,7 +37,7 @@ def brush_mask(rle: Sequence[int], size: Size) -> np.ndarray:
             raise ValueError("the brush mask is cut short")
         return int(bits[at - count : at], 2)
 
-    width, height = _check_size(size)
+    width, height = check_size(size)
     if (total := read(32)) != 4 * width * height:
         raise ValueError(f"the brush mask is not of the photo's size, {width} × {height}")
     word, widths = read(5) + 1, [read(4) + 1 for _ in range(4)]
@@ -49,7 +49,7 @@ def brush_mask(rle: Sequence[int], size: Size) -> np.ndarray:
     return values[3::4].reshape(height, width) > values[3::4].max() // 2
 
 
-def _check_size(size: Size) -> Size:
+def check_size(size: Size) -> Size:
     if not 0 < size[0] * size[1] <= 2 * (Image.MAX_IMAGE_PIXELS or 0):
         raise ValueError(f"a mask needs the size of its photo, which can't be {size}")
     return size

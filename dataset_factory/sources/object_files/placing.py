@@ -34,7 +34,7 @@ def place(files: Sequence[BoxFile], index: ImageIndex, options: LabelOptions) ->
     Afterwards all positions are pixels of the upright photo, and each object has an area there.
     """
     for file in files:
-        _find_photos(file, index, options)
+        find_photos(file, index, options)
     _check_each_photo_once(files)
     _set_splits(files)
     _set_ids(files)
@@ -53,7 +53,7 @@ def _keep_objects(file: BoxFile, kept: Sequence[bool]) -> None:
         file.columns = file.columns.take(np.flatnonzero(kept))
 
 
-def _find_photos(file: BoxFile, index: ImageIndex, options: LabelOptions) -> None:
+def find_photos(file: BoxFile, index: ImageIndex, options: LabelOptions) -> None:
     if file.found or not file.photos:
         return
     names = [photo.name for photo, _ in file.photos]

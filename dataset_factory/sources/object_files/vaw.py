@@ -33,7 +33,7 @@ def read_vaw(path: Path, records: list[dict[str, Any]]) -> BoxFile:
                 record.get("object_name"),
                 attributes,
                 without(record, *_READ, *_LISTS),
-                polygons=[outline(n for point in part for n in point) for part in parts],
+                polygons=[outline([n for point in part for n in point]) for part in parts],
             )
             by_image.setdefault(str(record["image_id"]), []).append(one)
     file.photos = [(Photo(name, NOT_STATED), objects) for name, objects in by_image.items()]
