@@ -5,7 +5,7 @@ import signal
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import as_completed
+from concurrent.futures import Future, as_completed
 from contextlib import suppress
 from functools import cache, partial
 from multiprocessing.connection import Connection, Pipe
@@ -65,6 +65,7 @@ class Resident:
         self._lifeline, self._own_end = Pipe(duplex=False)
         self._lock = threading.Lock()
         self._pool: ProcessPoolExecutor | None = None
+        self._last: Future[Any] | None = None
 
     def call(self, method: str, *arguments: Any) -> Any:
         """Run a method of the object there, and wait for its result."""
@@ -77,16 +78,17 @@ class Resident:
                 self._pool = ProcessPoolExecutor(1, initializer=_begin, initargs=start, env=keep)
             pool = self._pool
         try:
-            return pool.submit(_apply, (method, arguments)).result()
+            self._last = call = pool.submit(_apply, (method, arguments))
+            return call.result()
         except (BrokenProcessPool, ShutdownExecutorError) as error:
             self._pool = None
             raise DatasetFactoryError("A worker process died. Memory may be short.") from error
 
     def close(self) -> None:
-        """End the process, whatever it is doing."""
+        """End the process. It is killed only if it is at work, since it then can't clean up."""
         with self._lock:
             if self._pool is not None:
-                self._pool.shutdown(kill_workers=True)
+                self._pool.shutdown(kill_workers=not (self._last and self._last.done()))
             self._own_end.close()
             self._lifeline.close()
 

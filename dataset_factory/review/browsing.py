@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow.compute as pc
 from pydantic import Field
 
-from ..schemas.answers import by_option, not_applicable, per_question
+from ..schemas.answers import not_applicable, per_question
 from ..schemas.errors import check_choice
 from ..schemas.questions import Question
 from ..schemas.record import Record
@@ -56,9 +56,7 @@ def matching_rows(view: View, asked: Filter, order: Sequence[str] | None) -> np.
     question = now.vocabulary.question(asked.question)
     number = now.questions.index(question)
     keep &= _has_origin(view, asked.origin, slice(number, number + 1))
-    is_open = view.open[:, number]
-    given, guessed = (by_option(x, question) for x in (labels.attributes, view.guesses.labels))
-    chosen = np.ascontiguousarray((given == 1) | (is_open[:, None] & (given < 0) & (guessed == 1)))
+    is_open, chosen = view.open[:, number], _chosen(view, question, view.open[:, number])
     if asked.answer is not None:
         check_choice(asked.answer, question.options, "answer")
         keep &= chosen[:, question.options.index(asked.answer)]
@@ -70,6 +68,17 @@ def matching_rows(view: View, asked: Filter, order: Sequence[str] | None) -> np.
         first = np.where(chosen.any(axis=1), chosen.argmax(axis=1), chosen.shape[1])[rows]
         rows = rows[np.lexsort((-_sureness(view, question)[rows], first, ~is_open[rows]))]
     return rows
+
+
+def _chosen(view: View, question: Question, is_open: np.ndarray) -> np.ndarray:
+    """(N, K) the options that a photo shows: the given ones, and guessed ones where it is open."""
+    given, guessed = (
+        labels.take(question.columns, axis=1)
+        for labels in (view.now.labels.attributes, view.guesses.labels)
+    )
+    gaps = (given < 0) & is_open[:, None]
+    values = (1, 0) if question.kind == "yes_no" else (1,)
+    return np.hstack([(given == value) | (gaps & (guessed == value)) for value in values])
 
 
 def _named(view: View, words: str) -> np.ndarray:

@@ -13,8 +13,9 @@ function go(state) {
 async function route() {
   const { edit, ...state } = addressState();
   const name = Object.hasOwn(views, state.view) ? state.view : "label";
-  const own = ++routes;
-  const current = () => own === routes;
+  // The address changes a moment before `hashchange` starts the next route.
+  const [own, asked] = [++routes, location.hash];
+  const current = () => own === routes && location.hash === asked;
   const typing = document.activeElement.closest("form");
   [view, failure] = [views[name], null];
   editor.close();
@@ -31,7 +32,7 @@ async function route() {
   } catch (error) {
     if (current()) failure = error;
   }
-  if (current()) document.body.ariaBusy = "false";
+  if (own === routes) document.body.ariaBusy = "false";
   update();
 }
 
