@@ -16,8 +16,9 @@ from .selection import Selection, as_options, best_option, choices
 #: is given up: for chosen photos, and for a random sample. Like a standard error, it shrinks with
 #: the square root of the number of labels that bear on the answer.
 LOYALTY, RANDOM_LOYALTY = 2.75, 2.0
-#: It takes this many random photos, all with one answer, to show that the other answers are rare.
-UNANIMOUS = 50
+#: Fewer photos than this can look random and still lean one way. A question with two answers, or
+#: with labels of only one, then takes them for chosen: there a lean moves many photos at once.
+FAIR_SAMPLE = 50
 _STEPS, _TINY = 20, 1e-7
 
 
@@ -70,9 +71,10 @@ class Guard(NamedTuple):
             answers = as_options(given[asked][:, columns]) == 1
             counts = answers.sum(axis=0)
             variety, chosen = len(answers) - counts.max(), selection.chosen[columns[0]]
+            chosen |= len(answers) < FAIR_SAMPLE and (len(counts) == 2 or not variety)
             if selection.corrections[columns[0]]:
                 loyalty[cells] = LOYALTY
-            elif not variety and (chosen or len(answers) < UNANIMOUS):
+            elif chosen and not variety:
                 loyalty[cells] = np.inf
             elif not chosen:
                 loyalty[cells] = RANDOM_LOYALTY / np.sqrt(max(variety, 1))

@@ -20,7 +20,7 @@ SHARES = 0.5, 0.5, 1.0
 #: An axis's variance is raised to this power, since an attribute may lie along a minor one.
 FLATTENING = 0.75
 #: A summary is drawn towards the mean of so many nearest photos, and keeps this much of itself.
-NEIGHBOURS, OWN_SHARE = 6, 0.5
+NEIGHBOURS, OWN_SHARE = 6, 1.2
 #: A colour counts less the commoner it is in the background, as if that were this much larger.
 BACKGROUND = 3
 #: A summary's last number, which gives each term its bias.
