@@ -7,7 +7,6 @@ config, redraws its card after each edit, and is checked by `datasets` and `vali
 import copy
 import csv
 import os
-import re
 import shutil
 from functools import cache, partial
 from itertools import count
@@ -44,10 +43,6 @@ EXAMPLES = int(os.environ.get("EDIT_EXAMPLES", "5"))
 @cache
 def picture(number):
     return jpeg(photo(number).resize((48, 36)))
-
-
-def loosely(name):
-    return re.sub(r"(^|/)0+(?=\d)", r"\1", name.lower())
 
 
 def labels_for(colour, striped):
@@ -166,13 +161,13 @@ class Edits(RuleBasedStateMachine):
 
     @rule(prefix=PREFIXES, file=FILES, value=st.integers(0, 1), removing=st.booleans())
     def name_any_photo(self, prefix, file, value, removing):
-        """An id means its row, and a former id none. Any other name may only be a misspelling."""
+        """An id means its row, and a former id none. Any other name may differ only in case."""
         name, rows = prefix + file, self.now["rows"]
-        allowed = [row for row in rows if loosely(row) == loosely(name)]
+        allowed = [row for row in rows if row.lower() == name.lower()]
         if name in self.once["ids"]:
             allowed = [name] * (name in rows)
         elif prefix:  # march/3.jpg may be short for a/march/3.jpg, but is never 3.jpg
-            allowed = allowed or [r for r in rows if loosely(r).endswith("/" + loosely(name))]
+            allowed = allowed or [r for r in rows if r.lower().endswith("/" + name.lower())]
         fix = write_csv(self.work / "fix.csv", ["image", self.now["names"][4]], [name, value])
         try:
             result = df.remove(self.root, name) if removing else df.relabel(self.root, fix)
