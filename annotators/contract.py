@@ -137,6 +137,8 @@ class Annotator(Method, ABC):
         #: (A,), the attributes whose labels `fit` takes for corrections of a model's mistakes.
         #: Any other model would look better on those, so they can't justify fine-tuning.
         self.corrected = np.zeros(len(vocabulary.attributes), bool)
+        #: (A,), the attributes whose labelled photos may be no random sample.
+        self.hand_picked = ~self.corrected
         #: `fit` makes this false if `respond` won't read the text model's image embeddings.
         self.uses_text = self.text_model != "never"
 

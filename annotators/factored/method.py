@@ -49,7 +49,8 @@ class Factored(Annotator):
         self._twin, (self._model, self.thresholds) = fitted.twin(), fitted.final(training)
         self.chosen, self.uses_text = fitted.chosen, training.text is not None
         if fitted.whole:
-            self.corrected = fitted.whole.stacked.selection.corrections
+            selection = fitted.whole.stacked.selection
+            self.hand_picked, self.corrected = selection.chosen, selection.corrections
 
     @one_blas_thread()
     def respond(self, features: Features) -> Response:

@@ -35,6 +35,10 @@ VERSION = 1
 FIRST_PART = 0.55
 #: The most photos on which views are tried, and on which the head is first fitted.
 TRIAL_PHOTOS, HEAD_PHOTOS = 120, 500
+#: The network is too sure of itself after seeing each photo many times. Its logits are divided by
+#: this. It also passes over rare options, so their logits gain this share of their log rarity, as
+#: in Menon et al., "Long-Tail Learning via Logit Adjustment", ICLR 2021.
+SOFTENING, RARE_LIFT = 1.5, 0.6
 #: Seconds between checkpoints.
 SAVE_EVERY = 30
 _SHARES = "shares"
@@ -48,6 +52,7 @@ class Lesson:
         targets: The attributes to learn.
         ids: N labelled photos.
         labels: Theirs, (N, T).
+        hand_picked: (T,), whether an attribute's labels may be no random sample.
         held_out: (N,), marks V of them.
         held_out_scores: (V, A), by a fit of the method that didn't learn from those.
         typical_ids: M train photos, labelled or not, that are like the photos to be labelled.
@@ -57,6 +62,7 @@ class Lesson:
     targets: Targets
     ids: Sequence[str]
     labels: np.ndarray
+    hand_picked: np.ndarray
     held_out: np.ndarray
     held_out_scores: np.ndarray
     typical_ids: Sequence[str]
@@ -70,7 +76,8 @@ def fine_tune(
     """None if the held-out photos support the network on no question."""
     backbone, rows = in_floats(backbone), positions([*lesson.ids, *lesson.typical_ids], photos.ids)
     parts = [repr((VERSION, backbone.key, steps, seed)).encode(), *(photos.keys[r] for r in rows)]
-    arrays = *lesson.targets, lesson.labels, lesson.held_out, lesson.held_out_scores
+    arrays = *lesson.targets, lesson.labels, lesson.hand_picked, lesson.held_out
+    arrays += lesson.held_out_scores, lesson.typical_scores
     key = content_key(b"".join([*parts, *(array.tobytes() for array in arrays)]))
     checkpoint = Checkpoint(photos.cache, key)
     saved = checkpoint.read()
@@ -110,18 +117,18 @@ class _Run:
 
     def finish(self) -> Saved:
         """Train to the end. The result has no arrays if no question follows the network."""
-        lesson, trainer = self._lesson, self._trainer
+        lesson, trainer, picked = self._lesson, self._trainer, self._lesson.hand_picked
         with bar("Fine-tuning", trainer.steps, trainer.done) as advance:
             if self._shares is None:
                 self._train(self._taught, int(FIRST_PART * trainer.steps), advance)
                 held_out, typical = self._opinions(self._pixels[lesson.held_out])
                 labels = lesson.labels[lesson.held_out]
-                self._shares = supported_shares(lesson.targets, held_out, labels, typical)
+                self._shares = supported_shares(lesson.targets, held_out, labels, typical, picked)
             if not self._shares.any():
                 return Saved(self._view, trainer.steps, {})
             self._train(np.arange(len(lesson.ids)), trainer.steps, advance)
-        join = Join.of(lesson.targets, self._shares, self._opinions(self._pixels[:0])[1])
-        tuned = FineTuned(self._view, trainer.weights(), join)
+        join = Join.of(lesson.targets, self._shares, self._opinions(self._pixels[:0])[1], picked)
+        tuned = FineTuned(self._view, self._weights(), join)
         return Saved(self._view, trainer.steps, tuned.state())
 
     def _find_view(self) -> View:
@@ -157,10 +164,18 @@ class _Run:
                 self._save()
                 saved_at = time.monotonic()
 
+    def _weights(self) -> dict[str, np.ndarray]:
+        """The network's weights as it would be served now, with its head made more modest."""
+        weights, labels = self._trainer.weights(), self._lesson.labels[self._taught]
+        rates = ((labels == 1).sum(axis=0) + 1) / ((labels >= 0).sum(axis=0) + 2)
+        lift = np.float32(-RARE_LIFT * np.log(rates) * self._lesson.targets.exclusive)
+        head = {"slopes": weights["slopes"] / SOFTENING, "bias": weights["bias"] / SOFTENING + lift}
+        return weights | head
+
     def _opinions(self, held_out: np.ndarray) -> tuple[Opinions, Opinions]:
         """On the `held_out` photos' pixels and on the typical photos, by the network as it would
         be served now."""
-        network = TunedBackbone.of(self._backbone, self._view, self._trainer.weights()).load()
+        network = TunedBackbone.of(self._backbone, self._view, self._weights()).load()
         logits = network(np.concatenate([held_out, self._typical_pixels]))[:, 0, 0]
         first, second = np.split(logits.astype(np.float32), [len(held_out)])
         lesson = self._lesson

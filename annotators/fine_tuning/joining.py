@@ -33,18 +33,20 @@ class Join(NamedTuple):
     offsets: np.ndarray
 
     @classmethod
-    def of(cls, targets: Targets, shares: np.ndarray | float, typical: Opinions) -> Self:
-        """With offsets under which each answer is as common on `typical` photos as it was.
+    def of(
+        cls, targets: Targets, shares: np.ndarray | float, typical: Opinions, pinned: np.ndarray
+    ) -> Self:
+        """With offsets that keep the `pinned` answers (T,) as common on `typical` photos as before.
 
-        So the network only changes which photos get an answer. It can't make "blue" more common
+        There the network only changes which photos get an answer. It can't make "blue" more common
         because somebody labelled mostly blue photos.
         """
         zeros = np.zeros(len(targets.columns), np.float32)
         join = cls(*targets, zeros + np.float32(shares), zeros)
         wanted = join._logits(typical.scores.mean(axis=0, keepdims=True))[0]
-        for _ in range(25):
+        for _ in range(25 if pinned.any() else 0):
             found = join._logits(join.scores(typical).mean(axis=0, keepdims=True))[0]
-            join = join._replace(offsets=join.offsets + wanted - found)
+            join = join._replace(offsets=join.offsets + (wanted - found) * pinned)
         return join
 
     @property
@@ -67,14 +69,14 @@ class Join(NamedTuple):
 
 
 def supported_shares(
-    targets: Targets, held_out: Opinions, labels: np.ndarray, typical: Opinions
+    targets: Targets, held_out: Opinions, labels: np.ndarray, typical: Opinions, pinned: np.ndarray
 ) -> np.ndarray:
     """(T,) the network's share in each target, from held-out photos and their `labels` (V, T).
 
     A few photos say little about one question, so each question's share is drawn to the one that
     is best for all. That is 0 unless the network surely helps.
     """
-    joins = (Join.of(targets, share, typical) for share in SHARES)
+    joins = (Join.of(targets, share, typical, pinned) for share in SHARES)
     losses = np.stack([_losses(targets, join.scores(held_out), labels) for join in joins])
     gains = losses[0] - losses
     middle = gains[len(SHARES) // 3]

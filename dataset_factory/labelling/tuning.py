@@ -58,10 +58,12 @@ def fine_tune_backbone(
         np.arange(len(given)), rng.permutation(held_out.nonzero()[0])[:MOST_HELD_OUT]
     )
     typical = rng.permutation(labels.ids[job.reachable(labels)])[:MOST_TYPICAL].tolist()
+    at_random = np.array(fitted.annotator.vocabulary.names)[~fitted.annotator.hand_picked]
     lesson = Lesson(
         targets,
         given.ids.tolist(),
         targets.labels(wide),
+        ~np.isin(vocabulary.names, at_random)[targets.columns],
         held_out,
         fitted.validation_scores(replace(training, validation=held_out)),
         typical,

@@ -18,7 +18,7 @@ TARGETS = Targets(np.arange(4), np.array([0, 0, 0, 1]), np.array([True, True, Tr
 
 
 def spots(count):
-    """A spot in the middle, and others at the edge. Nothing in a photo shows whether it is `lucky`."""
+    """A spot in the middle, and others at the edge. No photo shows whether it is `lucky`."""
     rng, images = np.random.default_rng(0), []
     labels = np.c_[np.eye(3)[np.arange(count) % 2], rng.random(count) < 0.5].astype(np.int8)
     for red in labels[:, 0]:
@@ -147,7 +147,7 @@ def test_each_question_follows_the_network_as_far_as_it_is_right():
 
     def shares(network_skill):
         found = opinions(labels, 1.5, np.array(network_skill), 0)
-        return supported_shares(TARGETS, found, labels, found)[[0, 3]].tolist()
+        return supported_shares(TARGETS, found, labels, found, np.zeros(4, bool))[[0, 3]].tolist()
 
     assert shares([0, 0, 0, 0]) == [0, 0]
     assert shares([4, 4, 4, 0])[0] >= 0.5 > 0.15 > shares([4, 4, 4, 0])[1]
@@ -158,7 +158,7 @@ def test_a_network_that_saw_mostly_one_answer_makes_it_no_more_common():
     typical = typical._replace(logits=typical.logits + np.float32([0, 6, 0, 6]))
     two = Targets(*(part[[0, 1, 3]] for part in TARGETS))
     typical = typical._replace(logits=typical.logits[:, two.columns])
-    joined = Join.of(two, 0.7, typical).scores(typical)
+    joined = Join.of(two, 0.7, typical, np.ones(3, bool)).scores(typical)
     np.testing.assert_allclose(joined.mean(axis=0), typical.scores.mean(axis=0), atol=0.005)
     np.testing.assert_array_equal(joined[:, 2], typical.scores[:, 2])
     np.testing.assert_allclose(joined[:, :3].sum(axis=1), 1, atol=1e-5)
