@@ -55,7 +55,9 @@ def out_of_fold(
     """Every label's score by a `factored` model that learned from other images."""
     check_auditable(labels)
     vocabulary = vocabulary.with_seen(vocabulary.names)
-    drawn = np.random.default_rng(seed).permutation(len(labels)) < MAX_IMAGES
+    photos = labels.photo_numbers()  # the objects of a photo are drawn together
+    places = np.random.default_rng(seed).permutation(photos.max() + 1)[photos]
+    drawn = np.argsort(np.argsort(places, kind="stable")) < MAX_IMAGES
     some = labels.take(drawn)
     # Folds are of images, not classes: other images of its class are fair evidence about one.
     some = replace(some, label=0 * some.label, attributes=for_training(some.attributes, vocabulary))

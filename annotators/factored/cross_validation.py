@@ -59,7 +59,9 @@ class CrossValidation:
         """Fit the models that can help, with the validation rows as the plan's last fold."""
         paired, labels = as_pairs(vocabulary), _hiding(training.labels, training.validation)
         bases, given, text = Bases.of(paired), labels.attributes, training.text
-        plan = CrossValidationPlan.draw(bases, labels.label, training.validation, seed)
+        plan = CrossValidationPlan.draw(
+            bases, labels.label, training.validation, seed, labels.photo
+        )
         located = len(labels.locations.row) > 0 or labels.keypoints is not None
 
         def fit_local() -> LocalFit:

@@ -61,13 +61,16 @@ class QuickModel:
         _, self._inputs, self._typical = ImageReader.fit(vocabulary, features, None, text, seed)
 
     @one_blas_thread()
-    def fit(self, attributes: np.ndarray) -> QuickFit:
-        """Learn from labels (N, A) of 1, 0, or -1 for unknown. All may be unknown."""
+    def fit(self, attributes: np.ndarray, photos: np.ndarray | None = None) -> QuickFit:
+        """Learn from labels (N, A) of 1, 0, or -1 for unknown. All may be unknown.
+
+        Objects with the same of `photos` (N,) share a fold.
+        """
         vocabulary, inputs = self._vocabulary, self._inputs
         given, groups = for_training(attributes, vocabulary), vocabulary.one_of_columns
         rows, unlabelled = np.arange(len(given)), (given < 0).all(axis=1)
         plan = CrossValidationPlan.draw(
-            Bases.of(as_pairs(vocabulary)), rows, unlabelled, self._seed
+            Bases.of(as_pairs(vocabulary)), rows, unlabelled, self._seed, photos
         )
         selection = Selection.of(vocabulary, inputs, given, self._typical)
         columns = np.arange(given.shape[1])

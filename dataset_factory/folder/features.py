@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import chain, groupby, islice
-from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +16,6 @@ from ..annotators.features.cache import KEY_BYTES, checksum, content_key, places
 from ..annotators.features.cells import BACKBONE, Extractor
 from ..annotators.features.extraction import DatasetFeatures, Photos
 from ..parallel.progress import note
-from ..parallel.threads import thread_map
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.files import write_atomically
 from ..schemas.labels import to_matrix
@@ -27,12 +24,10 @@ from ..schemas.objects import Object
 from ..schemas.vocabulary import positions
 from .copies import digests_in
 from .object_views import VIEW_VERSION, object_view
-from .objects import photo_list, whole_photos
+from .objects import map_objects, photo_list
 from .photos import decode
 from .reader import ChangedMeanwhile, Folder
 from .stored_photos import photos_by_id
-
-_PHOTOS_AT_ONCE = 16
 
 
 class ImageFile(NamedTuple):
@@ -152,19 +147,9 @@ def _object_views(folder: Folder, ray: str | None) -> Photos:
     if folder.manifest.photo_folders and (lost := folder.links.problems(names, quickly=True)):
         raise lost
 
-    def views(content: bytes, objects: list[Object]) -> list[OpenImage]:
-        photo = decode(content, objects[0].photo)
-        return [OpenImage(object_view(photo, one)) for one in objects]
-
-    def runs(rows: Sequence[int]) -> Iterator[tuple[bytes, list[Object]]]:
-        objects = (Object.from_stored(*(c[row].as_py() for c in table.columns))[1] for row in rows)
-        by_photo = ((name, list(run)) for name, run in groupby(objects, attrgetter("photo")))
-        while some := list(islice(by_photo, _PHOTOS_AT_ONCE)):
-            contents = dict(whole_photos(folder, (name for name, _ in some)))
-            yield from ((contents[name], run) for name, run in some)
-
     def read(rows: Sequence[int]) -> Iterator[OpenImage]:
-        return chain.from_iterable(thread_map(lambda run: views(*run), runs(rows)))
+        objects = (Object.from_stored(*(c[row].as_py() for c in table.columns))[1] for row in rows)
+        return map_objects(folder, objects, lambda one, photo: OpenImage(object_view(photo, one)))
 
     return Photos(table["id"].to_pylist(), keys, read, folder.cache / "features", ray)
 

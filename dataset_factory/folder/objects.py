@@ -4,18 +4,24 @@ A row is an object. Its photo belongs to no config, and is stored once among the
 """
 
 import json
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import lru_cache
+from itertools import chain, groupby, islice
+from operator import attrgetter
 from pathlib import Path
+from typing import TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from PIL import Image
 
+from ..parallel.threads import thread_map
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.manifest import DEFAULT, PHOTO_LIST
 from ..schemas.objects import Object, Objects, Photo
 from .links import LINKS
+from .photos import decode
 from .reader import Folder
 from .stored_photos import photos_in, rows_by_id
 
@@ -37,6 +43,9 @@ PHOTO_SCHEMA = pa.schema(
         "file": pa.string(),
     }
 )
+_PHOTOS_AT_ONCE = 16
+
+Made = TypeVar("Made")
 
 
 def read_objects(folder: Folder) -> Objects:
@@ -90,6 +99,24 @@ def whole_photos(folder: Folder, names: Iterable[str]) -> Iterator[tuple[str, by
                 "`dataset-factory join` adds them."
             )
         yield from photos_in(folder, folder.manifest.assets[role], wanted)
+
+
+def map_objects(
+    folder: Folder, objects: Iterable[Object], make: Callable[[Object, Image.Image], Made]
+) -> Iterator[Made]:
+    """`make` of each object and its photo. A photo is decoded once for each run of its objects."""
+
+    def runs() -> Iterator[tuple[bytes, list[Object]]]:
+        by_photo = ((name, list(run)) for name, run in groupby(objects, attrgetter("photo")))
+        while some := list(islice(by_photo, _PHOTOS_AT_ONCE)):
+            contents = dict(whole_photos(folder, (name for name, _ in some)))
+            yield from ((contents[name], run) for name, run in some)
+
+    def made(run: tuple[bytes, list[Object]]) -> list[Made]:
+        photo = decode(run[0], run[1][0].photo)
+        return [make(one, photo) for one in run[1]]
+
+    return chain.from_iterable(thread_map(made, runs()))
 
 
 def photo_of_rows(folder: Folder) -> dict[str, str]:

@@ -36,7 +36,7 @@ class Suggester:
     def predict(self, labels: Labels) -> Labels:
         """Guesses from the train labels. A labelled row's come from a fit without it."""
         train = (labels.split == "train")[:, None]
-        fit = self._model.fit(np.where(train, labels.attributes, -1).astype(np.int8))
+        fit = self._model.fit(np.where(train, labels.attributes, -1).astype(np.int8), labels.photo)
         nowhere = Locations.empty()
         return replace(labels, attributes=fit.labels, scores=fit.scores, locations=nowhere)
 

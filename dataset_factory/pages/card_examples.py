@@ -62,14 +62,20 @@ def examples(manifest: Manifest, repo: str | None) -> Iterator[str]:
         yield "`train` and `test_seen` hold the seen classes, and `test_unseen` the others."
     elif "test_seen" in config.splits:
         yield "`test_seen` is the test split."
+    named = "photo" if manifest.of_objects else "file_name"
+    if manifest.of_objects:
+        yield (
+            "Each row is an object, in the `bbox` of its `photo`. All objects of a photo are in "
+            "one split."
+        )
     if manifest.photo_folders:
         yield (
-            "This folder links to its photos, so these rows have only their `file_name`. "
+            f"This folder links to its photos, so these rows have only their `{named}`. "
             "`dataset_factory.Folder.open(DIR).to_datasets()` gives them with an `image`."
         )
     elif lacks_photos(config):
         yield (
-            "The photos are not included: rows name them by `file_name`. With your own copy of "
+            f"The photos are not included: rows name them by `{named}`. With your own copy of "
             "them, this makes a dataset folder that has an `image` column:"
         )
         yield code(f"dataset-factory join {repo or _LOCAL} PHOTOS DIR", "sh")

@@ -149,8 +149,10 @@ def _columns(manifest: Manifest) -> Iterator[str]:
         where = "all" if len(having) == len(manifest.configs) else ", ".join(having)
         column = COLUMNS.get(name) or Column(kept_type(manifest.kept[name]), "As in the source.")
         kind, meaning = _kind(column.type), column.description
+        if name == "image" and manifest.of_objects:
+            meaning = "The object, cut out of its photo."
         if name == "image" and manifest.photo_folders:
-            meaning = "The photo. It is only linked, so the stored rows lack this column."
+            meaning += " Photos are only linked, so the stored rows lack this column."
         if name == "label" and not manifest.source.classified:
             meaning = "Not used: it is 0 in every row."
         if name == "attributes" and (

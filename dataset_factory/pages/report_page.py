@@ -6,16 +6,20 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from ..folder import Folder
 from ..folder.annotated import scored_splits
+from ..folder.objects import map_objects, objects_by_id
 from ..folder.stored_photos import rows_by_id
 from ..parallel.progress import bar
 from ..parallel.threads import thread_map
 from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT, SPLITS, Manifest
+from ..schemas.objects import Object
 from ..schemas.vocabulary import positions
 from . import config_view, quality, results
+from .object_pictures import close_up
 from .pictures import data_uri, encode, thumbnail
 from .question_view import answer_counts
 from .templating import template
@@ -144,9 +148,18 @@ def _thumbnails(
         )
         return row["id"], [data_uri(encode(small.image, 78), "jpeg"), *small.size]
 
+    def outline(one: Object, photo: Image.Image) -> tuple[str, list[Any]]:
+        small = close_up(photo, one, _EDGES[1] if one.id in large else edge)
+        return one.id, [data_uri(encode(small, 78), "jpeg"), *small.size]
+
     found = {}
+    if folder.manifest.of_objects:
+        objects = sorted(objects_by_id(folder, ids), key=lambda one: one.photo)
+        pictures = map_objects(folder, objects, outline)
+    else:
+        pictures = thread_map(shrink, rows_by_id(folder, config, ids, ["image"]))
     with bar("Making thumbnails", len(ids)) as advance:
-        for name, made in thread_map(shrink, rows_by_id(folder, config, ids, ["image"])):
+        for name, made in pictures:
             found[name] = made
             advance(1)
     return found

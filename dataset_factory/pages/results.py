@@ -87,7 +87,8 @@ def bounded(value: object, interval: Sequence[float] | None) -> str:
 
 def lacks_photos(config: Config) -> bool:
     """Whether the rows only name their photos, so that `join` can add them."""
-    return "file_name" in config.columns and not {"image", "features"} & set(config.columns)
+    has = set(config.columns)
+    return bool({"file_name", "photo"} & has) and not {"image", "features"} & has
 
 
 def result(config: Config, evaluator: str) -> Mapping[str, Any]:

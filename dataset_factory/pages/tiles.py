@@ -132,7 +132,7 @@ class Tiles:
         return slice(*np.searchsorted(self.labels.locations.row, [row, row + 1]))
 
     def _boxes(self, found: Mapping[str, Any], row: int) -> Iterator[list[Any]]:
-        if "bbox" in found:
+        if "bbox" in found and not self._folder.manifest.of_objects:  # theirs is in the picture
             yield [*(round(side) for side in found["bbox"]), "", "right"]
         if objects := found.get("objects"):
             located = self.labels.locations.attribute[self._located(row)].tolist()

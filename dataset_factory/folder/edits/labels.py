@@ -42,6 +42,7 @@ class Changed(NamedTuple):
     overwritten: int = 0
     erased: int = 0
     lost: tuple[str, ...] = ()
+    unit: str = "photo"
 
     def describe(self) -> str:
         """Such as "Changed 13 answers on 12 photos: 10 filled in, 3 overwritten"."""
@@ -49,7 +50,7 @@ class Changed(NamedTuple):
         what = [counted(answers, "answer")] if (answers := sum(kinds.values())) else []
         what += [counted(self.classes, "class", "classes")] if self.classes else []
         parts = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count)
-        text = f"Changed {' and '.join(what) or 'locations'} on {counted(self.rows, 'photo')}"
+        text = f"Changed {' and '.join(what) or 'locations'} on {counted(self.rows, self.unit)}"
         return f"{text}: {parts}" if parts else text
 
 
@@ -92,7 +93,9 @@ def change_labels(
     if rows.any() or edited != editor.folder.edited_rows():
         put_edited_rows(editor, edited)
         follow_rows(editor, DEFAULT)
-    changed = Changed(int(rows.sum()), int(cells.sum()), int(reclassed.sum()))
+    changed = Changed(
+        int(rows.sum()), int(cells.sum()), int(reclassed.sum()), unit=editor.manifest.unit
+    )
     return _with_answers(changed, old.take(rows), new.take(rows), vocabulary)
 
 
