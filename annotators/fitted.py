@@ -41,7 +41,8 @@ class AnnotatorSpec(Record):
     that are no pairs have direct detectors. `at_most_one` has what is left of the `one_of` groups
     that the vocabulary holds only in part. Formats 1 and 2 have `text_model_enlarged`: they gave
     the text model every image at 224 pixels, whatever its own size. `white` is the value that was
-    white in the photos that it learned from, if they had over 8 bits a channel.
+    white in the photos that it learned from, if they had over 8 bits a channel. With `of_objects`
+    it learned from views of objects, and not from whole photos.
     """
 
     format_version: int = FORMAT_VERSION
@@ -57,6 +58,7 @@ class AnnotatorSpec(Record):
     text_model_enlarged: bool = False
     precision: str = "auto"
     white: float | None = None
+    of_objects: bool = False
     fine_tuned_view: View | None = None
 
 

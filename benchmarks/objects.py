@@ -5,8 +5,9 @@ python benchmarks/objects.py answers DIR [--labelled 0 30 100] [--train 300] [--
 python benchmarks/objects.py import WORK [--photos 10000]
 
 `answers` takes a fully labelled dataset of objects. It looks at `--train` random train objects,
-and labels some of those, drawn five times. `--parts` reads a category such as `white-rook` as the
-answers to several questions. `import` draws photos of 640 × 480 with ten boxes each.
+and labels some of those, drawn three times. `--parts` scores each half of a category such as
+`white-rook`, and then asks the halves as two questions too.
+`import` draws photos of 640 × 480 with ten boxes each.
 """
 
 import argparse
@@ -22,43 +23,48 @@ from PIL import Image
 
 import dataset_factory as df
 from dataset_factory.folder.features import dataset_photos
+from dataset_factory.labelling.choices import is_rendered
 from dataset_factory.labelling.job import Annotation
 from dataset_factory.schemas.answers import to_answers
+from dataset_factory.schemas.vocabulary import Vocabulary
 from dataset_factory.sources.labels.reading import read_answers
-
-DRAWS = 5
 
 
 def answers(given: argparse.Namespace) -> None:
     folder, rng = df.Folder.open(given.folder), np.random.default_rng(0)
     labels, words = folder.labels(), folder.manifest.vocabulary
-    truth = folder.to_pandas()[[question.name for question in words.questions]]
-    if given.parts:
-        truth = truth["category"].str.extract("^" + "-".join(["(.+)"] * len(given.parts)) + "$")
-        truth.columns = given.parts
-        parts = read_answers(truth.reset_index(drop=True))
-        words = parts.vocabulary
-        labels = replace(labels, names=words.names, attributes=parts.attributes)
-    words = words.replace(subject=given.subject).with_seen(words.names)
-    tested = labels.split != "train"
-    if given.test_photos:
-        tested &= pd.Series(labels.photo).str.startswith(given.test_photos).to_numpy()
     train = rng.permutation(np.flatnonzero(labels.split == "train"))[: given.train]
-    test = rng.permutation(np.flatnonzero(tested))[: given.test]
-    labels, truth = labels.take(np.r_[train, test]), truth.iloc[test]
-    job = Annotation.of(words, rendered=given.rendered)
-    features = dataset_photos(folder).only(labels.ids).features(job.extractors)
+    test = rng.permutation(np.flatnonzero(labels.split != "train"))[: given.test]
+    labels, loaded = labels.take(np.r_[train, test]), {}
+    photos = dataset_photos(folder).only(labels.ids)
+
+    def table(attributes: np.ndarray, asked: Vocabulary) -> pd.DataFrame:
+        found = pd.DataFrame(to_answers(attributes, asked), None, [q.name for q in asked.questions])
+        if given.parts and "category" in found:
+            pattern = "-".join(f"(?P<{name}>.+)" for name in given.parts)
+            return found["category"].str.extract(pattern)
+        return found
+
+    truth, ways = table(labels.attributes, words), [(words, labels.attributes)]
+    if given.parts:
+        parts = read_answers(truth)
+        ways.append((parts.vocabulary.replace(subject=given.subject), parts.attributes))
     print(f"{len(train)} train objects, {len(test)} test objects: {', '.join(truth)}")
-    for count in given.labelled:
-        right = []
-        for _ in range(DRAWS if 0 < count < len(train) else 1):
-            known = np.isin(np.arange(len(labels)), rng.permutation(len(train))[:count])
-            some = replace(labels, attributes=np.where(known[:, None], labels.attributes, -1))
-            fitted = (job if count else job.with_seen([])).fit(some, features)
-            guessed = fitted.predict(features.of(truth.index)).labels
-            right.append((to_answers(guessed, words) == truth.to_numpy()).mean(axis=0))
-        figures = zip(np.mean(right, 0), np.min(right, 0), np.max(right, 0), strict=True)
-        print(count, *("{:.3f} ({:.3f} to {:.3f})".format(*own) for own in figures), flush=True)
+    for asked, attributes in ways:
+        print("Asked:", *(question.name for question in asked.questions))
+        job = Annotation.of(asked.with_seen(asked.names), rendered=is_rendered(folder.manifest))
+        features = photos.features(job.extractors, loaded)
+        for count in given.labelled:
+            right = []
+            for _ in range(given.draws if 0 < count < len(train) else 1):
+                known = np.isin(np.arange(len(labels)), rng.permutation(len(train))[:count])
+                hidden = np.where(known[:, None], attributes, -1)
+                some = replace(labels, names=asked.names, attributes=hidden)
+                fitted = (job if count else job.with_seen([])).fit(some, features)
+                guessed = table(fitted.predict(features.of(labels.ids[len(train) :])).labels, asked)
+                right.append((guessed.to_numpy() == truth.to_numpy()[len(train) :]).mean(axis=0))
+            figures = zip(np.mean(right, 0), np.min(right, 0), np.max(right, 0), strict=True)
+            print(count, *("{:.3f} ({:.3f} to {:.3f})".format(*f) for f in figures), flush=True)
 
 
 def importing(given: argparse.Namespace) -> None:
@@ -89,10 +95,9 @@ if __name__ == "__main__":
     parser.add_argument("--labelled", type=int, nargs="+", default=[0, 30, 100])
     parser.add_argument("--train", type=int, default=300)
     parser.add_argument("--test", type=int, help="At most so many test objects.")
-    parser.add_argument("--test-photos", help="Test only on photos whose names start so.")
+    parser.add_argument("--draws", type=int, default=3)
     parser.add_argument("--parts", nargs="+")
     parser.add_argument("--subject")
-    parser.add_argument("--rendered", action="store_true", help="Use no text model.")
     parser.add_argument("--photos", type=int, default=10_000)
     arguments = parser.parse_args()
     {"answers": answers, "import": importing}[arguments.job](arguments)

@@ -24,7 +24,10 @@ CHUNK = 64
 
 
 class Photo(Protocol):
-    """A photo that is not decoded yet. It can be sent to another process."""
+    """A photo that is not decoded yet. It can be sent to another process.
+
+    An object also has a `close_view`, which the text model gets instead.
+    """
 
     def open(self) -> Image.Image:
         """The photo upright and in RGB."""
@@ -53,9 +56,13 @@ class Extraction:
 
     def __call__(self, chunk: Chunk) -> dict[str, np.ndarray]:
         sides = {name: getattr(self.extractors[name], "side", SIDE) for name in chunk.lacking}
-        pixels = pixels_of(chunk.photos, set(sides.values()))
+        by_side = pixels_of(chunk.photos, set(sides.values()))
+        pixels = {name: by_side[side] for name, side in sides.items()}
+        close = [photo.close_view for photo in chunk.photos if hasattr(photo, "close_view")]
+        if close and EMBEDDING in sides:
+            pixels[EMBEDDING] = np.stack([_resized(view, sides[EMBEDDING]) for view in close])
         return {
-            name: self._model(name)(pixels[sides[name]][rows])
+            name: self._model(name)(pixels[name][rows])
             for name, rows in sorted(chunk.lacking.items())
         }
 
@@ -80,11 +87,15 @@ def pixels_of(photos: Iterable[Photo], sides: Iterable[int]) -> dict[int, np.nda
     wanted = list(sides)
 
     def resized(photo: Photo) -> list[np.ndarray]:
-        resize = partial(photo.open().resize, resample=Image.Resampling.BILINEAR, reducing_gap=3)
-        return [np.asarray(resize((side, side))) for side in wanted]
+        image = photo.open()
+        return [_resized(image, side) for side in wanted]
 
     by_side = zip(*thread_map(resized, photos), strict=True)
     return dict(zip(wanted, map(np.stack, by_side), strict=True))
+
+
+def _resized(image: Image.Image, side: int) -> np.ndarray:
+    return np.asarray(image.resize((side, side), Image.Resampling.BILINEAR, reducing_gap=3))
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from ..schemas.manifest import DEFAULT
 from ..schemas.objects import Object
 from ..schemas.vocabulary import positions
 from .copies import digests_in
-from .object_views import VIEW_VERSION, object_view
+from .object_views import VIEW_VERSION, ObjectViews
 from .objects import map_objects, photo_list
 from .photos import decode
 from .reader import ChangedMeanwhile, Folder
@@ -38,19 +38,6 @@ class ImageFile(NamedTuple):
 
     def open(self) -> Image.Image:
         return decode(self.content, self.name)
-
-
-class OpenImage(NamedTuple):
-    """An image that is in memory, upright and in RGB."""
-
-    image: Image.Image
-
-    @property
-    def content(self) -> bytes:
-        return repr(self.image.size).encode() + self.image.tobytes()
-
-    def open(self) -> Image.Image:
-        return self.image
 
 
 def dataset_photos(folder: Folder, ray: str | None = None) -> Photos:
@@ -147,9 +134,9 @@ def _object_views(folder: Folder, ray: str | None) -> Photos:
     if folder.manifest.photo_folders and (lost := folder.links.problems(names, quickly=True)):
         raise lost
 
-    def read(rows: Sequence[int]) -> Iterator[OpenImage]:
+    def read(rows: Sequence[int]) -> Iterator[ObjectViews]:
         objects = (Object.from_stored(*(c[row].as_py() for c in table.columns))[1] for row in rows)
-        return map_objects(folder, objects, lambda one, photo: OpenImage(object_view(photo, one)))
+        return map_objects(folder, objects, ObjectViews.of)
 
     return Photos(table["id"].to_pylist(), keys, read, folder.cache / "features", ray)
 

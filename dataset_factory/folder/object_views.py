@@ -1,7 +1,9 @@
-"""What a model sees of an object: a square of its photo, in which the surroundings are faded.
+"""What the models see of an object: squares of its photo, in which the surroundings are faded.
 
-The margin grows with the photo and hardly with the object. So a small part gets more of its
-surroundings than a large object does, and how much of the square it fills tells its size.
+Each model gets one picture, as it does of a photo. The text model gets a close view, since it
+recognises an object best when that fills the picture. The backbone gets a wide one, whose margin
+grows with the photo and hardly with the object. So a small part gets more of its surroundings than
+a large object does, and how much of the square it fills tells its size.
 """
 
 import math
@@ -14,8 +16,9 @@ from .run_lengths import decode_mask
 
 #: A part of the key of an object's cached features. Raise it whenever the view changes.
 VIEW_VERSION = b"object-view-1"
-#: The square's side is this many times the box's longer side, plus this share of the photo's side.
-MARGIN, SURROUNDINGS = 1.1, 0.08
+#: The wide view's side is this many times the box's longer side, plus this share of the photo's
+#: side. The close view's is the larger of those two.
+MARGIN, SURROUNDINGS = 1.1, 0.1
 #: How far the surroundings fade to grey, which also fills what lies outside the photo.
 FADE, GREY = 0.5, (124, 124, 124)
 #: The view keeps the photo's own resolution between these sides, in pixels.
@@ -31,11 +34,19 @@ class Square(NamedTuple):
     pixels: int
 
     @classmethod
-    def around(cls, one: Object, size: Size, pixels: int | None = None) -> Self:
+    def around(
+        cls, one: Object, size: Size, pixels: int | None = None, close: bool = False
+    ) -> Self:
         x, y, width, height = one.bbox(size)
-        side = math.ceil(MARGIN * max(width, height) + SURROUNDINGS * math.sqrt(math.prod(size)))
+        lengths = MARGIN * max(width, height), SURROUNDINGS * math.sqrt(math.prod(size))
+        side = math.ceil(max(lengths) if close else sum(lengths))
         pixels = pixels or min(max(side, _SIDES[0]), _SIDES[1])
         return cls(round(x + (width - side) / 2), round(y + (height - side) / 2), side, pixels)
+
+    def view(self, one: Object, photo: Image.Image) -> Image.Image:
+        plain = self.cut(photo, GREY)
+        faded = Image.blend(plain, Image.new("RGB", plain.size, GREY), FADE)
+        return Image.composite(plain, faded, self.mask(one))
 
     def cut(self, image: Image.Image, fill: tuple[int, ...] | int) -> Image.Image:
         square = Image.new(image.mode, (self.side, self.side), fill)
@@ -58,9 +69,21 @@ class Square(NamedTuple):
         return mask
 
 
-def object_view(photo: Image.Image, one: Object) -> Image.Image:
-    """The picture that a model gets for an object of this upright RGB photo."""
-    square = Square.around(one, photo.size)
-    view = square.cut(photo, GREY)
-    faded = Image.blend(view, Image.new("RGB", view.size, GREY), FADE)
-    return Image.composite(view, faded, square.mask(one))
+class ObjectViews(NamedTuple):
+    """An object as extractors take a photo."""
+
+    wide_view: Image.Image
+    close_view: Image.Image
+
+    @classmethod
+    def of(cls, one: Object, photo: Image.Image) -> Self:
+        """`photo` is upright and in RGB."""
+        squares = (Square.around(one, photo.size, close=close) for close in (False, True))
+        return cls(*(square.view(one, photo) for square in squares))
+
+    @property
+    def content(self) -> bytes:
+        return self.wide_view.tobytes() + self.close_view.tobytes()
+
+    def open(self) -> Image.Image:
+        return self.wide_view

@@ -17,6 +17,7 @@ from ..schemas.manifest import Manifest
 from ..schemas.method_settings import parse_settings
 from ..schemas.vocabulary import Vocabulary
 from ..sources.alpha_clevr.design import KIND as RENDERED
+from ..sources.alpha_clevr.design import OBJECTS_KIND as RENDERED_OBJECTS
 
 
 def choose_settings(kind: type[Method], given: Mapping[str, Any]) -> Settings:
@@ -57,7 +58,7 @@ def choose_backbone(
 
 def is_rendered(manifest: Manifest) -> bool:
     """Whether `generate` made the images, so that they are no photos."""
-    return manifest.source.kind == RENDERED
+    return manifest.source.kind in (RENDERED, RENDERED_OBJECTS)
 
 
 def choose_text_model(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -13,10 +14,12 @@ from PIL import Image
 from ..annotators.features.cache import content_key
 from ..annotators.features.extraction import Photos
 from ..folder.features import ImageFile
+from ..folder.object_views import ObjectViews
 from ..folder.photos import decode, survey
 from ..folder.rgb import least_white, upright_rgb
 from ..schemas.errors import DatasetFactoryError
 from ..sources.images.files import images_by_id, read_image
+from .given_boxes import GivenBox, read_boxes
 
 
 class OpenImage(NamedTuple):
@@ -36,12 +39,14 @@ class OpenImage(NamedTuple):
 class GivenImages:
     """Images that are read only when they are needed. `index` names the rows of a result.
 
-    `white` is the value that is white in those of them that have over 8 bits a channel.
+    `white` is the value that is white in those of them that have over 8 bits a channel. With
+    `boxes`, a row is one of those and not an image.
     """
 
     items: Sequence[Any]
     index: pd.Index
     white: float | None = None
+    boxes: Sequence[GivenBox] | None = None
 
     @classmethod
     def of(cls, images: Any) -> Self:
@@ -63,23 +68,37 @@ class GivenImages:
         items = images if isinstance(images, Sequence) else list(images)
         return cls(items, pd.RangeIndex(len(items)))
 
+    def with_boxes(self, boxes: Any, masks: Any) -> Self:
+        """With a row for each of the user's boxes, if there are any."""
+        if boxes is None:
+            if masks is not None:
+                raise DatasetFactoryError("`masks` needs `boxes` too.")
+            return self
+        found, index = read_boxes(boxes, masks, self.index)
+        if isinstance(self.items, list | tuple):  # a photo may be listed once for each box
+            keys = [
+                item if isinstance(item, str | Path | bytes) else id(item) for item in self.items
+            ]
+            first = {key: place for place, key in reversed(list(enumerate(keys)))}
+            found = [box._replace(image=first[keys[box.image]]) for box in found]
+        return replace(self, boxes=found, index=index)
+
     def __len__(self) -> int:
         return len(self.index)
 
-    def read(self, rows: Iterable[int]) -> Iterator[ImageFile | OpenImage]:
-        for name, image in self._opened(rows):
-            if isinstance(image, Image.Image):
-                yield OpenImage(upright_rgb(image, self.white))
-            elif self.white:
-                yield OpenImage(decode(image, name, self.white))
-            else:
-                yield ImageFile(name, image)
+    def read(self, rows: Iterable[int]) -> Iterator[ImageFile | OpenImage | ObjectViews]:
+        if (boxes := self.boxes) is None:
+            yield from map(self._whole, rows)
+            return
+        for image, run in groupby(rows, lambda row: boxes[row].image):
+            photo = self._whole(image).open()
+            yield from (boxes[row].views(photo, self.index[row]) for row in run)
 
     def with_common_white(self) -> Self:
         """With the one white that holds all the images, so that dark ones stay dark."""
         whites = (
             survey(image, name).white if isinstance(image, bytes) else least_white(image, b"")
-            for name, image in self._opened(range(len(self)))
+            for name, image in map(self._opened, range(len(self.items)))
         )
         return replace(self, white=max(filter(None, whites), default=None))
 
@@ -88,8 +107,14 @@ class GivenImages:
         keys = [content_key(photo.content) for photo in self.read(range(len(self)))]
         return Photos(list(map(str, range(len(self)))), keys, self.read, cache)
 
-    def _opened(self, rows: Iterable[int]) -> Iterator[tuple[str, bytes | Image.Image]]:
-        return (_opened(self.items[row], f"Image {self.index[row]}") for row in rows)
+    def _whole(self, place: int) -> ImageFile | OpenImage:
+        name, image = self._opened(place)
+        if isinstance(image, Image.Image):
+            return OpenImage(upright_rgb(image, self.white))
+        return OpenImage(decode(image, name, self.white)) if self.white else ImageFile(name, image)
+
+    def _opened(self, place: int) -> tuple[str, bytes | Image.Image]:
+        return _opened(self.items[place], f"Image {place if self.boxes else self.index[place]}")
 
 
 def _is_one_image(value: object) -> bool:

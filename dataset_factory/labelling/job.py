@@ -25,6 +25,9 @@ from ..schemas.model_answers import for_training
 from ..schemas.vocabulary import Vocabulary
 from . import choices
 
+#: With objects from fewer photos than this, single objects are set aside to validate.
+FEWEST_PHOTOS = 4
+
 
 @dataclass(frozen=True)
 class Annotation:
@@ -70,6 +73,7 @@ class Annotation:
             columns=manifest.config(DEFAULT).columns,
             rendered=choices.is_rendered(manifest),
             white=manifest.source.white,
+            of_objects=manifest.of_objects,
             **options,
         )
 
@@ -83,6 +87,7 @@ class Annotation:
         columns: Collection[str] = ("image",),
         rendered: bool = False,
         white: float | None = None,
+        of_objects: bool = False,
         fine_tune: bool = False,
         fine_tune_steps: int | None = None,
         backbone: str | Path | Backbone | None = None,
@@ -106,6 +111,7 @@ class Annotation:
             settings=chosen,
             pairs_only=kind.pairs_only,
             white=white,
+            of_objects=of_objects,
             backbone=backbone.name if backbone else None,
             weights_sha256=backbone.digest if backbone else None,
             text_model=text.name if text else None,
@@ -202,7 +208,9 @@ class Annotation:
         # Held-out classes stand for unseen ones. Without those, new images are of known classes.
         any_unseen = not all(record.seen for record in self.classes)
         set_aside = (detector_roles(self.classes, seen) == "validation") & any_unseen
-        return self.kind.validation_rows(seen.label, set_aside, rng)
+        photos = seen.photo_numbers(FEWEST_PHOTOS)  # the objects of a photo stay together
+        first = np.unique(photos, return_index=True)[1]
+        return self.kind.validation_rows(seen.label[first], set_aside[first], rng)[photos]
 
 
 def as_labels(prediction: Prediction, names: tuple[str, ...], rows: Labels) -> Labels:

@@ -21,7 +21,7 @@ from ..annotators.own_methods import remember
 from ..annotators.registry import DEFAULT_METHOD
 from ..folder import Folder
 from ..folder.answer_table import CONFIDENCE
-from ..parallel.progress import bar
+from ..parallel.progress import bar, note
 from ..schemas import model_answers
 from ..schemas.answers import to_answers
 from ..schemas.errors import DatasetFactoryError, counted
@@ -31,6 +31,7 @@ from ..schemas.vocabulary import Vocabulary
 from ..sources.labels.reading import read_answers
 from ..sources.vocabulary.reading import as_vocabulary
 from . import tuning
+from .given_boxes import GivenBox
 from .given_images import GivenImages
 from .job import Annotation
 from .saved_models import annotator_file, saved_extractors
@@ -96,7 +97,9 @@ class Labeller:
         self._loaded: dict[str, Extract] = {}
         self._model: tuple[FittedAnnotator, Extraction] | None = None
 
-    def fit(self, images: Any, answers: Any = None) -> Self:
+    def fit(
+        self, images: Any, answers: Any = None, *, boxes: Any = None, masks: Any = None
+    ) -> Self:
         """Learn from photos and their answers, in place of all that was learned before.
 
         Photos without answers help too. Their features are kept while the labeller exists, so
@@ -107,14 +110,19 @@ class Labeller:
             answers: A DataFrame or a dict with a column for each question and a row for each
                 photo, in the order of `images`. An empty cell is unknown. With a vocabulary, this
                 may be left out.
+            boxes: Learn about objects, as in `predict`. `answers` then has a row for each box.
+            masks: The objects' masks, as in `predict`.
 
         Example:
             >>> Labeller("questions.yaml").fit("photos").predict("photos")
         """
-        if not (given := GivenImages.of(images).with_common_white()):
+        if not (given := GivenImages.of(images).with_boxes(boxes, masks).with_common_white()):
             raise DatasetFactoryError("There are no images to learn from.")
         vocabulary, labels = _read(answers, self._vocabulary, len(given))
-        job = Annotation.of(vocabulary, white=given.white, **self._options)
+        if given.boxes:
+            labels = replace(labels, photo=np.array([box.image for box in given.boxes]))
+        objects = bool(given.boxes)
+        job = Annotation.of(vocabulary, white=given.white, of_objects=objects, **self._options)
         job.visible(labels)  # refuses too few answers before any photo is read
         photos = given.as_photos(Path(self._cache.name))
         features = photos.features(job.extractors, self._loaded)
@@ -123,21 +131,26 @@ class Labeller:
             tuning.fine_tune_backbone(job, fitted, labels, photos, features)
         return self._serve(fitted, fitted.extractors(job.backbone, job.text_model))
 
-    def predict(self, images: Any, *, confidence: bool = False) -> pd.DataFrame:
-        """The answers: a row for each photo, and a column for each question.
+    def predict(
+        self, images: Any, boxes: Any = None, *, masks: Any = None, confidence: bool = False
+    ) -> pd.DataFrame:
+        """The answers: a row for each photo or box, and a column for each question.
 
         A cell holds an option, "yes", "no" or "not applicable", as in `Folder.to_pandas`. It is
         empty if the model has no evidence on the question.
 
         Args:
             images: The photos. A Series or a dict passes its index on, and a folder its files.
+            boxes: Objects to answer for, each as x, y, width and height in pixels of the upright
+                photo: one for each image, a list for each image, or any number for one image.
+            masks: For each box, its object's pixels, as an array of the image's height and width.
             confidence: Add a column QUESTION_confidence, the chance that the answer is right.
 
         Example:
             >>> labeller.predict("shirt.jpg").loc[0, "sleeves"]
             'short'
         """
-        given = GivenImages.of(images)
+        given = GivenImages.of(images).with_boxes(boxes, masks)
         scores, labels, _ = self.run(given)
         names = [question.name for question in self.vocabulary.questions]
         found = pd.DataFrame(to_answers(labels, self.vocabulary), given.index, names)
@@ -146,7 +159,7 @@ class Labeller:
             found[[CONFIDENCE.format(name) for name in names]] = chances
         return found
 
-    def predict_proba(self, images: Any) -> pd.DataFrame:
+    def predict_proba(self, images: Any, boxes: Any = None, *, masks: Any = None) -> pd.DataFrame:
         """The probabilities: a row for each photo, and a column for each attribute.
 
         The columns are `colour::red` for an option, and `worn` for the yes of a yes-or-no question.
@@ -154,11 +167,13 @@ class Labeller:
 
         Args:
             images: The photos, as for `predict`.
+            boxes: Objects in them, likewise.
+            masks: The objects' masks, likewise.
 
         Example:
             >>> labeller.predict_proba(photos)["colour::red"].nlargest(5)
         """
-        given = GivenImages.of(images)
+        given = GivenImages.of(images).with_boxes(boxes, masks)
         return pd.DataFrame(self.run(given).scores, given.index, list(self.vocabulary.names))
 
     def save(self, file: str | Path, *, overwrite: bool = False) -> None:
@@ -241,6 +256,12 @@ class Labeller:
         """The scores, labels and peaks as arrays. Only a few photos are in memory at a time."""
         (fitted, extraction), found = self._ready(), []
         images = replace(images, white=fitted.spec.white)
+        if fitted.spec.of_objects and images.boxes is None:
+            note(
+                "This model learned about objects, so it takes each image for one object, without "
+                "its surroundings. Give `Labeller.predict` whole photos and their boxes instead."
+            )
+            images = replace(images, boxes=list(map(GivenBox, range(len(images)))))
         progress = bar if len(images) > CHUNK else silent
         with progress("Labelling", len(images)) as advance:
             for start in range(0, len(images), CHUNK):
@@ -289,7 +310,8 @@ def _read(answers: Any, vocabulary: Vocabulary | None, count: int) -> tuple[Voca
     if len(attributes) != count:
         raise DatasetFactoryError(
             f"There are {counted(count, 'image')} and answers for {len(attributes):,}. "
-            "Give a row for each image, in the same order, with empty cells where none is known."
+            "Give a row for each image or box, in the same order, with empty cells where none is "
+            "known."
         )
     ids, split = np.arange(count).astype(str).astype(object), np.full(count, "train", object)
     classes = np.zeros(count, np.int64)

@@ -17,6 +17,7 @@ from ..parallel.progress import bar, note
 from ..schemas.errors import DatasetFactoryError, counted
 from ..schemas.manifest import DEFAULT, Provenance
 from ..schemas.objects import Object, Objects, Photo
+from .alpha_clevr.design import OBJECTS_KIND
 from .labels.reading import read_answers
 from .new_objects import write_objects
 from .vocabulary.reading import as_vocabulary
@@ -60,7 +61,7 @@ def write_rendered(root: Path, rendered: Folder, provenance: Provenance) -> Fold
         source = rendered.manifest.source.replace(
             title=f"The objects of {rendered.manifest.source.title}",
             description="Each row is one object of a rendered scene.",
-            kind="rendered objects",
+            kind=OBJECTS_KIND,
             settings={},
             scored_splits=("test_seen",),
         )

@@ -12,17 +12,24 @@ from pycocotools import mask as coco
 
 import dataset_factory as df
 from dataset_factory.annotators.factored.folds import CrossValidationPlan
+from dataset_factory.annotators.features.cells import Descriptor
+from dataset_factory.annotators.features.extraction import Extraction
 from dataset_factory.evaluation.answers import score_answers
 from dataset_factory.folder import objects as stored_objects
 from dataset_factory.folder.features import dataset_photos
-from dataset_factory.folder.object_views import object_view
+from dataset_factory.folder.object_views import ObjectViews
 from dataset_factory.folder.run_lengths import decode_mask, encode_mask
+from dataset_factory.labelling.given_images import GivenImages
 from dataset_factory.schemas.objects import Object
 from dataset_factory.sources.vocabulary.reading import as_vocabulary
 from support.annotating import BACKBONE
 from support.objects import draw_objects, write
 
 RED = (255, 0, 0)
+
+
+def object_view(photo, one):
+    return ObjectViews.of(one, photo).wide_view
 
 
 def red_share(view):
@@ -51,6 +58,13 @@ def test_a_view_tells_size_and_tells_overlapping_objects_apart():
     side = turned.width
     assert turned.getpixel((int(0.6 * side), int(0.6 * side))) == RED  # clockwise, on a screen
     assert turned.getpixel((int(0.6 * side), int(0.4 * side))) != RED
+
+
+def test_the_text_model_gets_the_close_view():
+    views = ObjectViews.of(Object("", "", (250, 150, 100, 100)), Image.new("RGB", (600, 400), RED))
+    pixels = Descriptor("pixels", lambda pixels: pixels)
+    seen = Extraction({"embedding": pixels, "backbone": pixels}).features([views])
+    assert red_share(seen["embedding"].store[0]) > 0.8 > 0.45 > red_share(seen["backbone"].store[0])
 
 
 def test_a_photo_is_decoded_once_for_all_its_views(tmp_path, monkeypatch):
@@ -107,3 +121,24 @@ def test_the_commands_work_on_objects(tmp_path, monkeypatch, load):
     row = load(folder.root, "filled")["train"][0]
     assert (row["photo"], row["image"].size) == ("0.png", tuple(row["bbox"][2:]))
     assert not df.validate(folder).problems
+
+
+def test_a_labeller_takes_boxes_and_sees_them_as_annotate_does(tmp_path):
+    found, truth = draw_objects(home := tmp_path / "photos", 6)
+    files, boxes = zip(*((home / one.photo, one.box) for one in found.objects), strict=True)
+    views = GivenImages.of(files).with_boxes(boxes, None).read(range(18))
+    stored = dataset_photos(write(tmp_path / "shapes", found, home, truth)).read(range(18))
+    assert {view.content for view in views} == {view.content for view in stored}
+    labeller = df.Labeller(backbone=BACKBONE, text_model="none").fit(files, truth, boxes=boxes)
+    alone = labeller.predict(files[0], boxes[:3])
+    assert alone["colour"].tolist() == truth["colour"][:3].tolist()
+    nested = labeller.predict({"a": files[0], "b": files[3]}, [boxes[1:3], []])
+    assert nested["colour"].to_dict() == {("a", n): truth["colour"][n + 1] for n in (0, 1)}
+    assert labeller.predict(files[0], []).empty
+    for wrong, problem in [
+        ([(0.1, 0.1, 0.5, 0.5)], "in pixels"),
+        ([(200, 10, 5, 5)], "no area"),
+        ([(1, 2, 3)], "can't be read"),
+    ]:
+        with pytest.raises(df.DatasetFactoryError, match=problem):
+            labeller.predict(files[0], wrong)

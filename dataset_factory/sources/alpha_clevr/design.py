@@ -23,6 +23,8 @@ from ...schemas.vocabulary import Vocabulary
 from ..xlsa.att_splits import read_mat
 
 KIND = "alpha-clevr"
+#: The kind of a dataset of a rendered one's objects.
+OBJECTS_KIND = "rendered objects"
 TEST_SHARE = 0.2
 CITATIONS = (
     "Johnson et al. CLEVR: A Diagnostic Dataset for Compositional Language and Elementary Visual "
