@@ -1,25 +1,18 @@
-"""How right `factored` is on the test objects, and what importing many boxes costs.
+"""How right `factored` is on the test objects of a fully labelled dataset of objects.
 
-python benchmarks/objects.py answers DIR [--labelled 0 30 100] [--train 300] [--test N]
-    [--parts colour piece] [--subject TEXT]
-python benchmarks/objects.py import WORK [--photos 10000]
+python benchmarks/objects.py DIR [--labelled 0 30 100] [--train 300] [--parts colour piece]
 
-`answers` takes a fully labelled dataset of objects. It looks at `--train` random train objects,
-and labels some of those, drawn three times. `--parts` scores each half of a category such as
-`white-rook`, and then asks the halves as two questions too.
-`import` draws photos of 640 × 480 with ten boxes each.
+It looks at `--train` random train objects, and labels some of those, in several `--draws`.
+`--parts` scores each half of a category such as `white-rook`, and then also asks the halves as two
+questions about a `--subject`.
 """
 
 import argparse
-import json
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from measuring import show
-from PIL import Image
 
 import dataset_factory as df
 from dataset_factory.folder.features import dataset_photos
@@ -67,30 +60,8 @@ def answers(given: argparse.Namespace) -> None:
             print(count, *("{:.3f} ({:.3f} to {:.3f})".format(*f) for f in figures), flush=True)
 
 
-def importing(given: argparse.Namespace) -> None:
-    (home := given.folder / "photos").mkdir(parents=True, exist_ok=True)
-    rng, images, boxes = np.random.default_rng(0), [], []
-    scene = Image.fromarray(rng.integers(0, 256, (400, 400, 3), np.uint8)).resize((2000, 2000))
-    for number in range(given.photos):
-        left, top = number % 1000, 10 * (number // 1000)
-        if not (file := home / f"{number}.jpg").exists():
-            scene.crop((left, top, left + 640, top + 480)).save(file, quality=85)
-        images.append({"id": number, "file_name": file.name, "width": 640, "height": 480})
-        for box in rng.uniform((0, 0, 10, 10), (440, 280, 200, 200), (10, 4)).round(2).tolist():
-            facts = {"id": len(boxes), "image_id": number, "category_id": int(rng.integers(20))}
-            boxes.append({**facts, "bbox": box, "attributes": {"worn": bool(rng.integers(2))}})
-    kinds = [{"id": number, "name": f"kind {number}"} for number in range(20)]
-    coco = {"images": images, "annotations": boxes, "categories": kinds}
-    (labels := given.folder / "boxes.json").write_text(json.dumps(coco))
-    for options in ([], ["--link"]):
-        shutil.rmtree(root := given.folder / "dataset", ignore_errors=True)
-        what = f"import objects, {len(boxes):,} boxes {' '.join(options)}"
-        show(what, "import", "objects", home, root, "--labels", labels, *options)
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("job", choices=["answers", "import"])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--labelled", type=int, nargs="+", default=[0, 30, 100])
     parser.add_argument("--train", type=int, default=300)
@@ -98,6 +69,4 @@ if __name__ == "__main__":
     parser.add_argument("--draws", type=int, default=3)
     parser.add_argument("--parts", nargs="+")
     parser.add_argument("--subject")
-    parser.add_argument("--photos", type=int, default=10_000)
-    arguments = parser.parse_args()
-    {"answers": answers, "import": importing}[arguments.job](arguments)
+    answers(parser.parse_args())

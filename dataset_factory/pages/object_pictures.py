@@ -8,7 +8,7 @@ from ..schemas.objects import Object
 _LINE, _SHADOW = (255, 220, 0), (0, 0, 0)
 
 
-def close_up(photo: Image.Image, one: Object, edge: int) -> Image.Image:
+def close_up(one: Object, photo: Image.Image, edge: int) -> Image.Image:
     """The object, outlined, in the square that a model sees, so that the model's peaks fit it."""
     square = Square.around(one, photo.size, edge)
     picture, inside = square.cut(photo, GREY), square.mask(one)
@@ -19,7 +19,7 @@ def close_up(photo: Image.Image, one: Object, edge: int) -> Image.Image:
     return picture
 
 
-def whole_photo(photo: Image.Image, one: Object, edge: int) -> Image.Image:
+def whole_photo(one: Object, photo: Image.Image, edge: int) -> Image.Image:
     """The photo with no side over `edge`, and with the object's box."""
     picture = photo.copy()
     picture.thumbnail((edge, edge))

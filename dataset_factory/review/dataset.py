@@ -5,7 +5,7 @@ import io
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,6 +13,10 @@ import numpy as np
 import pyarrow as pa
 from PIL import Image
 
+from ..folder.objects import whole_photos
+from ..folder.photos import decode
+from ..pages.object_pictures import close_up, whole_photo
+from ..schemas.objects import Object
 from ..folder import Folder
 from ..folder.layout import MANIFEST
 from ..folder.stored_photos import photos_in
@@ -25,6 +29,7 @@ from ..schemas.vocabulary import Vocabulary
 
 Result = TypeVar("Result")
 _BROWSER_FORMATS = ("JPEG", "PNG", "WEBP")
+_OBJECT_EDGE = 800
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,14 @@ class Snapshot:
             raise DatasetFactoryError(f"The dataset has no photo {row_id!r}.")
         return self.rows[row_id]
 
+    def drawn(self, row_id: str, draw: Callable[[Object, Image.Image], Image.Image]) -> Image.Image:
+        """`draw` of an object and its photo."""
+        shard = self.shards[self.shard_of[self.row_of(row_id)]]
+        (row,) = next(self.folder.shard(shard, ["photo", "as_imported"], [row_id])).to_pylist()
+        _, one = Object.from_stored(row_id, row["photo"], row["as_imported"])
+        ((name, content),) = whole_photos(self.folder, [one.photo])
+        return draw(one, decode(content, name))
+
 
 class LiveDataset:
     """Any number of threads may read it while other programs edit the folder."""
@@ -79,8 +92,14 @@ class LiveDataset:
     def now(self) -> Snapshot:
         return self.consistent(lambda snapshot: snapshot)
 
-    def photo(self, row_id: str, edge: int) -> tuple[bytes, str]:
-        """A row's image with no side over `edge`, and its media type."""
+    def photo(self, row_id: str, edge: int, whole: bool = False) -> tuple[bytes, str]:
+        """A row's image with no side over `edge`, and its media type.
+
+        An object is shown with its surroundings, or in its `whole` photo.
+        """
+        if self.now().folder.manifest.of_objects:
+            draw = partial(whole_photo if whole else close_up, edge=min(edge, _OBJECT_EDGE))
+            return encode(self.consistent(lambda now: now.drawn(row_id, draw)), 90), "image/jpeg"
 
         def stored(snapshot: Snapshot) -> bytes:
             shard = snapshot.shards[snapshot.shard_of[snapshot.row_of(row_id)]]
@@ -113,7 +132,7 @@ class LiveDataset:
         folder = Folder.open(self.root)
         config = folder.manifest.config(DEFAULT)
         shards = [file for files in config.splits.values() for file in files]
-        named = [name for name in ("id", "file_name") if name in config.columns]
+        named = [name for name in ("id", "file_name", "photo") if name in config.columns]
         columns = [*named, "label", "attributes", "locations"]
         self._tables = {
             file.sha256: self._tables.get(file.sha256)

@@ -33,6 +33,7 @@ class Nothing(Record):
 class Photo(Record):
     id: str
     edge: int = Field(default=1600, ge=16, le=4096)
+    whole: bool = False
 
 
 class Photos(Record):
@@ -79,7 +80,7 @@ def application(session: Session) -> Starlette:
         return HTMLResponse(html, headers=headers)
 
     def photo(asked: Photo) -> Response:
-        content, kind = session.dataset.photo(asked.id, asked.edge)
+        content, kind = session.dataset.photo(asked.id, asked.edge, asked.whole)
         return Response(content, media_type=kind, headers={"cache-control": "private, max-age=600"})
 
     return Starlette(

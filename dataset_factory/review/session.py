@@ -80,6 +80,7 @@ class Session:
         words = ("NOT_APPLICABLE", "NONE_OF_THESE", "BETWEEN", "MAYBE")
         return {
             "title": manifest.source.title,
+            "objects": manifest.of_objects,
             "dataset": hashlib.sha256(bytes(self.dataset.root.resolve())).hexdigest()[:16],
             "vocabulary": now.digest,
             "questions": [

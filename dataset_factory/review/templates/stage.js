@@ -24,6 +24,8 @@ function stageIn(section) {
     made.firstChild.addEventListener("load", () => finish(false));
     made.firstChild.addEventListener("error", () => finish(true));
     frame.replaceChildren(made);
+    frame.classList.toggle("with-whole", data.objects);
+    if (data.objects) frame.append(element("img", { className: "whole", src: address("photo", { id, whole: true }), alt: "The whole photo" }));
     return made;
   }
 
