@@ -112,11 +112,10 @@ def test_the_commands_work_on_objects(tmp_path, monkeypatch, load):
     assert len(plans) >= 3
     for photos, fold, hidden in plans:
         assert len({*zip(photos[~hidden], fold[~hidden], strict=True)}) == len({*photos[~hidden]})
+    df.fill(folder)
     asked = df.accuracy(folder, sample=12, seed=0).to_label
     assert "12 objects" in df.relabel(folder, truth.loc[list(asked)].rename_axis("id")).summary
     assert df.accuracy(folder).questions["colour"].checked == 12
-    df.refresh(folder)
-    df.fill(folder)
     df.report(folder, tmp_path / "report.html", with_images=True)
     row = load(folder.root, "filled")["train"][0]
     assert (row["photo"], row["image"].size) == ("0.png", tuple(row["bbox"][2:]))

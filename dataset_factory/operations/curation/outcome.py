@@ -45,4 +45,5 @@ def outcome(manifest: Manifest, entry: HistoryEntry | None, changed: Changed | N
     stale = tuple(manifest.stale_configs), tuple(results)
     if entry is None:
         return Edit(None, "Nothing to change", 0, 0, *stale)
-    return Edit(entry.id, entry.summary, entry.rows, entry.labels, *stale, *(changed or ())[3:])
+    answers = (changed.filled, changed.overwritten, changed.erased, changed.lost) if changed else ()
+    return Edit(entry.id, entry.summary, entry.rows, entry.labels, *stale, *answers)
