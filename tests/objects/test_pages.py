@@ -27,7 +27,6 @@ def test_the_review_page_shows_the_object_close_up_and_in_its_photo(tmp_path, br
         Page(browser).find(".stage .whole")
         script = "return [...document.querySelectorAll('.stage img')].map((i) => i.naturalWidth)"
         until(lambda: browser.execute_script(script) == [800, SIZE[0]])
-        browser.save_screenshot("/tmp/scratch/objects/review.png")
     red, green, blue = np.asarray(Image.open(io.BytesIO(content)), int).transpose(2, 0, 1)
     down, across = np.nonzero((red > 170) & (green > 150) & (blue < 110))
     x, y, width, height = found.objects[5].box
