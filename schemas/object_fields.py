@@ -9,6 +9,8 @@ BoxFormat = Literal["xywh", "xyxy", "cxcywh"]
 CATEGORY = "category"
 #: Of an object: its attributes that answer no question, such as a number plate.
 ATTRIBUTES = "attributes"
+#: Of an object: values such as `unknown` that left a question open. An answer replaces one.
+BLANK = "blank"
 #: Of an object or a photo: its other fields, as COCO's JSON would hold them.
 OTHER = "other"
 #: Of an object, a photo or the whole: what only that tool's own format can hold.

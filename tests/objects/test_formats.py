@@ -120,6 +120,8 @@ def test_cvat_declares_every_attribute_that_it_uses(rich, tmp_path):
         for attribute in shape:
             own = declared[shape.get("label"), attribute.get("name")]
             assert own["input_type"] == "text" or attribute.text in own["values"]
+    df.export_coco(rich[0] / "d", tmp_path / "cars.json")  # They share the vocabulary file.
+    save(tmp_path / "cars.xml", "mine")
     with pytest.raises(DatasetFactoryError, match="exists already"):
         df.export_cvat(rich[0] / "d", tmp_path / "cars.xml")
 

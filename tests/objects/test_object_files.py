@@ -202,6 +202,22 @@ def test_a_dataset_of_photos_still_takes_a_cvat_file_as_tags():
     assert df.Folder.open("d").to_pandas().loc["7.jpg", "night"] == "yes"
 
 
+def test_a_model_replaces_unknown_but_no_value_of_the_users_file():
+    content = coco({"attributes": {"roof": "unknown", "seats": 5}}, {"attributes": {"roof": "n/a"}})
+    words = save(Path("q.yaml"), "questions:\n  roof: [open, shut]\n")
+    df.import_objects("photos", "d", labels=save(Path("a.json"), content), vocabulary=words)
+    more = "  seats: [2, 5]\n  category: [bus, car]"
+    df.vocabulary("d", save(words, words.read_text() + more))
+    scores = "id,roof::open,roof::shut,seats::2,seats::5\n1,.9,.1,.9,.1\n2,.9,.1,.9,.1"
+    df.import_scores("d", save(Path("s.csv"), scores), "guess")
+    for config, expected in {
+        "default": [{"roof": "unknown", "seats": 5}, {"roof": "n/a"}],
+        "guess": [{"roof": "open", "seats": 5}, {"roof": "open", "seats": "2"}],
+    }.items():
+        written = json.loads(df.export_coco("d", f"{config}.json", config).files[0].read_text())
+        assert [record["attributes"] for record in written["annotations"]] == expected
+
+
 def test_odd_boxes_are_named(caplog):
     boxes = [[190, 90, 30, 30], [5, 5, 2, 50], [5, 5, 0, 9], [300, 5, 9, 9]]
     objects, _ = read({"a.json": coco(*({"bbox": box} for box in boxes), {"iscrowd": 1})})

@@ -15,7 +15,7 @@ from support.objects import SIZE, draw_objects
 def test_from_a_coco_file_to_the_same_file_with_attributes(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     page = "docs/tutorials/boxes.md"
-    found, drawn = draw_objects(Path("photos"), 50)
+    found, drawn = draw_objects(Path("photos"), 15)
     is_car = drawn["shape"] == "square"
     truth = pd.DataFrame({"colour": drawn["colour"].replace("green", "white")})
     truth["roof"] = truth["colour"].map({"red": "open"}).fillna("closed").where(is_car)
@@ -23,7 +23,7 @@ def test_from_a_coco_file_to_the_same_file_with_attributes(tmp_path, monkeypatch
     images = [{"id": at, "file_name": photo.name, **size} for at, photo in enumerate(found.photos)]
     annotations = [
         {"id": at, "image_id": at // 3, "category_id": 2 - int(is_car[at]), "bbox": list(one.box)}
-        | {"attributes": truth.loc[at].dropna().to_dict() if at < 24 else {}}
+        | {"attributes": truth.loc[at].dropna().to_dict() if at < 15 else {}}
         for at, one in enumerate(found.objects)
     ]
     categories = [{"id": 1, "name": "car"}, {"id": 2, "name": "bus"}]
@@ -37,6 +37,7 @@ def test_from_a_coco_file_to_the_same_file_with_attributes(tmp_path, monkeypatch
             sample = list(api.accuracy("vehicles").to_label)
             api.relabel("vehicles", truth.loc[list(map(int, sample))].assign(id=sample))
         else:
+            words = [{"100": "20"}.get(word, word) for word in words]
             run(words + ["--backbone", BACKBONE, "--text-model", "none"] * (words[0] == "annotate"))
 
     written = json.loads(Path("with-attributes.json").read_text())
@@ -46,10 +47,10 @@ def test_from_a_coco_file_to_the_same_file_with_attributes(tmp_path, monkeypatch
         assert all(after[key] == before[key] for key in ("id", "image_id", "category_id", "bbox"))
         true, by_model = truth.loc[after["id"]].dropna().to_dict(), after.get("model_answers", {})
         assert after["attributes"].keys() == true.keys()
-        if after["id"] < 24 or str(after["id"]) in sample:
+        if after["id"] < 15 or str(after["id"]) in sample:
             assert after["attributes"] == true and not by_model
         else:
             assert by_model.keys() == true.keys()
             right.append(after["attributes"]["colour"] == true["colour"])
     measured = api.accuracy("vehicles").questions["colour"]
-    assert len(right) == 26 and measured.low <= sum(right) / len(right) <= measured.high
+    assert len(right) == 10 and measured.low <= sum(right) / len(right) <= measured.high

@@ -118,15 +118,19 @@ class Answered:
             if answer is None or (answer == NOT_APPLICABLE and question.only_for):
                 continue
             name, value = self.name(question), self.value(question, answer)
+            is_models = column.confidence is not None and answer != given
+            if is_models and as_text(attributes.get(name)) not in ("", keys.UNDEFINED):
+                continue  # The user's file had this attribute before it became a question.
             answers[question.name] = answer
             if _is_category(question):
                 name, category = keys.CATEGORY, value
             else:
                 attributes[name] = value
-            if column.confidence is not None and answer != given:
+            if column.confidence and is_models:
                 by_model[name] = {"answer": value, "confidence": column.confidence[row]}
                 if given:  # A person chose some of the options, and the model the rest.
                     by_model[name]["given"] = self.value(question, given)
+        attributes = one.fields.get(keys.BLANK, {}) | attributes
         return Entry(one, category, attributes, other, answers, by_model)
 
 

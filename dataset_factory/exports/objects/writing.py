@@ -44,7 +44,10 @@ def write_folder(folder: Folder, answered: Answered, files: Mapping[str, bytes],
 
 
 def write_files(files: Mapping[Path, bytes]) -> None:
-    """New files, all or none."""
+    """New files, all or none. One that is there with the same content, such as the vocabulary
+    of an earlier export, is left as it is.
+    """
+    files = {p: own for p, own in files.items() if not (p.is_file() and p.read_bytes() == own)}
     if taken := [path for path in files if path.exists() or path.is_symlink()]:
         raise DatasetFactoryError(f"{listing(taken)} exists already. Choose another name.")
     try:

@@ -170,8 +170,10 @@ class _Taker:
                 if texts and value not in (False, 0):
                     self._unasked.add(name)
                 continue
-            if name != keys.CATEGORY and not (texts and is_blank(texts[0])):
+            if name != keys.CATEGORY:
                 del attributes[name]
+                if texts and is_blank(texts[0]) and not self._known.option(question, texts[0]):
+                    one.fields.setdefault(keys.BLANK, {})[name] = value
             if isinstance(marks.get(name), dict) and _is_untouched(texts, marks[name]):
                 self._by_model += 1
                 texts = texts_of(value := marks[name].get("given"))

@@ -69,6 +69,8 @@ class Sorter:
         """A file that the user named, a folder of such files, or a DataFrame."""
         if isinstance(label, Path) and label.is_dir():
             self.search(files_below(label))
+        elif isinstance(label, Path) and not label.exists():
+            raise DatasetFactoryError(f"{label} does not exist.")
         elif not self._take(label, named=True):
             raise DatasetFactoryError(f"{label} is not in a format that is read: {FORMATS}.")
 
