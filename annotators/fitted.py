@@ -21,7 +21,7 @@ from . import one_of
 from .bases import has_evidence
 from .contract import Annotator, Progress, Response, Settings, Training, silent
 from .features.backbone import Backbone
-from .features.cells import Extractor, Features
+from .features.cells import Extractor, Features, object_extractors
 from .fine_tuning.joining import Opinions
 from .fine_tuning.tuned import FINE_TUNED, FineTuned, TunedBackbone
 from .fine_tuning.view import View
@@ -165,7 +165,7 @@ class FittedAnnotator:
     ) -> dict[str, Extractor]:
         """The sources of all features that `respond` reads."""
         own = self.kind.extractors(backbone, text_model if self.spec.text_model else None)
-        return own | self.tuned_extractors(backbone)
+        return own | object_extractors(self.spec.of_objects) | self.tuned_extractors(backbone)
 
     def respond(self, features: Features) -> Response:
         """One batch's response. Maps are brought to the grid of the first member's."""

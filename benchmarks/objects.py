@@ -45,7 +45,9 @@ def answers(given: argparse.Namespace) -> None:
     print(f"{len(train)} train objects, {len(test)} test objects: {', '.join(truth)}")
     for asked, attributes in ways:
         print("Asked:", *(question.name for question in asked.questions))
-        job = Annotation.of(asked.with_seen(asked.names), rendered=is_rendered(folder.manifest))
+        job = Annotation.of(
+            asked.with_seen(asked.names), rendered=is_rendered(folder.manifest), of_objects=True
+        )
         features = photos.features(job.extractors, loaded)
         for count in given.labelled:
             right = []

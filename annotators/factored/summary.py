@@ -9,7 +9,7 @@ import torch
 from scipy.linalg import eigh
 from torch.nn import functional
 
-from ..features.cells import EMBEDDING, Features, joined
+from ..features.cells import EMBEDDING, PLACE, Features, joined
 from ..features.colour import COLOUR, GRID, Palette, colour_codes
 from .salience import salience_of
 
@@ -17,6 +17,8 @@ from .salience import salience_of
 AXES, IMAGES = 192, 2000
 #: How much the backbone, the colours and the text model's embedding count. Set on training rows.
 SHARES = 0.5, 0.5, 1.0
+#: How much an object's size and place count beside them.
+PLACE_SHARE = 0.3
 #: An axis's variance is raised to this power, since an attribute may lie along a minor one.
 FLATTENING = 0.75
 #: A summary is drawn towards the mean of so many nearest photos, and keeps this much of itself.
@@ -49,7 +51,9 @@ class Summariser:
         sample = described[:: len(described) // IMAGES + 1]
         mean = sample.mean(axis=0)
         kinds = np.split(sample.var(axis=0), np.cumsum(_lengths(features, palette))[:-1])
-        shares = np.divide(SHARES, sum(SHARES[: len(kinds)]))
+        placed = PLACE in features.cells
+        shares = np.array([*SHARES[: len(kinds) - placed], *[PLACE_SHARE] * placed])
+        shares /= shares.sum()
         factors = np.sqrt(
             [share / (v.sum() + 1e-6) for share, v in zip(shares, kinds, strict=False)]
         )
@@ -107,7 +111,7 @@ def _lengths(features: Features, palette: Palette) -> list[int]:
 
 
 def _kinds(features: Features, palette: Palette) -> list[torch.Tensor]:
-    """The subject's mean cell and its colours, and the text model's embedding if there is one."""
+    """The subject's mean cell and its colours, then any text model's embedding and place."""
     cells, grid = features.backbone.read(), features.backbone.grid
     salience = salience_of(cells, grid).mT
     pools = torch.cat([salience, -2 * salience], dim=1).softmax(2)
@@ -116,4 +120,5 @@ def _kinds(features: Features, palette: Palette) -> list[torch.Tensor]:
     subject, behind = (functional.normalize(finer, 1, dim=2) @ histograms).unbind(1)
     colours = subject * (subject + 1e-3) / (subject + 1e-3 + BACKGROUND * behind)
     kinds = [(pools[:, :1] @ cells)[:, 0], functional.normalize(colours, 1).sqrt()]
-    return [*kinds, torch.from_numpy(features.embeddings)] if EMBEDDING in features.cells else kinds
+    others = (features[name].means() for name in (EMBEDDING, PLACE) if name in features.cells)
+    return [*kinds, *map(torch.from_numpy, others)]

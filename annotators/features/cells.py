@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 SIDE = 224
 #: The names, among `Features`, of the backbone's cells and of a text model's one cell an image.
 BACKBONE, EMBEDDING = "backbone", "embedding"
+#: The name of an object's one cell, which has its size and where it is in its photo.
+PLACE = "place"
 
 #: The most images to read from a large cache before it may give its pages back.
 _AT_ONCE = 64
@@ -40,6 +42,11 @@ class Descriptor:
 
     def load(self) -> Extract:
         return self.extract
+
+
+def object_extractors(of_objects: bool) -> dict[str, Extractor]:
+    """What a model reads of objects besides their pixels. This extractor is given their `place`."""
+    return {PLACE: Descriptor("place-1", np.asarray)} if of_objects else {}
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from PIL import Image
@@ -15,7 +15,7 @@ from ...parallel.threads import thread_map
 from ...schemas.vocabulary import positions
 from ..prompts import TextEmbeddings
 from .cache import content_key, open_cache
-from .cells import EMBEDDING, SIDE, Cells, Extract, Extractor, Features
+from .cells import EMBEDDING, PLACE, SIDE, Cells, Extract, Extractor, Features
 from .pretrained import Pretrained
 from .text_model import TextModel
 
@@ -26,7 +26,7 @@ CHUNK = 64
 class Photo(Protocol):
     """A photo that is not decoded yet. It can be sent to another process.
 
-    An object also has a `close_view`, which the text model gets instead.
+    An object also has a `close_view`, which the text model gets instead, and a `place`.
     """
 
     def open(self) -> Image.Image:
@@ -58,9 +58,13 @@ class Extraction:
         sides = {name: getattr(self.extractors[name], "side", SIDE) for name in chunk.lacking}
         by_side = pixels_of(chunk.photos, set(sides.values()))
         pixels = {name: by_side[side] for name, side in sides.items()}
-        close = [photo.close_view for photo in chunk.photos if hasattr(photo, "close_view")]
-        if close and EMBEDDING in sides:
-            pixels[EMBEDDING] = np.stack([_resized(view, sides[EMBEDDING]) for view in close])
+        objects: list[Any] = [photo for photo in chunk.photos if hasattr(photo, "close_view")]
+        if objects and EMBEDDING in sides:
+            pixels[EMBEDDING] = np.stack(
+                [_resized(o.close_view, sides[EMBEDDING]) for o in objects]
+            )
+        if PLACE in sides:
+            pixels[PLACE] = np.array([photo.place for photo in objects])[:, None, None]
         return {
             name: self._model(name)(pixels[name][rows])
             for name, rows in sorted(chunk.lacking.items())

@@ -70,20 +70,28 @@ class Square(NamedTuple):
 
 
 class ObjectViews(NamedTuple):
-    """An object as extractors take a photo."""
+    """An object as extractors take a photo.
+
+    `place` has the logarithms of its width and height, then its centre's x and its bottom's y, all
+    as shares of the photo. In a picture of a floor, the bottom tells how far away it is.
+    """
 
     wide_view: Image.Image
     close_view: Image.Image
+    place: tuple[float, ...]
 
     @classmethod
     def of(cls, one: Object, photo: Image.Image) -> Self:
         """`photo` is upright and in RGB."""
         squares = (Square.around(one, photo.size, close=close) for close in (False, True))
-        return cls(*(square.view(one, photo) for square in squares))
+        wide, close = (square.view(one, photo) for square in squares)
+        (x, y, width, height), side = one.bbox(photo.size), math.sqrt(math.prod(photo.size))
+        size = (math.log(max(length, 1) / side) for length in (width, height))
+        return cls(wide, close, (*size, (x + width / 2) / photo.width, (y + height) / photo.height))
 
     @property
     def content(self) -> bytes:
-        return self.wide_view.tobytes() + self.close_view.tobytes()
+        return self.wide_view.tobytes() + self.close_view.tobytes() + repr(self.place).encode()
 
     def open(self) -> Image.Image:
         return self.wide_view

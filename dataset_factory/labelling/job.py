@@ -10,7 +10,7 @@ import numpy as np
 
 from ..annotators.contract import Annotator, Progress, Training, silent
 from ..annotators.features.backbone import Backbone
-from ..annotators.features.cells import BACKBONE, Cells, Extractor, Features
+from ..annotators.features.cells import BACKBONE, Cells, Extractor, Features, object_extractors
 from ..annotators.features.extraction import DatasetFeatures
 from ..annotators.features.text_model import TextModel
 from ..annotators.fitted import AnnotatorSpec, FittedAnnotator, Prediction
@@ -138,7 +138,7 @@ class Annotation:
         if text is not None:
             own = FittedAnnotator(self.spec, self.kind).annotator.vocabulary
             text = replace(text, prompts=tuple(self.kind.prompts(own)))
-        return self.kind.extractors(self.backbone, text)
+        return self.kind.extractors(self.backbone, text) | object_extractors(self.spec.of_objects)
 
     def features(self, folder: Folder, ray: str | None = None) -> DatasetFeatures:
         """All that the method reads of a dataset's images, from its cache as far as possible."""

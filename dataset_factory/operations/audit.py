@@ -12,6 +12,7 @@ from ..annotators.confusions import confusion_matrix
 from ..annotators.factored.auditing import OutOfFold, check_auditable, out_of_fold, seen_instead
 from ..annotators.factored.method import Factored
 from ..annotators.features.backbone import Backbone
+from ..annotators.features.cells import object_extractors
 from ..annotators.features.devices import check_device
 from ..annotators.features.pretrained import is_local
 from ..folder import FolderLike
@@ -129,7 +130,8 @@ def audit(
     rendered = is_rendered(folder.manifest)
     text = choose_text_model(rendered, Factored, vocabulary, text_model, device, "auto")
     text = text and replace(text, prompts=tuple(Factored.prompts(vocabulary)))
-    found = dataset_features(folder, Factored.extractors(network, text))
+    extractors = Factored.extractors(network, text) | object_extractors(folder.manifest.of_objects)
+    found = dataset_features(folder, extractors)
     predicted = out_of_fold(vocabulary, labels, found.of(labels.ids), seed, bar, found.text)
     groups = vocabulary.one_of_columns
     wrong, noise = wrong_labels(

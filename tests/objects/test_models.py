@@ -12,11 +12,11 @@ from pycocotools import mask as coco
 
 import dataset_factory as df
 from dataset_factory.annotators.factored.folds import CrossValidationPlan
-from dataset_factory.annotators.features.cells import Descriptor
+from dataset_factory.annotators.features.cells import Descriptor, object_extractors
 from dataset_factory.annotators.features.extraction import Extraction
 from dataset_factory.evaluation.answers import score_answers
 from dataset_factory.folder import objects as stored_objects
-from dataset_factory.folder.features import dataset_photos
+from dataset_factory.folder.features import dataset_features, dataset_photos
 from dataset_factory.folder.object_views import ObjectViews
 from dataset_factory.folder.run_lengths import decode_mask, encode_mask
 from dataset_factory.labelling.given_images import GivenImages
@@ -120,6 +120,15 @@ def test_the_commands_work_on_objects(tmp_path, monkeypatch, load):
     row = load(folder.root, "filled")["train"][0]
     assert (row["photo"], row["image"].size) == ("0.png", tuple(row["bbox"][2:]))
     assert not df.validate(folder).problems
+
+
+def test_a_model_is_given_each_objects_size_and_place(tmp_path):
+    found, answers = draw_objects(home := tmp_path / "photos", 2)
+    folder = write(tmp_path / "shapes", found, home, answers)
+    place = dataset_features(folder, object_extractors(True)).of(["1-2"])["place"].means()[0]
+    x, y, width, height = found.objects[5].box
+    sides = np.log(np.array([width, height]) / np.sqrt(96 * 64))
+    assert place == pytest.approx([*sides, (x + width / 2) / 96, (y + height) / 64], abs=1e-3)
 
 
 def test_a_labeller_takes_boxes_and_sees_them_as_annotate_does(tmp_path):
