@@ -103,7 +103,8 @@ class Answered:
 
     def _entry(self, photo: Photo, one: Object, row: int | None = None) -> Entry:
         attributes, other = (dict(one.fields.get(k, {})) for k in (keys.ATTRIBUTES, keys.OTHER))
-        category, answers, by_model = one.fields.get(keys.CATEGORY) or NO_CATEGORY, {}, {}
+        category = one.fields.get(keys.CATEGORY) or NO_CATEGORY
+        answers, by_model = dict[str, str](), dict[str, dict[str, Any]]()
         if row is None:
             return Entry(one, category, attributes, other, answers, by_model)
         of_photo = {*photo.fields.get(keys.OTHER, ()), *photo.fields.get(keys.TAGS, ())}
@@ -141,7 +142,7 @@ def _is_category(question: Question) -> bool:
 def _columns(folder: Folder, config: str) -> Iterator[_Column]:
     vocabulary, given = folder.manifest.vocabulary_of(DEFAULT), folder.labels(DEFAULT)
     stated = to_answers(given.attributes, vocabulary)
-    table = answer_table(folder, config, given.ids) if config != DEFAULT else None
+    table = answer_table(folder, config, list(given.ids)) if config != DEFAULT else None
     has, filled = folder.manifest.config(config).columns, None
     if "scores" in has and "origin" not in has:
         guesses = Guesses.of(folder.labels(config), given)
@@ -150,13 +151,15 @@ def _columns(folder: Folder, config: str) -> Iterator[_Column]:
         )
         filled = to_answers(labels, vocabulary)
     for at, question in enumerate(vocabulary.questions):
-        answers, confidence = stated[:, at], None
+        answers = stated[:, at]
+        confidence: list[float | None] | None = None
         if table is not None:
             own = np.array(table[question.name].to_pylist(), object)
             answers = own if filled is None else filled[:, at]
             confidence = [None] * len(own) if {"scores", "origin"} & set(has) else None
             if (name := CONFIDENCE.format(question.name)) in table.column_names:
-                confidence = np.where(own == answers, table[name].to_pylist(), None).tolist()
+                pairs = zip(table[name].to_pylist(), own == answers, strict=True)
+                confidence = [sure if is_same else None for sure, is_same in pairs]
         yield _Column(question, answers, stated[:, at], confidence)
 
 

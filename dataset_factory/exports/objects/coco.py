@@ -110,7 +110,7 @@ def _area(one: Object) -> float:
 
 def _attribute_ids(entry: Entry, groups: dict[str, dict[int, str]]) -> Json:
     """Fashionpedia's and PACO's own fields, brought up to date with the answers."""
-    ids, known = list(entry.other.get("attribute_ids", ())), {}
+    ids, known = list(entry.other.get("attribute_ids", ())), dict[str, int]()
     for question, options in groups.items():
         if question in entry.answers:
             chosen = entry.answers[question].split(BETWEEN)

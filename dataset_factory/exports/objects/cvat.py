@@ -60,7 +60,9 @@ class _Labels:
         for category in answered.categories:
             self._label(category)
             questions = [q for q in answered.questions if self._may_apply(q, category)]
-            self.asked[category] = dict(self._ask(category, q) for q in questions)
+            self.asked[category] = {
+                n: v for q in questions for n, v in self._ask(category, q).items()
+            }
 
     def attach(self, shape: Element, attributes: Mapping[str, Any]) -> None:
         self._label(label := shape.attrib["label"])
@@ -73,21 +75,21 @@ class _Labels:
         wanted = question.only_for.get(own.name) if own else None
         return not (own and wanted) or category in (self._answered.value(own, o) for o in wanted)
 
-    def _ask(self, category: str, question: Question) -> tuple[str, str]:
-        """Declare a question, and give its name and its value where it has no answer.
+    def _ask(self, category: str, question: Question) -> dict[str, str]:
+        """Declare a question, and give the attribute that a shape has where there is no answer.
 
         A checkbox can't be left open, so yes and no are a drop-down unless the file had one.
         """
         name, kind = self._answered.name(question), "text" if question.kind == "any" else "select"
         attribute = self._attribute(category, name, kind)
         if attribute.findtext("input_type") not in ("select", "radio"):
-            return name, "" if attribute.findtext("input_type") != "checkbox" else keys.UNDEFINED
+            return {name: ""} if attribute.findtext("input_type") == "text" else {}
         values = attribute.find("values")
         assert values is not None
         options = (as_text(self._answered.value(question, option)) for option in question.options)
         own = (values.text or "").splitlines()
         values.text = "\n".join(dict.fromkeys([keys.UNDEFINED, *own, *options]))
-        return name, keys.UNDEFINED
+        return {name: keys.UNDEFINED}
 
     def _label(self, name: str) -> Element:
         if name not in self._labels:

@@ -62,7 +62,7 @@ class _Tasks:
         self._answered = answered
         self._questions = {answered.name(question): question for question in answered.questions}
         own = (r for e in answered.entries for r in e.object.fields.get(keys.LABEL_STUDIO, ()))
-        self._image = next(own, {}).get("to_name", "image")
+        self._image = next((result["to_name"] for result in own if "to_name" in result), "image")
         self._key = (
             answered.photos[0][0].fields.get(keys.LABEL_STUDIO, {}).get("image", ["image"])[0]
         )

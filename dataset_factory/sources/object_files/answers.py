@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -156,7 +156,8 @@ class _Taker:
             )
 
     def answers(self, one: Object) -> dict[str, Any]:
-        attributes, other = one.fields[keys.ATTRIBUTES], one.fields[keys.OTHER]
+        fields = cast(dict[str, Any], one.fields)  # `drawn` made it, and nothing else has it yet
+        attributes, other = fields[keys.ATTRIBUTES], fields[keys.OTHER]
         marks, answers = other.pop(keys.MODEL_ANSWERS, None) or {}, {}
         values = list(attributes.items())
         if self._category and one.fields[keys.CATEGORY]:
@@ -173,12 +174,12 @@ class _Taker:
             if name != keys.CATEGORY:
                 del attributes[name]
                 if texts and is_blank(texts[0]) and not self._known.option(question, texts[0]):
-                    one.fields.setdefault(keys.BLANK, {})[name] = value
+                    fields.setdefault(keys.BLANK, {})[name] = value
             if isinstance(marks.get(name), dict) and _is_untouched(texts, marks[name]):
                 self._by_model += 1
                 texts = texts_of(value := marks[name].get("given"))
                 if name == keys.CATEGORY:
-                    one.fields[keys.CATEGORY] = ""
+                    fields[keys.CATEGORY] = ""
             if question.kind == "any" and isinstance(value, list):
                 answers[question.name] = texts or NONE_OF_THESE
             elif texts:
@@ -199,7 +200,7 @@ class _Taker:
 def _is_untouched(texts: list[str], mark: dict[str, Any]) -> bool:
     """Whether a value is still the model's answer, however a tool has saved it."""
 
-    def plain(some: list[str]) -> set[object]:
+    def plain(some: list[str]) -> set[str | int | None]:
         parts = (part.strip() for text in some for part in text.split(";"))
         found = {
             spelling(part) if label_value(part) is None else label_value(part) for part in parts

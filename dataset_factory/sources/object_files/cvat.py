@@ -76,9 +76,9 @@ def _objects(image: Element, size: Size) -> Iterator[Object]:
     shapes = [shape for shape in image if shape.tag != "tag" and shape.get("outside") != "1"]
     ids = {_attributes(shape).get(keys.ROW_ID) for shape in shapes} - {None}
     outlines: dict[str, list[Object]] = {}
-    objects = []
+    objects: list[Object] = []
     for shape in shapes:
-        owner = _attributes(shape).get(keys.OUTLINE_OF)
+        owner = _attributes(shape).get(keys.OUTLINE_OF, "")
         (outlines.setdefault(owner, []) if owner in ids else objects).append(_object(shape, size))
     for one in objects:
         if own := outlines.pop(one.id, None):

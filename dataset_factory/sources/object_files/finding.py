@@ -177,4 +177,4 @@ class Sorter:
 
 def _home(paths: Sequence[Path]) -> Path:
     """The deepest folder that holds them all."""
-    return Path(os.path.commonpath([path.absolute().parent for path in paths] or ["."]))
+    return Path(os.path.commonpath([path.absolute().parent for path in paths] or [Path()]))

@@ -87,7 +87,8 @@ def _photo(
     name: str, annotation: Annotation, task: Json, column: str
 ) -> tuple[Photo, list[Object]]:
     size = FRACTIONS if math.isnan(annotation.size[0]) else stated_size(*annotation.size)
-    marks, outlines, objects = annotation.fields.get(keys.MODEL_ANSWERS) or {}, {}, []
+    marks = annotation.fields.get(keys.MODEL_ANSWERS) or {}
+    outlines, objects = dict[str, list[Object]](), list[Object]()
     for shape in annotation.shapes:  # Our own export nests an object's outlines in its box.
         one, owner = _object(shape, size, marks), shape.source[0].get("parentID")
         is_outline = owner and not (shape.labels or shape.attributes)

@@ -22,7 +22,7 @@ def orientation_of(photo: Path) -> int:
         # A PNG's own `getexif` would decode all its pixels.
         turn = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
         turn = image.info.get("original_orientation") or turn  # HEIC
-        return turn if turn in range(1, 9) else 1
+        return turn if isinstance(turn, int) and 1 <= turn <= 8 else 1
     return 1
 
 

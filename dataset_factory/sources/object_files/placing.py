@@ -168,7 +168,7 @@ def _has_shape(stated: Sequence[int], size: Size) -> bool:
 
 def _set_empty_aside(file: BoxFile) -> None:
     """A box with no area in its photo gets no row. The photo keeps it for the exports."""
-    kept, gone = [], []
+    kept, gone = list[bool](), list[str]()
     for at, (photo, objects) in enumerate(file.photos):
         kept += (inside := [min(one.bbox(photo.size)[2:]) > 1e-3 for one in objects])
         if not all(inside):
