@@ -164,16 +164,22 @@ def most_doubt_allowed(tally: Tally, allowed: float) -> float | None:
     Of many thresholds, one may pass by luck. So a threshold must pass a stricter test, unless the
     one before it has passed (fixed-sequence testing, as in Angelopoulos et al., 2021).
     """
-    slope, kept = _slope(tally), None
-    for bins, edge in enumerate(tally.edge, 1):
+    slope, candidate = _slope(tally), None
+    first = SHORTFALL if len(tally.edge) == 1 else _FIRST_SHORTFALL
+    for bins in range(len(tally.edge), 0, -1):
         if (surest := tally.surest(bins)).checked.sum() * allowed < 1:
+            break
+        z = 0.0
+        if surest.wrong_weight.sum() <= allowed * surest.weight.sum() or candidate is not None:
+            test = _Test(surest, slope)
+            z = np.interp(allowed, test.rates, test.z(test.worst, 0))
+        if z > ndtri(SHORTFALL):
+            candidate = None
             continue
-        test = _Test(surest, slope)
-        z = np.interp(allowed, test.rates, test.z(test.worst, 0))
-        follows = len(tally.edge) == 1 or kept == tally.edge[bins - 2]
-        if z <= ndtri(SHORTFALL if follows else _FIRST_SHORTFALL):
-            kept = float(edge)
-    return kept
+        candidate = float(surest.edge[-1]) if candidate is None else candidate
+        if z <= ndtri(first):
+            return candidate
+    return None
 
 
 def clustering_of(residuals: np.ndarray, weights: np.ndarray) -> float:
