@@ -117,7 +117,7 @@ class Labeller:
         return Suggester(self.folder)
 
     def refitted(self, state: Comparison) -> Comparison:
-        return self.with_model(state, self.quick.predict(state.given))
+        return replace(self.with_model(state, self.quick.predict(state.given)), refitted=True)
 
 
 def row(*cells: object) -> None:

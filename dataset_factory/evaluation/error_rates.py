@@ -28,6 +28,9 @@ _SLOPE, _SLOPE_SPREAD = 0.7, 0.45
 _SELF_KNOWLEDGE = 0.5
 #: The part of an answer by which a count of 0 is moved.
 _CAUTION = 0.3
+#: Fits differ from one another, which adds as much variance as a sample of this size has. It
+#: was set by simulation, in which intervals at 300 photos held only 91% of the time without it.
+_REFIT_SIZE = 600
 #: The intercepts that are tried, each of which stands for one error rate.
 _INTERCEPTS = np.linspace(-10, 8, 121)[:, None]
 
@@ -54,6 +57,7 @@ class Tally:
         expected_weight: What `weight` would be if "can't tell" were as common in every bin.
         untold_variance: The variance that comes from not knowing where nobody can tell.
         gaps, gaps_by_hand: The weight of answers that should be known, and aren't.
+        widening: A factor on the variance.
     """
 
     edge: np.ndarray
@@ -69,6 +73,7 @@ class Tally:
     untold_variance: np.ndarray
     gaps: np.ndarray
     gaps_by_hand: np.ndarray
+    widening: np.ndarray
 
     @classmethod
     def of(
@@ -78,10 +83,12 @@ class Tally:
         found: np.ndarray,
         weight: np.ndarray,
         drawn: np.ndarray,
+        refitted: bool = False,
     ) -> Self:
         """From (N,) arrays, of which at least one photo is `unanswered`.
 
         `found` is `RIGHT`, `WRONG` and so on. `weight` and `drawn` come from `sampling.weigh`.
+        With `refitted`, other fits than the final one answered the sample.
         """
         steps = np.linspace(0, 1, _BINS + 1)[1:]
         edges = np.unique(np.quantile(doubt[unanswered], steps, method="lower"))
@@ -111,6 +118,7 @@ class Tally:
             untold_variance=total(noise),
             gaps=total(weight.clip(0) * gap),
             gaps_by_hand=total(-weight.clip(None, 0) * gap),
+            widening=np.full(len(edges), 1 + refitted * min(drawn.sum() / _REFIT_SIZE, 1.0)),
         )
 
     @classmethod
@@ -204,7 +212,7 @@ class _Test:
         excess = tally.wrong_weight.sum() - rates * tally.weight.sum()
         excess -= offset @ tally.expected_weight
         self.estimate = _crossing(rates, excess)
-        variance = (chance * (1 - chance)) @ (tally.square + tally.answers)
+        variance = (chance * (1 - chance)) @ ((tally.square + tally.answers) * tally.widening)
         variance += np.square(offset) @ tally.untold_variance
         self.intercept = np.interp(self.estimate, rates, _INTERCEPTS[:, 0])
         fitted = expit(self.intercept + slope * tally.logits)

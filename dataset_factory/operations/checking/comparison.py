@@ -40,6 +40,7 @@ class Comparison:
         guesses: The model's. None of them comes from a fit that learned the sample's answer.
         draws: The recorded sample.
         cannot_tell, skipped: What the review page recorded, by id.
+        refitted: Whether other fits than the final one made the guesses for the sample.
     """
 
     vocabulary: Vocabulary
@@ -48,6 +49,7 @@ class Comparison:
     draws: Sequence[RecordedDraw]
     cannot_tell: Mapping[str, Collection[str]]
     skipped: Collection[str]
+    refitted: bool = False
 
     @classmethod
     def of(cls, folder: Folder, model: str | Labels | None) -> Self:
@@ -58,7 +60,7 @@ class Comparison:
         found = cls(vocabulary, given, guesses, draws, record.cannot_tell, record.skipped)
         if isinstance(model, str):
             return found.held_out(*read_learned(folder, model, given))
-        return found
+        return replace(found, refitted=model is not None)
 
     def held_out(self, learned: np.ndarray, others: Guesses) -> Self:
         """With the guesses of `others` for the labels (N, A) that the model has `learned`.
@@ -71,7 +73,8 @@ class Comparison:
             np.where(learned, others.labels, self.guesses.labels),
         )
         spent = learned.any(axis=1) & ~(learned & (others.labels >= 0)).any(axis=1)
-        return replace(self, guesses=guesses, draws=[draw.without(spent) for draw in self.draws])
+        draws, refitted = [d.without(spent) for d in self.draws], (others.labels >= 0).any()
+        return replace(self, guesses=guesses, draws=draws, refitted=bool(refitted))
 
     @cached_property
     def has_answer(self) -> np.ndarray:
@@ -143,7 +146,9 @@ class Comparison:
         if not (unchecked := self.unchecked[rows, number]).any():
             return None
         doubt, found = self.doubt[rows, number], self.found[rows, number]
-        return Tally.of(doubt, unchecked, found, weights.weight[rows], weights.drawn[rows])
+        return Tally.of(
+            doubt, unchecked, found, weights.weight[rows], weights.drawn[rows], self.refitted
+        )
 
     def gaps(self, number: int) -> np.ndarray:
         """(N,) the photos whose answers the figure needs, and lacks."""

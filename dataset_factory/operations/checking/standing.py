@@ -97,7 +97,9 @@ def _of_yes(compared: Comparison, number: int) -> Tally:
     missed = doubt[~says_yes].sum() / (np.where(says_yes, 1 - doubt, doubt).sum() + 1e-9)
     found = np.where(is_yes | (found == UNCHECKED), found, CANNOT_TELL)
     unchecked, alike = compared.unchecked[rows, number], np.full(len(found), missed)
-    return Tally.of(alike, unchecked, found, weights.weight[rows], weights.drawn[rows])
+    return Tally.of(
+        alike, unchecked, found, weights.weight[rows], weights.drawn[rows], compared.refitted
+    )
 
 
 def _confusions(compared: Comparison, number: int) -> list[Confusion]:
