@@ -72,7 +72,7 @@ def wrong_labels(
             if (own := judged & rows[:, None]).any():
                 rates = _error_rates(scores[own], given[own], exposed[own], overall, PRIOR_LABELS)
                 stray = stray_rates(rates.stray, rates.similar, exposed[own])
-                present[own] = posterior(np.float64(scores[own]), given[own], rates.lost, stray)
+                present[own] = posterior(scores[own].astype(float), given[own], rates.lost, stray)
     if one_of:
         _after_swaps(present, scores, given, one_of, list(splits.values()))
     noise = {}

@@ -31,7 +31,7 @@ def confusion_matrix(vocabulary: Vocabulary) -> np.ndarray:
     A row is 0 if nothing resembles its attribute.
     """
     similar = similar_attributes(vocabulary.attributes, allowed_mistakes(vocabulary))
-    counts = np.float32([np.bincount(columns, minlength=len(similar)) for columns in similar])
+    counts = np.array([np.bincount(own, minlength=len(similar)) for own in similar], np.float32)
     return counts / counts.sum(axis=1, keepdims=True).clip(1)
 
 

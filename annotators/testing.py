@@ -40,7 +40,7 @@ def check_annotator(cls: type[Annotator] | str, *, min_auroc: float = 0.6, **set
     chosen = kind.Settings(**settings)
     _require(isinstance(chosen, Settings), "`Settings` must extend `Annotator.Settings`.")
     if issubclass(kind, Simulator):
-        truth = synthetic_task(Annotator, _TEST).labels.attributes
+        truth = synthetic_task(Annotator, _TEST).labels.attributes  # type: ignore[type-abstract]
         _check_array("simulated scores", kind.simulate(truth, chosen)[0], truth.shape)
         return
     trial = _Trial(kind, chosen, synthetic_task(kind, _TRAIN + _TEST))

@@ -62,7 +62,8 @@ class Probe(Annotator):
         views = [(BACKBONE, EMBEDDING), (EMBEDDING,), (BACKBONE,)][0 if self.uses_text else 2 :]
         vectors = {name: training.features[name].means() for name in views[0]}
         tuning = np.flatnonzero(~training.validation)[:: len(given) // TUNING_PHOTOS + 1]
-        axes, held_out = {view: _Axes(vectors, view) for view in views}, {}
+        axes = {view: _Axes(vectors, view) for view in views}
+        held_out: dict[tuple[tuple[str, ...], float], np.ndarray] = {}
         with progress("Tuning the probe", len(views)) as advance:
             for view in views:
                 found = _held_out_logits(axes[view].values[tuning], given[tuning], groups)
@@ -113,7 +114,7 @@ class _Axes:
     def __init__(self, vectors: Mapping[str, np.ndarray], view: Sequence[str]) -> None:
         self._lengths = {name: vectors[name].shape[1] for name in view}
         spreads = [(len(view) * vectors[name].var(axis=0).sum() + 1e-9) ** 0.5 for name in view]
-        scale = np.repeat(np.float32(spreads), list(self._lengths.values()))
+        scale = np.repeat(np.array(spreads, np.float32), list(self._lengths.values()))
         whole = np.hstack([vectors[name] for name in view])
         self._mean = whole.mean(axis=0)
         sample = (whole[:: len(whole) // TUNING_PHOTOS + 1] - self._mean) / scale

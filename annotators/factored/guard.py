@@ -97,7 +97,7 @@ class Guard(NamedTuple):
         loyalty to a "no" therefore raises the threshold first, as far as 0.5.
         """
         rise = np.minimum(self.loyalty[:, 0], -logit(thresholds))
-        loyalty = self.loyalty + np.nan_to_num(rise)[:, None] * np.float32([-1, 1])
+        loyalty = self.loyalty + np.nan_to_num(rise)[:, None] * np.array([-1, 1], np.float32)
         return self._replace(loyalty=loyalty), expit(logit(thresholds) + rise)
 
     def scores(self, vocabulary: Vocabulary, scores: Scores) -> np.ndarray:

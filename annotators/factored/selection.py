@@ -77,7 +77,7 @@ class Selection(NamedTuple):
             if _are_corrections(answers, shares.argmax(axis=1)) and others.any():
                 chosen[columns] = corrections[columns] = True
                 rows = np.random.default_rng(0).permutation(np.flatnonzero(others))
-                cells = np.ix_(rows[: PRESUMED * asked.sum()], columns)
+                cells = np.ix_(rows[: PRESUMED * asked.sum()], np.array(columns))
                 presumed[cells] = best_option(as_options(usual[cells]))[:, -len(columns) :]
             elif _means_differ(own[asked][:, columns], usual[others][:, columns]):
                 chosen[columns] = True

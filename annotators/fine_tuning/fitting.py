@@ -76,8 +76,8 @@ def fine_tune(
     """None if the held-out photos support the network on no question."""
     backbone, rows = in_floats(backbone), positions([*lesson.ids, *lesson.typical_ids], photos.ids)
     parts = [repr((VERSION, backbone.key, steps, seed)).encode(), *(photos.keys[r] for r in rows)]
-    arrays = *lesson.targets, lesson.labels, lesson.hand_picked, lesson.held_out
-    arrays += lesson.held_out_scores, lesson.typical_scores
+    arrays = [*lesson.targets, lesson.labels, lesson.hand_picked, lesson.held_out]
+    arrays += [lesson.held_out_scores, lesson.typical_scores]
     key = content_key(b"".join([*parts, *(array.tobytes() for array in arrays)]))
     checkpoint = Checkpoint(photos.cache, key)
     saved = checkpoint.read()
@@ -140,7 +140,7 @@ class _Run:
             def read(view: View, pose: Pose) -> np.ndarray:
                 advance(1)
                 resized = [i.resize((view.side,) * 2, Image.Resampling.BILINEAR) for i in largest]
-                return trainer.features(np.stack(resized), view, pose)
+                return trainer.features(np.array(resized), view, pose)
 
             return finding.find_view(read, self._lesson.targets, self._lesson.labels[some])
 

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -38,7 +38,7 @@ class TunedBackbone(Backbone):
 
     @classmethod
     def of(cls, backbone: Backbone, view: View, changed: Mapping[str, np.ndarray]) -> Self:
-        return cls(*astuple(in_floats(backbone)), view, changed)
+        return cls(**asdict(in_floats(backbone)), view=view, changed=changed)
 
     @property
     def side(self) -> int:

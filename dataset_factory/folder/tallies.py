@@ -57,8 +57,8 @@ def _sums(
     for table in folder.shard(file, columns):
         attributes = to_matrix(table["attributes"])
         means.add(table["label"].to_numpy(), attributes)
-        known, answers = attributes >= 0, answered(attributes, vocabulary)
-        counts[:3] += [known.any(axis=1).sum(), known.sum(), answers.sum()]
+        labels, answers = attributes >= 0, answered(attributes, vocabulary)
+        counts[:3] += [labels.any(axis=1).sum(), labels.sum(), answers.sum()]
         if "origin" in columns:
             model = to_matrix(table["origin"]) == MODEL_LABEL
             counts[3:] += [model.sum(), (answers & per_question(model, vocabulary)).sum()]

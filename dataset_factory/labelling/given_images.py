@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -60,7 +60,7 @@ class GivenImages:
                 raise DatasetFactoryError(
                     "This table has no `image` column. Give the column that holds the images."
                 )
-            images = images["image"]
+            images = cast(Any, images)["image"]
         if isinstance(images, Mapping):
             return cls(list(images.values()), pd.Index(list(images)))
         if isinstance(images, pd.Series):

@@ -149,8 +149,8 @@ def _check_questions(vocabulary: Vocabulary, names: Mapping[str, str]) -> None:
     for question in (q for q in after.questions if q.kind != "yes_no"):
         rules = question.kind == "any", bool(question.only_for)
         for option, attribute in zip(question.options, question.attributes, strict=True):
-            if attribute in names.values() and (problem := option_problem(option, *rules)):
-                raise DatasetFactoryError(problem)
+            if attribute in names.values() and (fault := option_problem(option, *rules)):
+                raise DatasetFactoryError(fault)
     old, new = ({tuple(q.columns) for q in words.questions} for words in (vocabulary, after))
     moved = {column for columns in old ^ new for column in columns}
     if moved.intersection([*vocabulary.linked_columns, *after.linked_columns]):

@@ -72,7 +72,7 @@ def report(
 def _target(path: FolderLike, out: str | Path | None) -> Path:
     if out is None:
         name = hub_id(path)
-        out = f"{name.repo.split('/')[1]}-report.html" if name else path
+        out = f"{name.repo.split('/')[1]}-report.html" if name else Path(path)
     target = Path(out).expanduser()
     if target.is_dir():
         target /= "report.html"

@@ -38,7 +38,8 @@ def write_rendered(root: Path, rendered: Folder, provenance: Provenance) -> Fold
             f"{rendered.root} has no rendered images with their objects. `generate` makes those."
         )
     wanted = [c for c in ("id", "image", "mask", "objects", "object_details") if c in columns]
-    photos, objects, answers, bricks = [], [], [], 0
+    photos: list[Photo] = []
+    objects, answers, bricks = [], [], 0
     root.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".dataset-factory-", dir=root.parent) as home:
         with bar("Reading scenes", rendered.manifest.row_count) as advance:
