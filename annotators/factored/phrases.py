@@ -1,5 +1,6 @@
 """What the text model is asked about each attribute, and against what it is compared."""
 
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -22,6 +23,10 @@ MOSTLY_COLOURS = 0.75
 DESCRIPTION_SHARE = 0.7
 #: A question counts e times less as another's rival for each step of this size in their cosine.
 RELATEDNESS = 0.04
+#: The text model knows "black pawn" far better than "black-pawn". "t-shirt" keeps its hyphen.
+_JOINING_HYPHEN = re.compile(r"(?<=\w\w)-(?=[^\W\d])")
+#: The names of questions that say nothing about their options.
+_EMPTY_TOPICS = ("category", "class", "label")
 
 
 def phrases(vocabulary: Vocabulary) -> list[str]:
@@ -101,7 +106,8 @@ def _of_pair(pair: Attribute, colours: bool) -> Wording:
 
 def _of_answer(answer: str, topic: str, colours: bool, vocabulary: Vocabulary) -> Wording:
     """For the option "round" of "neckline": "round neckline", and that after the subject."""
-    named = answer if topic in answer else f"{answer} {topic}"
+    answer = _JOINING_HYPHEN.sub(" ", answer)
+    named = answer if topic in answer or topic in _EMPTY_TOPICS else f"{answer} {topic}"
     alone = _as_colour(answer, True) if colours else named
     return _even(
         alone, f"{vocabulary.subject}, {named}" if vocabulary.subject else f"a photo of {named}."

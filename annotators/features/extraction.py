@@ -26,7 +26,7 @@ CHUNK = 64
 class Photo(Protocol):
     """A photo that is not decoded yet. It can be sent to another process.
 
-    An object also has a `close_view`, which the text model gets instead, and a `place`.
+    An object also has a `place`.
     """
 
     def open(self) -> Image.Image:
@@ -58,12 +58,8 @@ class Extraction:
         sides = {name: getattr(self.extractors[name], "side", SIDE) for name in chunk.lacking}
         by_side = pixels_of(chunk.photos, set(sides.values()))
         pixels = {name: by_side[side] for name, side in sides.items()}
-        objects: list[Any] = [photo for photo in chunk.photos if hasattr(photo, "close_view")]
-        if objects and EMBEDDING in sides:
-            pixels[EMBEDDING] = np.stack(
-                [_resized(o.close_view, sides[EMBEDDING]) for o in objects]
-            )
         if PLACE in sides:
+            objects: Sequence[Any] = chunk.photos
             pixels[PLACE] = np.array([photo.place for photo in objects])[:, None, None]
         return {
             name: self._model(name)(pixels[name][rows])
@@ -91,15 +87,11 @@ def pixels_of(photos: Iterable[Photo], sides: Iterable[int]) -> dict[int, np.nda
     wanted = list(sides)
 
     def resized(photo: Photo) -> list[np.ndarray]:
-        image = photo.open()
-        return [_resized(image, side) for side in wanted]
+        resize = partial(photo.open().resize, resample=Image.Resampling.BILINEAR, reducing_gap=3)
+        return [np.asarray(resize((side, side))) for side in wanted]
 
     by_side = zip(*thread_map(resized, photos), strict=True)
     return dict(zip(wanted, map(np.stack, by_side), strict=True))
-
-
-def _resized(image: Image.Image, side: int) -> np.ndarray:
-    return np.asarray(image.resize((side, side), Image.Resampling.BILINEAR, reducing_gap=3))
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from ..schemas.manifest import DEFAULT
 from ..schemas.objects import Object
 from ..schemas.vocabulary import positions
 from .copies import digests_in
-from .object_views import VIEW_VERSION, ObjectViews
+from .object_views import VIEW_VERSION, ObjectView
 from .objects import map_objects, photo_list
 from .photos import decode
 from .reader import ChangedMeanwhile, Folder
@@ -134,9 +134,9 @@ def _object_views(folder: Folder, ray: str | None) -> Photos:
     if folder.manifest.photo_folders and (lost := folder.links.problems(names, quickly=True)):
         raise lost
 
-    def read(rows: Sequence[int]) -> Iterator[ObjectViews]:
+    def read(rows: Sequence[int]) -> Iterator[ObjectView]:
         objects = (Object.from_stored(*(c[row].as_py() for c in table.columns))[1] for row in rows)
-        return map_objects(folder, objects, ObjectViews.of)
+        return map_objects(folder, objects, ObjectView.of)
 
     return Photos(table["id"].to_pylist(), keys, read, folder.cache / "features", ray)
 

@@ -1,9 +1,7 @@
-"""What the models see of an object: squares of its photo, in which the surroundings are faded.
+"""What a model sees of an object: a square of its photo, in which the surroundings are faded.
 
-Each model gets one picture, as it does of a photo. The text model gets a close view, since it
-recognises an object best when that fills the picture. The backbone gets a wide one, whose margin
-grows with the photo and hardly with the object. So a small part gets more of its surroundings than
-a large object does, and how much of the square it fills tells its size.
+Models recognise an object best when it fills the picture. A small part needs its surroundings,
+so the square is never smaller than a tenth of the photo.
 """
 
 import math
@@ -16,8 +14,8 @@ from .run_lengths import decode_mask
 
 #: A part of the key of an object's cached features. Raise it whenever the view changes.
 VIEW_VERSION = b"object-view-1"
-#: The wide view's side is this many times the box's longer side, plus this share of the photo's
-#: side. The close view's is the larger of those two.
+#: The square's side is this many times the box's longer side, and at least this share of the
+#: photo's side.
 MARGIN, SURROUNDINGS = 1.1, 0.1
 #: How far the surroundings fade to grey, which also fills what lies outside the photo.
 FADE, GREY = 0.5, (124, 124, 124)
@@ -34,12 +32,11 @@ class Square(NamedTuple):
     pixels: int
 
     @classmethod
-    def around(
-        cls, one: Object, size: Size, pixels: int | None = None, close: bool = False
-    ) -> Self:
+    def around(cls, one: Object, size: Size, pixels: int | None = None, wide: bool = False) -> Self:
+        """A `wide` one has more of the surroundings, for people to look at."""
         x, y, width, height = one.bbox(size)
         lengths = MARGIN * max(width, height), SURROUNDINGS * math.sqrt(math.prod(size))
-        side = math.ceil(max(lengths) if close else sum(lengths))
+        side = math.ceil(sum(lengths) if wide else max(lengths))
         pixels = pixels or min(max(side, _SIDES[0]), _SIDES[1])
         return cls(round(x + (width - side) / 2), round(y + (height - side) / 2), side, pixels)
 
@@ -69,29 +66,27 @@ class Square(NamedTuple):
         return mask
 
 
-class ObjectViews(NamedTuple):
+class ObjectView(NamedTuple):
     """An object as extractors take a photo.
 
     `place` has the logarithms of its width and height, then its centre's x and its bottom's y, all
     as shares of the photo. In a picture of a floor, the bottom tells how far away it is.
     """
 
-    wide_view: Image.Image
-    close_view: Image.Image
+    image: Image.Image
     place: tuple[float, ...]
 
     @classmethod
     def of(cls, one: Object, photo: Image.Image) -> Self:
         """`photo` is upright and in RGB."""
-        squares = (Square.around(one, photo.size, close=close) for close in (False, True))
-        wide, close = (square.view(one, photo) for square in squares)
+        image = Square.around(one, photo.size).view(one, photo)
         (x, y, width, height), side = one.bbox(photo.size), math.sqrt(math.prod(photo.size))
         size = (math.log(max(length, 1) / side) for length in (width, height))
-        return cls(wide, close, (*size, (x + width / 2) / photo.width, (y + height) / photo.height))
+        return cls(image, (*size, (x + width / 2) / photo.width, (y + height) / photo.height))
 
     @property
     def content(self) -> bytes:
-        return self.wide_view.tobytes() + self.close_view.tobytes() + repr(self.place).encode()
+        return self.image.tobytes() + repr(self.place).encode()
 
     def open(self) -> Image.Image:
-        return self.wide_view
+        return self.image

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from ..folder.object_views import ObjectViews
+from ..folder.object_views import ObjectView
 from ..folder.run_lengths import encode_mask
 from ..schemas.errors import DatasetFactoryError, counted
 from ..schemas.objects import Object
@@ -22,7 +22,7 @@ class GivenBox(NamedTuple):
     box: tuple[float, float, float, float] | None = None
     mask: Any = None
 
-    def views(self, photo: Image.Image, name: object) -> ObjectViews:
+    def view(self, photo: Image.Image, name: object) -> ObjectView:
         mask = None if self.mask is None else np.asarray(self.mask) > 0
         if mask is not None and mask.shape != photo.size[::-1]:
             raise DatasetFactoryError(
@@ -35,7 +35,7 @@ class GivenBox(NamedTuple):
                 f"Box {name}, {one.box}, has no area inside its image of {photo.width} × "
                 f"{photo.height} pixels. {_FORM}"
             )
-        return ObjectViews.of(one, photo)
+        return ObjectView.of(one, photo)
 
 
 def read_boxes(boxes: Any, masks: Any, images: pd.Index) -> tuple[list[GivenBox], pd.Index]:

@@ -14,7 +14,7 @@ from PIL import Image
 from ..annotators.features.cache import content_key
 from ..annotators.features.extraction import Photos
 from ..folder.features import ImageFile
-from ..folder.object_views import ObjectViews
+from ..folder.object_views import ObjectView
 from ..folder.photos import decode, survey
 from ..folder.rgb import least_white, upright_rgb
 from ..schemas.errors import DatasetFactoryError
@@ -86,13 +86,13 @@ class GivenImages:
     def __len__(self) -> int:
         return len(self.index)
 
-    def read(self, rows: Iterable[int]) -> Iterator[ImageFile | OpenImage | ObjectViews]:
+    def read(self, rows: Iterable[int]) -> Iterator[ImageFile | OpenImage | ObjectView]:
         if (boxes := self.boxes) is None:
             yield from map(self._whole, rows)
             return
         for image, run in groupby(rows, lambda row: boxes[row].image):
             photo = self._whole(image).open()
-            yield from (boxes[row].views(photo, self.index[row]) for row in run)
+            yield from (boxes[row].view(photo, self.index[row]) for row in run)
 
     def with_common_white(self) -> Self:
         """With the one white that holds all the images, so that dark ones stay dark."""

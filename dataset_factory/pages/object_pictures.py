@@ -8,9 +8,9 @@ from ..schemas.objects import Object
 _LINE, _SHADOW = (255, 220, 0), (0, 0, 0)
 
 
-def close_up(one: Object, photo: Image.Image, edge: int) -> Image.Image:
-    """The object, outlined, in the square that a model sees, so that the model's peaks fit it."""
-    square = Square.around(one, photo.size, edge)
+def close_up(one: Object, photo: Image.Image, edge: int, wide: bool = False) -> Image.Image:
+    """The object, outlined. Unless it is `wide`, it is the square in which a model's peaks lie."""
+    square = Square.around(one, photo.size, edge, wide)
     picture, inside = square.cut(photo, GREY), square.mask(one)
     width = 1 + edge // 400
     line = _grown(inside, width)

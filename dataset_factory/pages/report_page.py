@@ -149,7 +149,7 @@ def _thumbnails(
         return row["id"], [data_uri(encode(small.image, 78), "jpeg"), *small.size]
 
     def outline(one: Object, photo: Image.Image) -> tuple[str, list[Any]]:
-        small = close_up(one, photo, _EDGES[1] if one.id in large else edge)
+        small = close_up(one, photo, _EDGES[1] if one.id in large else edge, wide=True)
         return one.id, [data_uri(encode(small, 78), "jpeg"), *small.size]
 
     found = {}

@@ -62,7 +62,7 @@ class Tiles:
             return []
         novel = set(manifest.vocabulary_of(self._name).novel)
         rows = scored_rows(manifest, labels)
-        maps = self._responses() if pictured else {}
+        maps = self._responses() if pictured and not manifest.of_objects else {}
 
         def tile(row: int, column: int) -> Tile:
             response = maps.get((labels.ids[row], column))
@@ -146,6 +146,8 @@ class Tiles:
                     yield [*item["bbox"], f"{true}, labelled {given}", "wrong"]
 
     def _points(self, row: int, column: int, state: str) -> list[list[Any]]:
+        if self._folder.manifest.of_objects:  # their pictures show more than the model saw
+            return []
         at, own = self.labels.locations, self._located(row)
         xy = at.xy[own][at.attribute[own] == column][:1].astype(float).round(3).tolist()
         return [[x, y, column, state] for x, y in xy]

@@ -12,12 +12,12 @@ from pycocotools import mask as coco
 
 import dataset_factory as df
 from dataset_factory.annotators.factored.folds import CrossValidationPlan
-from dataset_factory.annotators.features.cells import Descriptor, object_extractors
-from dataset_factory.annotators.features.extraction import Extraction
+from dataset_factory.annotators.factored.phrases import phrases
+from dataset_factory.annotators.features.cells import object_extractors
 from dataset_factory.evaluation.answers import score_answers
 from dataset_factory.folder import objects as stored_objects
 from dataset_factory.folder.features import dataset_features, dataset_photos
-from dataset_factory.folder.object_views import ObjectViews
+from dataset_factory.folder.object_views import ObjectView
 from dataset_factory.folder.run_lengths import decode_mask, encode_mask
 from dataset_factory.labelling.given_images import GivenImages
 from dataset_factory.schemas.objects import Object
@@ -29,7 +29,7 @@ RED = (255, 0, 0)
 
 
 def object_view(photo, one):
-    return ObjectViews.of(one, photo).wide_view
+    return ObjectView.of(one, photo).image
 
 
 def red_share(view):
@@ -43,7 +43,7 @@ def test_masks_decode_as_pycocotools_encodes_them(seed, scale, share):
     assert (decode_mask({**encoded, "counts": encoded["counts"].decode()}) == mask).all()
 
 
-def test_a_view_tells_size_and_tells_overlapping_objects_apart():
+def test_a_view_has_a_small_objects_surroundings_and_tells_overlapping_ones_apart():
     photo = Image.new("RGB", (600, 400), RED)
     small, large = (Object("", "", (300 - s / 2, 200 - s / 2, s, s)) for s in (20, 120))
     assert red_share(object_view(photo, small)) < 0.6 * red_share(object_view(photo, large))
@@ -60,11 +60,9 @@ def test_a_view_tells_size_and_tells_overlapping_objects_apart():
     assert turned.getpixel((int(0.6 * side), int(0.4 * side))) != RED
 
 
-def test_the_text_model_gets_the_close_view():
-    views = ObjectViews.of(Object("", "", (250, 150, 100, 100)), Image.new("RGB", (600, 400), RED))
-    pixels = Descriptor("pixels", lambda pixels: pixels)
-    seen = Extraction({"embedding": pixels, "backbone": pixels}).features([views])
-    assert red_share(seen["embedding"].store[0]) > 0.8 > 0.45 > red_share(seen["backbone"].store[0])
+def test_a_category_is_asked_for_in_plain_words():
+    words = as_vocabulary({"questions": {"category": ["black-pawn", "t-shirt"]}})
+    assert {"black pawn", "a photo of black pawn.", "t-shirt"} <= set(phrases(words))
 
 
 def test_a_photo_is_decoded_once_for_all_its_views(tmp_path, monkeypatch):
