@@ -96,9 +96,9 @@ def measure(page: Page, question: Any, answers: int, before_each: Callable[[], N
     for query in (
         {"view": "browse", "split": "train"},
         {"view": "browse", "origin": "model"},
-        {"view": "browse", "name": "12/"},
+        {"view": "browse", "name": "1/"},
         {"view": "grid"},
-        {"view": "grid", "question": question.name, "answer": question.options[1]},
+        {"view": "grid", "question": question.name, "answer": question.options[0], "origin": "any"},
     ):
         conditions = {"A filter answers": "answered", "All its photos on screen": "shown"}
         timed(f"go({json.dumps(query)})", conditions)
