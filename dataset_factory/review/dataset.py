@@ -6,24 +6,23 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 from PIL import Image
 
+from ..folder import Folder, FolderLike
+from ..folder.layout import MANIFEST
 from ..folder.objects import whole_photos
 from ..folder.photos import decode
-from ..pages.object_pictures import close_up, whole_photo
-from ..schemas.objects import Object
-from ..folder import Folder
-from ..folder.layout import MANIFEST
 from ..folder.stored_photos import photos_in
+from ..pages.object_pictures import close_up, whole_photo
 from ..pages.pictures import encode, thumbnail
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.labels import Labels
 from ..schemas.manifest import DEFAULT, FileRecord
+from ..schemas.objects import Object
 from ..schemas.questions import Question
 from ..schemas.vocabulary import Vocabulary
 
@@ -77,7 +76,7 @@ class Snapshot:
 class LiveDataset:
     """Any number of threads may read it while other programs edit the folder."""
 
-    def __init__(self, path: str | Path) -> None:
+    def __init__(self, path: FolderLike) -> None:
         folder = Folder.open(path)
         if "image" not in folder.manifest.config(DEFAULT).columns:
             raise DatasetFactoryError(
@@ -86,8 +85,9 @@ class LiveDataset:
         self.root = folder.root
         self._lock = threading.Lock()
         self._tables: dict[str, pa.Table] = {}
-        self._stamp = self._manifest_stamp()
-        self._snapshot = self._read()
+        self._stamp: tuple[int, ...] = ()
+        self._snapshot: Snapshot
+        self.now()
 
     def now(self) -> Snapshot:
         return self.consistent(lambda snapshot: snapshot)

@@ -96,21 +96,21 @@ class WorkingCopy:
     def restore(self, photos: Mapping[str, PhotoChange], forward: bool) -> Problems:
         """Undo recorded changes, or with `forward` redo them. What has changed since stays."""
         said, problems = np.full_like(self.labels, KEEP), {}
-        order = slice(None, None, 1 if forward else -1)
         restored: list[tuple[int, Question, Held]] = []
         for row_id, change in photos.items():
             if (row := self._rows.get(row_id)) is None:
                 problems[row_id] = "the dataset no longer has it"
                 continue
             for name, states in change.questions.items():
-                (left, wanted), question = states[order], self._questions[self._numbers[name]]
+                left, wanted = states if forward else states[::-1]
+                question = self._questions[self._numbers[name]]
                 if _same_answer(self._held(row, question), left):
                     said[row, question.columns] = _labels(wanted)
                     restored.append((row, question, wanted))
                 else:
                     problems[row_id] = f"its {name} has been changed since"
             if change.skipped:
-                self.skipped[row] = change.skipped[order][1]
+                self.skipped[row] = change.skipped[forward]
         refused = self._set_labels(said)
         for row, question, wanted in restored:
             if self.ids[row] not in refused:

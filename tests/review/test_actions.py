@@ -124,3 +124,17 @@ def test_purge_keeps_the_marks_of_what_is_left_and_no_old_name(shapes):
     assert gone.encode() not in kept and b"red" not in kept
     record = record_of(shapes)
     assert (record.skipped, record.cannot_tell) == ({PHOTO}, {PHOTO: ("colour",)})
+
+
+def test_an_answer_that_is_saved_while_the_fitting_process_starts_doesnt_stop_it(
+    shapes, monkeypatch
+):
+    def after_an_answer(folder, *arguments):
+        monkeypatch.setattr(df.Folder, "shard", shard)
+        do(shapes, answer(PHOTO, colour="red"))
+        return shard(folder, *arguments)
+
+    shard = df.Folder.shard
+    monkeypatch.setattr(df.Folder, "shard", after_an_answer)
+    now = LiveDataset(shapes).now()
+    assert now.labels.attributes[now.rows[PHOTO], 0] == 1
