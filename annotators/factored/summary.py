@@ -111,7 +111,13 @@ def _lengths(features: Features, palette: Palette) -> list[int]:
 
 
 def _kinds(features: Features, palette: Palette) -> list[torch.Tensor]:
-    """The subject's mean cell and its colours, then any text model's embedding and place."""
+    """Compute the blocks of numbers that describe each photo, as a list of (N, length) tensors.
+
+    The first is the mean of the backbone's cells, weighted towards the photo's subject. The second
+    is a histogram of the subject's colours, in which the background's colours count less. Then come
+    the text model's embedding of the photo, and an object's size and position in its photo, if
+    `features` has them.
+    """
     cells, grid = features.backbone.read(), features.backbone.grid
     salience = salience_of(cells, grid).mT
     pools = torch.cat([salience, -2 * salience], dim=1).softmax(2)

@@ -16,7 +16,10 @@ _ROWS_AT_ONCE = 200
 
 
 def whole_pixels(bbox: Sequence[float], size: Size) -> tuple[int, int, int, int]:
-    """The left, top, right and bottom of the pixels nearest to a box. There is at least one."""
+    """Round an [x, y, width, height] box to whole pixels, as (left, top, right, bottom).
+
+    The result is at least one pixel wide and high, and doesn't go past the photo's `size`.
+    """
     x, y, width, height = bbox
     left, top = min(math.floor(x + 0.5), size[0] - 1), min(math.floor(y + 0.5), size[1] - 1)
     right, bottom = math.floor(x + width + 0.5), math.floor(y + height + 0.5)
@@ -38,7 +41,11 @@ def crop_files(content: bytes, name: str, boxes: Iterable[Sequence[float]]) -> l
 
 
 def with_crops(table: pa.Table, photo: Callable[[str], bytes]) -> Iterator[pa.Table]:
-    """Rows that have `photo` and `bbox`, with the column `image`. `photo` reads one by name."""
+    """Cut each row's object out of its photo, and yield the rows in batches with the crops.
+
+    `table` has the columns `photo` and `bbox`, and the batches have `image` as well. The function
+    `photo` takes a photo's name and returns its file's bytes.
+    """
 
     def cut(run: tuple[str, list[list[float]]]) -> list[bytes]:
         return crop_files(photo(run[0]), *run)

@@ -45,14 +45,18 @@ class View:
 
     @cached_property
     def guesses(self) -> Guesses:
-        """The sample has none, so that no view can show a guess for it or sort it by one."""
+        """The model's guesses for each photo, but for those in the random sample.
+
+        The user must answer the sample without the model's help. Its guesses are blanked here, so
+        that the page can neither show them nor sort by them.
+        """
         guesses = Guesses.of(self.predicted, self.now.labels)
         guesses.labels[self.sample], guesses.scores[self.sample] = -1, np.nan
         return guesses
 
     @cached_property
     def answered(self) -> np.ndarray:
-        """(N, Q)"""
+        """(N, Q) whether the photo has a given answer to the question."""
         return answered(self.now.labels.attributes, self.now.vocabulary)
 
     @cached_property
@@ -62,7 +66,7 @@ class View:
 
     @cached_property
     def cannot_tell(self) -> np.ndarray:
-        """(N, Q)"""
+        """(N, Q) whether the user chose "can't tell", and the question is still unanswered."""
         found, names = np.zeros_like(self.answered), [q.name for q in self.now.questions]
         for row_id, marked in self.record.cannot_tell.items():
             if row_id in self.now.rows:
@@ -76,7 +80,7 @@ class View:
 
     @cached_property
     def skipped(self) -> np.ndarray:
-        """(N,)"""
+        """(N,) whether the user has skipped the photo."""
         found = np.zeros(len(self.now.labels), bool)
         found[self.rows_of(self.record.skipped)] = True
         return found
@@ -86,7 +90,11 @@ class View:
         return np.array([self.now.rows[i] for i in ids if i in self.now.rows], np.int64)
 
     def photos(self, ids: Sequence[str]) -> list[dict[str, Any]]:
-        """Lists have an entry for each question. Only an open question has a guess."""
+        """Describe each of these photos as a dict that is sent to the page.
+
+        Lists such as `answers` and `guesses` have an entry for each question. Only a question that
+        still awaits the user has a guess.
+        """
         now, vocabulary = self.now, self.now.vocabulary
         if not (held := WorkingCopy(now, self.record, ids)).ids:
             return []

@@ -119,7 +119,10 @@ def _with_answers(counts: Changed, old: Labels, new: Labels, vocabulary: Vocabul
 
 
 def rows_of(folder: Folder, ids: Iterable[str]) -> tuple[pa.Table, np.ndarray]:
-    """The columns that an edit may change, and the splits, of these rows in this order."""
+    """Read the rows of `default` with these ids, in this order.
+
+    Returns a table of the columns that an edit may change, and each row's split.
+    """
     config, wanted = folder.manifest.config(DEFAULT), pa.array(list(ids), pa.string())
     columns = [name for name in _EDITABLE if name in config.columns]
     tables = [pa.schema({name: COLUMNS[name].type for name in columns}).empty_table()]
@@ -178,7 +181,11 @@ def moved_rows(old: Labels, new: Labels) -> np.ndarray:
 
 
 def _table_of(new: Labels, old: pa.Table, cells: np.ndarray) -> pa.Table:
-    """The columns of `old` for the new labels. A changed label loses its labeller's certainty."""
+    """Turn the `new` labels into a table with the same columns as `old`.
+
+    `cells` (N, A) marks the labels that changed. If the dataset records how certain each labeller
+    was, that certainty is set to 0 for these labels.
+    """
     columns = {"id": old["id"], "label": new.label, **new.columns()}
     if new.keypoints is not None:
         columns["keypoints"] = keypoint_column(new.keypoints)

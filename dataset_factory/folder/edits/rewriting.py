@@ -30,10 +30,12 @@ def rewrite(
     ids: Collection[str] | None = None,
     only: Callable[[FileRecord], bool] = lambda file: True,
 ) -> list[str]:
-    """Pass the shards that hold any of `ids`, by default all, through `change`, if `only` agrees.
+    """Rewrite the shards of `configs` by passing their tables through `change`.
 
-    `change` may drop rows, but must keep their order and their photos. Shards that configs share
-    stay shared. Gives the configs that were touched.
+    A shard is rewritten only if it holds one of `ids` (any row, by default) and `only(shard)` is
+    true. `change` may drop rows, but must keep their order and their photos. A shard that two
+    configs share is rewritten once, and stays shared. Returns the names of the configs that
+    changed.
     """
     done: dict[FileRecord, Shards] = {}
     wanted, touched = pa.array(list(ids or ()), pa.string()), []
@@ -63,7 +65,11 @@ def holds(folder: Folder, file: FileRecord, ids: pa.Array) -> np.ndarray:
 def write_like(
     editor: Editor, old: FileRecord, split: str, config: Config, tables: Iterable[pa.Table]
 ) -> Shards:
-    """Shards of `config` with the folder and the number of `old`. Without rows there are none."""
+    """Write `tables` as the shards that replace `old`, and return their records.
+
+    They go in the same directory as `old`, and get its number. If the tables have no rows, nothing
+    is written.
+    """
     tables = (table for table in tables if len(table))
     if (first := next(tables, None)) is None:
         return ()
@@ -109,12 +115,20 @@ def put_splits(editor: Editor, name: str, splits: Mapping[str, Shards]) -> None:
 
 
 def patch(editor: Editor, configs: Iterable[str], values: pa.Table) -> list[str]:
-    """Give the rows with the ids of `values` its other columns."""
+    """Overwrite cells in `configs`, and return the names of the configs that changed.
+
+    `values` has the column `id`, which picks the rows, and a column for each one to overwrite.
+    """
     return rewrite(editor, configs, patcher(values), values["id"].to_pylist())
 
 
 def patcher(values: pa.Table) -> Callable[[pa.Table], pa.Table]:
-    """What `patch` does to each table. A column that it lacks is null in its other rows."""
+    """Make a function that copies the cells of `values` into a table, matching rows by `id`.
+
+    For example, if `values` is {id: ["3.jpg"], label: [2]}, the function sets the label of 3.jpg to
+    2. If the table lacks one of the columns, the function adds it, with nulls in the rows that
+    `values` doesn't name.
+    """
     ids = values["id"].combine_chunks()
 
     def patched(table: pa.Table) -> pa.Table:
@@ -140,15 +154,19 @@ def with_column(table: pa.Table, name: str, column: pa.Array | pa.ChunkedArray) 
 
 
 def renew(editor: Editor, name: str) -> None:
-    """Give a config whose rows have changed a new revision, which makes stale what used it."""
+    """Give a config a new revision after its rows have changed.
+
+    Configs and results that were made from the old revision then count as stale.
+    """
     config = editor.manifest.config(name)
     editor.put_config(name, config.replace(revision=editor.revision_of(config)))
 
 
 def follow_rows(editor: Editor, name: str) -> None:
-    """Bring a config's class matrix, counts and any signatures up to date with its rows.
+    """Recompute a config's class matrix, counts and any signatures from its rows.
 
-    A matrix that the source brought keeps its values, and is unknown for what is new.
+    A class matrix that was imported with the dataset, such as CUB's, is not recomputed. It keeps
+    its values, and gets NaN for new classes and attributes.
     """
     config, matrix = editor.manifest.config(name), None
     if config.own_matrix:

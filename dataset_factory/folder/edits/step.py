@@ -54,7 +54,10 @@ class Step:
         self._draft.unlink(missing_ok=True)
 
     def save_table(self, name: str, table: pa.Table) -> None:
-        """Of two tables with one name, the first holds the older state, and is kept."""
+        """Save a table that `undo` will need, such as the rows as they were before the edit.
+
+        A second call with the same name does nothing, since the first one saved the older state.
+        """
         with zipfile.ZipFile(self._draft, "a") as record:
             if name in record.namelist():
                 return
@@ -113,9 +116,11 @@ class Step:
 
 
 def without_names(entry: HistoryEntry) -> HistoryEntry:
-    """The history is published, so it must not keep a name that the dataset has dropped.
+    """Take the names of questions, options, classes and configs out of a history entry.
 
-    Hashes of a renaming's names stay, by which `diff` follows it.
+    The history is published, so it must not show a name that the owner has dropped. A renaming's
+    summary becomes, for example, "Renamed a class". Its old and new names are kept as hashes, so
+    that `diff` can still match them.
     """
     if renamed := entry.renamed:
         old, new = (name_hash(name) for name in (renamed.old, renamed.new))

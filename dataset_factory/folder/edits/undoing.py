@@ -28,7 +28,11 @@ from .vocabulary import undo_vocabulary
 
 
 def undo_last(editor: Editor, entry: str | None = None) -> HistoryEntry:
-    """Gives the entry that is undone. It must have the id `entry`, if that is given."""
+    """Take back the last edit, and return its history entry.
+
+    If `entry` is given and is not the id of the last edit, nothing is undone and an error is
+    raised.
+    """
     now = editor.manifest
     if entry is not None and not (now.history and now.history[-1].id == entry):
         raise DatasetFactoryError("That is no longer the last edit, so it can't be undone.")
@@ -65,7 +69,10 @@ def undo_last(editor: Editor, entry: str | None = None) -> HistoryEntry:
 
 
 def _has_lost_class(editor: Editor, shard: FileRecord) -> bool:
-    """Each shard lists the classes that the dataset had when it was written."""
+    """Whether a shard's metadata lists a class that the dataset no longer has.
+
+    Each shard lists the classes that the dataset had when the shard was written.
+    """
     about = pq.read_schema(editor.folder.path(shard)).metadata[b"huggingface"]
     names = json.loads(about)["info"]["features"].get("label", {}).get("names", ())
     return not set(names) <= set(editor.manifest.class_names)
@@ -106,7 +113,11 @@ def _restored(
 
 
 def _sharing_again(editor: Editor, before: Manifest, old: Config) -> dict[str, Shards]:
-    """A removed config's splits. Shards that it shared with `default` were not saved with it."""
+    """Find the shards of a removed config that is being restored, for each split.
+
+    The undo record doesn't hold the shards that this config shared with `default`, so it gets the
+    shards of `default` that now hold the same rows.
+    """
     shared: dict[FileRecord, Shards] = {}
     for split, files in before.config(DEFAULT).splits.items():
         left = iter(editor.manifest.config(DEFAULT).splits[split])
@@ -118,7 +129,7 @@ def _sharing_again(editor: Editor, before: Manifest, old: Config) -> dict[str, S
 
 
 def _same(config: Config | None, other: Config | None) -> bool:
-    """Whether they have the same labels and files of their own, whatever was measured of them."""
+    """Whether two configs are equal, apart from their shards and their measured results."""
     ignored = {"splits", "results", "result_origins"}
     if config is None or other is None:
         return config is other
@@ -128,7 +139,11 @@ def _same(config: Config | None, other: Config | None) -> bool:
 def _with_later_results(
     old: Config, name: str, after: Manifest, now: Manifest, reversed_now: Config | None
 ) -> Config:
-    """`old` with the results that were measured since the step, in the names that come back."""
+    """Add to the restored config `old` the results that were measured after the edit.
+
+    They are taken from `reversed_now`, in which any renaming has been undone already, so they use
+    the old names.
+    """
     if reversed_now is None:
         return old
     left, found = after.configs[name], now.configs[name]
@@ -145,7 +160,11 @@ def _with_later_results(
 
 
 def _assets(editor: Editor, saved: SavedStep, now: Manifest) -> dict[str, FileRecord]:
-    """Those that the step changed come back. The contact sheet is drawn anew for other rows."""
+    """Return the manifest's assets as they should be after the undo.
+
+    An asset is restored unless a later command has changed it. If removed rows come back, the
+    contact sheet is left out, so that it is drawn again.
+    """
     assets, after = dict(editor.manifest.assets), saved.facts.after
     for role, file in saved.facts.before.assets.items():
         if role != SHEET and now.assets.get(role) == after.assets.get(role):

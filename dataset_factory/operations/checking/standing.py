@@ -28,7 +28,10 @@ _FEWEST_FOR_YES = 5
 
 
 def standing(folder: Folder, model: str | Labels | None = None, target: float = 0.95) -> Accuracy:
-    """The figures for a model, as `Comparison.of` takes it."""
+    """Estimate how many of a model's answers are right, and advise what to do next.
+
+    `model` is a config's name, a model's labels or None, as in `Comparison.of`.
+    """
     found = measure(Comparison.of(folder, model), target)
     return found.replace(config=model) if isinstance(model, str) else found
 
@@ -58,7 +61,11 @@ def measure(compared: Comparison, target: float = 0.95) -> Accuracy:
 
 
 def share_right(tally: Tally, lost: float, clustering: float = 1.0) -> Share:
-    """`lost` is the share of the answers that may be all right, or all wrong."""
+    """Estimate the share of right answers, with its interval. `error_rate` does the statistics.
+
+    `lost` is the share of the sample that was removed from the dataset, beyond what chance
+    explains. Those answers may be all right or all wrong, so they widen the interval.
+    """
     wrong = error_rate(tally, clustering)
     return Share(
         accuracy=1 - wrong.value,
@@ -88,8 +95,13 @@ def _figures(compared: Comparison, number: int, tally: Tally) -> dict[str, Any]:
 
 
 def _of_yes(compared: Comparison, number: int) -> Tally:
-    """The tally of the photos whose true answer is yes. Nobody knows which those are, as with the
-    photos on which a question can be answered."""
+    """Tally the answers from which the recall of a yes-or-no question is estimated.
+
+    Recall is the model's accuracy on the photos whose true answer is yes. We don't know which
+    unchecked photos those are, so the sample estimates how many there are. To do that, a checked
+    photo whose answer is no is counted as "can't tell", which `Tally` already leaves out of the
+    error rate.
+    """
     (column,), weights = compared.vocabulary.questions[number].columns, compared.weights[number]
     rows = ~np.isnan(compared.doubt[:, number])
     found, doubt = compared.found[rows, number], compared.doubt[rows, number]
@@ -113,7 +125,12 @@ def _confusions(compared: Comparison, number: int) -> list[Confusion]:
 
 
 def _to_halve(drawn: int, left: int) -> int:
-    """The variance goes with 1 / drawn + 1 / left, so a small dataset must be checked whole."""
+    """How many more answers must be checked to halve the width of the interval.
+
+    `drawn` answers are in the sample, and `left` are unchecked. The variance is proportional to 1 /
+    drawn + 1 / left. In a small dataset no larger sample divides that by four, and the result is
+    all of `left`.
+    """
     room = (drawn + left) ** 2 - 16 * drawn * left
     if room < 0 or drawn > left:
         return left

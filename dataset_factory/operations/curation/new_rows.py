@@ -110,7 +110,11 @@ def _known(folder: Folder, paths: Mapping[str, Path]) -> dict[str, str]:
 
 
 def _removed_before(folder: Folder, paths: Mapping[str, Path]) -> list[str]:
-    """Those with the pixels of a removed row, or its name if the dataset had no photos."""
+    """Return the names, among the photos to add, of those that the user removed earlier.
+
+    Photos are compared by their pixels. A row that was removed while the dataset had no photos is
+    compared by its name.
+    """
     removed = removed_rows(folder.root, folder.manifest)
     pixels, names = {t.pixels for t in removed if t.pixels}, {t.id for t in removed if not t.pixels}
 

@@ -27,7 +27,10 @@ def is_label_studio(table: Table) -> bool:
 
 
 def read_label_studio(records: Table, index: ImageIndex, options: LabelOptions) -> Export:
-    """Predictions and cancelled annotations are never read."""
+    """Read the annotations that people submitted in a Label Studio export.
+
+    Predictions and cancelled annotations are never read.
+    """
     export = Export(records.path, "Label Studio", records.unit, "percent")
     try:
         tasks = list(_nested(records) if "data" in records.columns else _flat(records, options))
@@ -59,7 +62,12 @@ def _nested(records: Table) -> Iterator[_Task]:
 
 
 def _flat(records: Table, options: LabelOptions) -> Iterator[_Task]:
-    """Here a task's data and its controls are columns alike, and regions have lost their ids."""
+    """Yield the annotations of a JSON-MIN or CSV export, in the form that `_nested` gives.
+
+    These formats have one row for each annotation. The task's data, such as `image`, and the
+    answers, such as `colour`, are all plain columns, so we tell them apart by their headings and by
+    whether they hold file names. Regions have no ids in these formats.
+    """
     if "asked" in records.columns:
         raise DatasetFactoryError(
             f"{records} lacks the images' ids, which Label Studio replaces with its own in this "
@@ -81,7 +89,11 @@ def _flat(records: Table, options: LabelOptions) -> Iterator[_Task]:
 
 
 def _fields(data: dict[str, Any], index: ImageIndex) -> dict[str, Any]:
-    """Our own tasks show a numbered copy of the photo, so a dataset's rows are found by `id`."""
+    """Return the fields of a task's data that name its photo, class and split.
+
+    A task that we exported has the key `asked`. Its `image` is a numbered copy of the photo, so we
+    name the photo by the task's `id` where we can. Any other task's data is returned whole.
+    """
     if "asked" not in data:
         return data
     by_id = index.has(str(data["id"])) or not index.files

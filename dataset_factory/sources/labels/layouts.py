@@ -162,7 +162,11 @@ class Parser:
 
 
 def _refuse_doubts(tables: list[ParsedTable]) -> None:
-    """To leave out a column that says whether labels hold would make them all hold."""
+    """Raise one error that lists every column that we couldn't read, if there are any.
+
+    The advice never suggests ignoring a column that may say whether each row's label is true, such
+    as Open Images' `Confidence`. Without that column, every label would be read as true.
+    """
     if not (doubts := [doubt for parsed in tables for doubt in parsed.doubts]):
         return
     names = list(dict.fromkeys(name for name, text in doubts if "`value_column" not in text))

@@ -21,14 +21,23 @@ _JOINTS = re.compile(r"[/+&]| and | or ")
 
 @dataclass
 class Doubt(Exception):
-    """A cell, or with "" the heading, leaves a column's role open. `reason` follows "which"."""
+    """Raised when we can't tell how to read a column.
+
+    `cell` is the text that caused the doubt, or "" if the heading did. `reason` completes the
+    message, as in "'price' is '$5.99', which may be an amount".
+    """
 
     cell: str
     reason: str
 
 
 def role_of(name: str, counts: Counter[str], rows: int, separator: str | None) -> Role:
-    """`counts` has how often each text stands among the column's `rows` cells, blanks aside."""
+    """Decide from a column's heading and cells what kind of question it is, if any.
+
+    For example, cells of yes and no give "yes_no", `red` and `blue` give "one", `dent; rust` gives
+    "any", and dates give "unused". `counts` says how often each text occurs among the column's
+    `rows` cells, leaving out blanks. Raises `Doubt` if the column could be read in several ways.
+    """
     others = [text for text in counts if label_value(text) is None]
     if cells.is_bookkeeping(name) or (others and is_heading(name, "work", "labeller")):
         return "unused"
@@ -70,7 +79,10 @@ def role_of(name: str, counts: Counter[str], rows: int, separator: str | None) -
 
 
 def are_options(name: str, counts: Counter[str]) -> bool:
-    """Whether a field has nothing but plain options, even if just one."""
+    """Whether a field's texts look like a question's options, and not like notes or amounts.
+
+    Unlike in `role_of`, a single text is enough.
+    """
     is_aside = cells.is_bookkeeping(name) or is_heading(name, "work", "labeller")
     is_free_text = len(counts) > max(_FEW, counts.total() / 2)
     texts = [text for text in counts if label_value(text) is None]
@@ -89,7 +101,12 @@ def _unlike_an_option(text: str, texts: Collection[str]) -> str:
 
 
 def _combine_names(texts: set[str]) -> bool:
-    """Whether different texts are made of the same few pieces, which sentences seldom are."""
+    """Whether a column's distinct texts are lists of tags.
+
+    They are if splitting them gives the same few pieces again and again, as with `dent`, `rust` and
+    `dent; rust`. Sentences with commas seldom do. Whole names with spaces between them, such as
+    `red_wing blue_tail`, are lists too.
+    """
     pieces = [piece.strip(" []{}") for text in texts for piece in SEPARATORS.split(text)]
     if len(set(pieces)) <= _DISTINCT_PIECES * len(pieces):
         return True

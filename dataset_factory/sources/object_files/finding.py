@@ -42,10 +42,11 @@ def files_below(folder: Path) -> list[Path]:
 
 
 class Sorter:
-    """Takes label files one by one, and then gives their boxes.
+    """Sorts label files by their format, and reads the boxes in them.
 
-    `tables` are those without boxes, which may answer questions about objects by their ids.
-    Without `reads_rows`, a table with a box on each row is one of them.
+    Call `add` or `search` with the files, and then `box_files`. Tables without boxes are collected
+    in `tables`, since they may answer questions about objects by their ids. If `reads_rows` is
+    false, a table with a box on each row goes there too.
     """
 
     def __init__(
@@ -66,7 +67,10 @@ class Sorter:
         self.tables: list[Table] = []
 
     def add(self, label: Any) -> None:
-        """A file that the user named, a folder of such files, or a DataFrame."""
+        """Take a file, a folder of files or a DataFrame that the user named.
+
+        A file in a format that we don't read is an error.
+        """
         if isinstance(label, Path) and label.is_dir():
             self.search(files_below(label))
         elif isinstance(label, Path) and not label.exists():
@@ -75,7 +79,7 @@ class Sorter:
             raise DatasetFactoryError(f"{label} is not in a format that is read: {FORMATS}.")
 
     def search(self, paths: Iterable[Path]) -> None:
-        """Files that lie in a folder. Those that hold no boxes are passed over."""
+        """Take files that were found in a folder, and skip those that hold no boxes."""
         for path in paths:
             self._take(path, named=False)
 

@@ -44,7 +44,7 @@ class Text(str):
             return found
         near = get_close_matches(tidy(self), by_spelling, 1)
         advice = f"Did you mean {by_spelling[near[0]]!r}?" if near else advice
-        problem = f"{self!r} is no {what}. {advice}".strip()
+        problem = f"{self!r} is not a known {what}. {advice}".strip()
         raise self.error(f"{problem} Choose from {listing(valid, 20)}.")
 
     def key(self, valid: Collection[str], what: str, advice: str = "") -> str:
