@@ -116,7 +116,7 @@ def check_device(name: str) -> str:
 
 def on_cpu(name: str) -> bool:
     """Whether the device of this name is the CPU."""
-    return _surely_cpu(name) or choose_device(name).type == "cpu"
+    return _surely_cpu(name) or (name == "auto" and _best_device() == "cpu")
 
 
 def _surely_cpu(name: str) -> bool:

@@ -91,7 +91,10 @@ def require_vacant(root: Path) -> None:
     """Refuse a folder in which a new dataset would overwrite something."""
     _refuse_foreign(root)
     if is_dataset(root):
-        raise DatasetFactoryError(f"{root} holds a dataset already. Choose another folder.")
+        raise DatasetFactoryError(
+            f"{root} holds a dataset already. Choose another folder, or change this one: "
+            "`dataset-factory add` gives it more photos, and `dataset-factory relabel` more answers."
+        )
 
 
 def commit(root: Path, manifest: Manifest, render_card: RenderCard) -> None:

@@ -100,7 +100,7 @@ def _view(folder: Folder, name: str, labels: Labels) -> dict[str, Any]:
         "stale": folder.manifest.stale_configs.get(name),
         "stale_results": folder.manifest.stale_results(name),
         "scored_splits": scored_splits(folder.manifest, labels),
-        "compared": config.provenance.kind not in ("source", "fill") or "objects" in config.columns,
+        "compared": folder.manifest.zero_shot or config.provenance.kind not in ("source", "fill"),
         "answers": answer_counts(labels.attributes, folder.manifest.vocabulary_of(name)),
         "grid": config_view.attribute_grid(folder.manifest.vocabulary_of(name), labels),
         "attributes": config_view.attribute_table(config),

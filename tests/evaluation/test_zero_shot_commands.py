@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import numpy as np
@@ -50,7 +51,9 @@ def test_the_commands_lead_from_xlsa_files_to_both_tables(tmp_path, capsys):
     forest = json.loads(printed("evaluate", "forest", root, "--trees", 5, "--json"))
     assert list(forest["results"]) == ["dap", "signature", "roc", "propagated"]
     assert all(scores["zsl"] > 80 for scores in forest["results"].values())
-    assert "±" in printed("evaluate", "forest", root, "--method", "dap")
+    assert re.search(
+        r"\([\d.]+ to [\d.]+\)", printed("evaluate", "forest", root, "--method", "dap")
+    )
     gzsl = json.loads(printed("evaluate", "gzsl", root, "--method", "eszsl", "--json"))
     assert {"zsl", "seen", "unseen", "harmonic"} <= set(gzsl["results"]["eszsl"])
     options = "--method", "eszsl", "--config", "linear", "--baseline", "default"
