@@ -93,7 +93,7 @@ def require_vacant(root: Path) -> None:
     if is_dataset(root):
         raise DatasetFactoryError(
             f"{root} holds a dataset already. Choose another folder, or change this one: "
-            "`dataset-factory add` gives it more photos, and `dataset-factory relabel` more answers."
+            "`dataset-factory add` gives it photos, and `dataset-factory relabel` answers."
         )
 
 

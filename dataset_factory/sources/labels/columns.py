@@ -25,6 +25,7 @@ from .table import Cells, first
 
 #: From a cell, which is a text or a tuple of them, to the value of each attribute that it labels.
 Reader = Callable[[Any], dict[str, int]]
+_IF_RULED_OUT = f" Where the question doesn't apply, write {NOT_APPLICABLE!r} or nothing."
 _LAYOUTS = {"yes_no": "a column per attribute", "one": "categorical columns", "any": "tags"}
 
 
@@ -135,6 +136,9 @@ class Columns(dict[str, Column]):
                 is_foreign = names and not known.is_open and not any(map(known.get, names))
                 if is_foreign and not has_all and not is_heading(column.name, "tags"):
                     near = nearest(column.name, (question.name for question in known.questions))
+                    for owner in (q for q in known.questions if known.option(q, column.name)):
+                        near = f" If it is the option of {owner.name!r}, head it "
+                        near += f"'{owner.name}::{column.name}'."
                     raise Doubt("", f"is not in the vocabulary.{near}{known.if_new}")
                 column.enter([] if is_foreign and has_all else said)
 
@@ -253,6 +257,7 @@ def _answer(
             said[f"{question.name}::{tidy(text)}"] = 1
         else:
             choices = f"{listing(question.options, 12)}.{nearest(tidy(text), question.options)}"
+            choices += _IF_RULED_OUT * bool(question.only_for)
             raise Doubt(cell, f"is not among the options {choices}{known.if_new}")
     return said
 
