@@ -69,7 +69,8 @@ class Task:
 
     def predict(self, method: str, given: np.ndarray, seed: int = 0) -> np.ndarray:
         """The method's labels (N, A), from the `given` ones."""
-        job = Annotation.of(self.vocabulary, method, seed=seed)
+        classes = self.folder.manifest.classes
+        job = Annotation.of(self.vocabulary, method, classes=classes, seed=seed)
         return job.run(replace(self.labels, attributes=given), self.features(method)).attributes
 
     def answers(self, labels: np.ndarray) -> np.ndarray:
