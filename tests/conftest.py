@@ -11,6 +11,8 @@ os.environ.setdefault("DATASET_FACTORY_CACHE", str(Path(__file__).parents[1] / "
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ.setdefault("OMP_NUM_THREADS", "1")
 
+pytest_plugins = ["support.cached_toy"]
+
 # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

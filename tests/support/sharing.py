@@ -1,3 +1,5 @@
+"""Fixtures for the tests of the Hub, the pages and the exports."""
+
 import shutil
 import time
 from pathlib import Path

@@ -14,7 +14,7 @@ from dataset_factory.sources.rendered_objects import write_rendered
 
 
 def test_each_brick_has_its_own_answers_and_mask(tmp_path):
-    scenes = df.Folder.open(Path(__file__).parents[1] / "fixtures/format-1/dataset")
+    scenes = df.Folder.open(Path(__file__).parents[2] / "fixtures/format-1/dataset")
     bricks = write_rendered(tmp_path / "bricks", scenes, Provenance(kind="source", description=""))
     table, objects = bricks.to_pandas(), {one.id: one for one in read_objects(bricks).objects}
     checked = 0

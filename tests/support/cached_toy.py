@@ -1,3 +1,5 @@
+"""Fixtures for the tests that run a backbone."""
+
 import shutil
 
 import pytest

@@ -11,7 +11,7 @@ from support.mini_cub import make_cub
 from support.own_photos import make_own
 from support.toy import make_toy
 
-RELEASED = Path(__file__).parents[1] / "fixtures/format-1/dataset"
+RELEASED = Path(__file__).parents[2] / "fixtures/format-1/dataset"
 
 
 @contextmanager

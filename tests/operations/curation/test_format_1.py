@@ -9,7 +9,7 @@ import dataset_factory as df
 from support.folders import rows
 from support.own_photos import write_csv, write_photos
 
-FIXTURES = Path(__file__).parents[1] / "fixtures/format-1"
+FIXTURES = Path(__file__).parents[2] / "fixtures/format-1"
 
 
 def contents(root):

@@ -1,0 +1,1 @@
+from support.sharing import *  # noqa: F403
