@@ -70,3 +70,22 @@ def test_format_2_keeps_its_history_and_what_is_stale(tmp_path, load):
     df.remove(root, "1.jpg")
     remade = [item.result or item.config for item in df.refresh(root).remade]
     assert sorted(remade) == ["attributes", "filled", "score-noise", "walr-0.3"]
+
+
+def test_format_3_keeps_its_questions_its_sample_and_its_annotator(tmp_path, load):
+    root = shutil.copytree(FIXTURES.parent / "format-3/dataset", tmp_path / "dataset")
+    assert df.validate(root).rows == 30
+    answers = {"colour": "red", "shape": "square", "big": "not applicable"}
+    row = df.Folder.open(root).to_pandas().loc["2.png"]
+    assert row[[*answers, "shelf"]].to_dict() == {**answers, "shelf": "A2"}
+    assert answers in list(load(root, "filled", split="train")["answers"])
+    assert df.accuracy(root).to_label[:3] == ("26.png", "21.png", "20.png")
+    stored = df.Folder.open(root).labels("factored").take(np.arange(8))
+    np.testing.assert_allclose(scores_of(root, root, stored.ids), stored.scores, atol=0.02)
+
+
+def test_format_3_keeps_its_objects(tmp_path):
+    root = shutil.copytree(FIXTURES.parent / "format-3/objects", tmp_path / "objects")
+    assert df.validate(root).rows == 6
+    row = df.Folder.open(root).to_pandas().loc["10"]
+    assert (row["category"], row["lit"]) == ("sign", "yes")
