@@ -130,7 +130,8 @@ def test_purge_leaves_nothing_of_a_removed_photo(own):
     traces = [keys[0], cells[0].astype("<f2").tobytes()]
     assert all(map(holding, traces))
     assert list(own.glob(".dataset-factory/undo/*"))
-    assert vars(df.purge(own)) == {"records": 1, "features": 1}
+    nothing = {"leftovers": 0, "others": (), "reports": ()}
+    assert vars(df.purge(own)) == {"records": 1, "features": 1, **nothing}
     assert not any(map(holding, [*traces, photos[0]]))
     assert not list(own.glob(".dataset-factory/undo/*"))
     assert FeatureCache(place).missing(keys) == {keys[0]}
