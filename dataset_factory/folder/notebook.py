@@ -40,7 +40,7 @@ class PhotoGrid:
             '<div class="tex2jax_ignore mathjax_ignore">'  # or a name with two $ becomes a formula
             f"<p><b>{escape(manifest.source.title)}</b>: {manifest.contents}</p>"
             f"<p>{escape(about)}</p>"
-            f'<div style="display:flex;flex-wrap:wrap;gap:12px">{figures}</div></div>'
+            f'<div style="display:flex;flex-wrap:wrap;gap:24px 12px">{figures}</div></div>'
         )
 
     def _rows(self) -> Iterator[dict[str, Any]]:
@@ -63,7 +63,8 @@ def _figure(row: dict[str, Any], vocabulary: Vocabulary) -> str:
         image.thumbnail((_EDGE, _EDGE))
         image.save(content, "JPEG", quality=80)
         source = f"data:image/jpeg;base64,{base64.b64encode(content.getvalue()).decode()}"
-        picture = f'<div style="height:{_EDGE}px"><img src="{source}" alt=""></div>'
+        style = f"width:{_EDGE}px;height:{_EDGE}px;object-fit:contain;object-position:left bottom"
+        picture = f'<div><img src="{source}" alt="" style="{style}"></div>'
     caption = "".join(f"<div>{escape(line)}</div>" for line in _lines(row, vocabulary))
     return (
         f'<div style="width:{_EDGE}px;font-size:12px;line-height:1.35;overflow-wrap:anywhere">'

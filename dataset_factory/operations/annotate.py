@@ -63,6 +63,7 @@ class AnnotateResult(Result):
     without_evidence: list[str] = field(default_factory=list)
     accuracy: Accuracy | None = None
     questions: int = 0
+    zero_shot: bool = False
     fine_tuned: dict[str, float] = field(default_factory=dict)
     fine_tuned_on: str | None = None
     advice: str | None = None
@@ -70,7 +71,7 @@ class AnnotateResult(Result):
     def describe(self) -> str:
         used = " and ".join(filter(None, [self.backbone, self.text_model]))
         asked = counted(self.questions, "question")
-        if self.synthesized or not self.questions:
+        if (self.zero_shot and self.synthesized) or not self.questions:
             asked = f"{self.attributes:,} attributes ({self.synthesized:,} without labels)"
         shares = (f"{question} {share:.0%}" for question, share in self.fine_tuned.items())
         return lines(
@@ -293,6 +294,7 @@ def _fit_and_store(
         without_positives=empty,
         without_evidence=blank,
         questions=len(vocabulary.questions),
+        zero_shot=folder.manifest.zero_shot,
         fine_tuned=tuned.shares(vocabulary) if tuned else {},
         fine_tuned_on=str(tuned.view) if tuned else None,
         advice=tuning.ADVICE if advised else None,
