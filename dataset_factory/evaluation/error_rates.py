@@ -180,7 +180,7 @@ def most_doubt_allowed(tally: Tally, allowed: float) -> float | None:
         z = 0.0
         if surest.wrong_weight.sum() <= allowed * surest.weight.sum() or candidate is not None:
             test = _Test(surest, slope)
-            z = np.interp(allowed, test.rates, test.z(test.worst, 0))
+            z = float(np.interp(allowed, test.rates, test.z(test.worst, 0)))
         if z > ndtri(SHORTFALL):
             candidate = None
             continue
