@@ -42,7 +42,8 @@ class AnnotatorSpec(Record):
     that the vocabulary holds only in part. Formats 1 and 2 have `text_model_enlarged`: they gave
     the text model every image at 224 pixels, whatever its own size. `white` is the value that was
     white in the photos that it learned from, if they had over 8 bits a channel. With `of_objects`
-    it learned from views of objects, and not from whole photos.
+    it learned from views of objects, and not from whole photos. Without `shortcuts`, its
+    networks take none of those that `Pretrained` describes.
     """
 
     format_version: int = FORMAT_VERSION
@@ -57,6 +58,7 @@ class AnnotatorSpec(Record):
     text_model_sha256: str | None = None
     text_model_enlarged: bool = False
     precision: str = "auto"
+    shortcuts: bool = False
     white: float | None = None
     of_objects: bool = False
     fine_tuned_view: View | None = None

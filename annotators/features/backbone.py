@@ -12,6 +12,7 @@ from safetensors import SafetensorError
 
 from ...schemas.errors import DatasetFactoryError, first_line
 from .cells import SIDE, Extract
+from .packing import Packing
 from .pretrained import (
     SHARD_INDEX,
     WEIGHTS,
@@ -24,6 +25,7 @@ from .pretrained import (
     weights_file,
 )
 
+_DINOV2_SMALL = Packing((16, 16), 384)
 _REMEDY = (
     "Name another with `backbone`, such as resnet50.tv_in1k, or give a local .safetensors file "
     "with `weights`."
@@ -52,10 +54,14 @@ class Backbone(Pretrained):
         file = weights_file(weights)
         return cls(name, file, digest_of(file), device, precision)
 
+    @property
+    def packing(self) -> Packing | None:
+        return _DINOV2_SMALL if self.shortcuts else None
+
     def load(self) -> Extract:
         from .network import Network, Runtime
 
-        runtime = Runtime(self.device, self.dtype)
+        runtime = Runtime(self.device, self.dtype, bool(self.shortcuts))
         return Network(self.name, self.create(), runtime)
 
     def create(self) -> Any:

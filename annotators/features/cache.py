@@ -22,6 +22,7 @@ from xxhash import xxh3_64
 from ...schemas.errors import DatasetFactoryError
 from ...schemas.files import require_writable, user_cache
 from .cells import Cells
+from .packing import Packing
 
 KEY_BYTES, CHECKSUM_BYTES = 16, 8
 _ENTRY_BYTES = KEY_BYTES + CHECKSUM_BYTES
@@ -109,14 +110,14 @@ class FeatureCache:
             _write_at(self._index, count * _ENTRY_BYTES, b"".join(entries))
             self._catch_up()
 
-    def cells(self, keys: Sequence[bytes]) -> Cells:
+    def cells(self, keys: Sequence[bytes], packing: Packing | None = None) -> Cells:
         """The features of these images, none of which is `missing`."""
         with self._cells.open("rb") as file:
             mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         store: np.ndarray = np.ndarray((len(self._entries), *self._shape), "<f2", mapped)
         slots = np.array([self._slots[key] for key in keys], np.int64)
         large = len(mapped) > MAPPED_BYTES and hasattr(mmap, "MADV_DONTNEED")
-        return Cells(store, slots, _Releaser(mapped, store[0].nbytes) if large else None)
+        return Cells(store, slots, packing, _Releaser(mapped, store[0].nbytes) if large else None)
 
     def erase_others(self, keys: Container[bytes]) -> int:
         """Overwrite with zeros the features of all images but these. Gives their number."""

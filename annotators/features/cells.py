@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Protocol, Self
 
 import numpy as np
 
+from .packing import Packing
+
 if TYPE_CHECKING:
     import torch
 
@@ -24,7 +26,10 @@ Extract = Callable[[np.ndarray], np.ndarray]
 
 
 class Extractor(Protocol):
-    """A source of cell features. It is cheap to make and to send to another process."""
+    """A source of cell features. It is cheap to make and to send to another process.
+
+    If it has a `packing`, its cells are packed with that before anything reads them.
+    """
 
     @property
     def key(self) -> str:
@@ -44,6 +49,10 @@ class Descriptor:
         return self.extract
 
 
+def packing_of(extractor: Extractor) -> Packing | None:
+    return getattr(extractor, "packing", None)
+
+
 def object_extractors(of_objects: bool) -> dict[str, Extractor]:
     """What a model reads of objects besides their pixels. This extractor is given their `place`."""
     return {PLACE: Descriptor("place-1", np.asarray)} if of_objects else {}
@@ -53,32 +62,34 @@ def object_extractors(of_objects: bool) -> dict[str, Extractor]:
 class Cells:
     """One extractor's features of N images. Row i is `store[slots[i]]`, float16 (H, W, C).
 
-    `on_read` is told how many images each read touched.
+    With a `packing`, the store holds packed cells. `on_read` is told how many images each read
+    touched.
     """
 
     store: np.ndarray
     slots: np.ndarray
+    packing: Packing | None = None
     on_read: Callable[[int], None] | None = None
 
     @classmethod
-    def of(cls, array: np.ndarray) -> Self:
+    def of(cls, array: np.ndarray, packing: Packing | None = None) -> Self:
         """Cells that are in memory, from (N, H, W, C)."""
-        return cls(array.astype(np.float16, copy=False), np.arange(len(array)))
+        return cls(array.astype(np.float16, copy=False), np.arange(len(array)), packing)
 
-    def __reduce__(self) -> tuple[type[Self], tuple[np.ndarray, np.ndarray]]:
+    def __reduce__(self) -> tuple[type[Self], tuple[np.ndarray, np.ndarray, Packing | None]]:
         """Another process gets the data, and not `on_read`, which belongs to this one's map."""
-        return type(self), (self.store, self.slots)
+        return type(self), (self.store, self.slots, self.packing)
 
     def __len__(self) -> int:
         return len(self.slots)
 
     @property
     def grid(self) -> tuple[int, int]:
-        return self.store.shape[1], self.store.shape[2]
+        return self.packing.grid if self.packing else (self.store.shape[1], self.store.shape[2])
 
     @property
     def channels(self) -> int:
-        return self.store.shape[3]
+        return self.packing.channels if self.packing else self.store.shape[3]
 
     def take(self, rows: np.ndarray | slice) -> Self:
         """Some rows, by index, mask or slice. Nothing is read."""
@@ -88,28 +99,42 @@ class Cells:
         self, rows: np.ndarray | slice = slice(None), dtype: "torch.dtype | None" = None
     ) -> "torch.Tensor":
         """(n, H × W, C), by default float32, with cells in reading order."""
-        values = self._gather(self.slots[rows]).flatten(1, 2)
-        return values.float() if dtype is None else values.to(dtype)
+        import torch
+
+        stored = self.stored(rows)
+        if self.packing:
+            return self.packing.unpack(stored).to(dtype or torch.float32)
+        return torch.from_numpy(stored).flatten(1, 2).to(dtype or torch.float32)
 
     def at(self, rows: np.ndarray, cells: np.ndarray) -> "torch.Tensor":
         """Single cells, float32 (n, C): cell `cells[i]` of row `rows[i]`."""
-        down, across = np.divmod(cells, self.grid[1])
-        return self._gather(self.slots[rows], down, across).float()
+        import torch
+
+        if not self.packing:
+            return torch.from_numpy(self.stored(rows, *np.divmod(cells, self.grid[1]))).float()
+        photos, photo = np.unique(rows, return_inverse=True)
+        found = torch.empty(len(rows), self.channels)
+        for start in range(0, len(photos), _AT_ONCE):
+            own = photo // _AT_ONCE == start // _AT_ONCE
+            found[own] = self.read(photos[start : start + _AT_ONCE])[photo[own] - start, cells[own]]
+        return found
 
     def means(self) -> np.ndarray:
         """(N, C) float32: each image's mean cell."""
         if self.grid == (1, 1):
             return self.store[self.slots, 0, 0].astype(np.float32, copy=False)
-        starts = range(0, len(self), 16)
-        return joined(len(self), (self.read(slice(i, i + 16)).mean(dim=1).numpy() for i in starts))
+        batches = (slice(start, start + 16) for start in range(0, len(self), 16))
+        if packing := self.packing:
+            return joined(len(self), (packing.means(self.stored(rows)) for rows in batches))
+        return joined(len(self), (self.read(rows).mean(dim=1).numpy() for rows in batches))
 
-    def _gather(self, slots: np.ndarray, *within: np.ndarray) -> "torch.Tensor":
-        import torch
-
+    def stored(self, rows: np.ndarray | slice = slice(None), *within: np.ndarray) -> np.ndarray:
+        """What the store holds for these rows, or for one cell `within` each."""
+        slots = self.slots[rows]
         if self.on_read is not None and len(slots) > _AT_ONCE and not within:
-            pieces = (slots[start : start + _AT_ONCE] for start in range(0, len(slots), _AT_ONCE))
-            return torch.from_numpy(joined(len(slots), (self._gather(p).numpy() for p in pieces)))
-        values = torch.from_numpy(self.store[slots, *within])
+            own, starts = self.take(rows), range(0, len(slots), _AT_ONCE)
+            return joined(len(slots), (own.stored(slice(i, i + _AT_ONCE)) for i in starts))
+        values = self.store[slots, *within]
         if self.on_read is not None:
             self.on_read(len(slots))
         return values

@@ -36,17 +36,17 @@ _XYZ_FROM_RGB = torch.tensor(
 
 
 def colour_cells(pixels: np.ndarray) -> np.ndarray:
-    """uint8 images (B, H, W, 3) as cells (B, 16, 16, 48): 4 × 4 sRGB pixels from 0 to 255."""
+    """uint8 images (B, H, W, 3) as thumbnails (B, 64, 64, 1), with 5 bits each of red, green and
+    blue. Those 15 bits travel as a float16, like cells."""
     images = torch.tensor(pixels).permute(0, 3, 1, 2).float()
-    small = functional.adaptive_avg_pool2d(images, SIDE).round()
-    return functional.pixel_unshuffle(small, PIXELS).permute(0, 2, 3, 1).numpy()
+    levels = functional.adaptive_avg_pool2d(images, SIDE).round() * (LEVELS / 256)
+    red, green, blue = levels.short().unbind(1)
+    return ((red * LEVELS + green) * LEVELS + blue).numpy().view(np.float16)[..., None]
 
 
 def colour_codes(cells: Cells) -> torch.Tensor:
     """The thumbnails of `colour_cells`, as one row of `Palette.table` a pixel: (n, 64, 64)."""
-    levels = (cells.read() * (LEVELS / 256)).long().view(-1, GRID, GRID, 3, PIXELS, PIXELS)
-    red, green, blue = levels.unbind(3)
-    return ((red * LEVELS + green) * LEVELS + blue).transpose(2, 3).reshape(-1, SIDE, SIDE)
+    return torch.from_numpy(cells.stored()[..., 0].view(np.int16)).long()
 
 
 def to_lab(rgb: torch.Tensor) -> torch.Tensor:
@@ -119,4 +119,4 @@ def _all_colours() -> torch.Tensor:
     return to_lab(torch.cartesian_prod(level, level, level)) * torch.tensor([LIGHTNESS, 1, 1])
 
 
-THUMBNAIL = Descriptor("colour-1", colour_cells)
+THUMBNAIL = Descriptor("colour-2", colour_cells)

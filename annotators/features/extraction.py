@@ -15,7 +15,7 @@ from ...parallel.threads import thread_map
 from ...schemas.vocabulary import positions
 from ..prompts import TextEmbeddings
 from .cache import content_key, open_cache
-from .cells import EMBEDDING, PLACE, SIDE, Cells, Extract, Extractor, Features
+from .cells import EMBEDDING, PLACE, SIDE, Cells, Extract, Extractor, Features, packing_of
 from .pretrained import Pretrained
 from .text_model import TextModel
 
@@ -52,6 +52,7 @@ class Extraction:
     ) -> None:
         self.extractors = extractors
         self._keys = {name: extractor.key for name, extractor in extractors.items()}
+        self._packings = {name: packing_of(extractor) for name, extractor in extractors.items()}
         self._loaded = {} if loaded is None else loaded
 
     def __call__(self, chunk: Chunk) -> dict[str, np.ndarray]:
@@ -61,15 +62,16 @@ class Extraction:
         if PLACE in sides:
             objects: Sequence[Any] = chunk.photos
             pixels[PLACE] = np.array([photo.place for photo in objects])[:, None, None]
-        return {
-            name: self._model(name)(pixels[name][rows])
-            for name, rows in sorted(chunk.lacking.items())
-        }
+        found = {}
+        for name, rows in sorted(chunk.lacking.items()):
+            cells, packing = self._model(name)(pixels[name][rows]), self._packings[name]
+            found[name] = packing.pack(cells) if packing else cells
+        return found
 
     def features(self, photos: Sequence[Photo]) -> Features:
         """The features of a few photos, without the cache."""
         found = self(Chunk(photos, [], {n: list(range(len(photos))) for n in self.extractors}))
-        return Features({name: Cells.of(cells) for name, cells in found.items()})
+        return Features({name: Cells.of(found[name], self._packings[name]) for name in found})
 
     def load(self) -> None:
         """Load all models now."""
@@ -155,8 +157,10 @@ class Photos:
                     for name, cells in found.items():
                         caches[name].add([chunk.keys[i] for i in chunk.lacking[name]], cells)
                     advance(len(chunk.keys))
-        cells_by_name = {name: cache.cells(self.keys) for name, cache in caches.items()}
-        return DatasetFeatures(self.ids, Features(cells_by_name), text)
+        by_name = {
+            name: caches[name].cells(self.keys, packing_of(extractors[name])) for name in caches
+        }
+        return DatasetFeatures(self.ids, Features(by_name), text)
 
     def _chunks(self, missing: Mapping[str, set[bytes]]) -> Iterator[Chunk]:
         """The photos that some extractor lacks. Of identical photos, only the first is read."""
@@ -190,6 +194,7 @@ class Photos:
 
 def cached_prompts(model: TextModel, folder: Path) -> TextEmbeddings:
     """The embeddings of the model's prompts. It is loaded only if the cache lacks some."""
+    model = replace(model, shortcuts=False)
     keys = {phrase: content_key(phrase.encode()) for phrase in model.prompts}
     cache, missing = open_cache(folder / f"{model.key}-prompts", list(keys.values()))
     if new := [phrase for phrase, key in keys.items() if key in missing]:

@@ -6,6 +6,8 @@ would erase the rest. So each token is first scaled by channel, as in SmoothQuan
 2024). The weights undo both. Every token has its own step, so no image affects another's features.
 """
 
+from typing import NamedTuple, Self
+
 import numpy as np
 import torch
 from numba import njit
@@ -27,45 +29,72 @@ def quantize_linear_layers(model: nn.Module) -> None:
     for parent, name, layer in linear_layers(model):
         if layer.in_features % 2 == 0:
             after_gelu = name == "fc2" and bool(take_gelu(parent))
-            layer.forward = _Linear(layer, after_gelu)  # type: ignore[assignment]
+            layer.forward = Linear(layer.weight, layer.bias, after_gelu)  # type: ignore[assignment]
 
 
-class _Linear:
-    def __init__(self, layer: nn.Linear, after_gelu: bool) -> None:
-        weight = layer.weight.detach()
-        lengths = weight.norm(dim=0)
+class Rows(NamedTuple):
+    """Rows of numbers that are `sums` (n, K) × `steps` (n, 1) + `bias` (K,).
+
+    A layer leaves this last calculation to whatever reads its result, which saves a pass.
+    """
+
+    sums: torch.Tensor
+    steps: torch.Tensor
+    bias: torch.Tensor
+
+    @classmethod
+    def of(cls, values: torch.Tensor) -> Self:
+        rows = values.reshape(-1, values.shape[-1]).contiguous()
+        return cls(rows, torch.ones(len(rows), 1), torch.zeros(rows.shape[1]))
+
+    def arrays(self) -> list[np.ndarray]:
+        return [tensor.numpy() for tensor in self]
+
+
+class Linear:
+    """A linear layer. With `after_gelu` it first takes the GELU of its input."""
+
+    def __init__(
+        self, weight: torch.Tensor, bias: torch.Tensor | None, after_gelu: bool = False
+    ) -> None:
+        lengths = weight.detach().norm(dim=0)
         relative = (lengths / lengths.mean().clamp(min=1e-20)).clamp(min=0.01).numpy()
         # Random signs keep a smooth vector from being gathered into one channel.
-        signs = np.random.default_rng(0).choice([-1, 1], layer.in_features)
+        signs = np.random.default_rng(0).choice([-1, 1], len(lengths))
         self._gains = (signs * relative**_SMOOTHING).astype(np.float32)
-        codes, steps = _encoded(weight, 1 / self._gains, _WEIGHT_LEVELS, False)
+        codes, steps = _encoded(Rows.of(weight.detach()), 1 / self._gains, _WEIGHT_LEVELS, False)
         self._weight = torch.ops.onednn.qlinear_prepack((codes ^ _ZERO).view(torch.int8), None)
         self._steps, self._zeros = steps[:, 0] / 2**BUTTERFLIES, torch.zeros(len(steps)).long()
-        self._bias = torch.zeros(1) if layer.bias is None else layer.bias.detach()
+        self._bias = torch.zeros(len(steps)) if bias is None else bias.detach()
         self._after_gelu = after_gelu
 
     def __call__(self, values: torch.Tensor) -> torch.Tensor:
-        codes, steps = _encoded(values, self._gains, _ACTIVATION_LEVELS, self._after_gelu)
+        sums, steps, bias = self.of_rows(Rows.of(values))
+        return torch.addcmul(bias, sums, steps, out=sums).view(*values.shape[:-1], -1)
+
+    def of_rows(self, rows: Rows) -> Rows:
+        codes, steps = _encoded(rows, self._gains, _ACTIVATION_LEVELS, self._after_gelu)
         operands = codes, 1.0, _ZERO, self._weight, self._steps, self._zeros, None
         sums = torch.ops.onednn.qlinear_pointwise(*operands, 1.0, 0, torch.float32, "none", [], "")
-        return torch.addcmul(self._bias, sums, steps, out=sums).view(*values.shape[:-1], -1)
+        return Rows(sums, steps, self._bias)
 
 
 def _encoded(
-    values: torch.Tensor, gains: np.ndarray, levels: int, gelu: bool
+    rows: Rows, gains: np.ndarray, levels: int, gelu: bool
 ) -> tuple[torch.Tensor, torch.Tensor]:
-    """Of (..., K) values, codes (n, K) within `levels` of `_ZERO`, and each row's step (n, 1)."""
-    rows = values.reshape(-1, len(gains)).contiguous()
-    codes, steps = torch.empty(rows.shape, dtype=torch.uint8), torch.empty(len(rows), 1)
+    """Codes (n, K) within `levels` of `_ZERO`, and each row's step (n, 1)."""
+    codes, steps = torch.empty_like(rows.sums, dtype=torch.uint8), torch.empty_like(rows.steps)
     first, second = np.empty((2, len(gains)), np.float32)
-    arrays = rows.numpy(), gains, codes.numpy(), steps.numpy(), first, second
+    arrays = *rows.arrays(), gains, codes.numpy(), steps.numpy(), first, second
     _encode(*arrays, first.view(np.int32), np.float32(levels), gelu)
     return codes, steps
 
 
 @njit(nogil=True, fastmath={"contract"}, error_model="numpy")
 def _encode(
-    rows: np.ndarray,
+    sums: np.ndarray,
+    scales: np.ndarray,
+    bias: np.ndarray,
     gains: np.ndarray,
     codes: np.ndarray,
     steps: np.ndarray,
@@ -78,9 +107,11 @@ def _encode(
     """One row at a time, so that it stays in the CPU's first cache. `bits` are those of `first`:
     floats' sizes are in the order of their bits, and only a maximum of integers is vectorised."""
     width = len(gains)
-    for row in range(len(rows)):
+    for row in range(len(sums)):
+        scale = scales[row, 0]
         for i in range(width):
-            first[i] = gains[i] * (_gelu(rows[row, i]) if gelu else rows[row, i])
+            value = sums[row, i] * scale + bias[i]
+            first[i] = gains[i] * (_gelu(value) if gelu else value)
         for _ in range(BUTTERFLIES // 2):
             _butterfly(first, second)
             _butterfly(second, first)

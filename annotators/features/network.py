@@ -15,6 +15,8 @@ from .fusing import fold_batch_norms, onednn_is_faster, pack_linear_layers
 
 #: On a CPU, small batches keep the activations in its cache.
 CPU_BATCH, GPU_BATCH = 8, 64
+#: Of each thread. In int8, what passes between the layers is in float32, and twice as large.
+_INT8_BATCH = 2
 #: More batches than this at once would wait for Python's lock.
 _MOST_STREAMS = 16
 #: More tokens than this beside a square grid are no class tokens or registers.
@@ -22,9 +24,13 @@ _MOST_EXTRA_TOKENS = 8
 
 
 class Runtime:
-    """Runs a network on the device of this name, in one of `PRECISIONS`."""
+    """Runs a network on the device of this name, in one of `PRECISIONS`.
 
-    def __init__(self, device: str, precision: str) -> None:
+    With `whole_blocks`, it is a network that `quantize_blocks` knows.
+    """
+
+    def __init__(self, device: str, precision: str, whole_blocks: bool = False) -> None:
+        self._whole_blocks = whole_blocks
         self.device, self._int8 = choose_device(device), precision == "int8"
         #: Of the values between the layers.
         self.dtype = torch.float32 if self._int8 else getattr(torch, precision)
@@ -39,8 +45,9 @@ class Runtime:
             model = model.to(self.device, self.dtype, memory_format=torch.channels_last)
         if self._int8:
             from .int8 import quantize_linear_layers
+            from .int8_blocks import quantize_blocks
 
-            quantize_linear_layers(model)
+            (quantize_blocks if self._whole_blocks else quantize_linear_layers)(model)
         elif onednn_is_faster(self.device, self.dtype):
             pack_linear_layers(model, rows=CPU_BATCH * 256)
         return model
@@ -69,7 +76,7 @@ def _side_by_side(
     """Rounding a batch takes one thread, so PyTorch's threads are shared among several batches."""
     threads = torch.get_num_threads()
     streams = min(threads, _MOST_STREAMS)
-    size = min(CPU_BATCH // 2, math.ceil(len(inputs) / streams))
+    size = min(_INT8_BATCH, math.ceil(len(inputs) / streams))
     try:
         with ThreadPoolExecutor(streams, "", torch.set_num_threads, (threads // streams,)) as pool:
             return list(pool.map(run, inputs.split(size)))

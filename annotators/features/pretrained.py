@@ -14,23 +14,35 @@ from .cells import SIDE, Extract
 from .devices import cluster_device, fast_precision, has_int8
 
 PRECISIONS = ("auto", "float", "float32", "bfloat16", "int8")
-#: The models whose labels were measured to be as good in int8, which `auto` takes only for these.
-INT8_MODELS = ("vit_small_patch14_dinov2.lvd142m", "google/siglip2-base-patch16-224")
+#: The models whose labels were measured to be as good with the shortcuts that `auto` takes.
+MEASURED_MODELS = ("vit_small_patch14_dinov2.lvd142m", "google/siglip2-base-patch16-224")
 WEIGHTS, SHARD_INDEX = "model.safetensors", "model.safetensors.index.json"
 
 
 @dataclass(frozen=True)
 class Pretrained(ABC):
-    """A frozen network by name or Hub id. Local `weights` are known by their SHA-256 `digest`."""
+    """A frozen network by name or Hub id. Local `weights` are known by their SHA-256 `digest`.
+
+    With `shortcuts`, its blocks run in int8 on any x86 CPU, and a backbone's cells are packed. By
+    default, the `MEASURED_MODELS` take them if `precision` is "auto". A saved annotator that was
+    fitted without them turns them off, and "auto" then takes int8 only for want of bfloat16.
+    """
 
     name: str
     weights: Path | None = None
     digest: str | None = None
     device: str = "auto"
     precision: str = "auto"
+    shortcuts: bool | None = None
 
     def __post_init__(self) -> None:
         check_choice(self.precision, PRECISIONS, "`precision` called")
+        if self.shortcuts is None:
+            object.__setattr__(self, "shortcuts", self._measured)
+
+    @property
+    def _measured(self) -> bool:
+        return self.precision == "auto" and self.name in MEASURED_MODELS and self.digest is None
 
     @property
     def dtype(self) -> str:
@@ -38,8 +50,8 @@ class Pretrained(ABC):
         if self.precision not in ("auto", "float"):
             return self.precision
         floats = fast_precision(self.device)
-        known = self.precision == "auto" and self.name in INT8_MODELS and self.digest is None
-        return "int8" if floats == "float32" and known and has_int8(self.device) else floats
+        wanted = self._measured and (self.shortcuts or floats == "float32")
+        return "int8" if wanted and has_int8(self.device) else floats
 
     @property
     def side(self) -> int:
@@ -48,7 +60,8 @@ class Pretrained(ABC):
 
     @property
     def key(self) -> str:
-        identity = json.dumps([type(self).__name__, self.name, self.digest, self.dtype, self.side])
+        facts = [type(self).__name__, self.name, self.digest, self.dtype, self.side]
+        identity = json.dumps([*facts, "shortcuts"] if self.shortcuts else facts)
         readable = re.sub(r"[^\w.-]", "-", self.name)[:60]
         return f"{readable}-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
 

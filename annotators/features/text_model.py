@@ -57,7 +57,7 @@ class TextModel(Pretrained):
 
         from .network import Runtime
 
-        runtime = Runtime(self.device, self.dtype)
+        runtime = Runtime(self.device, self.dtype, bool(self.shortcuts))
         tower = runtime.prepared(self.create().vision_model)
 
         def embed(pixels: torch.Tensor) -> torch.Tensor:

@@ -43,6 +43,10 @@ class Trainer:
         self.device, self.steps, self.done = choose_device(device), steps, 0
         self._model, self._groups, self._seed = model.to(self.device), targets.groups, seed
         self._mixed = dtype == "bfloat16"
+        if self._mixed and self.device.type == "cpu":
+            for layer in model.modules():  # plain attention trains a fifth faster there
+                if hasattr(layer, "fused_attn"):
+                    layer.fused_attn = False  # type: ignore[assignment]
         layers = model.layers()
         layers = [["slopes", "bias"], *layers[: math.ceil(DEPTH * len(layers))]]
         self._rates = [HEAD_RATE, *(RATE * DECAY**depth for depth in range(len(layers) - 1))]

@@ -23,7 +23,7 @@ _NETWORK = "network."
 def in_floats(backbone: Backbone) -> Backbone:
     """A network is trained in floating point, and is then never run in int8."""
     rounded = backbone.precision in ("auto", "int8")
-    return replace(backbone, precision="float") if rounded else backbone
+    return replace(backbone, precision="float", shortcuts=False) if rounded else backbone
 
 
 @dataclass(frozen=True)

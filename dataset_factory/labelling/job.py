@@ -117,6 +117,7 @@ class Annotation:
             text_model=text.name if text else None,
             text_model_sha256=text.digest if text else None,
             precision=backbone.precision if backbone else precision,
+            shortcuts=any(model and model.shortcuts for model in (backbone, text)),
             **_attributes(kind, given, text is not None),
         )
         words = choices.choose_vectors(kind, spec.vocabulary, vectors)

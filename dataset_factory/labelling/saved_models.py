@@ -42,6 +42,7 @@ def saved_extractors(
         if weights:
             backbone = Backbone.find(spec.backbone, weights, device, spec.precision)
         _require(backbone, spec.backbone, spec.weights_sha256, "weights")
+        backbone = replace(backbone, shortcuts=spec.shortcuts and backbone.shortcuts)
     elif fitted.kind.backbone:
         raise DatasetFactoryError(
             "This annotator was fitted on imported feature vectors, so it can't read images."
@@ -51,7 +52,8 @@ def saved_extractors(
         if text_model:
             text = TextModel.find(str(text_model), device, spec.precision)
         _require(text, spec.text_model, spec.text_model_sha256, "text_model")
-        text = replace(text, enlarged=spec.text_model_enlarged)
+        shortcuts = spec.shortcuts and text.shortcuts
+        text = replace(text, enlarged=spec.text_model_enlarged, shortcuts=shortcuts)
     return fitted.extractors(backbone, text)
 
 
