@@ -18,7 +18,7 @@ from ..scene.regions import Window, cover, grown, islands
 #: One more call of the renderer costs as much as this many samples.
 CALL_SAMPLES = 1300
 #: The glints of one image get their full samples on this many pixels at most, at 320 × 240.
-_GLINT_PIXELS = 250
+_GLINT_PIXELS = 100
 #: A glint is broad if it reaches this many pixels to all sides.
 _BROAD_GLINT = 4
 #: Past this multiple of 320 × 240, more pixels show nothing new of the floor.

@@ -1,8 +1,9 @@
 """The floor, which curves up into a wall far behind the bricks, and the picture that lies on it."""
 
-from functools import cache
+from functools import cache, lru_cache, reduce
 
 import numpy as np
+from PIL import Image
 
 from .description import Floor, Scene
 from .png import to_linear
@@ -17,6 +18,8 @@ _FORWARD, _RIGHT, _UP = np.array([(-0.7544, 0.6564, 0), (0.6564, 0.7544, 0), (0,
 _FILTER_DEVIATION = 0.415
 #: Lookups along each side of a pixel, at 320 × 240. Fewer would alias far from the camera.
 _LOOKUPS = 3
+#: A picture is enlarged to this many texels a side, at 320 × 240, so the nearest one will do.
+_TEXELS = 1024
 _STRIP_ROWS = 24
 
 
@@ -77,7 +80,8 @@ def floor_albedo(scene: Scene) -> np.ndarray:
     """(height, width, 3) colour of the floor in each pixel, filtered as Cycles would."""
     if scene.floor is None:
         return np.full((scene.height, scene.width, 3), GREY, np.float32)
-    picture, axes = to_linear(texture(scene.floor.texture)[::-1]), texture_axes(scene.floor)
+    picture = _enlarged(scene.floor.texture, _TEXELS * int(np.clip(scene.scale, 1, 4)))
+    axes = texture_axes(scene.floor)
     origin = (axes @ scene.camera + scene.floor.offset).astype(np.float32)
     lookups = _LOOKUPS if scene.scale < 2 else 2
     x = (np.arange(-lookups, (scene.width + 1) * lookups) + 0.5) / lookups
@@ -93,20 +97,22 @@ def floor_albedo(scene: Scene) -> np.ndarray:
     return np.concatenate(strips)
 
 
+@lru_cache(maxsize=8)
+def _enlarged(name: str, side: int) -> np.ndarray:
+    """A floor's sRGB bytes, bottom row first, and bilinearly enlarged if under `side` texels."""
+    picture = texture(name)[::-1]
+    (height, width), times = picture.shape[:2], max(side // max(picture.shape), 1)
+    repeating = Image.fromarray(np.pad(picture, ((1, 1), (1, 1), (0, 0)), "wrap"))
+    size, box = (times * width, times * height), (1, 1, width + 1, height + 1)
+    return np.asarray(repeating.resize(size, Image.Resampling.BILINEAR, box))
+
+
 def _look_up(picture: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """Bilinear colours at (..., 2) places of a repeating picture, bottom row first."""
+    """Linear colours at (..., 2) places of a repeating picture."""
     height, width = picture.shape[:2]
-    texels = picture.reshape(-1, 3)
-    x, y = places[..., 0] * width - 0.5, places[..., 1] * height - 0.5
-    left, low = np.floor(x), np.floor(y)
-    across, up = (x - left)[..., None], (y - low)[..., None]
-    columns = [(left.astype(np.int32) + step) % width for step in (0, 1)]
-    lines = []
-    for step in (0, 1):
-        start = (low.astype(np.int32) + step) % height * width
-        first, second = (texels.take(start + column, axis=0) for column in columns)
-        lines.append(first + across * (second - first))
-    return lines[0] + up * (lines[1] - lines[0])
+    within = places - np.floor(places)
+    x, y = ((within[..., i] * (n - 0.01)).astype(np.int32) for i, n in enumerate((width, height)))
+    return to_linear(picture.reshape(-1, 3).take(y * width + x, axis=0))
 
 
 def _filtered(fine: np.ndarray, lookups: int) -> np.ndarray:
@@ -115,4 +121,4 @@ def _filtered(fine: np.ndarray, lookups: int) -> np.ndarray:
     weights = np.exp(-0.5 * (offsets / _FILTER_DEVIATION) ** 2)
     rows = len(fine) // lookups - 2
     taps = enumerate((weights / weights.sum()).tolist())
-    return np.sum([weight * fine[first::lookups][:rows] for first, weight in taps], axis=0)
+    return reduce(np.add, (weight * fine[first::lookups][:rows] for first, weight in taps))

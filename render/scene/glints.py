@@ -35,7 +35,7 @@ def glints(scene: Scene, mask: np.ndarray) -> np.ndarray:
                     x, y = points.astype(int).T
                     mirrored[y.clip(0, scene.height - 1), x.clip(0, scene.width - 1)] = True
             found |= mirrored & grown(mask == number, 1)
-    return grown(found, 1)
+    return found
 
 
 def _mirror_points(scene: Scene, solid: Solid) -> Iterator[np.ndarray]:

@@ -16,7 +16,7 @@ def to_srgb(linear: np.ndarray) -> np.ndarray:
 def to_linear(srgb: np.ndarray) -> np.ndarray:
     """The inverse of `to_srgb`, for an array of bytes."""
     level = np.arange(256, dtype=np.float32) / 255
-    return np.where(level < 0.04045, level / 12.92, ((level + 0.055) / 1.055) ** 2.4)[srgb]
+    return np.where(level < 0.04045, level / 12.92, ((level + 0.055) / 1.055) ** 2.4).take(srgb)
 
 
 def to_png(pixels: np.ndarray) -> bytes:
