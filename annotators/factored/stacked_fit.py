@@ -23,8 +23,9 @@ from .stack import Stack, StackWeights, StandIn, fit_stack
 ALONE, WITH_TEXT, WITHOUT_TEXT = np.array(
     [[1, 1, 0, 0], [0.8, 0.8, 0.2, 0], [0.5, 0.5, 0.5, 0]], np.float32
 )
-#: The scales of the linear terms' prior to choose from. Noisy labels need the smaller.
-SCALES = 1.0, 0.25
+#: The scales of the linear terms' prior to choose from, each with a factor on its held-out loss.
+#: Noisy labels need the smaller. It loses rare answers, so it must win by more than chance.
+SCALES = {1.0: 1.0, 0.25: 1.03}
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class StackedFit:
         out_of_fold = partial(_out_of_fold, vocabulary, inputs, plan, selection.presumed)
         tries = {scale: out_of_fold(wide, scale) for scale in SCALES}
         loss = CrossEntropy(selection.fair(wide), vocabulary.one_of_columns)
-        scale = min(tries, key=lambda s: loss(tries[s][0].sum(axis=0))[0])
+        scale = min(tries, key=lambda s: SCALES[s] * loss(tries[s][0].sum(axis=0))[0])
         whole, terms = tries[scale]
         for run in reversed(range(len(runs))):
             taught = plan.without(given, run)
