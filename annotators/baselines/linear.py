@@ -40,7 +40,9 @@ class Linear(Annotator):
         rows, rng = ~training.validation, np.random.default_rng(self.settings.seed)
         features, labels = training.features.take(rows).pooled(), training.labels.attributes[rows]
         with progress("Training attribute classifiers", len(PENALTIES) + 1) as advance:
-            self._weights, self._bias, penalty = fit_classifiers(features, labels, rng, advance)
+            photos = training.labels.take(rows).photo_numbers(2)
+            found = fit_classifiers(features, labels, rng, advance, photos)
+        self._weights, self._bias, penalty = found
         self.chosen = {"penalty": penalty}
         self.thresholds = np.full(labels.shape[1], 0.5, np.float32)
 
@@ -67,16 +69,18 @@ def fit_classifiers(
     attributes: np.ndarray,
     rng: np.random.Generator,
     advance: Callable[[int], None] = lambda steps: None,
+    photos: np.ndarray | None = None,
 ) -> AttributeClassifiers:
     """Fit to `features` (N, D) and labels (N, A), of which -1 is unknown and teaches nothing.
 
     The penalty is weakened until the log loss on held-out rows rises. `advance` is told of
-    `len(PENALTIES) + 1` steps at most.
+    `len(PENALTIES) + 1` steps at most. Objects with the same of `photos` (N,) are held out together.
     """
     centre = features.mean(axis=0)
     scale = float((features - centre).std()) or 1.0
     x = np.c_[(features - centre) / scale, np.ones(len(features), np.float32)]
-    held = rng.permutation(len(x)) < max(1, HELD_OUT * len(x))
+    photos = np.arange(len(x)) if photos is None else photos
+    held = rng.permutation(count := photos.max() + 1)[photos] < max(1, HELD_OUT * count)
     best = (np.inf, PENALTIES[0], np.zeros((x.shape[1], attributes.shape[1]), np.float32))
     for penalty, weights in _path(x[~held], attributes[~held]):
         loss = CrossEntropy(attributes[held])(x[held] @ weights)[0]

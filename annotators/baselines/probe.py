@@ -62,11 +62,13 @@ class Probe(Annotator):
         views = [(BACKBONE, EMBEDDING), (EMBEDDING,), (BACKBONE,)][0 if self.uses_text else 2 :]
         vectors = {name: training.features[name].means() for name in views[0]}
         tuning = np.flatnonzero(~training.validation)[:: len(given) // TUNING_PHOTOS + 1]
+        photos = training.labels.take(tuning).photo_numbers(FOLDS)
+        fold = np.random.default_rng(0).permutation(photos.max(initial=0) + 1)[photos] % FOLDS
         axes = {view: _Axes(vectors, view) for view in views}
         held_out: dict[tuple[tuple[str, ...], float], np.ndarray] = {}
         with progress("Tuning the probe", len(views)) as advance:
             for view in views:
-                found = _held_out_logits(axes[view].values[tuning], given[tuning], groups)
+                found = _held_out_logits(axes[view].values[tuning], given[tuning], groups, fold)
                 held_out |= zip(product([view], STRENGTHS), found, strict=True)
                 advance(1)
         loss, usual = CrossEntropy(given[tuning], groups), _log_odds(given[tuning], groups)
@@ -134,10 +136,11 @@ def _log_odds(given: np.ndarray, groups: Groups) -> np.ndarray:
     return present - absent * outside(groups, given.shape[1])
 
 
-def _held_out_logits(x: np.ndarray, given: np.ndarray, groups: Groups) -> np.ndarray:
-    """(strengths, N, A), each photo's by a fit that left it out."""
+def _held_out_logits(
+    x: np.ndarray, given: np.ndarray, groups: Groups, fold: np.ndarray
+) -> np.ndarray:
+    """(strengths, N, A), each photo's by a fit that left out its `fold`."""
     logits = np.zeros((len(STRENGTHS), *given.shape), np.float32)
-    fold = np.random.default_rng(0).permutation(len(x)) % FOLDS
     for held in (fold == number for number in np.unique(fold) if len(x) > 1):
         logits[:, held] = [x[held] @ w for w in _fits(x[~held], given[~held], groups, STRENGTHS)]
     return logits

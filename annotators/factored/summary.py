@@ -17,8 +17,8 @@ from .salience import salience_of
 AXES, IMAGES = 192, 2000
 #: How much the backbone, the colours and the text model's embedding count. Set on training rows.
 SHARES = 0.5, 0.5, 1.0
-#: How much an object's size and place count beside them.
-PLACE_SHARE = 0.3
+#: The same for objects, and then their size and place. The backbone sees their surroundings too.
+OBJECT_SHARES = 1.0, 0.5, 0.7, 0.3
 #: An axis's variance is raised to this power, since an attribute may lie along a minor one.
 FLATTENING = 0.75
 #: A summary is drawn towards the mean of so many nearest photos, and keeps this much of itself.
@@ -51,8 +51,9 @@ class Summariser:
         sample = described[:: len(described) // IMAGES + 1]
         mean = sample.mean(axis=0)
         kinds = np.split(sample.var(axis=0), np.cumsum(_lengths(features, palette))[:-1])
-        placed = PLACE in features.cells
-        shares = np.array([*SHARES[: len(kinds) - placed], *[PLACE_SHARE] * placed])
+        shares = np.array(SHARES[: len(kinds)])
+        if PLACE in features.cells:
+            shares = np.array([*OBJECT_SHARES[: len(kinds) - 1], OBJECT_SHARES[-1]])
         shares /= shares.sum()
         factors = np.sqrt(
             [share / (v.sum() + 1e-6) for share, v in zip(shares, kinds, strict=False)]

@@ -15,7 +15,7 @@ from ...parallel.threads import thread_map
 from ...schemas.vocabulary import positions
 from ..prompts import TextEmbeddings
 from .cache import content_key, open_cache
-from .cells import EMBEDDING, PLACE, SIDE, Cells, Extract, Extractor, Features, packing_of
+from .cells import BACKBONE, EMBEDDING, PLACE, SIDE, Cells, Extract, Extractor, Features, packing_of
 from .pretrained import Pretrained
 from .text_model import TextModel
 
@@ -26,7 +26,7 @@ CHUNK = 64
 class Photo(Protocol):
     """A photo that is not decoded yet. It can be sent to another process.
 
-    An object also has a `place`.
+    An object also has a `place`, and a `wider` picture of which it is the `middle`.
     """
 
     def open(self) -> Image.Image:
@@ -59,12 +59,16 @@ class Extraction:
         sides = {name: getattr(self.extractors[name], "side", SIDE) for name in chunk.lacking}
         by_side = pixels_of(chunk.photos, set(sides.values()))
         pixels = {name: by_side[side] for name, side in sides.items()}
+        objects: Sequence[Any] = [photo for photo in chunk.photos if hasattr(photo, "place")]
         if PLACE in sides:
-            objects: Sequence[Any] = chunk.photos
-            pixels[PLACE] = np.array([photo.place for photo in objects])[:, None, None]
+            pixels[PLACE] = np.array([one.place for one in objects])[:, None, None]
+        if objects and BACKBONE in sides:
+            pixels[BACKBONE] = np.stack([one.wider for one in objects])
         found = {}
         for name, rows in sorted(chunk.lacking.items()):
             cells, packing = self._model(name)(pixels[name][rows]), self._packings[name]
+            if objects and name == BACKBONE:
+                cells = _middles(cells, [objects[row].middle for row in rows])
             found[name] = packing.pack(cells) if packing else cells
         return found
 
@@ -94,6 +98,18 @@ def pixels_of(photos: Iterable[Photo], sides: Iterable[int]) -> dict[int, np.nda
 
     by_side = zip(*thread_map(resized, photos), strict=True)
     return dict(zip(wanted, map(np.stack, by_side), strict=True))
+
+
+def _middles(cells: np.ndarray, shares: Sequence[float]) -> np.ndarray:
+    """The middle of each grid of `cells` (n, H, W, C), stretched to the whole grid's size."""
+    import torch
+    from torch.nn import functional
+
+    maps = torch.from_numpy(cells).float().permute(0, 3, 1, 2)
+    zooms = torch.tensor(shares)[:, None, None] * torch.eye(2, 3)
+    grid = functional.affine_grid(zooms, list(maps.shape), align_corners=False)
+    stretched = functional.grid_sample(maps, grid, padding_mode="border", align_corners=False)
+    return stretched.permute(0, 2, 3, 1).half().contiguous().numpy()
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """What a model sees of an object: a square of its photo, in which the surroundings are faded.
 
-Models recognise an object best when it fills the picture. A small part needs its surroundings,
-so the square is never smaller than a tenth of the photo.
+Models recognise an object best when it fills the picture, but a small part needs its surroundings.
+So the backbone reads a wider square, and only its cells within the close one are kept.
 """
 
 import math
@@ -13,10 +13,13 @@ from ..schemas.objects import Object, Size
 from .run_lengths import decode_mask
 
 #: A part of the key of an object's cached features. Raise it whenever the view changes.
-VIEW_VERSION = b"object-view-1"
+VIEW_VERSION = b"object-view-2"
 #: The square's side is this many times the box's longer side, and at least this share of the
 #: photo's side.
 MARGIN, SURROUNDINGS = 1.1, 0.1
+#: The wider square's side is this many times the box's longer side, within these shares of the
+#: photo's side. It is never smaller than the close one.
+WIDE_MARGIN, WIDE_SHARES = 2, (0.25, 0.5)
 #: How far the surroundings fade to grey, which also fills what lies outside the photo.
 FADE, GREY = 0.5, (124, 124, 124)
 #: The view keeps the photo's own resolution between these sides, in pixels.
@@ -39,6 +42,11 @@ class Square(NamedTuple):
         side = math.ceil(sum(lengths) if wide else max(lengths))
         pixels = pixels or min(max(side, _SIDES[0]), _SIDES[1])
         return cls(round(x + (width - side) / 2), round(y + (height - side) / 2), side, pixels)
+
+    def widened(self, side: float) -> Self:
+        """A square with the same centre, at least as large, for the backbone."""
+        more = max(round((side - self.side) / 2), 0)
+        return type(self)(self.left - more, self.top - more, self.side + 2 * more, _SIDES[0])
 
     def view(self, one: Object, photo: Image.Image) -> Image.Image:
         plain = self.cut(photo, GREY)
@@ -70,23 +78,28 @@ class ObjectView(NamedTuple):
     """An object as extractors take a photo.
 
     `place` has the logarithms of its width and height, then its centre's x and its bottom's y, all
-    as shares of the photo. In a picture of a floor, the bottom tells how far away it is.
+    as shares of the photo. In a picture of a floor, the bottom tells how far away it is. `image`
+    shows the middle of `wider`, and has the share `middle` of its side.
     """
 
     image: Image.Image
     place: tuple[float, ...]
+    wider: Image.Image
+    middle: float
 
     @classmethod
     def of(cls, one: Object, photo: Image.Image) -> Self:
         """`photo` is upright and in RGB."""
-        image = Square.around(one, photo.size).view(one, photo)
         (x, y, width, height), side = one.bbox(photo.size), math.sqrt(math.prod(photo.size))
         size = (math.log(max(length, 1) / side) for length in (width, height))
-        return cls(image, (*size, (x + width / 2) / photo.width, (y + height) / photo.height))
+        place = *size, (x + width / 2) / photo.width, (y + height) / photo.height
+        close, (least, most) = Square.around(one, photo.size), WIDE_SHARES
+        wide = close.widened(min(max(WIDE_MARGIN * max(width, height), least * side), most * side))
+        return cls(close.view(one, photo), place, wide.view(one, photo), close.side / wide.side)
 
     @property
     def content(self) -> bytes:
-        return self.image.tobytes() + repr(self.place).encode()
+        return self.image.tobytes() + self.wider.tobytes() + repr(self.place).encode()
 
     def open(self) -> Image.Image:
         return self.image
