@@ -74,7 +74,7 @@ def fit_classifiers(
     """Fit to `features` (N, D) and labels (N, A), of which -1 is unknown and teaches nothing.
 
     The penalty is weakened until the log loss on held-out rows rises. `advance` is told of
-    `len(PENALTIES) + 1` steps at most. Objects with the same of `photos` (N,) are held out together.
+    `len(PENALTIES) + 1` steps at most. Objects with the same of `photos` (N,) stay together.
     """
     centre = features.mean(axis=0)
     scale = float((features - centre).std()) or 1.0

@@ -82,7 +82,7 @@ def fit_terms(
         return LinearTerms(default, np.zeros((inputs.summaries.shape[1], len(kind)), np.float32))
     groups, rows, labelled = vocabulary.one_of_columns, known.any(axis=1), known.any(axis=0)
     used = labelled | ~outside(groups, len(kind))
-    cues, summaries = inputs.cues[:, rows][:, :, used], inputs.summaries[rows]
+    cues, summaries = inputs.cues[:, rows].compress(used, axis=2), inputs.summaries[rows]
     renumbered = np.cumsum(used) - 1
     loss = CrossEntropy(given[rows][:, used], [renumbered[group].tolist() for group in groups])
     by_cue = _axes(_families(vocabulary, kind), used)

@@ -1,16 +1,23 @@
 """Which cells show an image's subject, judged without labels."""
 
 import torch
-from torch.nn import functional
 
 
-def salience_of(cells: torch.Tensor, grid: tuple[int, int]) -> torch.Tensor:
-    """(n, cells, 1): how unlike its image's border a cell is. Borders are mostly background."""
+def salience_of(
+    cells: torch.Tensor, grid: tuple[int, int], directions: torch.Tensor | None = None
+) -> torch.Tensor:
+    """(n, cells, 1): how unlike its image's border a cell is. Borders are mostly background.
+
+    With `directions`, the cells are `cells` @ `directions`, which needn't be worked out.
+    """
     border = torch.ones(grid, dtype=torch.bool)
     border[1:-1, 1:-1] = False
-    unit = functional.normalize(cells, dim=2)
-    likeness = unit @ unit[:, border.flatten()].mT
-    return -standardised(likeness.topk(likeness.shape[2] // 8 + 1).values.mean(2, keepdim=True))
+    turned = cells if directions is None else cells @ (directions @ directions.mT)
+    lengths = (turned * cells).sum(2, keepdim=True).clamp(min=1e-24).sqrt()
+    edge = cells[:, border.flatten()] / lengths[:, border.flatten()]
+    likeness = (turned @ edge.mT).div_(lengths)
+    likeness.numpy().sort()  # several times as fast as PyTorch's `topk`
+    return -standardised(likeness[..., -(likeness.shape[2] // 8 + 1) :].mean(2, keepdim=True))
 
 
 def standardised(maps: torch.Tensor) -> torch.Tensor:

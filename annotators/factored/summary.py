@@ -119,13 +119,14 @@ def _kinds(features: Features, palette: Palette) -> list[torch.Tensor]:
     the text model's embedding of the photo, and an object's size and position in its photo, if
     `features` has them.
     """
-    cells, grid = features.backbone.read(), features.backbone.grid
-    salience = salience_of(cells, grid).mT
+    (cells, directions), grid = features.backbone.factors(), features.backbone.grid
+    salience = salience_of(cells, grid, directions).mT
     pools = torch.cat([salience, -2 * salience], dim=1).softmax(2)
     finer = functional.interpolate(pools.unflatten(2, grid), GRID, mode="bilinear").flatten(2)
     histograms = palette.of_cells(colour_codes(features[COLOUR]))
     subject, behind = (functional.normalize(finer, 1, dim=2) @ histograms).unbind(1)
     colours = subject * (subject + 1e-3) / (subject + 1e-3 + BACKGROUND * behind)
-    kinds = [(pools[:, :1] @ cells)[:, 0], functional.normalize(colours, 1).sqrt()]
+    looks = pools[:, :1] @ cells if directions is None else pools[:, :1] @ cells @ directions
+    kinds = [looks[:, 0], functional.normalize(colours, 1).sqrt()]
     others = (features[name].means() for name in (EMBEDDING, PLACE) if name in features.cells)
     return [*kinds, *map(torch.from_numpy, others)]

@@ -3,7 +3,8 @@
 One extractor has one folder. `cells.f16` holds the features, and `index.bin` a key and a checksum
 for each, in the same order. Both only grow, and a key is written after its features, so a run that
 is killed keeps what it had finished. What fails its check counts as missing, which also covers what
-a power cut kept from reaching the disk.
+a power cut kept from reaching the disk. `checked.bin` says which entries have passed, and holds
+until anything but this class changes either file.
 """
 
 import hashlib
@@ -20,7 +21,7 @@ from filelock import FileLock
 from xxhash import xxh3_64
 
 from ...schemas.errors import DatasetFactoryError
-from ...schemas.files import require_writable, user_cache
+from ...schemas.files import flush_to_disk, require_writable, user_cache, write_atomically
 from .cells import Cells
 from .packing import Packing
 
@@ -79,20 +80,30 @@ class FeatureCache:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._index, self._cells = folder / "index.bin", folder / "cells.f16"
-        self._shape_file = folder / "shape.json"
+        self._shape_file, self._checked = folder / "shape.json", folder / "checked.bin"
         self._forget()
         self._catch_up()
 
     def missing(self, keys: Iterable[bytes]) -> set[bytes]:
         """Those of `keys` whose features are absent or damaged. `add` takes these anew."""
-        wanted = set(keys)
-        if present := sorted(wanted & self._slots.keys(), key=self._slots.__getitem__):
-            cells = self.cells(present)
-            for key, slot in zip(present, cells.slots, strict=True):
-                if key + checksum(key, cells.store[slot]) != self._entries[slot]:
+        wanted, state = set(keys), self._state()
+        self._catch_up()
+        passed = np.zeros(len(self._entries), bool)
+        with suppress(OSError):
+            if (noted := self._checked.read_bytes()).startswith(state):
+                known = np.frombuffer(noted, bool, offset=len(state))[: len(passed)]
+                passed[: len(known)] = known
+        slots = np.array([self._slots.get(key, -1) for key in wanted], np.int64)
+        if len(unchecked := np.setdiff1d(slots[slots >= 0], np.flatnonzero(passed))):
+            cells = self.cells([self._entries[slot][:KEY_BYTES] for slot in unchecked])
+            for row, slot in enumerate(unchecked):
+                key, values = self._entries[slot][:KEY_BYTES], cells.stored(slice(row, row + 1))
+                passed[slot] = key + checksum(key, values[0]) == self._entries[slot]
+                if not passed[slot]:
                     del self._slots[key]
-                if cells.on_read:
-                    cells.on_read(1)
+            with suppress(OSError):  # in a folder that can't be written, all is checked each time
+                flush_to_disk(self._cells)
+                write_atomically(self._checked, state + passed.tobytes())
         return wanted - self._slots.keys()
 
     def add(self, keys: Sequence[bytes], cells: np.ndarray) -> None:
@@ -105,9 +116,13 @@ class FeatureCache:
             new = {key: row for row, key in enumerate(keys) if key not in self._slots}
             values = cells[list(new.values())].astype("<f2", copy=False)
             entries = [key + checksum(key, own) for key, own in zip(new, values, strict=True)]
-            count = len(self._entries)
+            count, before = len(self._entries), self._state()
             _write_at(self._cells, count * 2 * cells[0].size, values.tobytes())
             _write_at(self._index, count * _ENTRY_BYTES, b"".join(entries))
+            with suppress(OSError), self._checked.open("rb+") as file:
+                if file.read(len(before)) == before:
+                    file.seek(0)
+                    file.write(self._state())
             self._catch_up()
 
     def cells(self, keys: Sequence[bytes], packing: Packing | None = None) -> Cells:
@@ -136,6 +151,15 @@ class FeatureCache:
                         file.write(bytes(size))
             self._forget()
         return len(slots)
+
+    def _state(self) -> bytes:
+        """It changes whenever one of the files does."""
+        facts = []
+        for file in self._cells, self._index, self._shape_file:
+            with suppress(OSError):
+                found = file.stat()
+                facts += [found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns]
+        return content_key(repr(facts).encode())
 
     def _forget(self) -> None:
         self._shape: tuple[int, ...] = ()

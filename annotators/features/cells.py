@@ -103,8 +103,12 @@ class Cells:
 
         stored = self.stored(rows)
         if self.packing:
-            return self.packing.unpack(stored).to(dtype or torch.float32)
+            return torch.bmm(*self.packing.factors(stored)).to(dtype or torch.float32)
         return torch.from_numpy(stored).flatten(1, 2).to(dtype or torch.float32)
+
+    def factors(self) -> tuple["torch.Tensor", "torch.Tensor | None"]:
+        """Two short factors whose product is `read()`. Cells that aren't packed are the first."""
+        return self.packing.factors(self.stored()) if self.packing else (self.read(), None)
 
     def at(self, rows: np.ndarray, cells: np.ndarray) -> "torch.Tensor":
         """Single cells, float32 (n, C): cell `cells[i]` of row `rows[i]`."""

@@ -47,8 +47,8 @@ class Packing:
         """(n, C) float32: each photo's mean cell."""
         return packed[:, 0, 0, : self.channels].astype(np.float32)
 
-    def unpack(self, packed: np.ndarray) -> "torch.Tensor":
-        """(n, H × W, C) float32."""
+    def factors(self, packed: np.ndarray) -> tuple["torch.Tensor", "torch.Tensor"]:
+        """Float32 amounts (n, H × W, R) and directions (n, R, C), whose product is the cells."""
         import torch
 
         cells, start = math.prod(self.grid), self.channels + 2 * len(_BITS)
@@ -60,7 +60,8 @@ class Packing:
         amounts, directions = codes.split([cells, self.channels], dim=2)
         amounts -= amounts.mean(dim=2, keepdim=True)
         means = torch.from_numpy(self.means(packed))[:, None]
-        return torch.baddbmm(means, amounts.mT, torch.addcmul(low, directions, step))
+        amounts = torch.cat([torch.ones(len(packed), 1, cells), amounts], dim=1)
+        return amounts.mT, torch.cat([means, torch.addcmul(low, directions, step)], dim=1)
 
     def _pack_one(self, cells: np.ndarray) -> np.ndarray:
         values = cells.reshape(-1, self.channels).astype(np.float32)

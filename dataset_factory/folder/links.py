@@ -8,7 +8,7 @@ stored, so the rest of the package doesn't know the difference.
 import hashlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -119,11 +119,13 @@ class Links:
         self._rows = {name: row for row, name in enumerate(table["id"].to_pylist())}
 
     def of(self, ids: Iterable[str]) -> list[Link]:
+        return [Link(**link) for link in self.table.take(self._positions(ids)).to_pylist()]
+
+    def _positions(self, ids: Iterable[str]) -> pa.Array:
         try:
-            rows = pa.array([self._rows[name] for name in ids], pa.int64())
+            return pa.array([self._rows[name] for name in ids], pa.int64())
         except KeyError as error:
             raise DatasetFactoryError(f"The row {error} has no link to a photo.") from error
-        return [Link(**link) for link in self.table.take(rows).to_pylist()]
 
     def photo(self, name: str) -> bytes:
         (link,) = self.of([name])
@@ -137,16 +139,22 @@ class Links:
 
     def problems(self, ids: Iterable[str], quickly: bool = False) -> PhotoNotThere | None:
         """Check these photos. `quickly` reads only those whose files are gone or differ in size."""
+        if quickly:
+            ids = self._resized(list(ids))
+        pieces = iter(ids)
+        batches = iter(lambda: self.of(islice(pieces, 10_000)), [])
+        return _together(thread_map(self.fetch, chain.from_iterable(batches)))
 
-        def check(link: Link) -> bytes | PhotoNotThere:
-            with suppress(OSError):
-                file = self.folders[link.folder] / os.fsdecode(link.path)
-                if quickly and file.stat().st_size == link.file_size:
-                    return b""
-            return self.fetch(link)
-
-        found = (map if quickly else thread_map)(check, self.of(ids))
-        return _together(found)
+    def _resized(self, ids: Sequence[str]) -> Iterator[str]:
+        """Those whose files are gone, or have another size than they had."""
+        folders = [os.fsencode(folder) + b"/" for folder in self.folders]
+        table = self.table.select(["folder", "path", "file_size"]).take(self._positions(ids))
+        for name, folder, path, size in zip(ids, *table.to_pydict().values(), strict=True):
+            try:
+                if os.stat(folders[folder] + path).st_size != size:  # noqa: PTH116
+                    yield name
+            except OSError:
+                yield name
 
     def with_photos(self, table: pa.Table) -> Iterator[pa.Table]:
         """The rows with the column `image`, in pieces that fit in memory."""

@@ -1,5 +1,6 @@
 import copy
 import io
+import os
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from dataset_factory import DatasetFactoryError
+from dataset_factory.annotators.features import cache as feature_cache
 from dataset_factory.annotators.features import extraction
 from dataset_factory.annotators.features.cache import FeatureCache, content_key
 from dataset_factory.annotators.features.cells import BACKBONE, Descriptor
@@ -57,6 +59,21 @@ def test_a_file_that_was_cut_or_overwritten_loses_entries_but_never_mixes_them(f
         cache.add(*entries([n for n in range(10) if content_key(bytes([n])) in missing]))
         assert_holds(cache, range(10))
         assert not FeatureCache(folder).missing(entries(range(10))[0])
+
+
+def test_an_entry_is_checked_once_until_its_file_is_changed(tmp_path, monkeypatch):
+    FeatureCache(tmp_path).add(*entries(range(4)))
+    assert not FeatureCache(tmp_path).missing(entries(range(3))[0])
+    FeatureCache(tmp_path).add(*entries([4]))
+    checked, checksum = [], feature_cache.checksum
+    monkeypatch.setattr(feature_cache, "checksum", lambda *a: checked.append(a[0]) or checksum(*a))
+    keys = entries(range(5))[0]
+    assert not FeatureCache(tmp_path).missing(keys)
+    assert checked == keys[3:]
+    cells = tmp_path / "cells.f16"
+    cells.write_bytes(b"\xff" + cells.read_bytes()[1:])
+    os.utime(cells, (0, 0))  # this test may be quicker than the file system's clock
+    assert FeatureCache(tmp_path).missing(keys) == FeatureCache(tmp_path).missing(keys) == {keys[0]}
 
 
 def test_features_read_the_same_after_their_pages_are_released(tmp_path, monkeypatch):

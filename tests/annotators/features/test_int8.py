@@ -10,17 +10,19 @@ from hypothesis import strategies as st
 from PIL import Image
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
+from scipy.special import softmax
 from timm.layers import Mlp
 from torch import nn
 
 from dataset_factory import DatasetFactoryError
-from dataset_factory.annotators.features import network, pretrained
+from dataset_factory.annotators.features import int8_blocks, network, pretrained
 from dataset_factory.annotators.features.backbone import Backbone
 from dataset_factory.annotators.features.devices import has_int8
-from dataset_factory.annotators.features.int8 import quantize_linear_layers
+from dataset_factory.annotators.features.int8 import Rows, quantize_linear_layers
 from dataset_factory.annotators.features.text_model import TextModel
 from dataset_factory.annotators.fitted import FittedAnnotator
 from dataset_factory.annotators.registry import DEFAULT_BACKBONE, DEFAULT_TEXT_MODEL
+from dataset_factory.labelling.saved_models import saved_extractors
 from support.annotating import BACKBONE, image_files
 
 on_x86 = pytest.mark.skipif(not has_int8("cpu"), reason="int8 needs an x86 CPU with AVX2")
@@ -77,10 +79,29 @@ def test_an_mlp_keeps_its_activation(options, size):
     ("kind", "name"), [(Backbone, DEFAULT_BACKBONE), (TextModel, DEFAULT_TEXT_MODEL)]
 )
 def test_features_are_close_to_float32s(kind, name, pixels):
-    exact, fast = (kind(name, device="cpu", precision=p).load() for p in ("float32", "int8"))
-    found = fast(pixels)
-    pair = (torch.from_numpy(cells).float().flatten(1) for cells in (found, exact(pixels)))
-    assert torch.cosine_similarity(*pair).min() > 0.99
+    def features(precision):
+        found = kind(name, device="cpu", precision=precision).load()(pixels)
+        return torch.from_numpy(found).float().flatten(1)
+
+    exact = features("float32")
+    for precision in ("int8", "auto") if kind is Backbone else ("auto",):
+        assert torch.cosine_similarity(features(precision), exact).min() > 0.99
+
+
+@on_x86
+@given(st.integers(0, 999), st.integers(1, 40), st.sampled_from([0.1, 1, 2]))
+def test_attention_is_right_in_both_number_formats(seed, tokens, size):
+    rng = np.random.default_rng(seed)
+    sums, steps, bias = (rng.normal(size=s) for s in ((2 * tokens, 72), (2 * tokens, 1), 72))
+    steps = size * steps.clip(-1, 1)
+    queries, keys, values = (
+        (sums * steps + bias).reshape(2, tokens, 3, 3, 8).transpose(2, 0, 3, 1, 4)
+    )
+    weights = softmax(queries @ keys.swapaxes(2, 3) / 8**0.5, axis=3)
+    expected = (weights @ values).swapaxes(1, 2).reshape(2, tokens, 24)
+    for attend, tolerance in (int8_blocks._attend, 1e-5), (int8_blocks._attend_in_bfloat16, 0.02):
+        found = attend(Rows(*(torch.tensor(x).float() for x in (sums, steps, bias))), 2, 3)
+        assert np.linalg.norm(found.numpy() - expected) < tolerance * np.linalg.norm(expected)
 
 
 @on_x86
@@ -113,9 +134,24 @@ def test_auto_takes_int8_only_where_it_was_measured(monkeypatch):
         Backbone(DEFAULT_BACKBONE, precision="float"),
         Backbone(DEFAULT_BACKBONE, digest="of other weights"),
     ]
-    assert {model.dtype for model in others} == {"float32"}
+    assert {(model.dtype, model.packing) for model in others} == {("float32", None)}
     monkeypatch.setattr(pretrained, "fast_precision", lambda device: "bfloat16")
-    assert Backbone(DEFAULT_BACKBONE).dtype == "bfloat16"
+    assert Backbone(DEFAULT_BACKBONE).dtype == "int8"
+    assert Backbone(DEFAULT_BACKBONE, shortcuts=False).dtype == "bfloat16"
+
+
+def test_an_annotator_of_format_2_takes_no_shortcuts(request):
+    fitted = FittedAnnotator.load(
+        request.config.rootpath / "tests/fixtures/format-2/factored.safetensors"
+    )
+    models = {"backbone": DEFAULT_BACKBONE, "text_model": DEFAULT_TEXT_MODEL, "precision": "auto"}
+    fitted.spec = fitted.spec.replace(**models, weights_sha256=None)
+    old = saved_extractors(fitted, None, None, "cpu")
+    assert not (old["backbone"].packing or old["embedding"].shortcuts)
+    fitted.spec = fitted.spec.replace(shortcuts=True)
+    new = saved_extractors(fitted, None, None, "cpu")
+    assert new["backbone"].packing
+    assert {new[name].key == old[name].key for name in ("backbone", "embedding")} == {False}
 
 
 def test_int8_is_refused_where_it_cant_run(monkeypatch):

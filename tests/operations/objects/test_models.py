@@ -13,7 +13,8 @@ from pycocotools import mask as coco
 import dataset_factory as df
 from dataset_factory.annotators.factored.folds import CrossValidationPlan
 from dataset_factory.annotators.factored.phrases import phrases
-from dataset_factory.annotators.features.cells import object_extractors
+from dataset_factory.annotators.features.cells import Descriptor, object_extractors
+from dataset_factory.annotators.features.extraction import Extraction
 from dataset_factory.evaluation.answers import score_answers
 from dataset_factory.folder import objects as stored_objects
 from dataset_factory.folder.features import dataset_features, dataset_photos
@@ -58,6 +59,17 @@ def test_a_view_has_a_small_objects_surroundings_and_tells_overlapping_ones_apar
     side = turned.width
     assert turned.getpixel((int(0.6 * side), int(0.6 * side))) == RED  # clockwise, on a screen
     assert turned.getpixel((int(0.6 * side), int(0.4 * side))) != RED
+
+
+@pytest.mark.parametrize("side", [12, 60, 300])
+def test_the_backbone_sees_further_and_keeps_the_cells_of_the_close_view(side):
+    across, down = np.meshgrid(np.linspace(0, 255, 600), np.linspace(0, 255, 400))
+    photo = Image.fromarray(np.dstack([across, down, down]).astype(np.uint8))
+    view = ObjectView.of(Object("", "", (310 - side / 2, 190 - side / 2, side, side)), photo)
+    assert view.middle == pytest.approx({12: 0.4, 60: 0.54, 300: 1}[side], abs=0.01)
+    cells = Descriptor("pixels", lambda pixels: pixels.astype(np.float16))
+    found = Extraction({"backbone": cells, "close": cells}).features([view])
+    assert (found["backbone"].read() - found["close"].read()).abs().mean() < 1
 
 
 def test_a_category_is_asked_for_in_plain_words():
