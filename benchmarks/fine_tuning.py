@@ -2,84 +2,68 @@
 
     python benchmarks/fine_tuning.py cells --labelled 100 600 --draws 0 1 2
 
-F1 is WBCAtt's measure: for each question the mean over its answers, and then the mean over the
-questions. The seconds are those of fine-tuning and of running the network on the test photos.
+The figures are of the test photos, and F1 is as in questions.py. The least gain is that of any one
+question's accuracy over no labels. The seconds are those of fine-tuning and of labelling with it.
 """
 
 import argparse
 import time
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from sklearn.metrics import f1_score
+from answer_tasks import Task, add_arguments
 
-from dataset_factory import Folder
 from dataset_factory.folder.features import dataset_photos
 from dataset_factory.labelling.job import Annotation
-from dataset_factory.schemas.answers import to_answers
-from dataset_factory.schemas.labels import Labels
-from dataset_factory.schemas.vocabulary import Vocabulary
+from dataset_factory.labelling.tuning import features_for, fine_tune_backbone
 
 
-def quality(guesses: np.ndarray, truth: np.ndarray, vocabulary: Vocabulary) -> str:
-    """The accuracy and the F1, as two cells."""
-    found = []
-    for ours, right in zip(*(to_answers(x, vocabulary).T for x in (guesses, truth)), strict=True):
-        ours, right = (x[np.not_equal(right, None)].astype(str) for x in (ours, right))
-        f1 = f1_score(right, ours, labels=np.unique(right), average="macro")
-        found.append(((ours == right).mean(), f1))
-    return " | ".join(f"{mean:.3f}" for mean in np.mean(found, axis=0))
-
-
-def drawn(truth: Labels, count: int, draw: int, prefer: str | None) -> Labels:
-    """Only `count` train photos keep their labels: first those with the attribute `prefer`."""
-    rows = np.random.default_rng(draw).permutation(np.flatnonzero(truth.split == "train"))
+def drawn(task: Task, count: int, draw: int, prefer: str | None) -> np.ndarray:
+    """`count` train rows: first those with the attribute `prefer`."""
+    rows = np.random.default_rng(draw).permutation(np.flatnonzero(task.train))
     if prefer:
-        lacks = truth.select([prefer]).attributes[rows, 0] != 1
+        lacks = task.labels.select([prefer]).attributes[rows, 0] != 1
         rows = rows[np.argsort(lacks, kind="stable")]
-    kept = np.isin(np.arange(len(truth)), rows[:count])[:, None]
-    return replace(truth, attributes=np.where(kept, truth.attributes, -1).astype(np.int8))
+    return rows[:count]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("path", metavar="DIR")
+    add_arguments(parser)
     parser.add_argument("--labelled", type=int, nargs="+", default=[100])
     parser.add_argument("--draws", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--prefer", metavar="ATTRIBUTE", help="label photos that have this first")
-    parser.add_argument("--steps", type=int)
-    parser.add_argument("--plain", action="store_true", help="don't fine-tune")
     options = parser.parse_args()
-    folder = Folder.open(options.path)
-    truth, photos = folder.labels(), dataset_photos(folder)
-    test = truth.take(truth.split != "train")
-    print(
-        "| Labelled | Draw | Accuracy | F1 | Fine-tuned: accuracy | F1 | Seconds | View, shares |"
-    )
-    print("|---|---|---|---|---|---|---|---|")
-    for count in options.labelled:
-        for draw in options.draws:
-            job = Annotation.prepare(folder.manifest, seed=draw)
-            labels, vocabulary = drawn(truth, count, draw, options.prefer), job.spec.vocabulary
-            features = job.features(folder)
-            fitted = job.fit(labels, features)
-            guesses, began = [fitted.predict(features.of(test.ids))], time.perf_counter()
-            if not options.plain:
-                from dataset_factory.labelling.tuning import features_for, fine_tune_backbone
+    task = Task.of(options)
+    features, test = task.features("factored"), task.labels.ids[~task.train]
 
-                with TemporaryDirectory() as empty:  # so that no earlier run is taken up
-                    fresh = replace(photos, cache=Path(empty))
-                    job = replace(job, fine_tune_steps=options.steps)
-                    fine_tune_backbone(job, fitted, labels, fresh, features)
-                    read = features_for(job, fitted, fresh, features, test.ids)
-                    guesses.append(fitted.predict(read))
-            cells = [quality(found.labels, test.attributes, vocabulary) for found in guesses]
-            cells.append(f"{time.perf_counter() - began:.0f}")
-            if tuned := getattr(fitted, "tuned", None):
-                cells.append(f"{tuned.view}: {sorted(tuned.shares(vocabulary).values())}")
-            print(f"| {count} | {draw} | {' | '.join(cells)} |", flush=True)
+    def measures(labels: np.ndarray) -> np.ndarray:
+        every = task.labels.attributes.copy()
+        every[~task.train] = labels
+        return task.measures(task.answers(every), ~task.train)
+
+    first = measures(task.predict("factored", task.keeping(np.arange(0)))[~task.train])
+    print("Labelled, draw; plain and fine-tuned: accuracy, F1, least gain; CPU seconds; view")
+    for count, draw in product(options.labelled, options.draws):
+        job = Annotation.of(task.vocabulary, classes=task.folder.manifest.classes, seed=draw)
+        given = task.keeping(drawn(task, count, draw, options.prefer))
+        labels = replace(task.labels, attributes=given)
+        fitted = job.fit(labels, features)
+        guesses, began = [fitted.predict(features.of(test))], time.process_time()
+        with TemporaryDirectory() as empty:  # so that no earlier run is taken up
+            photos = replace(dataset_photos(task.folder), cache=Path(empty))
+            fine_tune_backbone(job, fitted, labels, photos, features)
+            guesses.append(fitted.predict(features_for(job, fitted, photos, features, test)))
+        row = [f"{count}, {draw}"]
+        for found in (measures(some.labels) for some in guesses):
+            row.append(
+                "{:.3f}, {:.3f}, {:.3f}".format(*found.mean(axis=1), min((found - first)[0]))
+            )
+        row += [f"{time.process_time() - began:.0f}", str(fitted.tuned and fitted.tuned.view)]
+        print("; ".join(row), flush=True)
 
 
 if __name__ == "__main__":

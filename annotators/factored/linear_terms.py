@@ -1,8 +1,9 @@
 """Learning from whole images: the text model's cues, plus linear terms on an image's summary.
 
 An attribute's logit has a term for its adjective, one for its part and, if it has labels, one of
-its own. All start at 0 and the cues at their default weights, and a Gaussian prior holds them
-there as far as the labels allow. So without labels the model is the text model.
+its own. Options such as "black rook" and "white rook" share a term for their word. All start at 0
+and the cues at their default weights, and a Gaussian prior holds them there as far as the labels
+allow. So without labels the model is the text model.
 """
 
 from typing import NamedTuple, Self
@@ -13,11 +14,14 @@ from ...schemas.vocabulary import Vocabulary
 from ..logistic import CrossEntropy, minimum, probabilities
 from ..one_of import outside
 from ..prompts import rivals
+from .phrases import shared_words
 from .prior import CONSTANT_CUES, DEFAULT_WEIGHTS, kinds, sharing
 
 #: The prior's standard deviations, all set on training rows. First, of the logits of an
 #: adjective's or a part's term, and of an attribute's own.
 BASE_SPREAD, OWN_SPREAD = 2.2, 1.8
+#: Of the term of a word that some of a question's options share.
+WORD_SPREAD = 4.5
 #: Of an own term beside rivals that have no labels, whose images it would learn to take.
 MODEST_SPREAD = 0.7
 #: Of a cue's weight for a kind of attribute, and for a group or a part.
@@ -152,7 +156,9 @@ def _terms(vocabulary: Vocabulary, labelled: np.ndarray) -> np.ndarray:
         if -1 not in columns and not labelled[columns].all():
             spread[columns] = MODEST_SPREAD
     own = np.diag(np.sqrt(spread**2 + lacking * BASE_SPREAD**2))[labelled]
-    return np.concatenate([*(BASE_SPREAD * base for base in bases), own])
+    return np.concatenate(
+        [*(BASE_SPREAD * base for base in bases), own, WORD_SPREAD * shared_words(vocabulary)]
+    )
 
 
 def _axes(loadings: np.ndarray, used: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import chain
 
 import numpy as np
 from scipy.special import softmax
@@ -46,6 +47,23 @@ def yes_or_no(vocabulary: Vocabulary) -> np.ndarray:
         for column in question.columns if question.kind != "one" else ():
             alone[column] = not _is_pair(vocabulary.attributes[column], question)
     return alone
+
+
+def shared_words(vocabulary: Vocabulary) -> np.ndarray:
+    """(W, A): which options have each word that is in some, but not all, of a question's options.
+
+    With "black rook" and "white rook" among the options, a label of one teaches about the other.
+    """
+    found = []
+    for question in vocabulary.questions:
+        if any(_is_pair(vocabulary.attributes[c], question) for c in question.columns):
+            continue
+        words = [_JOINING_HYPHEN.sub(" ", plain_words(o)).lower().split() for o in question.options]
+        for word in dict.fromkeys(chain(*words)):
+            columns = [c for c, own in zip(question.columns, words, strict=False) if word in own]
+            if 1 < len(columns) < len(question.columns):
+                found.append(np.isin(np.arange(len(vocabulary.attributes)), columns))
+    return np.array(found, np.float32).reshape(-1, len(vocabulary.attributes))
 
 
 def directions(vocabulary: Vocabulary, text: TextEmbeddings) -> np.ndarray:

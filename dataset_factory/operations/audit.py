@@ -3,14 +3,13 @@
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import Field
 
 from ..annotators.audit import wrong_labels
 from ..annotators.confusions import confusion_matrix
-from ..annotators.factored.auditing import OutOfFold, check_auditable, out_of_fold, seen_instead
-from ..annotators.factored.method import Factored
 from ..annotators.features.backbone import Backbone
 from ..annotators.features.cells import object_extractors
 from ..annotators.features.devices import check_device
@@ -33,6 +32,9 @@ from ..schemas.remake import remake_command
 from ..schemas.result import Result, lines, text_table
 from ..schemas.vocabulary import Vocabulary
 from .curation.table_output import csv_target
+
+if TYPE_CHECKING:
+    from ..annotators.factored.auditing import OutOfFold
 
 #: How many suspects the manifest keeps for the report.
 RECORDED = 200
@@ -59,14 +61,17 @@ class Audit(Result, Record, rows="suspects"):
     suspects: tuple[Suspect, ...] = Field(repr=False)
 
     def describe(self, top: int | None = None) -> str:
-        shown, found = top or 20, len(self.suspects)
+        # Where one option should take another's place, one line says both.
+        taking = {(suspect.id, suspect.instead) for suspect in self.suspects}
+        listed = [s for s in self.suspects if s.given or (s.id, s.attribute) not in taking]
+        shown, found = top or 20, len(listed)
         header = ["id", "split", "attribute", "given", "suggested", "P(wrong)", "instead"]
         splits = (
             [split, f"{n.labels:,}", f"{n.missing:,.0f}", f"{n.spurious:,.0f}", n.rate]
             for split, n in self.splits.items()
         )
         return lines(
-            text_table(header, (list(dict(row).values()) for row in self.suspects[:shown])),
+            text_table(header, (list(dict(row).values()) for row in listed[:shown])),
             found > shown and f"These are the first {shown} of {found:,}. --out FILE.csv has all.",
             "",
             bool(self.splits)
@@ -113,6 +118,10 @@ def audit(
     Example:
         >>> [s for s in audit("alpha", "walr-0.3").suspects if s.suggested != s.given]
     """
+    # Imported here, so that `refresh` can check a stored call of this without PyTorch.
+    from ..annotators.factored.auditing import check_auditable, out_of_fold
+    from ..annotators.factored.method import Factored
+
     if top is not None and top < 1:
         raise DatasetFactoryError(f"`top` must be 1 or more; got {top}.")
     check_seed(seed)
@@ -180,8 +189,10 @@ def _labelled(vocabulary: Vocabulary, labels: Labels) -> Vocabulary:
 
 
 def _suspects(
-    vocabulary: Vocabulary, labels: Labels, predicted: OutOfFold, wrong: np.ndarray, count: int
+    vocabulary: Vocabulary, labels: Labels, predicted: "OutOfFold", wrong: np.ndarray, count: int
 ) -> tuple[Suspect, ...]:
+    from ..annotators.factored.auditing import seen_instead
+
     parts = np.array([a.part or "" for a in vocabulary.attributes])
     groups = {column: group for group in vocabulary.one_of_columns for column in group}
     known = np.flatnonzero(labels.attributes >= 0)
