@@ -34,6 +34,12 @@ def uncertainty(
     return total + np.where(given[:, free] < 0, doubt, 0).sum(axis=1)
 
 
+def most_doubtful(value: np.ndarray) -> np.ndarray:
+    """The rows among which a batch is chosen, from the highest `value` (N,) down."""
+    shuffled = np.random.default_rng(0).permutation(len(value))  # ties must not follow file names
+    return shuffled[np.argsort(-value[shuffled], kind="stable")[:CANDIDATES]]
+
+
 def varied_batch(value: np.ndarray, embeddings: np.ndarray, count: int) -> np.ndarray:
     """Up to `count` rows, the best first.
 
@@ -41,8 +47,7 @@ def varied_batch(value: np.ndarray, embeddings: np.ndarray, count: int) -> np.nd
     by its greatest cosine with an earlier one. `embeddings` (N, D) are centred here, so that what
     all the photos share doesn't count.
     """
-    shuffled = np.random.default_rng(0).permutation(len(value))  # ties must not follow file names
-    rows = shuffled[np.argsort(-value[shuffled], kind="stable")[:CANDIDATES]]
+    rows = most_doubtful(value)
     centred = embeddings[rows] - embeddings.mean(axis=0)
     unit = centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-12)
     cosines, doubt = (unit @ unit.T).clip(0), np.float32(value[rows] + _LEAST_DOUBT)

@@ -74,11 +74,18 @@ class Labels:
         return len(self.ids)
 
     @classmethod
-    def from_table(cls, table: pa.Table, names: Sequence[str], split: str | np.ndarray) -> Self:
+    def from_table(
+        cls,
+        table: pa.Table,
+        names: Sequence[str],
+        split: str | np.ndarray,
+        ids: np.ndarray | None = None,
+    ) -> Self:
+        """A caller that has the table's `ids` already saves the time to convert them."""
         has = table.column_names
         return cls(
             names=tuple(names),
-            ids=table["id"].to_numpy(),
+            ids=table["id"].to_numpy() if ids is None else ids,
             split=np.broadcast_to(np.asarray(split, object), len(table)),
             label=table["label"].to_numpy(),
             attributes=to_matrix(table["attributes"]),

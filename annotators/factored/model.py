@@ -67,9 +67,15 @@ class ImageReader(NamedTuple):
         typical = Typical(inputs.take(rows), np.where(rows < count, rows, -1))
         return reader, inputs.take(slice(count)), typical
 
-    def __call__(self, vocabulary: Vocabulary, features: Features) -> Inputs:
+    def summaries(self, features: Features) -> np.ndarray:
+        """(N, D). They take most of the time that it takes to read a photo."""
         nothing = np.zeros((len(features), 0), np.float32)
-        summaries = self.summariser(features) if self.summariser else nothing
+        return self.summariser(features) if self.summariser else nothing
+
+    def __call__(
+        self, vocabulary: Vocabulary, features: Features, summaries: np.ndarray | None = None
+    ) -> Inputs:
+        summaries = self.summaries(features) if summaries is None else summaries
         return self._inputs(vocabulary, features.embeddings if self.prior else None, summaries)
 
     def _inputs(

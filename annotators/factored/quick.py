@@ -13,11 +13,14 @@ from ..features.cells import Features
 from ..prompts import TextEmbeddings
 from .folds import CrossValidationPlan
 from .guard import Scores
-from .linear_terms import Examples, first_scores
-from .model import ImageReader, as_pairs
-from .selection import Selection
+from .linear_terms import Examples, Inputs, first_scores
+from .model import ImageReader, WholeImageModel, as_pairs
+from .selection import Selection, Typical
 from .stacked_fit import StackedFit
 from .thresholds import guard_and_thresholds
+
+#: The most photos that are in memory whole. Of the others, only the summaries are.
+AT_ONCE = 8192
 
 
 class QuickFit(NamedTuple):
@@ -58,7 +61,15 @@ class QuickModel:
         seed: int = 0,
     ) -> None:
         self._vocabulary, self._seed = vocabulary.with_seen(vocabulary.names), seed
-        _, self._inputs, self._typical = ImageReader.fit(vocabulary, features, None, text, seed)
+        self._features, step = features, len(features) // AT_ONCE + 1
+        some = features.take(slice(0, None, step))
+        self._reader, inputs, typical = ImageReader.fit(vocabulary, some, None, text, seed)
+        self._typical_rows = typical.rows * step
+        if step > 1:
+            self._summaries = self._reader.summaries(features)
+        else:
+            hints = len(self._reader.prior.alone) if self._reader.prior else 0
+            self._summaries = inputs.summaries[:, hints:]
 
     @one_blas_thread()
     def fit(self, attributes: np.ndarray, photos: np.ndarray | None = None) -> QuickFit:
@@ -66,20 +77,42 @@ class QuickModel:
 
         Objects with the same of `photos` (N,) share a fold.
         """
-        vocabulary, inputs = self._vocabulary, self._inputs
-        given, groups = for_training(attributes, vocabulary), vocabulary.one_of_columns
-        rows, unlabelled = np.arange(len(given)), (given < 0).all(axis=1)
-        plan = CrossValidationPlan.draw(
-            Bases.of(as_pairs(vocabulary)), rows, unlabelled, self._seed, photos
-        )
-        selection = Selection.of(vocabulary, inputs, given, self._typical)
+        vocabulary, used = self._vocabulary, (attributes >= 0).any(axis=1)
+        used[self._typical_rows] = True
+        rows, others = np.flatnonzero(used), np.flatnonzero(~used)
+        scores, wrong = (np.zeros(attributes.shape, np.float32) for _ in range(2))
+        labels = np.empty(attributes.shape, np.int8)
+        given = for_training(attributes[rows], vocabulary)
+        model, scores[rows], thresholds = self._learn(rows, given, photos)
+        for some in np.split(others, range(AT_ONCE, len(others), AT_ONCE)) if len(others) else ():
+            scores[some] = model.scores(vocabulary, self._inputs(some), None)
+        for start in range(0, len(scores), AT_ONCE):
+            batch = slice(start, start + AT_ONCE)
+            labels[batch] = decide(scores[batch], vocabulary, thresholds)
+        doubts = wrong_labels(scores[rows], given, 0 * rows, vocabulary.one_of_columns)[0]
+        wrong[rows] = doubts * (attributes[rows] >= 0)
+        return QuickFit(scores, labels, wrong)
+
+    def _inputs(self, rows: np.ndarray) -> Inputs:
+        return self._reader(self._vocabulary, self._features.take(rows), self._summaries[rows])
+
+    def _learn(
+        self, rows: np.ndarray, given: np.ndarray, photos: np.ndarray | None
+    ) -> tuple[WholeImageModel, np.ndarray, np.ndarray]:
+        """From the labelled and the typical photos: a model, their scores and the thresholds."""
+        vocabulary, inputs = self._vocabulary, self._inputs(rows)
+        places = np.searchsorted(rows, self._typical_rows)
+        typical, unlabelled = Typical(inputs.take(places), places), (given < 0).all(axis=1)
+        bases, units = Bases.of(as_pairs(vocabulary)), None if photos is None else photos[rows]
+        plan = CrossValidationPlan.draw(bases, rows, unlabelled, self._seed, units)
+        selection = Selection.of(vocabulary, inputs, given, typical)
         columns = np.arange(given.shape[1])
-        scores = StackedFit.of(vocabulary, inputs, given, plan, columns, selection).held_out()
-        examples, learned = Examples(inputs, given), scores[self._typical.rows]
+        stacked = StackedFit.of(vocabulary, inputs, given, plan, columns, selection)
+        scores = stacked.held_out()
         guard, thresholds = guard_and_thresholds(
-            vocabulary, selection, examples, scores, self._typical, learned
+            vocabulary, selection, Examples(inputs, given), scores, typical, scores[places]
         )
         if guard:
             scores = guard.scores(vocabulary, Scores(scores, first_scores(vocabulary, inputs)))
-        wrong = wrong_labels(scores, given, np.zeros_like(rows), groups)[0] * (attributes >= 0)
-        return QuickFit(scores, decide(scores, vocabulary, thresholds), wrong)
+        model = stacked.model(self._reader, stacked.terms, given)._replace(guard=guard)
+        return model, scores, thresholds

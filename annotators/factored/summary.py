@@ -70,7 +70,8 @@ class Summariser:
 
     def __call__(self, features: Features) -> np.ndarray:
         """(N, D) float32."""
-        return self._project(_describe(features, self.palette))
+        batches = (_describe(batch, self.palette) for batch in features.batches(1024))
+        return joined(len(features), map(self._project, batches))
 
     def state(self) -> dict[str, np.ndarray]:
         return {"palette": self.palette.centres.numpy(), "mean": self.mean, "axes": self.axes}

@@ -126,7 +126,7 @@ class Cells:
     def means(self) -> np.ndarray:
         """(N, C) float32: each image's mean cell."""
         if self.grid == (1, 1):
-            return self.store[self.slots, 0, 0].astype(np.float32, copy=False)
+            return self.stored(slice(None), np.array(0), np.array(0)).astype(np.float32, copy=False)
         batches = (slice(start, start + 16) for start in range(0, len(self), 16))
         if packing := self.packing:
             return joined(len(self), (packing.means(self.stored(rows)) for rows in batches))

@@ -85,7 +85,7 @@ class _Coco:
         }
 
     def _objects(self, row: ExportedRow) -> Iterator[Json]:
-        objects, mask = row.values["objects"], np.asarray(open_image(row.values, "mask"))
+        objects, mask = row.values["objects"], np.asfortranarray(open_image(row.values, "mask"))
         located = [found["attribute"] for found in row.values["locations"]]
         details = row.values.get("object_details")
         names = self._labels.lists(objects, located, details)

@@ -7,7 +7,6 @@ from functools import partial
 from typing import Self
 
 import numpy as np
-import pyarrow as pa
 
 from ..parallel.threads import thread_map
 from ..schemas.labels import to_matrix
@@ -15,6 +14,7 @@ from ..schemas.manifest import DEFAULT, FileRecord
 from .objects import photo_list
 from .pixels import Outline, Size, identity, sizes_to_decode
 from .reader import Folder
+from .row_ids import ids_in
 from .shard_cache import Arrays, cached
 from .stored_photos import photos_in
 
@@ -84,8 +84,7 @@ class Copies:
                 if rows := [i for i, o in enumerate(outlines[file]) if o.size in copies._decoded]:
                     for row, digest in zip(rows, _pixel_digests(folder, file)[rows], strict=True):
                         keys[row] = digest.tobytes()
-                ids = pa.concat_tables(folder.shard(file, ["id"]))["id"].to_pylist()
-                copies.add(split, ids, keys)
+                copies.add(split, ids_in(folder, file).to_pylist(), keys)
         return copies
 
     def _add_objects(self, folder: Folder) -> None:

@@ -27,6 +27,7 @@ from .object_views import VIEW_VERSION, ObjectView
 from .objects import map_objects, photo_list
 from .photos import decode
 from .reader import ChangedMeanwhile, Folder
+from .row_ids import dataset_ids
 from .stored_photos import photos_by_id
 
 
@@ -67,10 +68,6 @@ def dataset_features(
 ) -> DatasetFeatures:
     """The features of every row. Only what the folder's cache lacks is extracted."""
     return dataset_photos(folder, ray).features(extractors)
-
-
-def dataset_ids(folder: Folder) -> list[str]:
-    return [i for _, table in folder.batches(DEFAULT, ["id"]) for i in table["id"].to_pylist()]
 
 
 def dataset_images(folder: Folder, ids: Sequence[str] | None = None) -> Iterator[ImageFile]:

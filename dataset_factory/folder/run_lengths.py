@@ -1,6 +1,7 @@
 """COCO's run-length encoding of a mask."""
 
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,10 @@ import numpy as np
 def encode_mask(mask: np.ndarray) -> dict[str, Any]:
     """A boolean (H, W) mask as the compressed RLE that pycocotools reads."""
     pixels = mask.ravel(order="F")
-    edges = np.flatnonzero(np.diff(pixels, prepend=False))
-    runs = np.diff(edges, prepend=0, append=len(pixels))
+    # The first run is of False, and so is empty if the first pixel is True.
+    starts = [0] * (1 + int(pixels[:1].any()))
+    edges = np.concatenate([starts, np.flatnonzero(pixels[1:] != pixels[:-1]) + 1, [len(pixels)]])
+    runs = edges[1:] - edges[:-1]
     # From the fourth run on, each is stored as its difference from the last run of its colour.
     stored = runs.copy()
     stored[3:] -= runs[1:-2]
@@ -47,6 +50,7 @@ def _numbers(text: str) -> Iterator[int]:
             number = shift = 0
 
 
+@lru_cache(4096)
 def _characters(number: int) -> str:
     """A signed number, five bits a character from the lowest. A sixth bit says that more follow."""
     text = ""

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from ..schemas.manifest import DEFAULT, FileRecord
 from .reader import ChangedMeanwhile, Folder
+from .row_ids import ids_in
 
 
 def image_files(table: pa.Table, column: str = "image") -> list[bytes]:
@@ -32,8 +33,8 @@ def photos_by_id(folder: Folder, ids: Collection[str]) -> Iterator[tuple[str, by
     while left:
         try:
             for shard in folder.manifest.config(DEFAULT).shards:
-                here = pa.concat_tables(folder.shard(shard, ["id"]))["id"].to_pylist()
-                for row, content in photos_in(folder, shard, left.intersection(here)):
+                here = left.intersection(ids_in(folder, shard).to_pylist())
+                for row, content in photos_in(folder, shard, here) if here else ():
                     left.remove(row)
                     yield row, content
         except ChangedMeanwhile:

@@ -16,8 +16,9 @@ from ..annotators.features.text_model import TextModel
 from ..annotators.fitted import AnnotatorSpec, FittedAnnotator, Prediction
 from ..annotators.registry import DEFAULT_METHOD, annotator_class, method_name
 from ..folder import Folder
-from ..folder.features import dataset_features, dataset_ids, pooled_features, stored_features
+from ..folder.features import dataset_features, pooled_features, stored_features
 from ..folder.held_out import detector_roles
+from ..folder.row_ids import dataset_ids
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.labels import Labels, Locations
 from ..schemas.manifest import DEFAULT, ClassRecord, Manifest

@@ -7,13 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from ..annotators.features.backbone import Backbone
-from ..annotators.features.cells import EMBEDDING
+from ..annotators.features.cells import EMBEDDING, Features, joined
 from ..annotators.features.text_model import TextModel
 from ..annotators.prompts import plain_words
 from ..annotators.registry import DEFAULT_BACKBONE, DEFAULT_TEXT_MODEL
 from ..evaluation.arrays import unit_rows
 from ..folder import Folder
-from ..folder.features import dataset_features, dataset_ids, pooled_features, stored_features
+from ..folder.features import dataset_features, pooled_features, stored_features
+from ..folder.row_ids import dataset_ids
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.manifest import DEFAULT
 from ..schemas.vocabulary import positions
@@ -53,11 +54,18 @@ class PhotoSearch:
         if not (words := plain_words(text).rstrip(".")):
             raise DatasetFactoryError("The phrase to search for is empty.")
         phrase = words if words.startswith("a photo") else f"a photo of {words}"
-        return self._embeddings @ self._embed([f"{phrase}."])[0, :-2]
+        return self._cosines(self._embed([f"{phrase}."])[0, :-2])
 
     def by_photo(self, row_id: str) -> np.ndarray:
         """How much each photo looks like the one with this id."""
-        return self._looks @ self._looks[positions([row_id], self.ids, "ids")[0]]
+        (row,) = positions([row_id], self.ids, "ids")
+        if self._looks is None:
+            return self._cosines(self._features.take(slice(row, row + 1)).embeddings[0])
+        return self._looks @ self._looks[row]
+
+    def _cosines(self, embedding: np.ndarray) -> np.ndarray:
+        batches = self._features.batches(4096)
+        return joined(len(self.ids), (batch.embeddings @ embedding for batch in batches))
 
     @property
     def _model(self) -> TextModel:
@@ -70,14 +78,15 @@ class PhotoSearch:
         return self._model.load_text()
 
     @cached_property
-    def _embeddings(self) -> np.ndarray:
-        return dataset_features(self._folder, {EMBEDDING: self._model}).of(self.ids).embeddings
+    def _features(self) -> Features:
+        return dataset_features(self._folder, {EMBEDDING: self._model}).of(self.ids)
 
     @cached_property
-    def _looks(self) -> np.ndarray:
+    def _looks(self) -> np.ndarray | None:
+        """The photos as unit vectors, or None where the text model's embeddings serve."""
         columns = self._folder.manifest.config(DEFAULT).columns
         if "features" in columns and "image" not in columns:
             return unit_rows(stored_features(self._folder, self.ids))
         if self._by_backbone:
             return unit_rows(pooled_features(self._folder, self._backbone, self.ids))
-        return self._embeddings
+        return None

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..annotators.factored.quick import QuickModel
-from ..annotators.suggest import uncertainty, varied_batch
+from ..annotators.suggest import CANDIDATES, most_doubtful, uncertainty, varied_batch
 from ..folder import Folder
 from ..schemas.labels import Labels, Locations
 from ..schemas.manifest import DEFAULT
@@ -26,7 +26,7 @@ class Suggester:
         found = job.features(folder)
         self._vocabulary, self._ids = job.source, found.ids
         self._model = QuickModel(self._vocabulary, found.features, found.text, seed)
-        self._embeddings = found.features.pooled()
+        self._features = found.features
 
     def serves(self, labels: Labels, vocabulary: Vocabulary) -> bool:
         """Whether the dataset still has the rows and attributes that this was made for."""
@@ -49,6 +49,8 @@ class Suggester:
         chosen: list[str] = []
         for pool in (blank, ~blank & unknown.any(axis=1) & (value > 0)):
             if len(rows := np.flatnonzero(pool & train)) and len(chosen) < count:
-                batch = varied_batch(value[rows], self._embeddings[rows], count - len(chosen))
+                rows = rows[most_doubtful(value[rows])] if len(rows) > CANDIDATES else rows
+                looks = self._features.take(rows).pooled()
+                batch = varied_batch(value[rows], looks, count - len(chosen))
                 chosen += labels.ids[rows[batch]].tolist()
         return chosen

@@ -5,6 +5,7 @@ from statistics import median
 
 from ..folder import Folder
 from ..folder.layout import SHEET
+from ..folder.row_ids import dataset_ids
 from ..schemas.manifest import ASSETS, FileRecord, Manifest
 
 _ACROSS, _DOWN, _WIDTH, _GAP = 6, 3, 200, 4
@@ -37,7 +38,7 @@ def _draw(folder: Folder, config: str) -> bytes:
     from ..folder.stored_photos import rows_by_id
     from .pictures import encode, spread, thumbnail
 
-    ids = [name for _, table in folder.batches(config, ["id"]) for name in table["id"].to_pylist()]
+    ids = dataset_ids(folder, config)
     chosen = [ids[i] for i in spread(len(ids), _ACROSS * _DOWN)]
     tiles = [
         thumbnail(row["image"]["bytes"], _WIDTH, row["id"]).image

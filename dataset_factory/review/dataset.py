@@ -141,8 +141,13 @@ class LiveDataset:
         }
         split = np.repeat(np.array(list(config.rows), object), list(config.rows.values()))
         table = pa.concat_tables(self._tables[file.sha256] for file in shards)
-        labels = Labels.from_table(table, config.attributes, split)
-        rows = dict(zip(labels.ids.tolist(), range(len(labels)), strict=True))
+        last = self._snapshot if self._stamp else None
+        if last and last.names[0].equals(table["id"]):  # most commits change only labels
+            labels = Labels.from_table(table, config.attributes, split, last.labels.ids)
+            rows = last.rows
+        else:
+            labels = Labels.from_table(table, config.attributes, split)
+            rows = dict(zip(labels.ids.tolist(), range(len(labels)), strict=True))
         reviewed = np.zeros(labels.attributes.shape, bool)
         for row_id, found in folder.reviewed().items():
             reviewed[rows[row_id], found] = True

@@ -18,8 +18,9 @@ from ...schemas.vocabulary import Vocabulary, positions
 from ..editor import Editor
 from ..layout import EDITED_ROWS
 from ..reader import Folder
+from ..row_ids import holds
 from .changes import KEEP, LabelChanges
-from .rewriting import follow_rows, holds, patch, renew
+from .rewriting import follow_rows, patch, renew
 from .seen import see_attributes, train_on_classes
 from .step import OLD_CLASSES, OLD_LABELS, Step
 

@@ -15,7 +15,7 @@ from ...schemas.manifest import SPLITS, Config, FileRecord
 from .. import shard_cache
 from ..answer_column import AnswerColumn
 from ..editor import Editor
-from ..reader import Folder
+from ..row_ids import holds
 
 Shards = tuple[FileRecord, ...]
 #: In place of a key: the shard is still to get its column `answers`.
@@ -55,11 +55,6 @@ def rewrite(
             put_splits(editor, name, splits)
             touched.append(name)
     return touched
-
-
-def holds(folder: Folder, file: FileRecord, ids: pa.Array) -> np.ndarray:
-    """For each row of a shard, whether it is one of `ids`."""
-    return pc.is_in(pa.concat_tables(folder.shard(file, ["id"]))["id"], ids).to_numpy()
 
 
 def write_like(

@@ -21,12 +21,12 @@ from ..layout import SHEET
 from ..object_photos import drop_photos
 from ..objects import is_by_photo, photo_of_rows
 from ..reader import Folder
+from ..row_ids import holds
 from ..shards import is_small
 from .labels import put_edited_rows
 from .rewriting import (
     Shards,
     follow_rows,
-    holds,
     number_of,
     put_splits,
     renew,

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
+from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple, Self
 from urllib.parse import unquote
@@ -15,6 +16,7 @@ from ...folder import Folder
 from ...folder.former_rows import Trace, hashed, traces
 from ...folder.photos import prepare, upright_size
 from ...folder.pixels import is_stored_as
+from ...folder.row_ids import dataset_ids
 from ...folder.row_names import Key, as_uploaded, path_parts, spellings, without_zeros
 from ...folder.stored_photos import photos_by_id
 from ...parallel.threads import thread_map
@@ -61,13 +63,13 @@ class ImageIndex:
         where: Path,
         ids: Sequence[str],
         photos: Photos | None,
-        file_names: Sequence[str] = (),
+        file_names: Iterable[str] = (),
         files: Mapping[str, Path] | None = None,
         remembered: Sequence[Trace] = (),
         white: float | None = None,
     ) -> None:
         self.where, self.ids, self.files = where, list(ids), dict(files or {})
-        self._rows = {name: row for row, name in enumerate(ids)}
+        self._rows = dict(zip(ids, range(len(ids)), strict=True))
         self._photos, self._file_names, self._remembered = photos, file_names, remembered
         self._white = white
         #: Whether the rows are objects. Only its id names one: `17.jpg` is not the object 17.
@@ -92,14 +94,13 @@ class ImageIndex:
     def of_dataset(cls, folder: Folder) -> Self:
         """A dataset's rows, in the order of `Folder.labels`."""
         has = folder.manifest.config(DEFAULT).columns
-        columns: dict[str, list[str]] = {name: [] for name in ("id", "file_name") if name in has}
-        for _, table in folder.batches(DEFAULT, columns):
-            for name, values in columns.items():
-                values += table[name].to_pylist()
         photos = partial(photos_by_id, folder) if "image" in has else None
-        names = columns.get("file_name", ())
+        tables = folder.batches(DEFAULT, ["file_name"]) if "file_name" in has else ()
+        names = (name for _, table in tables for name in table["file_name"].to_pylist())
         white = folder.manifest.source.white
-        index = cls(folder.root, columns["id"], photos, names, None, traces(folder.root), white)
+        index = cls(
+            folder.root, dataset_ids(folder), photos, names, None, traces(folder.root), white
+        )
         index.of_objects = folder.manifest.of_objects
         return index
 
@@ -190,8 +191,8 @@ class ImageIndex:
     def _spellings(self) -> tuple[dict[Key, list[int]], dict[Key, list[int]]]:
         """The rows by each spelling of their whole path, and by each end of it."""
         found: tuple[dict[Key, list[int]], dict[Key, list[int]]] = {}, {}
-        for row, name in enumerate(self.ids):
-            own = spellings([name, *self._file_names[row : row + 1]])
+        for row, names in enumerate(zip_longest(self.ids, self._file_names)):
+            own = spellings(name for name in names if name is not None)
             for rows, keys in zip(found, own, strict=True):
                 for key in keys:
                     rows.setdefault(key, []).append(row)

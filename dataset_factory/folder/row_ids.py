@@ -1,0 +1,30 @@
+"""The ids of a dataset's rows. An edit asks for them several times, and they are read only once."""
+
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..schemas.manifest import DEFAULT, FileRecord
+from .reader import Folder
+
+#: A shard's ids are kept for as long as the manifest from which its record came.
+_read: WeakKeyDictionary[FileRecord, pa.Array] = WeakKeyDictionary()
+
+
+def ids_in(folder: Folder, shard: FileRecord) -> pa.Array:
+    if (ids := _read.get(shard)) is None:
+        ids = _read[shard] = pa.concat_tables(folder.shard(shard, ["id"]))["id"].combine_chunks()
+    return ids
+
+
+def dataset_ids(folder: Folder, config: str = DEFAULT) -> list[str]:
+    """In the order of `Folder.labels`."""
+    shards = folder.manifest.config(config).shards
+    return pa.chunked_array([ids_in(folder, s) for s in shards], pa.string()).to_numpy().tolist()
+
+
+def holds(folder: Folder, shard: FileRecord, ids: pa.Array) -> np.ndarray:
+    """For each row of a shard, whether it is one of `ids`."""
+    return pc.is_in(ids_in(folder, shard), ids).to_numpy(zero_copy_only=False)
