@@ -7,7 +7,9 @@ install: .venv/installed
 demo: .venv/installed
 	$(BIN)/python examples/demo.py demo
 
+# Hundreds of tests start the command, which is quicker with its bytecode on disk.
 test: .venv/installed-dev
+	$(BIN)/python -m compileall -q annotators dataset_factory render schemas
 	$(BIN)/pytest -q -n 2 --dist loadfile $(PYTEST_ARGS)
 
 test-elsewhere: .venv/installed-dev

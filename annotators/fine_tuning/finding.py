@@ -14,7 +14,7 @@ from .network import UPRIGHT, Pose
 from .targets import Targets
 from .view import View
 
-#: The crops to try, as shares of the photo's side, until one is no better than the last.
+#: The crops to try, as shares of the photo's side, until two in a row are no better.
 SIZES = (0.8, 0.64, 0.5, 0.4, 0.32)
 #: A crop is moved sideways by this share of the photo, if that is surely better.
 STEP = 0.15
@@ -44,11 +44,12 @@ def find_view(read: Read, targets: Targets, labels: np.ndarray) -> View:
         features = read(view, UPRIGHT)
         return Trial(view, features, targets.by_question(held_out_errors(features, labels)))
 
-    best = trial(View())
+    best, misses = trial(View()), 0
     for size in SIZES:
-        if not _is_better(closer := trial(View(size=size)), best, 0.5):
+        if _is_better(closer := trial(View(size=size)), best, 0.5):
+            best, misses = closer, 0
+        elif (misses := misses + 1) == 2:
             break
-        best = closer
     size = min(best.view.size, 1 - 2 * STEP)
     for x, y in (0, -STEP), (0, STEP), (-STEP, 0), (STEP, 0):
         if _is_better(moved := trial(View(size=size, x=0.5 + x, y=0.5 + y)), best, 2.5):

@@ -30,7 +30,7 @@ from .tuned import FineTuned, TunedBackbone, in_floats
 from .view import View
 
 #: Raise this when the same input trains otherwise, so that no old checkpoint is taken up.
-VERSION = 1
+VERSION = 2
 #: The share of the steps that comes before the held-out photos are asked.
 FIRST_PART = 0.55
 #: The most photos on which views are tried, and on which the head is first fitted.
@@ -57,6 +57,7 @@ class Lesson:
         held_out_scores: (V, A), by a fit of the method that didn't learn from those.
         typical_ids: M train photos, labelled or not, that are like the photos to be labelled.
         typical_scores: The method's for these, (M, A).
+        promising: Whether these are photos on which fine-tuning usually pays.
     """
 
     targets: Targets
@@ -67,6 +68,7 @@ class Lesson:
     held_out_scores: np.ndarray
     typical_ids: Sequence[str]
     typical_scores: np.ndarray
+    promising: bool
 
 
 @one_blas_thread()
@@ -123,7 +125,9 @@ class _Run:
                 self._train(self._taught, int(FIRST_PART * trainer.steps), advance)
                 held_out, typical = self._opinions(self._pixels[lesson.held_out])
                 labels = lesson.labels[lesson.held_out]
-                self._shares = supported_shares(lesson.targets, held_out, labels, typical, picked)
+                self._shares = supported_shares(
+                    lesson.targets, held_out, labels, typical, picked, lesson.promising
+                )
             if not self._shares.any():
                 return Saved(self._view, trainer.steps, {})
             self._train(np.arange(len(lesson.ids)), trainer.steps, advance)

@@ -69,18 +69,24 @@ class Join(NamedTuple):
 
 
 def supported_shares(
-    targets: Targets, held_out: Opinions, labels: np.ndarray, typical: Opinions, pinned: np.ndarray
+    targets: Targets,
+    held_out: Opinions,
+    labels: np.ndarray,
+    typical: Opinions,
+    pinned: np.ndarray,
+    promising: bool = False,
 ) -> np.ndarray:
     """(T,) the network's share in each target, from held-out photos and their `labels` (V, T).
 
     A few photos say little about one question, so each question's share is drawn to the one that
-    is best for all. That is 0 unless the network surely helps.
+    is best for all. That is 0 unless the network surely helps. Where it was `promising` before
+    any training, it need only help at all.
     """
     joins = (Join.of(targets, share, typical, pinned) for share in SHARES)
     losses = np.stack([_losses(targets, join.scores(held_out), labels) for join in joins])
     gains = losses[0] - losses
     middle = gains[len(SHARES) // 3]
-    helps = _standard_errors(middle.sum(axis=1)) > SURE_OVERALL
+    helps = _standard_errors(middle.sum(axis=1)) > (0 if promising else SURE_OVERALL)
     common = SHARES[gains.sum(axis=(1, 2)).argmax()] if helps else 0
     merit = gains.sum(axis=1) - np.square((SHARES[:, None] - common) / SPREAD) / 2
     shares = SHARES[merit.argmax(axis=0)] * (helps | (_standard_errors(middle) > SURE_ALONE))

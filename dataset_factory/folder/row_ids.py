@@ -1,11 +1,13 @@
 """The ids of a dataset's rows. An edit asks for them several times, and they are read only once."""
 
+from functools import partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..parallel.threads import thread_map
 from ..schemas.manifest import DEFAULT, FileRecord
 from .reader import Folder
 
@@ -21,8 +23,8 @@ def ids_in(folder: Folder, shard: FileRecord) -> pa.Array:
 
 def dataset_ids(folder: Folder, config: str = DEFAULT) -> list[str]:
     """In the order of `Folder.labels`."""
-    shards = folder.manifest.config(config).shards
-    return pa.chunked_array([ids_in(folder, s) for s in shards], pa.string()).to_numpy().tolist()
+    shards = thread_map(partial(ids_in, folder), folder.manifest.config(config).shards)
+    return pa.chunked_array(list(shards), pa.string()).to_numpy().tolist()
 
 
 def holds(folder: Folder, shard: FileRecord, ids: pa.Array) -> np.ndarray:

@@ -68,6 +68,7 @@ def fine_tune_backbone(
         fitted.validation_scores(replace(training, validation=held_out)),
         typical,
         fitted.predict(found.of(typical)).scores,
+        _look_alike(fitted, training.features),
     )
     usual = min(max(len(given) // PHOTOS_PER_STEP, FEWEST_STEPS), MOST_STEPS)
     steps = job.fine_tune_steps or usual
@@ -95,12 +96,17 @@ def would_pay(
     """Whether to advise fine-tuning: the backbone hardly tells these photos apart, there are
     enough labels, and the method gets more than one held-out answer in twenty wrong."""
     training = job.training(labels, found)
-    if fitted.spec.backbone != DEFAULT_BACKBONE or len(training.labels) < 2 * FEWEST_PHOTOS:
-        return False
-    directions = unit_rows(training.features.thinned(100)[BACKBONE].means())
-    if np.square(directions.mean(axis=0)).sum() < ALIKE:
+    if len(training.labels) < 2 * FEWEST_PHOTOS or not _look_alike(fitted, training.features):
         return False
     given = fitted.widened(training.labels.take(training.validation))
     wrong = (given >= 0) & (fitted.decide(fitted.validation_scores(training)) != given)
     mistakes, answers = (per_question(x, fitted.spec.vocabulary).sum() for x in (wrong, given >= 0))
     return bool(mistakes > answers / 20)
+
+
+def _look_alike(fitted: FittedAnnotator, features: Features) -> bool:
+    """Whether the backbone is the default one, and hardly tells these photos apart."""
+    if fitted.spec.backbone != DEFAULT_BACKBONE:
+        return False
+    directions = unit_rows(features.thinned(100)[BACKBONE].means())
+    return bool(np.square(directions.mean(axis=0)).sum() >= ALIKE)

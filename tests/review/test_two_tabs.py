@@ -217,9 +217,12 @@ class Run:
 @pytest.mark.parametrize("seed", range(int(os.environ.get("DATASET_FACTORY_TEST_RUNS", 1))))
 def test_the_dataset_holds_exactly_what_the_pages_showed_as_saved(page, served, seed):
     run = Run(page, served, seed)
-    for _ in range(STEPS):
-        run.step()
-    for _ in run.tabs:
-        run.switch()
-    assert len(run.expected.done) + len(run.expected.undone) > 5
+    for _ in range(4):  # on a busy machine, many inputs come too early to count
+        for _ in range(STEPS):
+            run.step()
+        for _ in run.tabs:
+            run.switch()
+        if (actions := len(run.expected.done) + len(run.expected.undone)) > 5:
+            break
+    assert actions > 5
     df.validate(served.path)

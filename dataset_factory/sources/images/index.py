@@ -31,6 +31,8 @@ _UPLOAD = re.compile(r"(^|(^|.*/)upload/\d+/)[0-9a-f]{8}-(?P<file>[^/?]+)(\?.*)?
 _ABSOLUTE = re.compile(r"[/\\~]|\w+:[/\\]")
 #: How many names show where a file's names count from, and how many photos are compared for that.
 _SAMPLE, _COMPARED = 200, 3
+#: So many names are looked up before all ids are indexed.
+_SCANS = 12
 Photos = Callable[[Sequence[str]], Iterator[tuple[str, bytes]]]
 
 
@@ -68,8 +70,8 @@ class ImageIndex:
         remembered: Sequence[Trace] = (),
         white: float | None = None,
     ) -> None:
-        self.where, self.ids, self.files = where, list(ids), dict(files or {})
-        self._rows = dict(zip(ids, range(len(ids)), strict=True))
+        self.where, self.ids, self.files = where, ids, dict(files or {})
+        self._scanned: dict[str, int | None] = {}
         self._photos, self._file_names, self._remembered = photos, file_names, remembered
         self._white = white
         #: Whether the rows are objects. Only its id names one: `17.jpg` is not the object 17.
@@ -106,7 +108,7 @@ class ImageIndex:
 
     def has(self, name: str) -> bool:
         """Whether `name` is an id as it stands."""
-        return name in self._rows
+        return self._row(name) is not None
 
     def find(self, name: str) -> list[int]:
         """The positions in `ids` that `name` fits. This tells which column holds the names."""
@@ -171,11 +173,25 @@ class ImageIndex:
             raise
         return np.array([found[name] for name in ids])
 
+    def _row(self, name: str) -> int | None:
+        """The position of this id. For the first few names, a scan is quicker than an index."""
+        if len(self._scanned) == _SCANS:
+            return self._rows.get(name)
+        if name not in self._scanned:
+            self._scanned[name] = None
+            with suppress(ValueError):
+                self._scanned[name] = self.ids.index(name)
+        return self._scanned[name]
+
+    @cached_property
+    def _rows(self) -> dict[str, int]:
+        return {name: row for row, name in enumerate(self.ids)}
+
     def _fit(self, name: str) -> _Fit:
-        if (row := self._rows.get(name)) is not None:
+        if (row := self._row(name)) is not None:
             return _Fit([row])
         if self.of_objects:
-            return _Fit([self._rows[number]] if self.has(number := name.removesuffix(".0")) else [])
+            return _Fit([] if (row := self._row(name.removesuffix(".0"))) is None else [row])
         former_ids, former_whole, former_ends = self._former
         if former_ids and hashed(name) in former_ids:
             return _Fit([])

@@ -16,7 +16,7 @@ from dataset_factory.annotators.confusions import confusion_matrix
 from dataset_factory.annotators.factored import auditing
 from dataset_factory.annotators.factored.auditing import out_of_fold
 from dataset_factory.annotators.noise import corrupt
-from dataset_factory.operations.audit import _suspects
+from dataset_factory.operations.audit import Audit, Suspect, _suspects
 from dataset_factory.schemas.answers import conflicts
 from dataset_factory.schemas.vocabulary import Attribute, Vocabulary
 from support import cli
@@ -107,6 +107,14 @@ def test_the_command_prints_json_and_writes_a_table(toy, audited, tmp_path):
     assert len(rows) == 7
 
 
+def test_a_swap_of_two_options_is_printed_once():
+    row = {"id": "3.jpg", "split": "train", "probability": 0.9}
+    given = Suspect(**row, attribute="rook", given=1, suggested=0, instead="queen")
+    meant = Suspect(**row, attribute="queen", given=0, suggested=1)
+    found = Audit(config="default", estimated_rate=None, splits={}, suspects=(given, meant))
+    assert found.describe().count("3.jpg") == 1
+
+
 def test_mistakes_are_refused_before_the_work(toy, tmp_path):
     (tmp_path / "mine.csv").write_text("keep me")
     for options, message in [
@@ -134,7 +142,7 @@ def foregone(monkeypatch):
         shape = labels.attributes.shape
         return auditing.OutOfFold(np.full(shape, 0.5, np.float32), np.zeros((*shape, 2)))
 
-    monkeypatch.setattr("dataset_factory.operations.audit.out_of_fold", halves)
+    monkeypatch.setattr(auditing, "out_of_fold", halves)
     monkeypatch.setattr("dataset_factory.operations.audit.record_result", lambda *args: None)
 
 

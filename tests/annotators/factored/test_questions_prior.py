@@ -5,7 +5,7 @@ import pytest
 from scipy.special import expit
 
 from dataset_factory.annotators.factored import yes_no
-from dataset_factory.annotators.factored.phrases import directions, phrases
+from dataset_factory.annotators.factored.phrases import directions, phrases, shared_words
 from dataset_factory.annotators.factored.quick import QuickModel
 from dataset_factory.annotators.prompts import TextEmbeddings
 from dataset_factory.schemas.vocabulary import Attribute, Vocabulary
@@ -64,3 +64,10 @@ def test_without_labels_a_rare_answer_is_rare_and_mostly_right():
     fit = QuickModel(world.vocabulary, world.features, world.text).fit(np.full_like(truth, -1))
     assert fit.labels[:, 7].mean() == pytest.approx(truth[:, 7].mean(), abs=0.06)
     assert (fit.labels == truth)[:, 7].mean() > 1 - truth[:, 7].mean()
+
+
+def test_options_share_the_words_that_only_some_of_them_have():
+    options = ["black-rook", "white-rook", "black pawn", "queen"]
+    names = [f"piece::a {option}" for option in options]
+    vocabulary = Vocabulary(attributes=[Attribute(name=name) for name in names], one_of=[names])
+    assert shared_words(vocabulary).tolist() == [[1, 0, 1, 0], [1, 1, 0, 0]]

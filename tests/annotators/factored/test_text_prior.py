@@ -142,6 +142,18 @@ def test_an_attribute_that_the_images_do_not_show_is_not_1_everywhere():
     assert (labels[:, 1:] >= 0).all()
 
 
+def test_the_quick_model_answers_the_photos_that_it_does_not_hold_whole(monkeypatch):
+    """A copy of a photo gets its scores, whether it is among the typical photos or not."""
+    monkeypatch.setattr("dataset_factory.annotators.factored.quick.AT_ONCE", 128)
+    world = catalogue(149)
+    twice = world.features.take(np.tile(np.arange(149), 2))
+    given = np.pad(first(world, 40), [(0, 149), (0, 0)], constant_values=-1)
+    scores, labels, wrong = QuickModel(world.vocabulary, twice, world.text).fit(given)
+    np.testing.assert_allclose(scores[40:149], scores[189:], atol=1e-4)
+    assert accuracy(labels[149:], world) > 0.7
+    assert not wrong[40:].any()
+
+
 def test_the_quick_model_improves_from_no_labels_up(world, quick):
     found = [accuracy(quick.fit(first(world, rows)).scores, world) for rows in (0, 75, 150)]
     assert 0.5 < found[0] < found[1] < found[2]

@@ -162,3 +162,25 @@ def test_a_network_that_saw_mostly_one_answer_makes_it_no_more_common():
     np.testing.assert_allclose(joined.mean(axis=0), typical.scores.mean(axis=0), atol=0.005)
     np.testing.assert_array_equal(joined[:, 2], typical.scores[:, 2])
     np.testing.assert_allclose(joined[:, :3].sum(axis=1), 1, atol=1e-5)
+
+
+def test_one_crop_that_is_no_better_does_not_end_the_search():
+    labels = spots(90)[1]
+
+    def read(view, pose):
+        noise = np.random.default_rng(1).normal(size=labels.shape)
+        return labels + noise * (0.1 if (view.size, view.x, view.y) == (0.64, 0.5, 0.5) else 1)
+
+    assert finding.find_view(read, TARGETS, labels).size == 0.64
+
+
+def test_a_promising_network_needs_less_evidence_but_still_some():
+    labels = spots(20)[1]
+
+    def passes(skill, promising):
+        found = (opinions(labels, 1.5, skill, seed) for seed in range(20))
+        free = np.zeros(4, bool)
+        return sum(supported_shares(TARGETS, o, labels, o, free, promising).any() for o in found)
+
+    assert passes(1.2, True) > passes(1.2, False)
+    assert passes(0, True) <= 2
