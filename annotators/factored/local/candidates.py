@@ -98,8 +98,8 @@ class CandidateExtractor:
 
     def __call__(self, features: Features) -> tuple[Candidates, torch.Tensor]:
         """A batch's candidates, and the share (n, P, K, H × W) of each cell's heat in them."""
-        cells, grid = features.backbone.read(), features.backbone.grid
-        heat = self.finder.heat(self.finder.hidden(cells)).transpose(1, 2).contiguous()
+        (cells, directions), grid = features.backbone.factors(), features.backbone.grid
+        heat = self.finder.heat(self.finder.hidden(cells, directions)).transpose(1, 2).contiguous()
         around = _around_peaks(heat, grid)
         strength = around.sum(3)
         centres = torch.from_numpy(centre_of(np.arange(heat.shape[2]), grid))
@@ -108,7 +108,8 @@ class CandidateExtractor:
         pools = _shares(torch.cat([around.square().flatten(1, 2), wide], dim=1))
         codes = colour_codes(features[COLOUR])
         colours = self._colours(codes, xy, wide, grid).pow_(ROOT)
-        kinds = {"colour": colours, "look": pools @ cells @ self.axes}
+        looks = pools @ cells if directions is None else pools @ cells @ directions
+        kinds = {"colour": colours, "look": looks @ self.axes}
         parts, views = heat.shape[1], {}
         for kind, values in kinds.items():
             place, part, whole = values.split([parts * PER_PART, parts, 1], dim=1)

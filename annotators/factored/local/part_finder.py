@@ -31,8 +31,11 @@ class PartFinder(NamedTuple):
     outer: torch.Tensor
     outer_bias: torch.Tensor
 
-    def hidden(self, cells: torch.Tensor) -> torch.Tensor:
-        return functional.linear(cells, self.inner, self.inner_bias).relu_()
+    def hidden(self, cells: torch.Tensor, directions: torch.Tensor | None = None) -> torch.Tensor:
+        """With `directions`, the cells are `cells` @ `directions`, which needn't be worked out."""
+        if directions is None:
+            return functional.linear(cells, self.inner, self.inner_bias).relu_()
+        return torch.baddbmm(self.inner_bias, cells, directions @ self.inner.T).relu_()
 
     def heat(self, hidden: torch.Tensor) -> torch.Tensor:
         return functional.linear(hidden, self.outer, self.outer_bias).clamp_(min=-16).sigmoid_()
