@@ -15,7 +15,7 @@ from dataset_factory import Folder
 from dataset_factory.annotators.validation_rows import share_of_each
 from dataset_factory.evaluation.gzsl import score_gzsl
 from dataset_factory.evaluation.gzsl.task import HELD_OUT_CLASSES, HELD_OUT_IMAGES
-from dataset_factory.evaluation.signatures import MARGIN, protocol_rows
+from dataset_factory.evaluation.signatures import MARGIN, protocol_rows, score_signatures
 from dataset_factory.measuring.gzsl_inputs import image_features
 
 FIGURES = ("zsl", "harmonic", "calibrated_harmonic")
@@ -40,16 +40,21 @@ def main(path: str, config: str, draws: int, methods: list[str] | None) -> None:
         split = np.where(seen[label], split, "test_unseen")
         describing, tested = protocol_rows(rows.ids, label, split)
         used = tested | (split == "train")
+        rules = {}
         for name, value in values.items():
             mean = np.array([value[describing & (label == c)].mean(0) for c in range(len(seen))])
             deviation = mean[seen].std(axis=0)
             scaled = (mean - mean[seen].mean(axis=0)) / np.where(
                 deviation > 1e-6, deviation, np.inf
             )
-            for rule, matrix in ((name, mean), (f"{name}, standardised", scaled)):
-                task = features[used], label[used], split[used], matrix
-                for scores in score_gzsl(*task, methods=methods, seeds=1, seed=draw).values():
-                    found.setdefault(rule, []).append([getattr(scores, key) for key in FIGURES])
+            rules |= {name: mean, f"{name}, standardised": scaled}
+        rules["logits, standardised, with related pairs"] = score_signatures(
+            rows.scores[describing], label[describing], seen, folder.manifest.vocabulary_of(config)
+        )
+        for rule, matrix in rules.items():
+            task = features[used], label[used], split[used], matrix
+            for scores in score_gzsl(*task, methods=methods, seeds=1, seed=draw).values():
+                found.setdefault(rule, []).append([getattr(scores, key) for key in FIGURES])
     print("| Class mean of | ZSL | H | Calibrated H |\n|---|---|---|---|")
     for rule, runs in found.items():
         print(f"| {rule} |", *(f"{mean:.1f} |" for mean in np.mean(runs, axis=0)))

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from .errors import DatasetFactoryError
@@ -29,14 +30,20 @@ def require_writable(folder: Path) -> None:
         ) from error
 
 
-def write_atomically(path: Path, content: bytes, scratch: Path | None = None) -> None:
+def write_atomically(
+    path: Path, content: bytes | Iterator[bytes], scratch: Path | None = None
+) -> None:
     """Replace a file so that a reader finds the old content or the new one.
 
     The unfinished copy is kept in `scratch`, by default beside the file.
     """
     draft = (scratch or path.parent) / f".{path.name}.{os.getpid()}.part"
     try:
-        draft.write_bytes(content)
+        if isinstance(content, Iterator):
+            with draft.open("wb") as file:
+                file.writelines(content)
+        else:
+            draft.write_bytes(content)
         flush_to_disk(draft)
         draft.replace(path)
     finally:

@@ -1,7 +1,7 @@
 """A table of answers as a CSV file, a Parquet file, or a workbook with drop-downs."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from ..folder.answer_table import GIVEN, MODEL, ORIGIN, as_cell
 from ..folder.export_marks import AS_EXPORTED
-from ..folder.spreadsheet import to_csv_bytes
+from ..folder.spreadsheet import csv_pieces
 from ..schemas.answers import BETWEEN, describe_conditions
 from ..schemas.errors import DatasetFactoryError
 from ..schemas.files import refuse_existing, write_atomically
@@ -34,13 +34,16 @@ def table_path(out: str | Path, overwrite: bool) -> Path:
 
 def write_table(table: pa.Table, vocabulary: Vocabulary, target: Path) -> None:
     """Write an `answer_table` in the format that the file's suffix names."""
+    content: bytes | Iterator[bytes]
     if (suffix := target.suffix.lower()) == ".xlsx":
         content = _workbook(table, vocabulary.questions)
     elif suffix == ".parquet":
         pq.write_table(table, sink := io.BytesIO())
         content = sink.getvalue()
     else:
-        content = to_csv_bytes(table.column_names, zip(*_cells(table).values(), strict=True))
+        columns = (_cells(pa.table(batch)).values() for batch in table.to_batches())
+        rows = (row for some in columns for row in zip(*some, strict=True))
+        content = csv_pieces(table.column_names, rows)
     target.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(target, content)
 

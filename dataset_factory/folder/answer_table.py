@@ -24,6 +24,8 @@ CONFIDENCE, ORIGIN = "{}_confidence", "{}_origin"
 GIVEN, MODEL = "given", "model"
 #: The columns that say where an object is.
 OBJECT_PLACE = ("photo", "bbox")
+#: The most rows whose cells are Python objects at a time.
+_AT_ONCE = 20_000
 
 
 class Readable(Protocol):
@@ -46,28 +48,31 @@ def answer_table(
         np.arange(len(labels)) if ids is None else np.array(positions(ids, labels.ids, "ids"), int)
     )
     labels = _with_all_attributes(labels, manifest.config(DEFAULT).attributes)
-    cells = answer_cells(labels, manifest)
-    named = [("id", labels.ids), *_answer_columns(folder, config, labels, cells), *cells.items()]
-    named += [("split", labels.split), *_file_names(folder, config, labels.ids)]
-    kept = kept_columns(folder, config)
-    _check_headings([name for name, _ in named] + [*kept, AS_EXPORTED])
-    columns = {name: column[rows] for name, column in named}
-    given = None
-    if config != DEFAULT:
-        given = answer_cells(folder.labels(DEFAULT).align(columns["id"]), manifest)
-    shown = {name: column for name, column in columns.items() if column.dtype == object}
-    columns[AS_EXPORTED] = marks(ANSWERS, shown.pop("id"), shown, given)
-    table = pa.table(
-        {
-            name: pa.array(
-                column, pa.string() if column.dtype == object else None, from_pandas=True
-            )
-            for name, column in columns.items()
-        }
-    )
+    by_model, scores = _model_labels(folder, config, labels)
+    files, kept = _file_names(folder, config, labels.ids), kept_columns(folder, config)
+    given = None if config == DEFAULT else folder.labels(DEFAULT).align(labels.ids[rows])
+
+    def piece(places: np.ndarray) -> pa.Table:
+        some, own = rows[places], labels.take(rows[places])
+        cells = answer_cells(own, manifest)
+        model = (None if values is None else values[some] for values in (by_model, scores))
+        named = [("id", own.ids), *_answer_columns(manifest, own, cells, *model), *cells.items()]
+        named += [("split", own.split), *((name, column[some]) for name, column in files)]
+        _check_headings([name for name, _ in named] + [*kept, AS_EXPORTED])
+        shown = {name: column for name, column in named[1:] if column.dtype == object}
+        now = None if given is None else answer_cells(given.take(places), manifest)
+        named.append((AS_EXPORTED, marks(ANSWERS, own.ids, shown, now)))
+        return pa.table({name: _as_arrow(column) for name, column in named})
+
+    pieces = np.array_split(np.arange(len(rows)), len(rows) // _AT_ONCE + 1)
+    table = pa.concat_tables(map(piece, pieces))
     for name, column in kept.items():
         table = table.add_column(table.num_columns - 1, name, column.take(rows))
     return table
+
+
+def _as_arrow(column: np.ndarray) -> pa.Array:
+    return pa.array(column, pa.string() if column.dtype == object else None, from_pandas=True)
 
 
 def kept_columns(folder: Readable, config: str) -> dict[str, pa.ChunkedArray]:
@@ -112,11 +117,14 @@ def _with_all_attributes(labels: Labels, names: tuple[str, ...]) -> Labels:
 
 
 def _answer_columns(
-    folder: Readable, config: str, labels: Labels, cells: Columns
+    manifest: Manifest,
+    labels: Labels,
+    cells: Columns,
+    by_model: np.ndarray | None,
+    scores: np.ndarray | None,
 ) -> Iterator[tuple[str, np.ndarray]]:
     """Each question's column, which is taken out of `cells`, with its confidence and origin."""
-    vocabulary = folder.manifest.vocabulary_of(DEFAULT)
-    by_model, scores = _model_labels(folder, config, labels)
+    vocabulary = manifest.vocabulary_of(DEFAULT)
     sure = None if scores is None else confidence(scores, labels.attributes, vocabulary)
     guessed = None if by_model is None else per_question(by_model, vocabulary)
     for number, question in enumerate(vocabulary.questions):

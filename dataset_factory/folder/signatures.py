@@ -25,10 +25,11 @@ def signature_files(folder: Folder, config: str) -> dict[str, bytes]:
     ]
     ids, labels, split, scores = map(np.concatenate, zip(*batches, strict=True))
     rows, _ = protocol_rows(ids, labels, split)
-    matrix = score_signatures(scores[rows], labels[rows], seen_classes(manifest))
+    vocabulary = manifest.vocabulary.select(manifest.config(config).attributes)
+    matrix = score_signatures(scores[rows], labels[rows], seen_classes(manifest), vocabulary)
     unseen = sorted(ids[rows & (split == "test_unseen")])
     return {
-        SIGNATURES_FILE: to_csv(matrix, manifest.class_names, manifest.config(config).attributes),
+        SIGNATURES_FILE: to_csv(matrix, manifest.class_names, vocabulary.names),
         IMAGES_FILE: to_csv_bytes(["id"], ([key] for key in unseen)),
     }
 

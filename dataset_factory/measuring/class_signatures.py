@@ -16,7 +16,7 @@ from ..folder.stored_results import short_hash
 from ..parallel.progress import note
 from ..schemas.errors import DatasetFactoryError, listing
 from ..schemas.labels import Labels
-from ..schemas.vocabulary import positions
+from ..schemas.vocabulary import Vocabulary, positions
 from .gzsl_inputs import Attributes, attribute_names, describe_attributes
 
 #: What a config's signatures can be made from.
@@ -57,11 +57,13 @@ def chosen_signatures(
     return Signatures(matrix, origin, f"{len(names)} attributes", described)
 
 
-def row_signatures(rows: Labels, seen: np.ndarray, made_from: str, protocol: str) -> np.ndarray:
+def row_signatures(
+    rows: Labels, vocabulary: Vocabulary, seen: np.ndarray, made_from: str, protocol: str
+) -> np.ndarray:
     """(classes, A) from the "scores" or the "labels" of the rows that the protocol allows."""
     rows = rows.take(protocol_rows(rows.ids, rows.label, rows.split, protocol)[0])
     if made_from == "scores":
-        return score_signatures(np.asarray(rows.scores), rows.label, seen)
+        return score_signatures(np.asarray(rows.scores), rows.label, seen, vocabulary)
     means = ClassMeans(len(seen), len(rows.names))
     means.add(rows.label, rows.attributes)
     return means.matrix
@@ -89,11 +91,10 @@ def config_signatures(
         )
     if made_from == "labels" and record.own_matrix:
         return attribute_signatures(folder, config, names), "the source's matrix"
-    columns = positions(names, record.attributes, f"attributes in {config}")
-    matrix = row_signatures(
-        folder.labels(config), seen_classes(folder.manifest), made_from, protocol
-    )
-    return matrix[:, columns], made_from
+    positions(names, record.attributes, f"attributes in {config}")  # refuses an unknown one
+    rows, vocabulary = folder.labels(config).select(names), folder.manifest.vocabulary.select(names)
+    seen = seen_classes(folder.manifest)
+    return row_signatures(rows, vocabulary, seen, made_from, protocol), made_from
 
 
 def attribute_signatures(folder: Folder, config: str, names: Sequence[str]) -> np.ndarray:

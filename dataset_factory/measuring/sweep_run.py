@@ -81,17 +81,18 @@ class Experiment:
         return Run(
             **point._asdict(),
             **novel.model_dump(include=set(QUALITY)),
-            harmonic=self._harmonic(predicted, np.array([c.seen for c in job.classes]), point.seed),
+            harmonic=self._harmonic(predicted, job, point.seed),
         )
 
-    def _harmonic(self, predicted: Labels, seen: np.ndarray, seed: int) -> float | None:
+    def _harmonic(self, predicted: Labels, job: Annotation, seed: int) -> float | None:
         if (plan := self.gzsl) is None or self.pooled is None:
             return None
+        seen = np.array([record.seen for record in job.classes])
         scores = score_gzsl(
             self.pooled,
             plan.rows.label,
             plan.rows.split,
-            row_signatures(predicted, seen, plan.signatures, plan.protocol),
+            row_signatures(predicted, job.spec.vocabulary, seen, plan.signatures, plan.protocol),
             methods=plan.methods,
             settings=plan.settings,
             seeds=1,

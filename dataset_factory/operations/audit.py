@@ -15,7 +15,7 @@ from ..annotators.features.cells import object_extractors
 from ..annotators.features.devices import check_device
 from ..annotators.features.pretrained import is_local
 from ..folder import FolderLike
-from ..folder.features import dataset_features
+from ..folder.features import dataset_photos
 from ..folder.spreadsheet import to_csv_bytes
 from ..hub.access import open_dataset
 from ..labelling.choices import choose_text_model, is_rendered
@@ -140,7 +140,7 @@ def audit(
     text = choose_text_model(rendered, Factored, vocabulary, text_model, device, "auto")
     text = text and replace(text, prompts=tuple(Factored.prompts(vocabulary)))
     extractors = Factored.extractors(network, text) | object_extractors(folder.manifest.of_objects)
-    found = dataset_features(folder, extractors)
+    found = dataset_photos(folder).only(labels.ids).features(extractors)
     predicted = out_of_fold(vocabulary, labels, found.of(labels.ids), seed, bar, found.text)
     groups = vocabulary.one_of_columns
     wrong, noise = wrong_labels(

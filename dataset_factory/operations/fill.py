@@ -11,7 +11,7 @@ from ..folder.editor import Rows
 from ..folder.edits.rewriting import with_column
 from ..parallel.progress import note
 from ..schemas.answers import answered, complete, per_attribute, per_question
-from ..schemas.columns import GIVEN_LABEL, MODEL_LABEL, NO_LABEL
+from ..schemas.columns import GIVEN_LABEL, MODEL_LABEL, NO_LABEL, shard_schema
 from ..schemas.errors import DatasetFactoryError, check_range, counted
 from ..schemas.labels import from_matrix
 from ..schemas.manifest import DEFAULT, Provenance
@@ -196,8 +196,9 @@ def _store(
 
 
 def _rows(editor: Editor, filled: np.ndarray, origin: np.ndarray) -> Rows:
-    start = 0
-    for split, table in editor.folder.batches(DEFAULT):
+    start, manifest = 0, editor.manifest
+    stored = shard_schema(manifest, manifest.config(DEFAULT).columns).names  # no linked photos
+    for split, table in editor.folder.batches(DEFAULT, stored):
         rows = slice(start, start := start + len(table))
         table = with_column(table, "attributes", from_matrix("attributes", filled[rows]))
         yield split, table.append_column("origin", from_matrix("origin", origin[rows]))

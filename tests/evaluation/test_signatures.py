@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,6 +8,7 @@ from scipy.special import expit
 from sklearn.preprocessing import StandardScaler
 
 from dataset_factory.evaluation.signatures import protocol_rows, score_signatures
+from dataset_factory.schemas.vocabulary import Attribute, Vocabulary
 from support.gzsl import SEEN, problem
 
 DATA = problem()
@@ -39,3 +42,17 @@ def test_signatures_are_mean_logits_standardised_over_the_seen_classes():
         found[:20], StandardScaler().fit(means[:SEEN]).transform(means), atol=1e-9
     )
     assert np.isnan(found[20]).all()
+
+
+def test_a_pair_gains_from_related_pairs_unless_they_go_together_already():
+    pairs = [Attribute(name=f"{a} {p}", adjective=a, part=p) for a in "ab" for p in "xy"]
+    vocabulary = Vocabulary(attributes=[*pairs, Attribute(name="worn")])
+    classes, seen = np.arange(32), np.ones(32, bool)
+    apart = np.array(list(product([-1.0, 1.0], repeat=5)))
+    found = score_signatures(expit(apart), classes, seen, vocabulary)
+    np.testing.assert_allclose(found[:, 0], apart[:, :3].sum(axis=1) / np.sqrt(3), atol=1e-9)
+    np.testing.assert_allclose(found[:, 4], apart[:, 4], atol=1e-9)
+    together = apart[:, [0, 0, 1, 1, 4]]
+    exclusive = vocabulary.replace(one_of=[vocabulary.names[:4]])
+    for logits, words in (together, vocabulary), (apart, exclusive):
+        np.testing.assert_allclose(score_signatures(expit(logits), classes, seen, words), logits)

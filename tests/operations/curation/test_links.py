@@ -83,6 +83,17 @@ def test_a_photo_that_has_changed_or_gone_is_named_and_can_be_removed(linked, ca
     assert files_holding(linked, "'1.jpg'") == []
 
 
+def test_fill_reads_no_photo(linked):
+    ids = df.Folder.open(linked).labels().ids
+    df.import_scores(
+        linked,
+        write_csv(linked.parent / "s.csv", ["id", "striped"], *([i, 0.9] for i in ids)),
+        name="own",
+    )
+    (linked.parent / "photos").rename(linked.parent / "away")
+    assert df.fill(linked).given == 12
+
+
 def test_the_import_suggests_links_for_a_large_collection(linked, monkeypatch, capsys):
     monkeypatch.setattr(own_images, "LARGE_BYTES", 1000)
     make(linked.parent, "copied")
