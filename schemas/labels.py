@@ -83,13 +83,16 @@ class Labels:
     ) -> Self:
         """A caller that has the table's `ids` already saves the time to convert them."""
         has = table.column_names
+        located = (
+            Locations.from_column(table["locations"]) if "locations" in has else Locations.empty()
+        )
         return cls(
             names=tuple(names),
             ids=table["id"].to_numpy() if ids is None else ids,
             split=np.broadcast_to(np.asarray(split, object), len(table)),
             label=table["label"].to_numpy(),
             attributes=to_matrix(table["attributes"]),
-            locations=Locations.from_column(table["locations"]),
+            locations=located,
             scores=to_matrix(table["scores"]) if "scores" in has else None,
             peaks=_point_matrix(table["peaks"]) if "peaks" in has else None,
             keypoints=_point_matrix(table["keypoints"]) if "keypoints" in has else None,

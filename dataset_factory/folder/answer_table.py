@@ -34,7 +34,7 @@ class Readable(Protocol):
     @property
     def manifest(self) -> Manifest: ...
 
-    def labels(self, config: str) -> Labels: ...
+    def labels(self, config: str, *, places: bool = True) -> Labels: ...
 
     def batches(self, config: str, columns: Iterable[str]) -> Iterator[tuple[str, pa.Table]]: ...
 
@@ -43,7 +43,7 @@ def answer_table(
     folder: Readable, config: str = DEFAULT, ids: Sequence[str] | None = None
 ) -> pa.Table:
     """The table of `Folder.to_pandas`, with `id` as its first column. `ids` chooses rows."""
-    manifest, labels = folder.manifest, folder.labels(config)
+    manifest, labels = folder.manifest, folder.labels(config, places=False)
     rows = (
         np.arange(len(labels)) if ids is None else np.array(positions(ids, labels.ids, "ids"), int)
     )
@@ -154,7 +154,7 @@ def _model_labels(
     )
     for name, revision in manifest.revisions(record.inputs).items():
         if revision == record.inputs[name] and "scores" in manifest.config(name).columns:
-            return by_model, Guesses.of(folder.labels(name), labels).scores
+            return by_model, Guesses.of(folder.labels(name, places=False), labels).scores
     return by_model, labels.scores
 
 

@@ -204,18 +204,20 @@ class Folder:
                 for table in self.shard(file, wanted):
                     yield split, table
 
-    def labels(self, config: str = DEFAULT) -> Labels:
+    def labels(self, config: str = DEFAULT, *, places: bool = True) -> Labels:
         """All labels of a config as NumPy arrays, in the order of `batches`.
 
         Args:
             config: The config to read.
+            places: Also read the locations, peaks and keypoints, which take most of the memory.
 
         Example:
             >>> labels = folder.labels("factored")
             >>> labels.scores[labels.split == "test_unseen"]
         """
         record = self.manifest.config(config)
-        columns = [name for name in ARRAY_COLUMNS if name in record.columns]
+        unwanted = () if places else ("locations", "peaks", "keypoints")
+        columns = [name for name in ARRAY_COLUMNS if name in {*record.columns} - {*unwanted}]
         splits, tables = zip(*self.batches(config, columns), strict=True)
         split = np.repeat(np.array(splits, object), [len(table) for table in tables])
         return Labels.from_table(pa.concat_tables(tables), record.attributes, split)

@@ -1,7 +1,7 @@
 """`annotate`: a config whose labels an annotator made."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -214,7 +214,10 @@ def annotate(
         precision=precision,
         settings=dict(chosen),
     )
-    return _fit_and_store(folder, job, source, config, command(**_models(job)), ray)
+    made = _fit_and_store(folder, job, source, config, command(**_models(job)), ray)
+    measured = accuracy(folder.root, config) if DEFAULT in folder.manifest.configs else Accuracy()
+    unchecked = any(question.unchecked for question in measured.questions.values())
+    return replace(made, accuracy=measured) if unchecked else made
 
 
 def _models(job: Annotation) -> dict[str, str | Path | None]:
@@ -277,7 +280,6 @@ def _fit_and_store(
     if job.kind.supervised:
         extras |= learned_from_sample(folder, refit if source == DEFAULT else None)
     store_annotation(folder, config, predicted, provenance, vocabulary.seen, extras)
-    measured = accuracy(folder.root, config) if DEFAULT in folder.manifest.configs else Accuracy()
     advised = not job.fine_tune and tuning.would_pay(job, fitted, labels, features)
     return AnnotateResult(
         config=config,
@@ -298,5 +300,4 @@ def _fit_and_store(
         fine_tuned=tuned.shares(vocabulary) if tuned else {},
         fine_tuned_on=str(tuned.view) if tuned else None,
         advice=tuning.ADVICE if advised else None,
-        accuracy=measured if any(q.unchecked for q in measured.questions.values()) else None,
     )

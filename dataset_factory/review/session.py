@@ -232,4 +232,5 @@ def _changed_photos(old: Snapshot, new: Snapshot) -> float:
 def _stored_guesses(now: Snapshot) -> Labels | None:
     """The default annotator's config, if there is one."""
     config = now.folder.manifest.configs.get(DEFAULT_METHOD)
-    return now.folder.labels(DEFAULT_METHOD) if config and "scores" in config.columns else None
+    scored = config and "scores" in config.columns
+    return now.folder.labels(DEFAULT_METHOD, places=False) if scored else None

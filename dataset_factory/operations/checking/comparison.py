@@ -55,7 +55,8 @@ class Comparison:
     def of(cls, folder: Folder, model: str | Labels | None) -> Self:
         """`model` is a config, or guesses in which each labelled photo was left out of its fit."""
         given, vocabulary = folder.labels(DEFAULT), folder.manifest.vocabulary_of(DEFAULT)
-        guesses = Guesses.of(folder.labels(model) if isinstance(model, str) else model, given)
+        predicted = folder.labels(model, places=False) if isinstance(model, str) else model
+        guesses = Guesses.of(predicted, given)
         draws, record = Sample.read(folder).draws(given.ids, vocabulary), ReviewRecord.read(folder)
         found = cls(vocabulary, given, guesses, draws, record.cannot_tell, record.skipped)
         if isinstance(model, str):
