@@ -67,6 +67,7 @@ class AnnotateResult(Result):
     fine_tuned: dict[str, float] = field(default_factory=dict)
     fine_tuned_on: str | None = None
     advice: str | None = None
+    unit: str = "photo"
 
     def describe(self) -> str:
         used = " and ".join(filter(None, [self.backbone, self.text_model]))
@@ -76,11 +77,11 @@ class AnnotateResult(Result):
         shares = (f"{question} {share:.0%}" for question, share in self.fine_tuned.items())
         return lines(
             f"Config {self.config!r} has a model's answers to {asked} for "
-            f"{counted(self.rows, 'photo')}.",
+            f"{counted(self.rows, self.unit)}.",
             (
                 used
                 and f"The model is {self.method} on {used}. It learned from "
-                f"{counted(self.labelled_images, 'labelled photo')}."
+                f"{counted(self.labelled_images, f'labelled {self.unit}')}."
             )
             or None,
             self.fine_tuned_on
@@ -300,4 +301,5 @@ def _fit_and_store(
         fine_tuned=tuned.shares(vocabulary) if tuned else {},
         fine_tuned_on=str(tuned.view) if tuned else None,
         advice=tuning.ADVICE if advised else None,
+        unit=folder.manifest.unit,
     )

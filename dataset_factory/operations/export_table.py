@@ -19,10 +19,11 @@ class TableExport(Result):
     path: Path
     rows: int
     questions: int
+    unit: str = "photo"
 
     def describe(self) -> str:
         return lines(
-            f"Wrote {counted(self.questions, 'question')} for {counted(self.rows, 'photo')} to "
+            f"Wrote {counted(self.questions, 'question')} for {counted(self.rows, self.unit)} to "
             f"{self.path}",
             "`dataset-factory relabel DIR FILE` reads back the cells that someone has changed.",
         )
@@ -53,4 +54,4 @@ def export_table(
     folder.manifest.require_fresh([config], results=False)
     table, vocabulary = answer_table(folder, config), folder.manifest.vocabulary_of(DEFAULT)
     write_table(table, vocabulary, target)
-    return TableExport(target, len(table), len(vocabulary.questions))
+    return TableExport(target, len(table), len(vocabulary.questions), folder.manifest.unit)

@@ -56,6 +56,7 @@ class FillResult(Result):
     left: int = 0
     photos_left: int = 0
     quality: str = ""
+    unit: str = "photo"
 
     def table_rows(self) -> object:
         return [{"question": name, **vars(counts)} for name, counts in self.questions.items()]
@@ -69,7 +70,7 @@ class FillResult(Result):
             f"{sum(c.model for c in counts):,} from {self.source}.",
             self.quality,
             self.left
-            and f"Left to answer: {self.left:,}, on {counted(self.photos_left, 'photo')}."
+            and f"Left to answer: {self.left:,}, on {counted(self.photos_left, self.unit)}."
             + " `suggest` names them, the most doubtful first." * bool(self.accuracy),
         )
 
@@ -125,6 +126,7 @@ def fill(
         left=int((~done).sum()),
         photos_left=int((~done).any(axis=1).sum()),
         quality=quality or measured.sentence,
+        unit=manifest.unit,
     )
 
 
