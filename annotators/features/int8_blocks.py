@@ -52,7 +52,8 @@ class _Block:
         self._heads, self._norms = heads, (first_norm, second_norm)
         weight, bias = (torch.cat([getattr(p, n) for p in projections]) for n in ("weight", "bias"))
         self._projection, self._widen = Linear(weight, bias), Linear(mlp.fc1.weight, mlp.fc1.bias)
-        self._out, self._narrow = Linear(out.weight, out.bias), Linear(*mlp.fc2.parameters(), True)
+        self._out = Linear(out.weight, out.bias)
+        self._narrow = Linear(mlp.fc2.weight, mlp.fc2.bias, after_gelu=True)
         self._gains = first_gain.detach().numpy(), second_gain.detach().numpy()
         self._attend = _attend_in_bfloat16 if fast_precision("cpu") == "bfloat16" else _attend
 
