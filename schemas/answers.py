@@ -135,15 +135,6 @@ def labels_for(question: Question, answer: str | None) -> np.ndarray:
     return own
 
 
-def from_answers(answers: np.ndarray, vocabulary: Vocabulary) -> np.ndarray:
-    """Labels (N, A) for the texts (N, Q) of `to_answers`. Check them with `conflicts`."""
-    labels = np.full((len(answers), len(vocabulary.attributes)), -1, np.int8)
-    for question, texts in zip(vocabulary.questions, answers.T, strict=True):
-        for text in set(texts):
-            labels[np.ix_(texts == text, question.columns)] = labels_for(question, text)
-    return complete(rule_out(labels, answers == NOT_APPLICABLE, vocabulary), vocabulary)
-
-
 def rule_out(labels: np.ndarray, said: np.ndarray, vocabulary: Vocabulary) -> np.ndarray:
     """The labels, with "not applicable" stored where `said` (N, Q) is set.
 

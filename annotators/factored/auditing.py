@@ -12,6 +12,7 @@ from ...schemas.model_answers import for_training
 from ...schemas.vocabulary import Vocabulary
 from ..contract import Progress, Training, silent
 from ..features.cells import Features
+from ..learning_rows import learning_rows
 from ..prompts import TextEmbeddings
 from .cross_validation import CrossValidation
 
@@ -55,9 +56,7 @@ def out_of_fold(
     """Every label's score by a `factored` model that learned from other images."""
     check_auditable(labels)
     vocabulary = vocabulary.with_seen(vocabulary.names)
-    photos = labels.photo_numbers()  # the objects of a photo are drawn together
-    places = np.random.default_rng(seed).permutation(photos.max() + 1)[photos]
-    drawn = np.argsort(np.argsort(places, kind="stable")) < MAX_IMAGES
+    drawn = learning_rows(labels.attributes, MAX_IMAGES, seed, labels.photo)
     some = labels.take(drawn)
     # Folds are of images, not classes: other images of its class are fair evidence about one.
     some = replace(some, label=0 * some.label, attributes=for_training(some.attributes, vocabulary))

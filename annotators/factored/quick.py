@@ -10,6 +10,7 @@ from ...schemas.vocabulary import Vocabulary
 from ..audit import wrong_labels
 from ..bases import Bases
 from ..features.cells import Features
+from ..learning_rows import MOST_ROWS, learning_rows
 from ..prompts import TextEmbeddings
 from .folds import CrossValidationPlan
 from .guard import Scores
@@ -77,7 +78,8 @@ class QuickModel:
 
         Objects with the same of `photos` (N,) share a fold.
         """
-        vocabulary, used = self._vocabulary, (attributes >= 0).any(axis=1)
+        vocabulary = self._vocabulary
+        used = learning_rows(attributes, MOST_ROWS, self._seed, photos)
         used[self._typical_rows] = True
         rows, others = np.flatnonzero(used), np.flatnonzero(~used)
         scores, wrong = (np.zeros(attributes.shape, np.float32) for _ in range(2))
@@ -89,6 +91,8 @@ class QuickModel:
         for start in range(0, len(scores), AT_ONCE):
             batch = slice(start, start + AT_ONCE)
             labels[batch] = decide(scores[batch], vocabulary, thresholds)
+        rows = np.flatnonzero((attributes >= 0).any(axis=1))
+        given = for_training(attributes[rows], vocabulary)
         doubts = wrong_labels(scores[rows], given, 0 * rows, vocabulary.one_of_columns)[0]
         wrong[rows] = doubts * (attributes[rows] >= 0)
         return QuickFit(scores, labels, wrong)

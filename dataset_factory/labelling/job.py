@@ -14,6 +14,7 @@ from ..annotators.features.cells import BACKBONE, Cells, Extractor, Features, ob
 from ..annotators.features.extraction import DatasetFeatures
 from ..annotators.features.text_model import TextModel
 from ..annotators.fitted import AnnotatorSpec, FittedAnnotator, Prediction
+from ..annotators.learning_rows import MOST_ROWS, learning_rows
 from ..annotators.registry import DEFAULT_METHOD, annotator_class, method_name
 from ..folder import Folder
 from ..folder.features import dataset_features, pooled_features, stored_features
@@ -166,7 +167,8 @@ class Annotation:
             locations=seen.locations if settings.locations else Locations.empty(),
             keypoints=seen.keypoints if settings.locations and settings.keypoints else None,
         )
-        seen = seen.take((seen.attributes >= 0).any(axis=1) & self.kind.supervised)
+        drawn = learning_rows(seen.attributes, MOST_ROWS, settings.seed, seen.photo)
+        seen = seen.take(drawn & self.kind.supervised)
         positives = (seen.attributes == 1).sum()
         if self.text_model is None and self.kind.supervised and (len(seen) < 2 or not positives):
             hint = " Label some, or use a `text_model`." if self.kind.text_model != "never" else ""

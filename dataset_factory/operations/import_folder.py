@@ -9,14 +9,13 @@ from ..folder.transaction import require_vacant
 from ..parallel.progress import note
 from ..schemas.errors import DatasetFactoryError, check_seed
 from ..schemas.keywords import takes
-from ..schemas.manifest import Provenance, Source
+from ..schemas.manifest import Source
 from ..schemas.remake import remake_command
-from ..schemas.versions import versions
 from ..sources.images.index import ImageIndex
 from ..sources.labels.options import LabelOptions
 from ..sources.labels.reading import Files, as_list, as_paths
 from ..sources.labels.summary import LabelSummary
-from ..sources.new_dataset import read_new_labels, write_photos
+from ..sources.new_dataset import imported_labels, read_new_labels, write_photos
 from ..sources.own_images import suggest_link
 from ..sources.table_photos import PhotoTables, parquet_with_photos
 from ..sources.text_files import optional_path
@@ -99,13 +98,7 @@ def import_folder(
         description="Photos imported from a folder.",
         settings={"seed": seed},
     )
-    provenance = Provenance(
-        kind="source",
-        description="The labels that were imported, with any later edits.",
-        command=command,
-        seed=seed,
-        versions=versions("pillow"),
-    )
+    provenance = imported_labels(command, seed)
     others = [*label_files, *as_paths(locations), *filter(None, (words_file, classes_file))]
     parquet, own_words = parquet_with_photos(Path(source).expanduser(), others)
     with ExitStack() as stack:

@@ -9,12 +9,12 @@ from ..folder.layout import MANIFEST
 from ..folder.transaction import require_vacant
 from ..schemas.errors import DatasetFactoryError, check_choice, check_seed
 from ..schemas.keywords import takes
-from ..schemas.manifest import Provenance, Source
+from ..schemas.manifest import Source
 from ..schemas.object_fields import BoxFormat
 from ..schemas.remake import remake_command
-from ..schemas.versions import versions
 from ..sources.labels.options import LabelOptions
 from ..sources.labels.reading import Files, as_list
+from ..sources.new_dataset import imported_labels
 from ..sources.new_objects import write_objects
 from ..sources.object_files.reading import read_object_files
 from ..sources.rendered_objects import write_rendered
@@ -82,13 +82,7 @@ def import_objects(
         title=title,
         seed=seed,
     )
-    provenance = Provenance(
-        kind="source",
-        description="The labels that were imported, with any later edits.",
-        command=command,
-        seed=seed,
-        versions=versions("pillow"),
-    )
+    provenance = imported_labels(command, seed)
     if ((home := Path(source).expanduser()) / MANIFEST).is_file() and not as_list(labels):
         if words_file or link or options != LabelOptions():
             raise DatasetFactoryError(

@@ -13,6 +13,8 @@ from ..folder.linking import linked_rows
 from ..parallel.progress import note
 from ..schemas.errors import DatasetFactoryError, counted, listing
 from ..schemas.manifest import DEFAULT, Provenance, Source
+from ..schemas.remake import Command
+from ..schemas.versions import versions
 from ..schemas.vocabulary import Vocabulary, positions
 from . import splitting
 from .box_columns import box_columns
@@ -25,6 +27,16 @@ from .labels.tables import OBJECTS
 from .own_images import note_contradictions, photo_digests, photo_tables, survey_photos
 from .text_files import read_class_list
 from .writing import new_dataset
+
+
+def imported_labels(command: Command, seed: int) -> Provenance:
+    return Provenance(
+        kind="source",
+        description="The labels that were imported, with any later edits.",
+        command=command,
+        seed=seed,
+        versions=versions("pillow"),
+    )
 
 
 def read_new_labels(

@@ -144,12 +144,14 @@ def test_the_recorded_command_remakes_the_config(method, options, own_toy, tmp_p
     assert not any("/" in word for word in before.provenance.command)
 
 
-def test_the_card_counts_only_the_images_that_have_labels(cached_toy, tmp_path):
+def test_the_card_counts_only_the_images_that_were_learned_from(cached_toy, tmp_path, monkeypatch):
     labels = Folder.open(cached_toy).labels().attributes[:30].copy()
     labels[20:] = -1
     root, _ = import_photos(cached_toy, tmp_path, VOCABULARY, labels)
     assert api.annotate(root, "linear", backbone=BACKBONE).labelled_images == 20
     assert "to 20 train images" in (root / "README.md").read_text()
+    monkeypatch.setattr("dataset_factory.labelling.job.MOST_ROWS", 15)
+    assert api.annotate(root, "linear", backbone=BACKBONE).labelled_images == 15
 
 
 def test_other_labels_are_not_replaced_by_accident(own_toy):

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from dataset_factory.schemas import answers, model_answers
 from dataset_factory.schemas.answers import KEEP
 from dataset_factory.schemas.vocabulary import Attribute, Vocabulary
+from support.answers import from_answers
 
 GARMENTS = [f"garment::{name}" for name in ("shirt", "dress", "jeans")]
 SLEEVES = ["sleeves::short", "sleeves::long"]
@@ -38,7 +39,7 @@ def scores_of(seed, rows):
 
 
 def labels_of(*texts):
-    return answers.from_answers(np.array([texts], object), CLOTHES)
+    return from_answers(np.array([texts], object), CLOTHES)
 
 
 def texts_of(labels):
@@ -74,7 +75,7 @@ def test_selecting_keeps_the_conditions_that_can_still_be_decided():
 
 
 def test_answers_come_back_from_their_labels():
-    labels = answers.from_answers(WORLDS, CLOTHES)
+    labels = from_answers(WORLDS, CLOTHES)
     assert (labels >= 0).all()
     assert not answers.conflicts(labels, CLOTHES).any()
     assert (answers.to_answers(labels, CLOTHES) == WORLDS).all()
@@ -112,7 +113,7 @@ def test_an_edit_takes_the_questions_that_depend_on_it_along(old, name, value, n
 @given(WORLD, SHOWN, SCORES)
 def test_a_model_fills_gaps_only_with_what_the_given_answers_allow(world, shown, scores):
     known = labels_of(*np.where(shown, WORLDS[world], None))
-    true = answers.from_answers(WORLDS[[world]], CLOTHES)
+    true = from_answers(WORLDS[[world]], CLOTHES)
     taught = model_answers.for_training(known, CLOTHES)
     assert ((taught == true) | (taught < 0)).all()
     assert WORLDS[world, 2] != NA or taught[0, NAMES.index("cuffs")] == -1
@@ -124,7 +125,7 @@ def test_a_model_fills_gaps_only_with_what_the_given_answers_allow(world, shown,
 
 
 def test_confidence_is_the_chance_of_an_answer_among_all_that_a_photo_can_be():
-    (scores,), every = scores_of(0, 1), answers.from_answers(WORLDS, CLOTHES)
+    (scores,), every = scores_of(0, 1), from_answers(WORLDS, CLOTHES)
     asked = answers.per_attribute(WORLDS != NA, CLOTHES)
     absent = np.where(np.isin(NAMES, GARMENTS + SLEEVES), 1, 1 - scores)
     chance = np.where(asked, np.where(every == 1, scores, absent), 1).prod(axis=1)

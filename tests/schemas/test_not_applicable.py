@@ -7,9 +7,10 @@ from PIL import Image
 import dataset_factory as df
 from dataset_factory import Folder
 from dataset_factory.annotators.noise import KINDS, corrupt
-from dataset_factory.schemas.answers import conflicts, from_answers
+from dataset_factory.schemas.answers import conflicts
 from dataset_factory.sources.vocabulary.reading import as_vocabulary
 from support.annotating import BACKBONE
+from support.answers import from_answers
 from support.clothes import NA, answers_of
 
 WORDS = as_vocabulary(

@@ -6,8 +6,9 @@ from PIL import Image
 
 import dataset_factory as df
 from dataset_factory import Folder
-from dataset_factory.schemas.answers import from_answers, to_answers
+from dataset_factory.schemas.answers import to_answers
 from dataset_factory.sources.vocabulary.reading import read_vocabulary
+from support.answers import from_answers
 
 NA = "not applicable"
 CLOTHES = """\

@@ -9,8 +9,9 @@ import dataset_factory as df
 from dataset_factory.editing import edit
 from dataset_factory.folder.review_record import ReviewRecord
 from dataset_factory.review.learner import Learner, Model
-from dataset_factory.schemas.answers import from_answers, to_answers
+from dataset_factory.schemas.answers import to_answers
 from dataset_factory.schemas.vocabulary import Attribute, Vocabulary
+from support.answers import from_answers
 
 MARKUP = "</script><img src=x onerror=alert(1)> $x"
 COLOURS = ("red", "green", "blue")

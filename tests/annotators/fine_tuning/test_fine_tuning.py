@@ -164,7 +164,8 @@ def test_a_network_that_saw_mostly_one_answer_makes_it_no_more_common():
     np.testing.assert_allclose(joined[:, :3].sum(axis=1), 1, atol=1e-5)
 
 
-def test_one_crop_that_is_no_better_does_not_end_the_search():
+def test_one_crop_that_is_no_better_does_not_end_the_search(monkeypatch):
+    monkeypatch.setattr(finding, "SIZES", (0.8, 0.64, 0.5))
     labels = spots(90)[1]
 
     def read(view, pose):

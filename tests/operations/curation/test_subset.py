@@ -9,9 +9,9 @@ from PIL import Image
 import dataset_factory as df
 from dataset_factory import DatasetFactoryError, Folder
 from dataset_factory.operations.curation.choosing_rows import balanced
-from dataset_factory.schemas.answers import from_answers
 from dataset_factory.sources.vocabulary.reading import as_vocabulary
 from support.annotating import image_files, run_here
+from support.answers import from_answers
 
 VOCABULARY = as_vocabulary(
     {
