@@ -2,7 +2,7 @@
 
     python benchmarks/repeat.py DIR OUT --rows 48000 [--method zsla] [--backbone NAME]
 
-Every copy of an image gets other bytes, so that the feature cache is as large as a real one: 11 GB
+Every copy of an image gets other bytes, so that the feature cache is as large as a real one: 1.1 GB
 at 48,000 rows. The method's features are copied instead of extracted.
 """
 

@@ -81,6 +81,7 @@ def repeated(source: Folder, path: Path, rows: int) -> None:
 
 def measure(page: Page, question: Any, answers: int, before_each: Callable[[], None]) -> Times:
     found: Times = defaultdict(list)
+    answer = (question.options or ["yes"])[0]
 
     def timed(action: str, conditions: dict[str, str]) -> None:
         before_each()
@@ -98,7 +99,7 @@ def measure(page: Page, question: Any, answers: int, before_each: Callable[[], N
         {"view": "browse", "origin": "model"},
         {"view": "browse", "name": "1/"},
         {"view": "grid"},
-        {"view": "grid", "question": question.name, "answer": question.options[0], "origin": "any"},
+        {"view": "grid", "question": question.name, "answer": answer, "origin": "any"},
     ):
         conditions = {"A filter answers": "answered", "All its photos on screen": "shown"}
         timed(f"go({json.dumps(query)})", conditions)
@@ -106,11 +107,10 @@ def measure(page: Page, question: Any, answers: int, before_each: Callable[[], N
     return found
 
 
-def main(source: Path, rows: int) -> None:
-    folder = Folder.open(source)
-    question = folder.manifest.vocabulary.questions[0]
-    with TemporaryDirectory() as scratch, chromium() as browser:
-        repeated(folder, path := Path(scratch, "dataset"), rows)
+def time_page(path: Path) -> None:
+    """This answers some of the dataset's photos."""
+    question = Folder.open(path).manifest.vocabulary.questions[0]
+    with chromium() as browser:
         command = [*COMMAND, "review", str(path), "--json"]
         with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
             try:
@@ -140,6 +140,12 @@ def main(source: Path, rows: int) -> None:
             f"{statistics.median(t[name]):,.0f} ({max(t[name]):,.0f})" for t in (fitting, idle)
         )
         print(f"| {name} |", " | ".join(cells), "|")
+
+
+def main(source: Path, rows: int) -> None:
+    with TemporaryDirectory() as scratch:
+        repeated(Folder.open(source), path := Path(scratch, "dataset"), rows)
+        time_page(path)
 
 
 if __name__ == "__main__":

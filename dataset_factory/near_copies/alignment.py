@@ -7,7 +7,7 @@ import numpy as np
 
 from ..parallel.threads import thread_map
 from .neighbours import Pairs
-from .thumbnails import Thumbnails, sampler, steps
+from .thumbnails import Take, Thumbnails, sampler, steps
 
 #: The part of the crop that is compared. Its rim may lie outside the other photo.
 _INNER = np.array([[0.06, 0.94]] * 2, np.float32)
@@ -20,12 +20,12 @@ _MISMATCH, _WORST, _COLOUR = 0.125, 0.6, 6
 _BLOCK = 256
 
 
-def look_alike(thumbnails: Thumbnails, pairs: Pairs) -> Pairs:
+def look_alike(take: Take, pairs: Pairs) -> Pairs:
     """The pairs whose thumbnails agree, each with the window at which they do."""
 
     def block(start: int) -> tuple[np.ndarray, np.ndarray]:
         whole, crop, window = (array[start : start + _BLOCK] for array in pairs)
-        found, window = _compare(thumbnails.take(whole), thumbnails.take(crop), window)
+        found, window = _compare(take(whole), take(crop), window)
         return start + found, window
 
     blocks = thread_map(block, range(0, len(pairs.whole) + 1, _BLOCK))

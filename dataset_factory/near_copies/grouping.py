@@ -19,7 +19,7 @@ from ..schemas.manifest import DEFAULT, FileRecord
 from .alignment import look_alike
 from .details import differ_in_detail
 from .neighbours import Pairs, likely_pairs
-from .thumbnails import Thumbnails, shrink
+from .thumbnails import Take, ThumbnailFile, Thumbnails, shrink
 
 #: Gives the image files of some rows.
 Read = Callable[[Collection[int]], Mapping[int, bytes]]
@@ -27,26 +27,24 @@ Read = Callable[[Collection[int]], Mapping[int, bytes]]
 _AT_ONCE = 100
 
 
-def thumbnails_of(folder: Folder) -> tuple[Thumbnails, np.ndarray]:
-    """The rows of `default` in small, and each one's true number of pixels."""
+def add_thumbnails(folder: Folder, file: ThumbnailFile) -> np.ndarray:
+    """Put the rows of `default` into `file`, and give each one's true number of pixels."""
 
     def of_shard(shard: FileRecord) -> Arrays:
         return cached(
             folder.root, shard, "photo_thumbnails", lambda: shrink(photos_in(folder, shard))
         )
 
-    shards, found = folder.manifest.config(DEFAULT).shards, []
+    shards, pixels = folder.manifest.config(DEFAULT).shards, []
     with bar("Reading photos", sum(shard.rows for shard in shards)) as advance:
         for arrays in thread_map(of_shard, shards):
-            found.append(arrays)
+            file.add(Thumbnails(arrays["luma"], arrays["chroma"]))
+            pixels.append(arrays["pixels"])
             advance(len(arrays["pixels"]))
-    luma, chroma, pixels = (
-        np.concatenate([arrays[key] for arrays in found]) for key in (*Thumbnails._fields, "pixels")
-    )
-    return Thumbnails(luma, chroma), pixels
+    return np.concatenate(pixels)
 
 
-def group_copies(thumbnails: Thumbnails, group: np.ndarray, read: Read) -> np.ndarray:
+def group_copies(take: Take, group: np.ndarray, read: Read) -> np.ndarray:
     """(N,) group numbers, from those of the photos that are known to be the same.
 
     Many copies of a photo may be each other's only neighbours in twos and threes. So one photo of
@@ -55,13 +53,13 @@ def group_copies(thumbnails: Thumbnails, group: np.ndarray, read: Read) -> np.nd
     grown = np.unique(group)
     while len(grown):
         numbers, rows = np.unique(group, return_index=True)
-        some = thumbnails.take(rows)
         with one_blas_thread():
-            pairs = look_alike(some, likely_pairs(some, np.searchsorted(numbers, grown)))
-            same = _same_in_detail(Pairs(rows[pairs.whole], rows[pairs.crop], pairs.window), read)
-        links = np.ones(same.sum()), (pairs.whole[same], pairs.crop[same])
+            pairs = look_alike(take, likely_pairs(take, rows, np.searchsorted(numbers, grown)))
+            same = _same_in_detail(pairs, read)
+        whole, crop = (np.searchsorted(numbers, group[ends[same]]) for ends in pairs[:2])
+        links = np.ones(same.sum()), (whole, crop)
         _, joined = connected_components(coo_array(links, (len(rows),) * 2), directed=False)
-        group, grown = joined[np.searchsorted(numbers, group)], np.unique(joined[pairs.whole[same]])
+        group, grown = joined[np.searchsorted(numbers, group)], np.unique(joined[whole])
     return group
 
 

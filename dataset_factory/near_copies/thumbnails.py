@@ -1,8 +1,9 @@
 """The small pictures by which photos are compared, and looking at a window of them."""
 
 import io
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from threading import Lock
+from typing import IO, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -18,8 +19,32 @@ class Thumbnails(NamedTuple):
     luma: np.ndarray
     chroma: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "Thumbnails":
-        return Thumbnails(self.luma[rows], self.chroma[rows])
+
+#: Gives the thumbnails of some rows.
+Take = Callable[[np.ndarray], Thumbnails]
+_RECORD = np.dtype([("luma", np.uint8, (LUMA, LUMA)), ("chroma", np.uint8, (2, CHROMA, CHROMA))])
+
+
+class ThumbnailFile:
+    """Thumbnails that wait in an empty `file` until they are needed. A million take 2.8 GB."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._lock = file, Lock()
+
+    def add(self, some: Thumbnails) -> None:
+        """Append these. Add all before you take any."""
+        records = np.empty(len(some.luma), _RECORD)
+        records["luma"], records["chroma"] = some
+        self._file.write(records.tobytes())
+
+    def take(self, rows: np.ndarray) -> Thumbnails:
+        content = bytearray()
+        with self._lock:
+            for row in rows.tolist():
+                self._file.seek(row * _RECORD.itemsize)
+                content += self._file.read(_RECORD.itemsize)
+        records = np.frombuffer(content, _RECORD)
+        return Thumbnails(records["luma"], records["chroma"])
 
 
 def shrink(files: Iterable[tuple[str, bytes]]) -> dict[str, np.ndarray]:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
 
 import numpy as np
 
@@ -16,7 +17,8 @@ from ..folder.spreadsheet import to_csv_bytes
 from ..folder.stored_photos import photos_by_id
 from ..hub.access import open_dataset
 from ..hub.names import hub_id
-from ..near_copies.grouping import group_copies, thumbnails_of
+from ..near_copies.grouping import add_thumbnails, group_copies
+from ..near_copies.thumbnails import ThumbnailFile
 from ..parallel.progress import note
 from ..schemas.errors import DatasetFactoryError, counted, listing
 from ..schemas.files import write_atomically
@@ -131,14 +133,16 @@ def duplicates(
 
 def _alike(folder: Folder, ids: list[str], file: dict[str, int]) -> list[list[str]]:
     """The groups of near copies, each with its largest photo first."""
-    thumbnails, pixels = thumbnails_of(folder)
     position = {name: row for row, name in enumerate(ids)}
 
     def read(rows: Collection[int]) -> dict[int, bytes]:
         return {position[i]: image for i, image in photos_by_id(folder, [ids[r] for r in rows])}
 
+    with SpooledTemporaryFile(max_size=200 << 20) as scratch:
+        pixels = add_thumbnails(folder, thumbnails := ThumbnailFile(scratch))
+        numbers = group_copies(thumbnails.take, np.array([file[i] for i in ids]), read)
     members = defaultdict(list)
-    for row, group in enumerate(group_copies(thumbnails, np.array([file[i] for i in ids]), read)):
+    for row, group in enumerate(numbers):
         members[group].append(row)
     groups = [sorted(rows, key=lambda row: -pixels[row]) for rows in members.values() if rows[1:]]
     return [[ids[row] for row in rows] for rows in groups]

@@ -1,3 +1,5 @@
+import io
+
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
@@ -5,15 +7,16 @@ from PIL import Image, ImageDraw
 import dataset_factory as df
 from dataset_factory.near_copies import neighbours
 from dataset_factory.near_copies.grouping import group_copies
-from dataset_factory.near_copies.thumbnails import Thumbnails, shrink
+from dataset_factory.near_copies.thumbnails import ThumbnailFile, Thumbnails, shrink
 from support.folders import rows, visible
 from support.own_photos import jpeg, photo, write_csv
 
 
 def groups_of(files):
     arrays = shrink(("", content) for content in files)
-    thumbnails = Thumbnails(arrays["luma"], arrays["chroma"])
-    return group_copies(thumbnails, np.arange(len(files)), lambda _: dict(enumerate(files)))
+    thumbnails = ThumbnailFile(io.BytesIO())
+    thumbnails.add(Thumbnails(arrays["luma"], arrays["chroma"]))
+    return group_copies(thumbnails.take, np.arange(len(files)), lambda _: dict(enumerate(files)))
 
 
 @pytest.mark.parametrize("clustered", [False, True])
@@ -21,6 +24,7 @@ def test_copies_are_grouped_and_other_photos_are_not(clustered, monkeypatch):
     if clustered:
         monkeypatch.setattr(neighbours, "EXHAUSTIVE", 10)
         monkeypatch.setattr(neighbours, "_CLUSTER", 10)
+        monkeypatch.setattr(neighbours, "AT_ONCE", 25)
     photos = [photo(seed) for seed in range(60)]
     patched = photos[4].copy()
     patched.paste("black", (90, 60, 110, 80))
