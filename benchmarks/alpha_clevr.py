@@ -25,12 +25,11 @@ def steps(backbone: str, seeds: int, design: str) -> list[tuple[str | None, str]
         (None, f"dataset-factory generate alpha {RATES} {design}"),
         (None, "dataset-factory annotate alpha"),
         (None, f"dataset-factory annotate alpha --method zsla --backbone {backbone}"),
-        (None, "dataset-factory annotate alpha --method linear"),
         (None, "make_word_vectors.py vectors.txt alpha"),
         ("`factored` by rate of wrong labels", "factored.py alpha --walr 0 0.1 0.3 0.5"),
         ("`factored` by kind", "factored.py alpha --walr 0.3 --kind similar missing spurious"),
         ("Class signatures", f"gzsl_table.py alpha default factored zsla --seeds {seeds}"),
-        ("The forest", "dataset-factory evaluate forest alpha --config linear"),
+        ("The forest", "dataset-factory evaluate forest alpha --config factored"),
         ("ZSLA and its baselines", f"annotator_tables.py methods {papers} --walr 0 {RATES}"),
         ("GZSL on their labels", f"annotator_tables.py reannotation {papers}"),
     ]

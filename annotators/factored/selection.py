@@ -151,5 +151,8 @@ def _are_corrections(answers: np.ndarray, guesses: np.ndarray) -> bool:
     answers, guesses, count = answers[answered], guesses[answered], answered.sum()
     if not count:
         return False
-    agreeing, chance = answers[np.arange(count), guesses].sum(), answers[:, guesses].mean()
+    agreeing, chance = (
+        answers[np.arange(count), guesses].sum(),
+        answers.mean(axis=0)[guesses].mean(),
+    )
     return agreeing == 0 or (agreeing < chance * count / 2 and bdtr(agreeing, count, chance) < 0.01)

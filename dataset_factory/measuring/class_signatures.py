@@ -129,6 +129,6 @@ def check_signatures(
     if twins:
         note(
             "These classes have the same signature, so no method can tell them apart: "
-            f"{listing(' = '.join(group) for group in twins)}."
+            f"{listing(f'({listing(group, 4)})' for group in twins)}."
         )
     return twins
