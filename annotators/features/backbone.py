@@ -27,8 +27,8 @@ from .pretrained import (
 
 _DINOV2_SMALL = Packing((16, 16), 384)
 _REMEDY = (
-    "Name another with `backbone`, such as resnet50.tv_in1k, or give a local .safetensors file "
-    "with `weights`."
+    "Name another with `backbone`, such as resnet50.tv_in1k. Or give a local .safetensors file: "
+    "as `backbone` if it is named after its model, and else with `weights`."
 )
 
 

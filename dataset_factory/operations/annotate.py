@@ -142,7 +142,7 @@ def annotate(
     Command (Label):
         dataset-factory annotate DIR
         locations (bool): Train on the labels' locations.
-        keypoints (bool): Train on all keypoints (factored).
+        keypoints (bool): Train on all keypoints, besides the labels' own locations.
         unimodal (float): The weight of zsla's uni-modal term. 0 turns it off.
         schedule (str): "auto" stops when validation stops improving. "paper" runs the authors'.
         epochs (int): Train the detectors for this long.

@@ -60,11 +60,11 @@ class Audit(Result, Record, rows="suspects"):
     splits: dict[str, SplitNoise]
     suspects: tuple[Suspect, ...] = Field(repr=False)
 
-    def describe(self, top: int | None = None) -> str:
+    def describe(self, top: int | None = None, out: str | None = None) -> str:
         # Where one option should take another's place, one line says both.
         taking = {(suspect.id, suspect.instead) for suspect in self.suspects}
         listed = [s for s in self.suspects if s.given or (s.id, s.attribute) not in taking]
-        shown, found = top or 20, len(listed)
+        shown, found, table = top or 20, len(listed), out or "--out FILE.csv"
         header = ["id", "split", "attribute", "given", "suggested", "P(wrong)", "instead"]
         splits = (
             [split, f"{n.labels:,}", f"{n.missing:,.0f}", f"{n.spurious:,.0f}", n.rate]
@@ -72,7 +72,7 @@ class Audit(Result, Record, rows="suspects"):
         )
         return lines(
             text_table(header, (list(dict(row).values()) for row in listed[:shown])),
-            found > shown and f"These are the first {shown} of {found:,}. --out FILE.csv has all.",
+            found > shown and f"These are the first {shown} of {found:,}. {table} has all.",
             "",
             bool(self.splits)
             and text_table(["split", "known labels", "wrong 0s", "wrong 1s", "share"], splits),

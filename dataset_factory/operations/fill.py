@@ -22,6 +22,7 @@ from ..schemas.versions import versions
 from .accuracy import accuracy as measure_accuracy
 from .checking.comparison import Comparison
 from .checking.keeping import right_enough
+from .checking.next_step import largest_sample
 from .checking.standing import measure
 
 FILLED = "filled"
@@ -110,8 +111,8 @@ def fill(
     if model in manifest.stale_configs:
         note(f"{model} hasn't learned the latest answers. After `annotate`, fill may keep more.")
     measured = measure_accuracy(editor.root, model)
-    if accuracy and 0 < measured.photos < _USUAL_SAMPLE / 2:
-        note(f"A larger sample would vouch for more answers: `accuracy --sample {_USUAL_SAMPLE}`.")
+    if accuracy and 0 < measured.photos < (size := _usual_sample(compared)) / 2:
+        note(f"A larger sample would vouch for more answers: `accuracy --sample {size}`.")
     given, done = compared.given.attributes >= 0, answered(filled, compared.vocabulary)
     counts = np.sum([compared.has_answer, done & ~compared.has_answer, ~done], axis=1).T.tolist()
     names = [question.name for question in compared.vocabulary.questions]
@@ -130,6 +131,10 @@ def fill(
     )
 
 
+def _usual_sample(compared: Comparison) -> int:
+    return min(_USUAL_SAMPLE, largest_sample(compared))
+
+
 def _filled(compared: Comparison, accuracy: float | None) -> tuple[np.ndarray, str]:
     """The labels (N, A), and with an `accuracy` the sentence that promises it."""
     given, vocabulary = compared.given.attributes, compared.vocabulary
@@ -145,7 +150,7 @@ def _filled(compared: Comparison, accuracy: float | None) -> tuple[np.ndarray, s
             + (
                 measured.advice
                 if measured.to_label
-                else f"`accuracy --sample {_USUAL_SAMPLE}` draws one."
+                else f"`accuracy --sample {_usual_sample(compared)}` draws one."
             )
         )
     # Where given labels made the model choose again, the sample doesn't vouch for its choice.

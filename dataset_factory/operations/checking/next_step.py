@@ -28,12 +28,17 @@ def first_sample(questions: int) -> int:
     return int(np.clip(10 * round(16 / questions**0.5), 30, 100))
 
 
+def largest_sample(compared: Comparison) -> int:
+    """The photos that are in the sample, or could still be drawn for it."""
+    return int((compared.asked | ~compared.has_answer).any(axis=1).sum())
+
+
 def next_step(compared: Comparison, found: Accuracy, tallies: Mapping[int, Tally]) -> NextStep:
     goal = f"the dataset is at least {found.target:.0%} right"
     if compared.has_answer.all():
         return NextStep("done", "Every question has a given answer on every photo.", 0)
     size = int(compared.asked.any(axis=1).sum())
-    first = first_sample(len(found.questions))
+    first, most = first_sample(len(found.questions)), largest_sample(compared)
     left, grow = _answers_left(compared, found, tallies, size)
     if found.to_label:
         advice = (
@@ -49,15 +54,16 @@ def next_step(compared: Comparison, found: Accuracy, tallies: Mapping[int, Tally
             f"{goal}. `suggest --doubtful` names them."
         )
         return NextStep("check", advice, left)
-    if not size and compared.has_answer.any(axis=1).sum() < TEACH_FIRST:
+    if not size and most > TEACH_FIRST and compared.has_answer.any(axis=1).sum() < TEACH_FIRST:
         advice = (
             f"Label about {TEACH_FIRST} photos that `suggest` names, to teach the model. Then "
-            f"`accuracy --sample {first}` draws the photos that measure it."
+            f"`accuracy --sample {min(first, most - TEACH_FIRST)}` draws the photos that measure "
+            "it."
         )
         return NextStep("teach", advice)
     if found.skipped and left is None:
         return NextStep("sample", f"Answer the {counted(len(found.skipped), 'skipped photo')}.")
-    command = f"`accuracy --sample {max(2 * size, first)}`"
+    command = f"`accuracy --sample {min(max(2 * size, first), most)}`"
     if left is None:
         return NextStep("sample", f"To measure it, {command} draws random photos to answer.")
     advice = f"A larger sample is the quickest way to show that {goal}: {command}."

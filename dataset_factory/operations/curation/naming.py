@@ -9,7 +9,7 @@ from ...folder.objects import photo_list, photo_of_rows
 from ...schemas.errors import DatasetFactoryError, listing
 from ...sources.images.index import ImageIndex
 from ...sources.labels.cells import is_file_name
-from ...sources.labels.image_column import column_named, match_images
+from ...sources.labels.image_column import choose_column, column_named
 from ...sources.labels.tables import read_table
 from ...sources.text_files import read_text
 
@@ -60,4 +60,4 @@ def _names_in(path: Path, index: ImageIndex, *others: ImageIndex) -> list[str]:
             return []
     table = read_table(path)
     chosen = column_named(table, "id") if column_named(table, "copy_of") else None
-    return table.distinct(match_images(table, index, chosen)[0])[0]
+    return list(filter(None, table.distinct(chosen or choose_column(table, index))[0]))

@@ -27,7 +27,7 @@ def match_images(
     if not len(table):
         raise NoImageColumn(f"{table} has no rows.")
     image_column = table.image_column or image_column
-    column = column_named(table, image_column) if image_column else _choose(table, index)
+    column = column_named(table, image_column) if image_column else choose_column(table, index)
     if column is None:
         raise NoImageColumn(
             f"{table} has no column {image_column!r}. It has {listing(table.columns, 20)}."
@@ -49,7 +49,7 @@ def column_named(table: Table, name: str) -> str | None:
     return next((column for column in table.columns if bare(column) == bare(name)), None)
 
 
-def _choose(table: Table, index: ImageIndex) -> str:
+def choose_column(table: Table, index: ImageIndex) -> str:
     """File names outrank an `image` heading, that outranks `id`, and that any other column."""
     if index.of_objects:
         if "id" in table.columns:

@@ -1,6 +1,8 @@
 """A file of boxes that comes back from a labelling tool, as answers for a dataset's rows."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,8 @@ from ...folder import Folder
 from ...folder.objects import read_objects
 from ...parallel.progress import note
 from ...schemas.errors import DatasetFactoryError, counted, listing
-from ...schemas.objects import Object, Objects, Size
+from ...schemas.object_fields import OTHER
+from ...schemas.objects import Object, Objects, Photo, Size
 from ..images.index import ImageIndex
 from ..labels.options import LabelOptions
 from ..labels.table import Table
@@ -35,6 +38,7 @@ def with_row_ids(folder: Folder, files: Sequence[Any], options: LabelOptions) ->
         sorter.add(file)
         yield from sorter.tables
         for boxes in sorter.box_files():
+            _use_own_names(boxes, found.photos)
             find_photos(boxes, index, options)
             rows = list(_matched(boxes, found))
             if not rows:
@@ -42,6 +46,19 @@ def with_row_ids(folder: Folder, files: Sequence[Any], options: LabelOptions) ->
             cells = answer_cells([one for one, _ in rows], folder.manifest.vocabulary, options)
             records = (row | own for (_, row), own in zip(rows, cells, strict=True))
             yield Table.from_records(str(file), enumerate(records, 1), "object")
+
+
+def _use_own_names(file: BoxFile, photos: Sequence[Photo]) -> None:
+    """An export names a photo as the imported COCO file did, perhaps with folders that it lacks."""
+    meant = defaultdict(set)
+    for photo in photos:
+        for name in (photo.name, photo.fields.get(OTHER, {}).get("file_name", photo.name)):
+            meant[str(name)].add(photo.name)
+    own = {name: some.pop() for name, some in meant.items() if len(some) == 1}
+    file.photos = [
+        (replace(photo, name=own.get(photo.name, photo.name)), objects)
+        for photo, objects in file.photos
+    ]
 
 
 def _matched(file: BoxFile, found: Objects) -> Iterator[tuple[Object, dict[str, str]]]:

@@ -84,6 +84,9 @@ def test_copies_are_marked_recorded_and_removed(own, tmp_path):
     assert (same.identical, same.across_splits, same.disagree) == (True, False, ())
     assert "0.jpg = near.jpg" in df.validate(own).notes[0]
     assert df.remove(own, list_file=tmp_path / "copies.csv").rows == 2
+    with pytest.raises(df.DatasetFactoryError, match="has no row") as again:
+        df.remove(own, list_file=tmp_path / "copies.csv")
+    assert "copy_of" not in str(again.value)
     assert df.validate(own).notes == ()
     assert df.duplicates(own, out=tmp_path / "copies.csv", overwrite=True).groups == ()
     assert df.remove(own, list_file=tmp_path / "copies.csv").id is None

@@ -195,6 +195,18 @@ def test_relabel_finds_renumbered_boxes_by_their_places(caplog):
     assert "Passed over 1 box" in caplog.text
 
 
+def test_relabel_knows_a_photo_by_the_name_that_the_imported_file_gave_it():
+    content = coco({})
+    content["images"][0]["file_name"] = "elsewhere/7.jpg"
+    df.import_objects("photos", "d", labels=save(Path("a.json"), content))
+    df.export_coco("d", "out.json")
+    back = json.loads(Path("out.json").read_text())
+    assert back["images"][0]["file_name"] == "elsewhere/7.jpg"
+    back["annotations"][0]["category_id"] = 2
+    df.relabel("d", save(Path("out.json"), back))
+    assert [answers["category"] for _, answers in contents("d")] == ["bus"]
+
+
 def test_a_dataset_of_photos_still_takes_a_cvat_file_as_tags():
     tags = '<tag label="night"/><tag label="rain"/>'
     df.import_folder("photos", "d", labels=save(Path("a.csv"), "image,night,rain\n7.jpg,0,1"))
