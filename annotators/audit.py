@@ -153,7 +153,7 @@ def _after_swaps(
 def _swap_rate(if_kept: np.ndarray, if_swapped: np.ndarray, prior: float, count: int) -> float:
     """By expectation-maximisation, from the labels' likelihood without a swap and with one."""
     telling, rate = if_kept != if_swapped, prior
-    odds = np.float64(if_kept[telling]) / if_swapped[telling]
+    odds = if_kept[telling].astype(np.float64) / if_swapped[telling]
     for _ in range(_STEPS // 5):
         rate = ((rate / (rate + (1 - rate) * odds)).sum() + count * prior) / (len(odds) + count)
     return float(rate)

@@ -97,7 +97,9 @@ def test_the_cache_key_follows_name_weights_and_the_precision_in_use(tmp_path):
         ("halonet26t", "halonet26t fails on images of 224"),
     ],
 )
-def test_a_timm_model_works_or_is_refused_by_name(name, expected, pixels, tmp_path):
+def test_a_timm_model_works_or_is_refused_by_name(name, expected, pixels, tmp_path, monkeypatch):
+    # CrossViT gives two maps. Only newer releases of timm offer a way to take one of them.
+    monkeypatch.delattr("timm.models.crossvit.CrossVit.forward_intermediates", raising=False)
     state = timm.create_model(name).state_dict()
     save_file(
         {k: v.contiguous().clone() for k, v in state.items()}, file := tmp_path / "w.safetensors"
