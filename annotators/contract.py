@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from typing import ClassVar, Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, JsonValue
@@ -69,6 +69,14 @@ class Response(NamedTuple):
     peaks: np.ndarray | None = None
     maps: np.ndarray | None = None
 
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """The responses to one or more successive batches, as one."""
+        scores, *rest = zip(*parts, strict=True)
+        return cls(
+            np.concatenate(scores), *(x[0] if x[0] is None else np.concatenate(x) for x in rest)
+        )
+
 
 class Method:
     """What `annotate` takes as its `method`: an `Annotator`, or a `Simulator` of one."""
@@ -120,6 +128,9 @@ class Annotator(Method, ABC):
     pairs_only: ClassVar[bool] = True
     #: How many seen attributes must share each adjective and each part, without a text model.
     seen_per_base: ClassVar[int] = 1
+
+    #: The most images that `respond_without_maps` is given at once.
+    at_once: ClassVar[int] = 64
 
     #: (A,): a label is 1 where its score is at least this. NaN means that there is no evidence
     #: on the attribute, whose labels are then -1. Set by `fit`, and saved for the method.
@@ -194,9 +205,14 @@ class Annotator(Method, ABC):
     def respond(self, features: Features) -> Response:
         """Run the detectors on one batch of images."""
 
+    def respond_without_maps(self, features: Features) -> Response:
+        """The scores and peaks of `respond`. Override it if they can be had sooner alone."""
+        return self.respond(features)._replace(maps=None)
+
     def scores(self, features: Features) -> np.ndarray:
         """(N, A), for any number of images."""
-        return joined(len(features), (self.respond(batch).scores for batch in features.batches()))
+        responses = map(self.respond_without_maps, features.batches(self.at_once))
+        return joined(len(features), (response.scores for response in responses))
 
     def validation_scores(self, features: Features) -> np.ndarray:
         """The validation rows' scores after `fit`, from which the forest measures error rates.

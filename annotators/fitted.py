@@ -171,9 +171,10 @@ class FittedAnnotator:
 
     def respond(self, features: Features) -> Response:
         """One batch's response. Maps are brought to the grid of the first member's."""
-        scores, peaks, maps = zip(
-            *(member.respond(features) for member in self._members.values()), strict=True
-        )
+        return self._together([m.respond(features) for m in self._members.values()], features)
+
+    def _together(self, responses: Sequence[Response], features: Features) -> Response:
+        scores, peaks, maps = zip(*responses, strict=True)
         if len(maps) > 1 and maps[0] is not None:
             maps = maps[0], _resampled(maps[1], maps[0].shape[2:])
         if not all(np.isfinite(some).all() for some in scores):
@@ -189,11 +190,12 @@ class FittedAnnotator:
         return Response(chances, *found)
 
     def predict(self, features: Features, progress: Progress = silent) -> Prediction:
-        shape = len(features), len(self._order)
+        shape, members = (len(features), len(self._order)), self._members.values()
         scores, peaks, done = np.empty(shape, np.float32), None, 0
         with progress("Labelling", len(features)) as advance:
-            for batch in features.batches():
-                rows, response = slice(done, done := done + len(batch)), self.respond(batch)
+            for batch in features.batches(min(member.at_once for member in members)):
+                rows = slice(done, done := done + len(batch))
+                response = self._together([m.respond_without_maps(batch) for m in members], batch)
                 scores[rows] = response.scores
                 if response.peaks is not None:
                     peaks = np.empty((*shape, 2), np.float32) if peaks is None else peaks

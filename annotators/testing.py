@@ -114,6 +114,8 @@ def _check_response(fitted: FittedAnnotator, features: Features) -> None:
         _check_array("`maps`", maps, (*shape, *maps.shape[2:]))
     alone = annotator.respond(features.take(slice(3, 4))).scores
     _require(np.allclose(alone, scores[3:4], atol=1e-4), "A score must not depend on its batch.")
+    plain = annotator.respond_without_maps(features.take(slice(shape[0]))).scores
+    _require(np.allclose(plain, scores, atol=1e-4), "`respond_without_maps` must score alike.")
 
 
 def _check_quality(

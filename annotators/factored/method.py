@@ -6,10 +6,12 @@ Learning for Novel Attribute Synthesis", NeurIPS 2022.
 """
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
 from ...parallel.blas import one_blas_thread
+from ...parallel.streams import side_by_side
 from ...schemas.vocabulary import Vocabulary
 from ..contract import Annotator, Progress, Response, Training, silent
 from ..features.cells import Features
@@ -18,6 +20,9 @@ from ..registry import DEFAULT_BACKBONE
 from .cross_validation import CrossValidation
 from .model import Model
 from .phrases import phrases
+
+#: A thread takes so many images at a time. With fewer, it spends much of its time in Python.
+_EACH_THREAD = 256
 
 
 class Factored(Annotator):
@@ -38,6 +43,7 @@ class Factored(Annotator):
     descriptors = {COLOUR: THUMBNAIL}
     text_model = "optional"
     pairs_only = False
+    at_once = 4096
 
     @classmethod
     def prompts(cls, vocabulary: Vocabulary) -> Sequence[str]:
@@ -55,6 +61,11 @@ class Factored(Annotator):
     @one_blas_thread()
     def respond(self, features: Features) -> Response:
         return self._model.respond(features)
+
+    @one_blas_thread()
+    def respond_without_maps(self, features: Features) -> Response:
+        respond = partial(self._model.respond, with_maps=False)
+        return Response.joined(side_by_side(respond, list(features.batches(_EACH_THREAD))))
 
     def validation_scores(self, features: Features) -> np.ndarray:
         twin = Factored(self.vocabulary, self.settings)

@@ -10,7 +10,7 @@ import numpy as np
 from ...schemas.vocabulary import Attribute, Vocabulary
 from ..bases import Bases
 from ..contract import Response
-from ..features.cells import Features, joined
+from ..features.cells import Features
 from ..prompts import TextEmbeddings
 from .guard import Guard, Scores
 from .linear_terms import Inputs, LinearTerms, first_scores
@@ -161,8 +161,8 @@ class Model:
     local: LocalModel | None
     whole: WholeImageModel | None
 
-    def respond(self, features: Features) -> Response:
-        found = self.local.respond(features, self._bases) if self.local else None
+    def respond(self, features: Features, with_maps: bool = True) -> Response:
+        found = self.local.respond(features, self._bases, with_maps) if self.local else None
         if self.whole is None:
             assert found is not None
             return found
@@ -174,9 +174,8 @@ class Model:
         """(M, A), of `typical_photos` whose `inputs` were read already, if the model needs any."""
         local = None
         if self.local:
-            batches = (batch for some in photos for batch in some.batches())
-            found = (self.local.respond(batch, self._bases).scores for batch in batches)
-            local = joined(sum(map(len, photos)), found)
+            found = (self.local.respond(some, self._bases, False) for some in photos if some)
+            local = np.concatenate([response.scores for response in found])
         if self.whole and inputs:
             return self.whole.scores(self.vocabulary, inputs, local)
         assert local is not None

@@ -1,15 +1,17 @@
 """The whole-image half of `factored` by itself, which refits in a moment as labels come in."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from ...parallel.blas import one_blas_thread
+from ...parallel.streams import side_by_side
 from ...schemas.model_answers import decide, for_training
 from ...schemas.vocabulary import Vocabulary
 from ..audit import wrong_labels
 from ..bases import Bases
-from ..features.cells import Features
+from ..features.cells import Features, joined
 from ..learning_rows import MOST_ROWS, learning_rows
 from ..prompts import TextEmbeddings
 from .folds import CrossValidationPlan
@@ -67,7 +69,7 @@ class QuickModel:
         self._reader, inputs, typical = ImageReader.fit(vocabulary, some, None, text, seed)
         self._typical_rows = typical.rows * step
         if step > 1:
-            self._summaries = self._reader.summaries(features)
+            self._summaries = joined(len(features), self._summaries_in_turn())
         else:
             hints = len(self._reader.prior.alone) if self._reader.prior else 0
             self._summaries = inputs.summaries[:, hints:]
@@ -96,6 +98,10 @@ class QuickModel:
         doubts = wrong_labels(scores[rows], given, 0 * rows, vocabulary.one_of_columns)[0]
         wrong[rows] = doubts * (attributes[rows] >= 0)
         return QuickFit(scores, labels, wrong)
+
+    def _summaries_in_turn(self) -> Iterator[np.ndarray]:
+        for some in self._features.batches(AT_ONCE):
+            yield from side_by_side(self._reader.summaries, list(some.batches(256)))
 
     def _inputs(self, rows: np.ndarray) -> Inputs:
         return self._reader(self._vocabulary, self._features.take(rows), self._summaries[rows])

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 import torch
 
+from ...parallel.streams import side_by_side, stream_count
 from ...schemas.errors import DatasetFactoryError, first_line
 from .cells import SIDE
 from .devices import choose_device, enough_memory, has_int8
@@ -17,8 +17,6 @@ from .fusing import fold_batch_norms, onednn_is_faster, pack_linear_layers
 CPU_BATCH, GPU_BATCH = 8, 64
 #: Of each thread. In int8, what passes between the layers is in float32, and twice as large.
 _INT8_BATCH = 2
-#: More batches than this at once would wait for Python's lock.
-_MOST_STREAMS = 16
 #: More tokens than this beside a square grid are no class tokens or registers.
 _MOST_EXTRA_TOKENS = 8
 
@@ -57,8 +55,9 @@ class Runtime:
     ) -> torch.Tensor:
         """The network's results for images or phrases, as float16."""
         run, whole = torch.inference_mode()(network), torch.from_numpy(inputs)
-        if self._int8:
-            return torch.cat(_side_by_side(run, whole)).half()
+        if self._int8:  # rounding a batch takes one thread
+            size = min(_INT8_BATCH, math.ceil(len(whole) / stream_count()))
+            return torch.cat(side_by_side(run, whole.split(size))).half()
         with enough_memory(self.device):
             while True:
                 try:
@@ -68,20 +67,6 @@ class Runtime:
                     if self._batch == 1:
                         raise
                     self._batch //= 2
-
-
-def _side_by_side(
-    run: Callable[[torch.Tensor], torch.Tensor], inputs: torch.Tensor
-) -> list[torch.Tensor]:
-    """Rounding a batch takes one thread, so PyTorch's threads are shared among several batches."""
-    threads = torch.get_num_threads()
-    streams = min(threads, _MOST_STREAMS)
-    size = min(_INT8_BATCH, math.ceil(len(inputs) / streams))
-    try:
-        with ThreadPoolExecutor(streams, "", torch.set_num_threads, (threads // streams,)) as pool:
-            return list(pool.map(run, inputs.split(size)))
-    finally:
-        torch.set_num_threads(threads)
 
 
 class Network:

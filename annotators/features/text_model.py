@@ -78,6 +78,10 @@ class TextModel(Pretrained):
         from .network import Runtime
 
         runtime, model = Runtime(self.device, self.dtype), self.create()
+        # The table of tokens is most of the model. It stays on disk, but for the rows in use.
+        words = model.text_model.embeddings.token_embedding
+        table, words.weight = words.weight.detach(), None
+        words.forward = lambda ids: table[ids.cpu()].to(runtime.device, runtime.dtype)
         tower = runtime.prepared(model.text_model)
         with self._loading(), _quietly():
             tokenizer = AutoTokenizer.from_pretrained(self._tokenizer(), trust_remote_code=False)

@@ -15,6 +15,9 @@ from .blend import candidate_scores
 from .candidates import ROOT, CandidateExtractor, Candidates
 from .part_finder import PartFinder
 
+#: What is worked out for so many images stays in the CPU's cache.
+_BATCH = 32
+
 
 class CueStatistics(NamedTuple):
     """What turns candidates into cues, besides the heads.
@@ -66,12 +69,18 @@ class LocalModel:
     statistics: CueStatistics
     weights: Weights
 
-    def respond(self, features: Features, bases: Bases) -> Response:
+    def respond(self, features: Features, bases: Bases, with_maps: bool = True) -> Response:
+        batches = features.batches(_BATCH)
+        return Response.joined([self._respond(batch, bases, with_maps) for batch in batches])
+
+    def _respond(self, features: Features, bases: Bases, with_maps: bool) -> Response:
         candidates, around = self.extractor(features)
         each = self.candidate_scores(candidates, bases, np.arange(len(bases.pairs)))
         place = bases.pairs[:, 1] - bases.adjectives
         scores, rank = each.max(dim=2)
         peaks = candidates.xy[torch.arange(len(rank))[:, None], place, rank].clamp(0, 1)
+        if not with_maps:
+            return Response(scores.numpy(), peaks.numpy())
         maps = _maps(each, around, place).unflatten(2, features.backbone.grid)
         return Response(scores.numpy(), peaks.numpy(), maps.numpy())
 

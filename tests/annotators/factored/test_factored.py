@@ -56,6 +56,15 @@ def test_a_part_may_occur_twice_or_not_at_all(world, fitted):
     assert fitted.chosen["rounds"] == 1
 
 
+def test_many_images_without_maps_are_answered_as_single_ones_are(world, fitted):
+    scores, peaks, maps = fitted.respond_without_maps(world.features)
+    assert maps is None
+    for row in (0, 33, 255, 256, 299):
+        alone = fitted.respond(world.features.take(slice(row, row + 1)))
+        np.testing.assert_allclose(scores[row], alone.scores[0], atol=1e-4)
+        np.testing.assert_allclose(peaks[row], alone.peaks[0], atol=1e-4)
+
+
 def test_maps_peak_where_the_attribute_is(world, fitted):
     scores, peaks, maps = fitted.respond(world.features.take(slice(20)))
     sure = scores > 0.9
