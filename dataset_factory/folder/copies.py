@@ -2,11 +2,13 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
+from itertools import chain, compress
 from typing import Self
 
 import numpy as np
+import pyarrow as pa
 
 from ..parallel.threads import thread_map
 from ..schemas.labels import to_matrix
@@ -14,7 +16,7 @@ from ..schemas.manifest import DEFAULT, FileRecord
 from .objects import photo_list
 from .pixels import Outline, Size, identity, sizes_to_decode
 from .reader import Folder
-from .row_ids import ids_in
+from .row_ids import holds, ids_in
 from .shard_cache import Arrays, cached
 from .stored_photos import photos_in
 
@@ -40,22 +42,50 @@ def _facts(folder: Folder, shard: FileRecord) -> Arrays:
     return cached(folder.root, shard, "photo_files", compute)
 
 
-def _outlines(folder: Folder, shard: FileRecord) -> list[Outline]:
-    facts = _facts(folder, shard)
-    rows = zip(facts["bare"], facts["sizes"].tolist(), facts["jpeg"].tolist(), strict=True)
-    return [Outline(digest.tobytes(), tuple(size), jpeg) for digest, size, jpeg in rows]
+def _some_outlines(facts: Arrays) -> list[Outline]:
+    """Two different ones of each size and format, which is all that `sizes_to_decode` needs."""
+    bare, jpeg = facts["bare"], facts["jpeg"]
+    kinds = 2 * _as_numbers(facts["sizes"]) + jpeg
+    _, first, kind = np.unique(kinds, return_index=True, return_inverse=True)
+    others = np.flatnonzero((bare != bare[first][kind]).any(axis=1))
+    rows = np.r_[first, others[np.unique(kind[others], return_index=True)[1]]]
+    found = zip(bare[rows], facts["sizes"][rows].tolist(), jpeg[rows].tolist(), strict=True)
+    return [Outline(digest.tobytes(), tuple(size), lossy) for digest, size, lossy in found]
 
 
-def _pixel_digests(folder: Folder, shard: FileRecord) -> np.ndarray:
+def _as_numbers(sizes: np.ndarray | list[Size]) -> np.ndarray:
+    """One number for each width and height."""
+    return np.array(sizes, np.int64).reshape(-1, 2) @ [1 << 31, 1]
+
+
+def _pixel_digests(folder: Folder, shard: FileRecord, known: Mapping[str, bytes]) -> np.ndarray:
+    """`known` is of the user's files. A stored JPEG may have been encoded anew, and so differ."""
+
     def compute() -> Arrays:
-        files = (content for _, content in photos_in(folder, shard))
-        return {"digests": _as_array(list(thread_map(identity, files)))}
+        ids, lossy = ids_in(folder, shard).to_pylist(), _facts(folder, shard)["jpeg"]
+        found = {row: known[row] for row in compress(ids, ~lossy) if row in known}
+        if rest := set(ids) - found.keys():
+            photos = photos_in(folder, shard, rest)
+            found.update(thread_map(lambda photo: (photo[0], identity(photo[1])), photos))
+        return {"digests": _as_array([found[row] for row in ids])}
 
     return cached(folder.root, shard, "photo_pixels", compute)["digests"]
 
 
 def _as_array(digests: Sequence[bytes]) -> np.ndarray:
     return np.frombuffer(b"".join(digests), np.uint8).reshape(len(digests), -1)
+
+
+def _alike(
+    folder: Folder, keys: Mapping[FileRecord, np.ndarray], ids: Collection[str] | None
+) -> dict[FileRecord, np.ndarray]:
+    """By shard, a mask of the rows whose key starts like that of one of `ids`, or of all rows."""
+    if ids is None:
+        return {shard: np.ones(shard.rows, bool) for shard in keys}
+    starts = {shard: own.view(np.uint64)[:, 0] for shard, own in keys.items()}
+    wanted = pa.array(list(ids), pa.string())
+    theirs = np.concatenate([own[holds(folder, shard, wanted)] for shard, own in starts.items()])
+    return {shard: np.isin(own, theirs) for shard, own in starts.items()}
 
 
 class Copies:
@@ -67,25 +97,43 @@ class Copies:
         self._decoded: set[Size] = set()
 
     @classmethod
-    def of(cls, folder: Folder, coming: Iterable[Outline] = ()) -> Self:
-        """The rows of `default`, or none if it has no photos. `key` works for those `coming`."""
+    def of(
+        cls,
+        folder: Folder,
+        coming: Iterable[Outline] = (),
+        pixels: Mapping[str, bytes] | None = None,
+        like: Collection[str] | None = None,
+    ) -> Self:
+        """The rows of `default`, or none if it has no photos. `key` works for those `coming`.
+
+        `pixels` has, by id, any `pixel_digest` that is known already. With `like`, rows may be
+        left out unless they have one of those ids or are copies of such a row.
+        """
         copies, config = cls(), folder.manifest.config(DEFAULT)
         if folder.manifest.of_objects:
             copies._add_objects(folder)
-            return copies
-        shards = config.shards if "image" in config.columns else []
-        outlines = dict(zip(shards, thread_map(partial(_outlines, folder), shards), strict=True))
-        copies._decoded = sizes_to_decode(
-            [*coming, *(o for some in outlines.values() for o in some)]
-        )
-        for split, files in config.splits.items() if shards else ():
-            for file in files:
-                keys = [outline.digest for outline in outlines[file]]
-                if rows := [i for i, o in enumerate(outlines[file]) if o.size in copies._decoded]:
-                    for row, digest in zip(rows, _pixel_digests(folder, file)[rows], strict=True):
-                        keys[row] = digest.tobytes()
-                copies.add(split, ids_in(folder, file).to_pylist(), keys)
+        elif "image" in config.columns:
+            keys = copies._keys(folder, coming, pixels or {})
+            kept = _alike(folder, keys, like)
+            for split, files in config.splits.items():
+                for file in files:
+                    ids = ids_in(folder, file).filter(kept[file]).to_pylist()
+                    copies.add(split, ids, (key.tobytes() for key in keys[file][kept[file]]))
         return copies
+
+    def _keys(
+        self, folder: Folder, coming: Iterable[Outline], pixels: Mapping[str, bytes]
+    ) -> dict[FileRecord, np.ndarray]:
+        """By shard, the bytes of each row's key."""
+        shards = folder.manifest.config(DEFAULT).shards
+        facts = list(thread_map(partial(_facts, folder), shards))
+        self._decoded = sizes_to_decode(chain(coming, *map(_some_outlines, facts)))
+        sizes, keys = _as_numbers(list(self._decoded)), {}
+        for shard, own in zip(shards, facts, strict=True):
+            keys[shard] = own["bare"].copy()
+            if (rows := np.isin(_as_numbers(own["sizes"]), sizes)).any():
+                keys[shard][rows] = _pixel_digests(folder, shard, pixels)[rows]
+        return keys
 
     def _add_objects(self, folder: Folder) -> None:
         """Two objects are copies if they have the same box in copies of one photo."""

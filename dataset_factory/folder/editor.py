@@ -46,12 +46,14 @@ Relabel = Callable[[Labels], Labels]
 class Editor:
     """A change in progress, under the folder's lock. Readers see none of it until `commit`.
 
-    `manifest` is the state to be committed, and may be assigned to.
+    `manifest` is the state to be committed, and may be assigned to. An import that has decoded
+    photos puts their `pixel_digest` in `pixels`, by id, so that they aren't decoded again.
     """
 
     def __init__(self, root: Path, manifest: Manifest) -> None:
         self.root = root.absolute()
         self.manifest = manifest
+        self.pixels: Mapping[str, bytes] = {}
 
     @property
     def folder(self) -> Folder:
@@ -119,7 +121,8 @@ class Editor:
         self.put_config(name, config.replace(revision=self.revision_of(config)))
         self._add_signatures(name)
         if name == DEFAULT and "image" in columns and not self.manifest.copies:
-            self.manifest = self.manifest.replace(copies=Copies.of(self.folder).across_splits)
+            copies = Copies.of(self.folder, pixels=self.pixels)
+            self.manifest = self.manifest.replace(copies=copies.across_splits)
         return self.manifest.config(name)
 
     def summarize(self, name: str, own_matrix: np.ndarray | None = None) -> None:

@@ -71,9 +71,11 @@ def prepare(
     decodes the result anyway can do without the `check`.
     """
     with _opened(content, name) as image:
-        plain = image.mode == "RGB" and not is_deep(image)
-        orientation, size = image.getexif().get(ExifTags.Base.Orientation, 1), image.size
-        if plain and orientation not in _TURNS and (kept := stripped(content)):
+        kept = stripped(content) if image.mode == "RGB" and not is_deep(image) else None
+        # A file that lost nothing has no tags. To look for them, Pillow would decode a PNG.
+        orientation = 1 if kept == content else image.getexif().get(ExifTags.Base.Orientation, 1)
+        if kept and orientation not in _TURNS:
+            size = image.size
             if check:
                 image.draft("RGB", (1, 1))  # a JPEG is still read to its end, at an eighth the size
                 image.load()

@@ -1,5 +1,6 @@
 """The ids of a dataset's rows. An edit asks for them several times, and they are read only once."""
 
+from collections.abc import Iterable
 from functools import partial
 from weakref import WeakKeyDictionary
 
@@ -21,10 +22,22 @@ def ids_in(folder: Folder, shard: FileRecord) -> pa.Array:
     return ids
 
 
+def ids_of_shards(folder: Folder, shards: Iterable[FileRecord]) -> pa.ChunkedArray:
+    return pa.chunked_array(list(thread_map(partial(ids_in, folder), shards)), pa.string())
+
+
 def dataset_ids(folder: Folder, config: str = DEFAULT) -> list[str]:
     """In the order of `Folder.labels`."""
-    shards = thread_map(partial(ids_in, folder), folder.manifest.config(config).shards)
-    return pa.chunked_array(list(shards), pa.string()).to_numpy().tolist()
+    return ids_of_shards(folder, folder.manifest.config(config).shards).to_numpy().tolist()
+
+
+def splits_of(folder: Folder, ids: Iterable[str]) -> dict[str, str]:
+    """The split of each of these rows. Ids that the dataset lacks are left out."""
+    wanted, found = pa.array(list(ids), pa.string()), dict[str, str]()
+    for split, shards in folder.manifest.config(DEFAULT).splits.items() if wanted else ():
+        own = ids_of_shards(folder, shards)
+        found |= dict.fromkeys(own.filter(pc.is_in(own, wanted)).to_pylist(), split)
+    return found
 
 
 def holds(folder: Folder, shard: FileRecord, ids: pa.Array) -> np.ndarray:

@@ -9,8 +9,8 @@ from ..folder import Folder, FolderLike
 from ..folder.edits.changes import KEEP, LabelChanges
 from ..folder.edits.kept import keep_columns
 from ..folder.edits.labels import change_labels, follow_classes
-from ..folder.edits.rows import splits_of
 from ..folder.edits.step import OLD_KEPT, Step
+from ..folder.row_ids import splits_of
 from ..parallel.progress import note
 from ..schemas.answers import per_question
 from ..schemas.errors import DatasetFactoryError, counted, listing
@@ -113,7 +113,7 @@ def _changes(given: GivenLabels, label: np.ndarray) -> LabelChanges:
 
 
 def _note_other_splits(folder: Folder, given: GivenLabels) -> None:
-    now = splits_of(folder) if any(given.splits) else {}
+    now = splits_of(folder, given.ids) if any(given.splits) else {}
     asked = zip(given.ids, given.splits, strict=True)
     if moved := [row for row, split in asked if split and not now[row].startswith(split)]:
         note(

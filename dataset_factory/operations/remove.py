@@ -8,13 +8,14 @@ from ..editing import edit
 from ..folder import Folder, FolderLike
 from ..folder.copies import Copies
 from ..folder.edits.labels import rows_of
-from ..folder.edits.rows import names_of, remove_rows, splits_of
+from ..folder.edits.rows import names_of, remove_rows
 from ..folder.edits.step import Step
 from ..folder.former_rows import remember_rows
 from ..folder.links import PhotoNotThere
 from ..folder.object_photos import drop_photos
 from ..folder.objects import photo_list, photo_of_rows
 from ..folder.pixels import identity
+from ..folder.row_ids import splits_of
 from ..folder.selection import with_configs
 from ..folder.stored_photos import photos_by_id
 from ..parallel.progress import note
@@ -74,7 +75,7 @@ def remove(
 
 
 def _rows(folder: Folder, names: list[str], list_file: str | Path | None) -> set[str]:
-    if not list_file and splits_of(folder).keys() >= set(names):
+    if not list_file and splits_of(folder, names).keys() >= set(names):
         return set(names)
     from .curation.naming import rows_named  # the readers are slow to import
 
@@ -95,7 +96,7 @@ def _remove_objects(
 
 def _remove_rows(step: Step, ids: set[str], photos: Collection[str] = ()) -> HistoryEntry:
     """`photos` are whole photos to remove from a dataset of objects."""
-    folder, names = step.editor.folder, names_of(step.editor.folder)
+    folder, names = step.editor.folder, names_of(step.editor.folder, ids)
     config, pixels = folder.manifest.config(DEFAULT), {}
     with suppress(PhotoNotThere):  # a linked photo that is gone may be the reason for this
         if "image" in config.columns:
@@ -116,12 +117,12 @@ def _remove_rows(step: Step, ids: set[str], photos: Collection[str] = ()) -> His
         ):
             note(f"The objects still show in {counted(stay, 'photo')}. To remove one, name it.")
     entry = step.finish("remove", summary, len(ids))
-    remember_rows(folder.root, {row: names[row] for row in ids}, pixels, entry.id)
+    remember_rows(folder.root, names, pixels, entry.id)
     return entry
 
 
 def _note_copies(folder: Folder, ids: set[str]) -> None:
-    groups = [rows for rows in Copies.of(folder).ids.values() if ids.intersection(rows)]
+    groups = [rows for rows in Copies.of(folder, like=ids).ids.values() if ids.intersection(rows)]
     if staying := [row for rows in groups for row in rows if row not in ids]:
         note(
             f"Identical copies of the removed photos stay in the dataset: {listing(staying)}. "

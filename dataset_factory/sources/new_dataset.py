@@ -93,7 +93,8 @@ def write_photos(
         )
     class_names, label = _classes(given)
     copies: dict[str, list[int]] = {}
-    for row, digest in enumerate(digests := photo_digests(index.files, given.ids)):
+    digests, pixels = photo_digests(index.files, given.ids)
+    for row, digest in enumerate(digests):
         copies.setdefault(digest, []).append(row)
     note_contradictions(copies.values(), given.ids, given.attributes, label, given.vocabulary.names)
     split = _splits(digests, given, class_names, label, unseen_classes, seed)
@@ -101,7 +102,9 @@ def write_photos(
     white = survey_photos(index.files, given.ids)
     source = source.replace(classified=any(given.classes), white=white)
     with new_dataset(root, source, with_seen(given, split), classes) as editor:
-        rows: Rows = photo_tables(index.files, given, label, split, white)
+        if white is None:  # otherwise a photo may be stored darker than it was decoded
+            editor.pixels = pixels
+        rows: Rows = photo_tables(index.files, given, label, split, white, pixels)
         if link:
             rows = linked_rows(editor, rows, index.where, index.files)
         editor.add_config(DEFAULT, rows, provenance)

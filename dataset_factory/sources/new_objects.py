@@ -169,7 +169,7 @@ def _splits(found: Objects, files: Mapping[str, Path], seed: int) -> np.ndarray:
     given = np.array([photo.split for photo in found.photos], object)
     split = np.where(given == "train", "train", "test_seen").astype(object)
     if (lacking := given == "").any():
-        digests = np.array(photo_digests(files, np.array(list(files), object)))
+        digests = np.array(photo_digests(files, np.array(list(files), object)).shared)
         if lacking.all():
             split = splitting.draw_splits(digests.tolist(), np.zeros(len(files), bool), seed)
         else:

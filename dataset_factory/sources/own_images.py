@@ -1,15 +1,16 @@
 """A user's photos with their labels, as rows of a dataset."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import compress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from ..folder.photos import Survey, prepare, survey
-from ..folder.pixels import Outline, identity, sizes_to_decode
+from ..folder.pixels import Outline, pixel_digest, sizes_to_decode
 from ..parallel.progress import note
 from ..parallel.threads import thread_map
 from ..schemas.columns import IMAGE
@@ -26,16 +27,34 @@ _BATCH_BYTES, _BATCH_ROWS = 8 << 20, 500
 LARGE_BYTES = 500 * 10**6
 
 
-def photo_digests(files: Mapping[str, Path], ids: np.ndarray) -> list[str]:
-    """A hash for each of these photos, which those with the same pixels share."""
+class Digests(NamedTuple):
+    """What tells copies of a photo.
+
+    Args:
+        shared: A hash for each photo, which those with the same pixels share.
+        pixels: By id, the `pixel_digest` of each photo that had to be decoded to find that out.
+    """
+
+    shared: list[str]
+    pixels: dict[str, bytes]
+
+
+def photo_digests(files: Mapping[str, Path], ids: np.ndarray) -> Digests:
+    def decoded(name: str) -> bytes | None:
+        with suppress(DatasetFactoryError):  # damaged photos are named later, all at once
+            return pixel_digest(read_image(files[name]), name)
+        return None
+
     outlines = list(thread_map(lambda name: Outline.of(read_image(files[name])), ids))
-    sizes, digests = sizes_to_decode(outlines), [outline.digest.hex() for outline in outlines]
+    sizes = sizes_to_decode(outlines)
+    digests = Digests([outline.digest.hex() for outline in outlines], {})
     rows = [row for row, outline in enumerate(outlines) if outline.size in sizes]
-    rows.sort(key=digests.__getitem__)
-    found = thread_map(lambda row: identity(read_image(files[ids[row]])), rows)
     first: dict[bytes, str] = {}
-    for row, pixels in zip(rows, found, strict=True):
-        digests[row] = first.setdefault(pixels, digests[row])
+    found = dict(zip(rows, thread_map(decoded, ids[rows]), strict=True))
+    for row in sorted(rows, key=digests.shared.__getitem__):
+        if pixels := found[row]:
+            digests.shared[row] = first.setdefault(pixels, digests.shared[row])
+            digests.pixels[ids[row]] = pixels
     return digests
 
 
@@ -106,15 +125,20 @@ def photo_tables(
     label: np.ndarray,
     split: np.ndarray,
     white: float | None,
+    whole: Container[str],
 ) -> Iterator[Batch]:
     """The rows as (split, table). If a photo is damaged, the error names all that are.
 
     `files` has each id's path. `label` and `split` (N,) are each row's class index and split.
+    The ids in `whole` are known to decode.
     """
+
+    def stored(name: str) -> bytes:
+        return prepare(read_image(files[name]), name, white, name not in whole).content
 
     def table(rows: np.ndarray) -> pa.Table:
         ids = given.ids[rows]
-        photos = [{"bytes": prepare(read_image(files[name]), name, white).content} for name in ids]
+        photos = [{"bytes": stored(name)} for name in ids]
         columns = {
             "id": ids,
             "image": pa.array(photos, IMAGE),

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
+from PIL.PngImagePlugin import PngImageFile
 
 import dataset_factory as df
 from dataset_factory.sources.splitting import draw_splits, draw_unseen_by_name
@@ -102,6 +103,15 @@ def test_copies_in_two_given_splits_are_named(run, photos, caplog):
     shutil.copy(photos / "a/1.png", photos / "b/4.png")
     run(CLEAN)
     assert "a/1.png = b/4.png" in caplog.text
+
+
+def test_a_png_is_decoded_once_and_its_copy_in_another_split_is_found(run, photos, monkeypatch):
+    Image.open(photos / "a/1.png").save(photos / "b/4.png", compress_level=0)
+    decoded, begin = [], PngImageFile.load_prepare
+    monkeypatch.setattr(PngImageFile, "load_prepare", lambda self: decoded.append(begin(self)))
+    folder = run(CLEAN)
+    assert folder.manifest.copies == (("a/1.png", "b/4.png"),)
+    assert len(decoded) == folder.manifest.row_count
 
 
 def test_identical_photos_with_contradicting_labels_are_named(run, photos, caplog):

@@ -66,7 +66,8 @@ def validation_task(task: Task, rng: np.random.Generator) -> ValidationTask:
     if (held == unseen).all():
         raise DatasetFactoryError(
             "Settings are chosen on held-out training images, which takes two or more training "
-            "images of most seen classes."
+            "images of most seen classes. Add photos, or render more with `generate "
+            "--images-per-class`."
         )
     inner = Task(task.features[~held], labels[~held], signatures)
     return ValidationTask(inner, task.features[held], labels[held])

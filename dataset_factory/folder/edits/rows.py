@@ -21,7 +21,7 @@ from ..layout import SHEET
 from ..object_photos import drop_photos
 from ..objects import is_by_photo, photo_of_rows
 from ..reader import Folder
-from ..row_ids import holds
+from ..row_ids import holds, ids_of_shards, splits_of
 from ..shards import is_small
 from .labels import put_edited_rows
 from .rewriting import (
@@ -111,8 +111,13 @@ def drop_rows(editor: Editor, ids: Collection[str]) -> None:
 
 def forget_missing_rows(editor: Editor) -> None:
     """Take the rows that `default` lacks out of every result, table and picture."""
-    manifest, splits = editor.manifest, splits_of(editor.folder)
-    present = pa.array(list(splits), pa.string())
+    manifest, folder = editor.manifest, editor.folder
+    present = ids_of_shards(folder, manifest.config(DEFAULT).shards).combine_chunks()
+    edited, configs = folder.edited_rows(), manifest.configs.values()
+    scored = {file: _ids_in(folder, file) for config in configs for file in config.extras.values()}
+    audits = filter(None, (config.measured.audit for config in configs))
+    suspects = (suspect.id for audit in audits for suspect in audit.suspects)
+    splits = splits_of(folder, chain(edited, suspects, *manifest.copies, *scored.values()))
     editor.manifest = manifest.replace(
         assets={
             role: file
@@ -123,30 +128,24 @@ def forget_missing_rows(editor: Editor) -> None:
         },
         copies=across_splits(manifest.copies, splits),
     )
-    edited = editor.folder.edited_rows()
     put_edited_rows(editor, {row: columns for row, columns in edited.items() if row in splits})
     for name, config in editor.manifest.configs.items():
         extras = {
             role: _filtered(editor, file, present)
             for role, file in config.extras.items()
-            if _ids_in(editor.folder, file) <= splits.keys()
+            if scored[file] <= splits.keys()
         }
         measured = config.measured.only_rows(splits)
         editor.put_config(name, config.with_measured(measured).replace(extras=extras))
 
 
-def names_of(folder: Folder) -> dict[str, list[str]]:
-    """By id, a row's id and any file name."""
-    columns = [c for c in ("id", "file_name") if c in folder.manifest.config(DEFAULT).columns]
-    tables = (table.to_pydict().values() for _, table in folder.batches(DEFAULT, columns))
+def names_of(folder: Folder, ids: Collection[str]) -> dict[str, list[str]]:
+    """By id, the id and any file name of each of these rows."""
+    config, wanted = folder.manifest.config(DEFAULT), pa.array(list(ids), pa.string())
+    columns = [name for name in ("id", "file_name") if name in config.columns]
+    files = (file for file in config.shards if holds(folder, file, wanted).any())
+    tables = (t.to_pydict().values() for file in files for t in folder.shard(file, columns, ids))
     return {names[0]: list(names) for lists in tables for names in zip(*lists, strict=True)}
-
-
-def splits_of(folder: Folder) -> dict[str, str]:
-    """Each row's split, by id."""
-    return {
-        row: s for s, table in folder.batches(DEFAULT, ["id"]) for row in table["id"].to_pylist()
-    }
 
 
 def restore_rows(

@@ -8,18 +8,20 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ...folder import Folder
 from ...folder.copies import Copies, across_splits
 from ...folder.edits.changes import KEEP
 from ...folder.edits.kept import keep_columns
-from ...folder.edits.rows import append_rows, names_of, splits_of
+from ...folder.edits.rows import append_rows
 from ...folder.edits.seen import see_attributes, train_on_classes
 from ...folder.edits.step import OLD_KEPT, Step
 from ...folder.former_rows import hashed, removed_rows
 from ...folder.linking import linked_rows
 from ...folder.photos import prepare, upright_size
 from ...folder.pixels import Outline, identity, is_stored_as
+from ...folder.row_ids import splits_of
 from ...folder.stored_photos import image_files, photos_by_id
 from ...hub.fingerprints import FINGERPRINTS, Fingerprint, stored_fingerprints, to_parquet
 from ...parallel.progress import note
@@ -86,8 +88,13 @@ def new_photos(
 
 def _known(folder: Folder, paths: Mapping[str, Path]) -> dict[str, str]:
     """By name, the row that is called so already. It must have the same pixels."""
-    names, white = names_of(folder), folder.manifest.source.white
-    row_of = {own[-1]: row for row, own in names.items()} | {row: row for row in names}
+    config, white = folder.manifest.config(DEFAULT), folder.manifest.source.white
+    columns = [name for name in ("id", "file_name") if name in config.columns]
+    table = pa.concat_tables(table for _, table in folder.batches(DEFAULT, columns))
+    row_of: dict[str, str] = {}
+    for column in reversed(columns):  # an id counts for more than a file's name
+        found = table.filter(pc.is_in(table[column], pa.array(list(paths), pa.string())))
+        row_of |= zip(found[column].to_pylist(), found["id"].to_pylist(), strict=True)
     known = {name: row_of[name] for name in paths if name in row_of}
     name_of = {row: name for name, row in known.items()}
 
@@ -156,7 +163,7 @@ def add_rows(
     see_attributes(editor, earlier, given.attributes[rows.split == "train"])
     train_on_classes(editor, label[rows.split == "train"])
     groups = [*editor.manifest.copies, *rows.copies.across_splits]
-    splits = splits_of(editor.folder) if groups else {}
+    splits = splits_of(editor.folder, (row for group in groups for row in group))
     editor.manifest = editor.manifest.replace(copies=across_splits(groups, splits))
     if rows.repeated:
         note(
@@ -199,9 +206,8 @@ class _NewRows:
         self._manifest, self._given, self._files, self._label = folder.manifest, given, files, label
         unseen = np.array([not record.seen for record in folder.manifest.classes] + [False])[label]
         seed = folder.manifest.source.settings.get("seed")
-        drawn = draw_splits(
-            photo_digests(files, given.ids), unseen, seed if isinstance(seed, int) else 0
-        )
+        digests, self._decoded = photo_digests(files, given.ids)
+        drawn = draw_splits(digests, unseen, seed if isinstance(seed, int) else 0)
         self.split = np.where(asked == "", drawn, settle_tests(asked, unseen)).astype(object)
         if (wrong := (label >= 0) & ((self.split == "test_unseen") != unseen)).any():
             raise DatasetFactoryError(
@@ -216,7 +222,8 @@ class _NewRows:
     def tables(self) -> Iterator[Batch]:
         row_of = {name: row for row, name in enumerate(self._given.ids)}
         splits, white = self.split.copy(), self._manifest.source.white
-        for _, table in photo_tables(self._files, self._given, self._label, splits, white):
+        found = photo_tables(self._files, self._given, self._label, splits, white, self._decoded)
+        for _, table in found:
             ids, photos = table["id"].to_pylist(), image_files(table)
             for name, content in zip(ids, photos, strict=True):
                 self._place(row_of[name], name, content)
