@@ -113,9 +113,8 @@ class Vocabulary(Record):
     def with_seen(self, names: Iterable[str]) -> Self:
         """The same attributes, of which exactly these are seen."""
         chosen = set(positions(names, self.names))
-        return self.replace(
-            attributes=[a.replace(seen=i in chosen) for i, a in enumerate(self.attributes)]
-        )
+        pairs = ((a, i in chosen) for i, a in enumerate(self.attributes))
+        return self.replace(attributes=[a if a.seen == s else a.replace(seen=s) for a, s in pairs])
 
     def with_seen_groups(self, groups: Iterable[int]) -> Self:
         """The same attributes, of which those in these groups are seen."""
