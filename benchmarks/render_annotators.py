@@ -12,8 +12,8 @@ from pathlib import Path
 import dataset_factory
 from dataset_factory.annotators.registry import DEFAULT_BACKBONE, METHODS, method_class
 
-#: The first labels only seen attributes, and the second simulates scores from all true labels.
-LEFT_OUT = ("linear", "score-noise")
+#: The first two label only seen attributes, and the last simulates scores from all true labels.
+LEFT_OUT = ("linear", "probe", "score-noise")
 
 
 def main(
@@ -23,11 +23,12 @@ def main(
     for folder in folders:
         for method in methods:
             began = time.process_time()
-            own = None if method == "zero-shot" else backbone  # it has only the text model
+            # `zero-shot` has only the text model, so it gets its default one.
+            own, text = (None, None) if method == "zero-shot" else (backbone, text_model)
             words = vectors if getattr(method_class(method), "needs_vectors", False) else None
             try:
                 made = dataset_factory.annotate(
-                    folder, method, backbone=own, text_model=text_model, vectors=words
+                    folder, method, backbone=own, text_model=text, vectors=words
                 )
             except dataset_factory.DatasetFactoryError as error:
                 print(f"{folder.name:12.12} {method:10} {error}", flush=True)
