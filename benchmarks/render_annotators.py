@@ -23,8 +23,8 @@ def main(
     for folder in folders:
         for method in methods:
             began = time.process_time()
-            # `zero-shot` has only the text model, so it gets its default one.
-            own, text = (None, None) if method == "zero-shot" else (backbone, text_model)
+            # `zero-shot` has only the text model, so it gets the default one.
+            own, text = (None, "auto") if method == "zero-shot" else (backbone, text_model)
             words = vectors if getattr(method_class(method), "needs_vectors", False) else None
             try:
                 made = dataset_factory.annotate(

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from ...schemas.vocabulary import Vocabulary
-from .selection import Selection, as_options, best_option, choices
+from .selection import Selection, as_options, best_option, choices, facets
 
 #: By how much, in log odds, the learned model must prefer another answer before the first model's
 #: is given up: for chosen photos, and for a random sample. Like a standard error, it shrinks with
@@ -81,11 +81,17 @@ class Guard(NamedTuple):
             else:
                 sample = held_out.of(columns, asked)
                 learned, first = ((best_option(x) & answers).sum() for x in sample)
-                evidence = np.minimum(counts, min(variety, 2 * max(learned - first, 0)))
+                masks = facets(vocabulary, columns) or [np.eye(len(counts))]
+                bearing = np.min([mask @ (counts @ mask) for mask in masks], axis=0)
+                evidence = np.minimum(bearing, min(variety, 2 * max(learned - first, 0)))
                 loyalty[cells] = LOYALTY / np.sqrt(1 + evidence) / (1 - selection.narrowness)
-                usual = typical.of(columns)
-                rates = _supported_rates(usual, sample.learned.mean(axis=0), counts > 0)
-                shift[cells] = _shift_to(usual.learned, rates)
+                usual, mean = typical.of(columns), sample.learned.mean(axis=0)
+                for mask in masks:
+                    shares = Scores(
+                        _shifted(usual.learned, shift[cells]) @ mask, usual.first @ mask
+                    )
+                    rates = _supported_rates(shares, mean @ mask, counts @ mask > 0)
+                    shift[cells] += mask @ _shift_to(shares.learned, rates)
         return cls(shift, loyalty)
 
     def with_thresholds(

@@ -12,7 +12,7 @@ from scipy.special import bdtr, ndtri
 from ...schemas.vocabulary import Vocabulary
 from ..ranking import auroc
 from .linear_terms import Examples, Inputs, first_scores
-from .prior import PAIR, kinds
+from .prior import PAIR, kinds, sharing
 
 #: How often a test may take a random sample for a chosen one.
 FALSE_ALARMS = 0.05
@@ -79,8 +79,10 @@ class Selection(NamedTuple):
                 rows = np.random.default_rng(0).permutation(np.flatnonzero(others))
                 cells = np.ix_(rows[: PRESUMED * asked.sum()], np.array(columns))
                 presumed[cells] = best_option(as_options(usual[cells]))[:, -len(columns) :]
-            elif _means_differ(own[asked][:, columns], usual[others][:, columns]):
-                chosen[columns] = True
+            else:
+                words = np.hstack(facets(vocabulary, columns) or [np.eye(len(columns))])
+                some, rest = own[asked][:, columns], usual[others][:, columns]
+                chosen[columns] |= _means_differ(some @ words, rest @ words)
         some = (presumed >= 0).any(axis=1)
         examples = Examples(typical.inputs.take(some), presumed[some]) if some.any() else None
         return cls(chosen, corrections, examples, min(narrowness, 0.9))
@@ -95,6 +97,18 @@ def choices(vocabulary: Vocabulary) -> list[list[int]]:
     grouped = {column for group in vocabulary.one_of_columns for column in group}
     single = np.flatnonzero(kinds(vocabulary) != PAIR).tolist()
     return [*vocabulary.one_of_columns, *([c] for c in single if c not in grouped)]
+
+
+def facets(vocabulary: Vocabulary, columns: list[int]) -> list[np.ndarray]:
+    """For a choice among pairs, such as "red shoe" and "blue bag", two masks (K, F): of each
+    option's adjective, and of its part. Any other question has none.
+
+    Such options are too many to be counted one by one, and each learns from all that share a word.
+    """
+    options = [vocabulary.attributes[column] for column in columns]
+    masks = [sharing([getattr(a, base) for a in options]).T for base in ("adjective", "part")]
+    grid = all(a.compound for a in options) and all(mask.shape[1] > 1 for mask in masks)
+    return masks if grid else []
 
 
 def as_options(values: np.ndarray) -> np.ndarray:

@@ -4,11 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.special import softmax
 
 from dataset_factory.annotators.contract import Settings, Training
+from dataset_factory.annotators.factored.guard import LOYALTY, Guard, Scores
 from dataset_factory.annotators.factored.method import Factored
 from dataset_factory.annotators.factored.quick import QuickModel
+from dataset_factory.annotators.factored.selection import Selection
 from dataset_factory.annotators.suggest import uncertainty, varied_batch
+from dataset_factory.schemas.vocabulary import Attribute, Vocabulary
 from support.factored import asked_world
 
 QUESTIONS = COLOUR, KIND, HAT, BELT = [0, 1, 2, 3], [4, 5, 6], [7], [8]
@@ -100,3 +104,22 @@ def test_many_random_photos_without_a_yes_show_that_it_is_rare(world, quick, fir
     given = np.full_like(world.labels.attributes, -1)
     given[:150, BELT] = 0
     assert quick.fit(given).labels[:, BELT].sum() < first.labels[:, BELT].sum() / 4
+
+
+def test_a_choice_among_pairs_counts_the_labels_of_their_words():
+    """Each photo has one of 36 pairs. Suggested photos cover every word, and half of the pairs."""
+    pairs = [
+        Attribute(name=f"a{a} p{p}", adjective=f"a{a}", part=f"p{p}") for a, p in np.ndindex(6, 6)
+    ]
+    vocabulary = Vocabulary(attributes=pairs, one_of=[[pair.name for pair in pairs]])
+    truth = np.eye(36, dtype=np.float32)
+    labelled = np.array([(a + p) % 2 == 0 for a, p in np.ndindex(6, 6)])
+    # The first model leans to the next adjective, and the learned one is fairly sure and right.
+    learned, first = (softmax(x, axis=1) for x in (5 * truth, np.roll(truth, 6, axis=1)))
+    rows = np.tile(np.flatnonzero(labelled), 2)
+    selection = Selection(np.ones(36, bool), np.zeros(36, bool))
+    held_out, typical = Scores(learned[rows], first[rows]), Scores(learned, first)
+    guard = Guard.fit(vocabulary, selection, truth[rows].astype(np.int8), held_out, typical)
+    assert guard.loyalty[:, 1] == pytest.approx(LOYALTY / np.sqrt(1 + 6))
+    assert guard.shift == pytest.approx(0, abs=1e-3)
+    assert guard.scores(vocabulary, typical).argmax(axis=1).tolist() == list(range(36))
