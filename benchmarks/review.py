@@ -89,7 +89,7 @@ def measure(page: Page, question: Any, answers: int, before_each: Callable[[], N
         for name, taken in zip(conditions, page.browser.execute_async_script(script), strict=True):
             found[name].append(taken)
 
-    page.go("view=label")
+    page.go("view=label&queue=teach")  # a random sample would have no guesses to accept
     for _ in range(answers):
         page.photo()
         time.sleep(0.3)
