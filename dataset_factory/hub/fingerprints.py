@@ -69,7 +69,9 @@ class Fingerprint(NamedTuple):
         with Image.open(io.BytesIO(content)) as image:
             settings = repr((image.format, size, getattr(image, "quantization", None)))
             grey = image.convert("L").resize((_SKETCH_SIDE,) * 2, Image.Resampling.BILINEAR)
-        sketch = np.round(_SIGNS @ np.asarray(grey, np.float32).ravel() / _SKETCH_SIDE)
+        # `@` would start NumPy's own threads, which take the cores from those that decode.
+        sums = np.einsum("sp,p->s", _SIGNS, np.asarray(grey, np.float32).ravel())
+        sketch = np.round(sums / _SKETCH_SIDE)
         hashes = pixel_digest(content, name)[:16], hashlib.sha256(settings.encode()).digest()[:4]
         return cls(*size, colours, *hashes, sketch.astype("<i2").tobytes())
 
