@@ -128,7 +128,6 @@ def forget_missing_rows(editor: Editor) -> None:
         },
         copies=across_splits(manifest.copies, splits),
     )
-    put_edited_rows(editor, {row: columns for row, columns in edited.items() if row in splits})
     for name, config in editor.manifest.configs.items():
         extras = {
             role: _filtered(editor, file, present)
@@ -137,6 +136,7 @@ def forget_missing_rows(editor: Editor) -> None:
         }
         measured = config.measured.only_rows(splits)
         editor.put_config(name, config.with_measured(measured).replace(extras=extras))
+    put_edited_rows(editor, {row: columns for row, columns in edited.items() if row in splits})
 
 
 def names_of(folder: Folder, ids: Collection[str]) -> dict[str, list[str]]:
