@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from typing import ClassVar, Literal, NamedTuple, Self
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field, JsonValue
@@ -68,14 +68,6 @@ class Response(NamedTuple):
     scores: np.ndarray
     peaks: np.ndarray | None = None
     maps: np.ndarray | None = None
-
-    @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        """The responses to one or more successive batches, as one."""
-        scores, *rest = zip(*parts, strict=True)
-        return cls(
-            np.concatenate(scores), *(x[0] if x[0] is None else np.concatenate(x) for x in rest)
-        )
 
 
 class Method:

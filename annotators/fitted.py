@@ -21,7 +21,7 @@ from . import one_of
 from .bases import has_evidence
 from .contract import Annotator, Progress, Response, Settings, Training, silent
 from .features.backbone import Backbone
-from .features.cells import Extractor, Features, object_extractors
+from .features.cells import Extractor, Features, joined_fields, object_extractors
 from .fine_tuning.joining import Opinions
 from .fine_tuning.tuned import FINE_TUNED, FineTuned, TunedBackbone
 from .fine_tuning.view import View
@@ -76,9 +76,7 @@ class Prediction(NamedTuple):
         """The predictions of successive batches as one. With no batch, it has no rows."""
         if not parts:
             return cls(np.empty((0, width), np.float32), np.empty((0, width), np.int8), None)
-        scores, labels, peaks = zip(*parts, strict=True)
-        places = None if peaks[0] is None else np.concatenate(peaks)
-        return cls(np.concatenate(scores), np.concatenate(labels), places)
+        return cls(*joined_fields(parts))
 
 
 class FittedAnnotator:

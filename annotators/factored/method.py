@@ -14,7 +14,7 @@ from ...parallel.blas import one_blas_thread
 from ...parallel.streams import side_by_side
 from ...schemas.vocabulary import Vocabulary
 from ..contract import Annotator, Progress, Response, Training, silent
-from ..features.cells import Features
+from ..features.cells import Features, joined_fields
 from ..features.colour import COLOUR, THUMBNAIL
 from ..registry import DEFAULT_BACKBONE
 from .cross_validation import CrossValidation
@@ -65,7 +65,7 @@ class Factored(Annotator):
     @one_blas_thread()
     def respond_without_maps(self, features: Features) -> Response:
         respond = partial(self._model.respond, with_maps=False)
-        return Response.joined(side_by_side(respond, list(features.batches(_EACH_THREAD))))
+        return Response(*joined_fields(side_by_side(respond, list(features.batches(_EACH_THREAD)))))
 
     def validation_scores(self, features: Features) -> np.ndarray:
         twin = Factored(self.vocabulary, self.settings)

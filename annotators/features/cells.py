@@ -1,8 +1,8 @@
 """Cell features as annotators read them: by row, a batch at a time, from a memory-mapped cache."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Protocol, Self
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import numpy as np
 
@@ -191,3 +191,8 @@ def joined(rows: int, pieces: Iterable[np.ndarray]) -> np.ndarray:
         whole = whole if done else np.empty((rows, *piece.shape[1:]), piece.dtype)
         whole[done : (done := done + len(piece))] = piece
     return whole
+
+
+def joined_fields(parts: Sequence[Sequence[np.ndarray | None]]) -> list[Any]:
+    """The results of one or more successive batches, joined field by field. None stays None."""
+    return [None if some[0] is None else np.concatenate(some) for some in zip(*parts, strict=True)]

@@ -9,7 +9,7 @@ import torch
 
 from ...bases import Bases
 from ...contract import Response
-from ...features.cells import Features
+from ...features.cells import Features, joined_fields
 from ...features.colour import Palette
 from .blend import candidate_scores
 from .candidates import ROOT, CandidateExtractor, Candidates
@@ -70,8 +70,8 @@ class LocalModel:
     weights: Weights
 
     def respond(self, features: Features, bases: Bases, with_maps: bool = True) -> Response:
-        batches = features.batches(_BATCH)
-        return Response.joined([self._respond(batch, bases, with_maps) for batch in batches])
+        parts = [self._respond(batch, bases, with_maps) for batch in features.batches(_BATCH)]
+        return Response(*joined_fields(parts))
 
     def _respond(self, features: Features, bases: Bases, with_maps: bool) -> Response:
         candidates, around = self.extractor(features)

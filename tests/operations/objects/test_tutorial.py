@@ -18,7 +18,7 @@ def test_from_a_coco_file_to_the_same_file_with_attributes(tmp_path, monkeypatch
     found, drawn = draw_objects(Path("photos"), 15)
     is_car = drawn["shape"] == "square"
     truth = pd.DataFrame({"colour": drawn["colour"].replace("green", "white")})
-    truth["roof"] = truth["colour"].map({"red": "open"}).fillna("closed").where(is_car)
+    truth["roof"] = truth["colour"].map({"white": "open"}).fillna("closed").where(is_car)
     size = {"width": SIZE[0], "height": SIZE[1]}
     images = [{"id": at, "file_name": photo.name, **size} for at, photo in enumerate(found.photos)]
     annotations = [
@@ -37,7 +37,7 @@ def test_from_a_coco_file_to_the_same_file_with_attributes(tmp_path, monkeypatch
             sample = list(api.accuracy("vehicles").to_label)
             api.relabel("vehicles", truth.loc[list(map(int, sample))].assign(id=sample))
         else:
-            words = [{"100": "20"}.get(word, word) for word in words]
+            words = [*words[:-1], "20", "--seed", "4"] if "--sample" in words else words
             run(words + ["--backbone", BACKBONE, "--text-model", "none"] * (words[0] == "annotate"))
 
     written = json.loads(Path("with-attributes.json").read_text())
