@@ -71,6 +71,7 @@ class Guard(NamedTuple):
             answers = as_options(given[asked][:, columns]) == 1
             counts = answers.sum(axis=0)
             variety, chosen = len(answers) - counts.max(), selection.chosen[columns[0]]
+            chosen &= not (variety and selection.by_doubt[columns[0]])
             chosen |= len(answers) < FAIR_SAMPLE and (len(counts) == 2 or not variety)
             if selection.corrections[columns[0]]:
                 loyalty[cells] = LOYALTY

@@ -23,6 +23,8 @@ UNLIKE_AUROC, UNLIKE_GAP = 0.08, 0.3
 AXES = 8
 #: For each corrected answer, this many of the model's other answers are presumed to be right.
 PRESUMED = 4
+#: Beyond this `narrowness`, photos were chosen by more than the model's doubt.
+BROAD = 0.2
 
 
 class Typical(NamedTuple):
@@ -45,6 +47,8 @@ class Selection(NamedTuple):
     Args:
         chosen: (A,), whether the photos that have a label are unlike those that have none.
         corrections: (A,), whether the labels are mostly corrections of the text model's mistakes.
+        by_doubt: (A,), whether they were chosen because the text model was unsure of them, as
+            `suggest` chooses. That says nothing of their answers, so their labels can be trusted.
         presumed: Other photos, with the text model's answers to the corrected questions. They
             stand for the right answers, which nobody wrote down.
         narrowness: From 0 to 0.9, how far the labelled photos look like one kind among the others.
@@ -52,6 +56,7 @@ class Selection(NamedTuple):
 
     chosen: np.ndarray
     corrections: np.ndarray
+    by_doubt: np.ndarray
     presumed: Examples | None = None
     narrowness: float = 0.0
 
@@ -60,10 +65,10 @@ class Selection(NamedTuple):
         cls, vocabulary: Vocabulary, inputs: Inputs, given: np.ndarray, typical: Typical
     ) -> Self:
         """From the `inputs` and the labels (N, A) of the photos that may have labels."""
-        chosen, corrections = np.zeros((2, given.shape[1]), bool)
+        chosen, corrections, by_doubt = np.zeros((3, given.shape[1]), bool)
         unknown = typical.labels(given) < 0
         if len(inputs.cues) == 1 or not (given >= 0).any():
-            return cls(chosen, corrections)
+            return cls(chosen, corrections, by_doubt)
         own, usual = (first_scores(vocabulary, x) for x in (inputs, typical.inputs))
         labelled, unlabelled = (given >= 0).any(axis=1), unknown.all(axis=1)
         narrowness = _separation(_looks(inputs)[labelled], _looks(typical.inputs)[unlabelled])
@@ -83,9 +88,11 @@ class Selection(NamedTuple):
                 words = np.hstack(facets(vocabulary, columns) or [np.eye(len(columns))])
                 some, rest = own[asked][:, columns], usual[others][:, columns]
                 chosen[columns] |= _means_differ(some @ words, rest @ words)
+                if chosen[columns[0]] and narrowness < BROAD:
+                    by_doubt[columns] = _are_doubtful(answers, shares, as_options(rest))
         some = (presumed >= 0).any(axis=1)
         examples = Examples(typical.inputs.take(some), presumed[some]) if some.any() else None
-        return cls(chosen, corrections, examples, min(narrowness, 0.9))
+        return cls(chosen, corrections, by_doubt, examples, min(narrowness, 0.9))
 
     def fair(self, given: np.ndarray) -> np.ndarray:
         """The labels (N, A) by which a model can be judged: all but the corrections."""
@@ -157,6 +164,24 @@ def _means_differ(some: np.ndarray, others: np.ndarray) -> bool:
 def _standard_errors(tests: int) -> float:
     """How many it takes for a difference to count, where so many tests share `FALSE_ALARMS`."""
     return float(-ndtri(FALSE_ALARMS / (2 * tests)))
+
+
+def _are_doubtful(answers: np.ndarray, shares: np.ndarray, others: np.ndarray) -> bool:
+    """Whether the model was unsure even of the labelled photos that it got right.
+
+    Mistakes and photos of a rare answer are doubtful too. So only right guesses count, each ranked
+    among the `others` (M, K) with the same guess. `answers` (N, K) is a mask, `shares` the model's.
+    """
+    right = shares[(answers & best_option(shares)).any(axis=1)]
+    # One sorted array holds each guess in turn, from its most doubtful photo to its surest.
+    places, usual = (2 * x.argmax(axis=1) + x.max(axis=1) for x in (right, others))
+    guess = 2 * right.argmax(axis=1)
+    start, own, end = np.searchsorted(np.sort(usual), [guess, places, guess + 2], "right")
+    surer = (end - own)[end > start] / (end - start)[end > start]
+    if not len(surer):
+        return False
+    error = np.sqrt((1 / len(surer) + 1 / len(others)) / 12)
+    return bool(surer.mean() - 0.5 > max(_standard_errors(1) * error, UNLIKE_AUROC))
 
 
 def _are_corrections(answers: np.ndarray, guesses: np.ndarray) -> bool:

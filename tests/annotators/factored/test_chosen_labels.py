@@ -10,7 +10,7 @@ from dataset_factory.annotators.contract import Settings, Training
 from dataset_factory.annotators.factored.guard import LOYALTY, Guard, Scores
 from dataset_factory.annotators.factored.method import Factored
 from dataset_factory.annotators.factored.quick import QuickModel
-from dataset_factory.annotators.factored.selection import Selection
+from dataset_factory.annotators.factored.selection import Selection, _are_doubtful
 from dataset_factory.annotators.suggest import uncertainty, varied_batch
 from dataset_factory.schemas.vocabulary import Attribute, Vocabulary
 from support.factored import asked_world
@@ -106,6 +106,39 @@ def test_many_random_photos_without_a_yes_show_that_it_is_rare(world, quick, fir
     assert quick.fit(given).labels[:, BELT].sum() < first.labels[:, BELT].sum() / 4
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("way", ["doubt", "random", "each answer alike", "half mistakes"])
+def test_only_photos_that_were_chosen_by_doubt_are_taken_for_such(way, seed):
+    """One answer is common, so the photos of the others are doubtful as well."""
+    rng, rates = np.random.default_rng(seed), np.array([0.9, 0.05, 0.05])
+    truth = rng.choice(3, 4000, p=rates)
+    answers = np.eye(3, dtype=bool)[truth]
+    shares = softmax(1.5 * rng.normal(1.5 * answers) + np.log(rates), axis=1)
+    rows = {
+        "doubt": shares.max(axis=1).argsort()[:600:10],
+        "random": np.arange(60),
+        "each answer alike": np.concatenate([np.flatnonzero(a)[:20] for a in answers.T]),
+        "half mistakes": np.r_[np.flatnonzero(shares.argmax(axis=1) != truth)[-30:], :30],
+    }[way]
+    others = np.delete(shares, rows, axis=0)
+    assert _are_doubtful(answers[rows], shares[rows], others) == (way == "doubt")
+
+
+def test_doubtful_photos_teach_as_random_ones_unless_all_have_one_answer():
+    names = ["colour::red", "colour::green", "colour::blue"]
+    vocabulary = Vocabulary(attributes=[Attribute(name=n) for n in names], one_of=[names])
+    scores = Scores(*softmax(np.random.default_rng(0).normal(size=(2, 60, 3)), axis=2))
+    yes, no = np.ones(3, bool), np.zeros(3, bool)
+
+    def loyalty(answers, chosen, by_doubt):
+        given, selection = np.eye(3, dtype=np.int8)[answers], Selection(chosen, no, by_doubt)
+        return Guard.fit(vocabulary, selection, given, scores, scores).loyalty[0, 1]
+
+    varied = np.arange(60) % 3
+    assert loyalty(varied, yes, yes) == loyalty(varied, no, no) < loyalty(varied, yes, no)
+    assert loyalty(0 * varied, yes, yes) == np.inf
+
+
 def test_a_choice_among_pairs_counts_the_labels_of_their_words():
     """Each photo has one of 36 pairs. Suggested photos cover every word, and half of the pairs."""
     pairs = [
@@ -117,7 +150,7 @@ def test_a_choice_among_pairs_counts_the_labels_of_their_words():
     # The first model leans to the next adjective, and the learned one is fairly sure and right.
     learned, first = (softmax(x, axis=1) for x in (5 * truth, np.roll(truth, 6, axis=1)))
     rows = np.tile(np.flatnonzero(labelled), 2)
-    selection = Selection(np.ones(36, bool), np.zeros(36, bool))
+    selection = Selection(np.ones(36, bool), *np.zeros((2, 36), bool))
     held_out, typical = Scores(learned[rows], first[rows]), Scores(learned, first)
     guard = Guard.fit(vocabulary, selection, truth[rows].astype(np.int8), held_out, typical)
     assert guard.loyalty[:, 1] == pytest.approx(LOYALTY / np.sqrt(1 + 6))
