@@ -6,6 +6,7 @@ would erase the rest. So each token is first scaled by channel, as in SmoothQuan
 2024). The weights undo both. Every token has its own step, so no image affects another's features.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ import torch
 from numba import njit
 from torch import nn
 
+from . import int8_products
 from .fusing import linear_layers, take_gelu
 
 #: Each one doubles the channels that an outlier is spread over, and a vector's squared length.
@@ -62,9 +64,12 @@ class Linear:
         # Random signs keep a smooth vector from being gathered into one channel.
         signs = np.random.default_rng(0).choice([-1, 1], len(lengths))
         self._gains = (signs * relative**_SMOOTHING).astype(np.float32)
-        codes, steps = _encoded(Rows.of(weight.detach()), 1 / self._gains, _WEIGHT_LEVELS, False)
-        self._weight = torch.ops.onednn.qlinear_prepack((codes ^ _ZERO).view(torch.int8), None)
-        self._steps, self._zeros = steps[:, 0] / 2**BUTTERFLIES, torch.zeros(len(steps)).long()
+        own = int8_products.is_faster(*weight.shape)
+        longest, self._longest = int8_products.LONGEST_LANES if own else (0, 0)
+        codes, steps = _encoded(Rows.of(weight.detach()), 1 / self._gains, _WEIGHT_LEVELS, longest)
+        operands = (codes ^ _ZERO).view(torch.int8), steps[:, 0] / 2**BUTTERFLIES, _ZERO
+        self._on_threads = _product_by_onednn(*operands)
+        self._on_one_thread = int8_products.Product(*operands) if own else self._on_threads
         self._bias = torch.zeros(len(steps)) if bias is None else bias.detach()
         self._after_gelu = after_gelu
 
@@ -73,20 +78,32 @@ class Linear:
         return torch.addcmul(bias, sums, steps, out=sums).view(*values.shape[:-1], -1)
 
     def of_rows(self, rows: Rows) -> Rows:
-        codes, steps = _encoded(rows, self._gains, _ACTIVATION_LEVELS, self._after_gelu)
-        operands = codes, 1.0, _ZERO, self._weight, self._steps, self._zeros, None
-        sums = torch.ops.onednn.qlinear_pointwise(*operands, 1.0, 0, torch.float32, "none", [], "")
-        return Rows(sums, steps, self._bias)
+        limits = _ACTIVATION_LEVELS, self._longest
+        codes, steps = _encoded(rows, self._gains, *limits, self._after_gelu)
+        product = self._on_one_thread if torch.get_num_threads() == 1 else self._on_threads
+        return Rows(product(codes), steps, self._bias)
+
+
+def _product_by_onednn(
+    weights: torch.Tensor, steps: torch.Tensor, zero: int
+) -> Callable[[torch.Tensor], torch.Tensor]:
+    """The same as `int8_products.Product`."""
+    packed, zeros = torch.ops.onednn.qlinear_prepack(weights, None), torch.zeros(len(steps)).long()
+    operands = 1.0, zero, packed, steps, zeros, None, 1.0, 0, torch.float32
+    return lambda codes: torch.ops.onednn.qlinear_pointwise(codes, *operands, "none", [], "")
 
 
 def _encoded(
-    rows: Rows, gains: np.ndarray, levels: int, gelu: bool
+    rows: Rows, gains: np.ndarray, levels: int, longest: int, gelu: bool = False
 ) -> tuple[torch.Tensor, torch.Tensor]:
-    """Codes (n, K) within `levels` of `_ZERO`, and each row's step (n, 1)."""
+    """Codes (n, K) within `levels` of `_ZERO`, and each row's step (n, 1).
+
+    Unless `longest` is 0, the step is so large that no lane of `int8_products` is longer.
+    """
     codes, steps = torch.empty_like(rows.sums, dtype=torch.uint8), torch.empty_like(rows.steps)
     first, second = np.empty((2, len(gains)), np.float32)
     arrays = *rows.arrays(), gains, codes.numpy(), steps.numpy(), first, second
-    _encode(*arrays, first.view(np.int32), np.float32(levels), gelu)
+    _encode(*arrays, first.view(np.int32), np.float32(levels), np.float32(longest), gelu)
     return codes, steps
 
 
@@ -102,6 +119,7 @@ def _encode(
     second: np.ndarray,
     bits: np.ndarray,
     levels: np.float32,
+    longest: np.float32,
     gelu: bool,
 ) -> None:
     """One row at a time, so that it stays in the CPU's first cache. `bits` are those of `first`:
@@ -119,6 +137,8 @@ def _encode(
         for i in range(width):
             largest = max(largest, np.int32(bits[i] & np.int32(0x7FFFFFFF)))
         steps[row, 0] = np.int32(largest).view(np.float32) / levels
+        if longest:
+            steps[row, 0] = max(steps[row, 0], int8_products.longest_lane(first, second) / longest)
         inverse = np.float32(1) / steps[row, 0]
         for i in range(width):
             codes[row, i] = np.int32(first[i] * inverse + np.float32(_ZERO + 0.5))

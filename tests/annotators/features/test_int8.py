@@ -15,10 +15,10 @@ from timm.layers import Mlp
 from torch import nn
 
 from dataset_factory import DatasetFactoryError
-from dataset_factory.annotators.features import int8_blocks, network, pretrained
+from dataset_factory.annotators.features import int8_blocks, int8_products, network, pretrained
 from dataset_factory.annotators.features.backbone import Backbone
 from dataset_factory.annotators.features.devices import has_int8
-from dataset_factory.annotators.features.int8 import Rows, quantize_linear_layers
+from dataset_factory.annotators.features.int8 import Linear, Rows, quantize_linear_layers
 from dataset_factory.annotators.features.text_model import TextModel
 from dataset_factory.annotators.fitted import FittedAnnotator
 from dataset_factory.annotators.registry import DEFAULT_BACKBONE, DEFAULT_TEXT_MODEL
@@ -64,6 +64,32 @@ def test_a_huge_channel_that_counts_for_little_doesnt_erase_the_others(seed):
     values[:, seed % 384] = 300
     model[0].weight[:, seed % 384] /= 300
     assert row_errors(model, values).max() < 0.04
+
+
+@on_x86
+@given(st.integers(0, 999), st.integers(0, 13), st.integers(1, 5), st.integers(1, 5))
+def test_our_product_of_integers_is_exact(seed, rows, blocks, panels):
+    rng = np.random.default_rng(seed)
+    codes = rng.integers(-66, 67, (rows, 32 * blocks))
+    weights = rng.integers(-30, 31, (16 * panels, 32 * blocks))
+    steps = 2.0 ** rng.integers(-3, 3, len(weights))
+    product = int8_products.Product(torch.tensor(weights).char(), torch.tensor(steps).float(), 128)
+    assert (product(torch.tensor(codes + 128).byte()).numpy() == codes @ weights.T * steps).all()
+
+
+@on_x86
+@pytest.mark.parametrize("sets", [{"+avx2"}, {"+avx2", "+avxvnni"}], ids=["ours", "oneDNN"])
+@pytest.mark.parametrize("width", [32, 256, 384])
+def test_no_sum_overflows_where_a_row_is_parallel_to_the_weights(sets, width, monkeypatch):
+    """One channel alone is spread to codes that are all as large as can be."""
+    monkeypatch.setattr(int8_products, "_instruction_sets", lambda: sets)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
+    weights = torch.eye(width) + 0.01 * torch.randn(width, width, generator=torch.Generator())
+    layer = Linear(weights, None)
+    assert isinstance(layer._on_one_thread, int8_products.Product) == (len(sets) == 1)
+    torch.testing.assert_close(found := layer(weights), weights @ weights.T, atol=0.05, rtol=0)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+    assert torch.equal(layer(weights), found)
 
 
 @on_x86
