@@ -88,6 +88,7 @@ class Selection(NamedTuple):
                 words = np.hstack(facets(vocabulary, columns) or [np.eye(len(columns))])
                 some, rest = own[asked][:, columns], usual[others][:, columns]
                 chosen[columns] |= _means_differ(some @ words, rest @ words)
+                chosen[columns] |= _skip_answers(answers[asked], as_options(some), as_options(rest))
                 if chosen[columns[0]] and narrowness < BROAD:
                     by_doubt[columns] = _are_doubtful(answers, shares, as_options(rest))
         some = (presumed >= 0).any(axis=1)
@@ -159,6 +160,20 @@ def _means_differ(some: np.ndarray, others: np.ndarray) -> bool:
     limit = max(_standard_errors(some.shape[1]) * error, UNLIKE_GAP)
     gaps = np.abs(some.mean(axis=0) - others.mean(axis=0))
     return bool((gaps > limit * np.r_[some, others].std(axis=0)).any())
+
+
+def _skip_answers(answers: np.ndarray, some: np.ndarray, others: np.ndarray) -> bool:
+    """Whether the options that have no label are commoner in the `others` than chance explains.
+
+    `answers` (N, K) is a mask, and `some` (N, K) and `others` (M, K) are the model's shares. A
+    random sample misses options too: about as often as it has an option just once (Good, 1953).
+    """
+    counts = answers.sum(axis=0)
+    if not counts.any():
+        return False
+    some, others = (x[:, counts == 0].sum(axis=1, keepdims=True) for x in (some, others))
+    some = some + (counts == 1).sum() / len(some)
+    return _means_differ(some, others) and bool(some.mean() < others.mean())
 
 
 def _standard_errors(tests: int) -> float:

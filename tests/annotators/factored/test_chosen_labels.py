@@ -10,7 +10,7 @@ from dataset_factory.annotators.contract import Settings, Training
 from dataset_factory.annotators.factored.guard import LOYALTY, Guard, Scores
 from dataset_factory.annotators.factored.method import Factored
 from dataset_factory.annotators.factored.quick import QuickModel
-from dataset_factory.annotators.factored.selection import Selection, _are_doubtful
+from dataset_factory.annotators.factored.selection import Selection, _are_doubtful, _skip_answers
 from dataset_factory.annotators.suggest import uncertainty, varied_batch
 from dataset_factory.schemas.vocabulary import Attribute, Vocabulary
 from support.factored import asked_world
@@ -122,6 +122,20 @@ def test_only_photos_that_were_chosen_by_doubt_are_taken_for_such(way, seed):
     }[way]
     others = np.delete(shares, rows, axis=0)
     assert _are_doubtful(answers[rows], shares[rows], others) == (way == "doubt")
+
+
+@pytest.mark.parametrize("count", [8, 14, 40])
+def test_a_few_photos_of_two_answers_in_twelve_are_told_from_random_ones(count):
+    rng = np.random.default_rng(count)
+    answers = np.eye(12, dtype=bool)[truth := rng.integers(12, size=3000)]
+    shares = softmax(rng.normal(3 * answers), axis=1)
+
+    def alarms(pool):
+        draws = (rng.choice(pool, count, replace=False) for _ in range(100))
+        return np.mean([_skip_answers(answers[rows], shares[rows], shares) for rows in draws])
+
+    assert alarms(np.flatnonzero(truth < 2)) > 0.95
+    assert alarms(len(truth)) < 0.1
 
 
 def test_doubtful_photos_teach_as_random_ones_unless_all_have_one_answer():
