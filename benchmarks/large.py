@@ -103,4 +103,4 @@ if __name__ == "__main__":
     parser.add_argument("only", nargs="*", metavar="COMMAND")
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--labelled", type=int)
-    main(**vars(parser.parse_args()))
+    main(**vars(parser.parse_intermixed_args()))
