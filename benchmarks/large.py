@@ -10,6 +10,7 @@ or with `--labelled N` so many. WORK is kept, and a later run goes on with it.
 import argparse
 import io
 import os
+import time
 from pathlib import Path
 
 import numpy as np
@@ -63,6 +64,7 @@ def main(source: Folder, work: Path, rows: int, labelled: int | None, only: list
     (edit := work / "edit.csv").write_text(
         f"image,{question.name}\n{name_of(rows - 1)},{(question.options or ['yes'])[0]}\n"
     )
+    Image.effect_noise((8, 8), 50).save(new := work / f"new-{time.time_ns()}.png")
     commands: dict[str, list[object]] = {
         "info": [],
         "relabel": [edit],
@@ -86,6 +88,8 @@ def main(source: Folder, work: Path, rows: int, labelled: int | None, only: list
         "noise": ["--walr", 0.3],
         "rename": [question.name, "renamed"],
         "remove": [name_of(rows - 2)],
+        "add": [new],
+        "refresh": ["--dry-run"],
         "purge": [],
         "duplicates": [],
     }
