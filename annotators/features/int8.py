@@ -64,6 +64,7 @@ class Linear:
         # Random signs keep a smooth vector from being gathered into one channel.
         signs = np.random.default_rng(0).choice([-1, 1], len(lengths))
         self._gains = (signs * relative**_SMOOTHING).astype(np.float32)
+        # Our own product takes one thread. With several, as for a lone photo, oneDNN is faster.
         own = int8_products.is_faster(*weight.shape)
         longest, self._longest = int8_products.LONGEST_LANES if own else (0, 0)
         codes, steps = _encoded(Rows.of(weight.detach()), 1 / self._gains, _WEIGHT_LEVELS, longest)

@@ -20,7 +20,6 @@ from ..folder import Folder, FolderLike
 from ..folder.annotated import ANNOTATOR_FILE, RESPONSES_FILE, scored_rows
 from ..folder.features import dataset_photos
 from ..folder.held_out import held_out_extra
-from ..folder.selection import has_images
 from ..labelling import tuning
 from ..labelling.choices import choose_settings, refuse_options
 from ..labelling.job import Annotation, as_labels
@@ -217,9 +216,7 @@ def annotate(
         settings=dict(chosen),
     )
     made = _fit_and_store(folder, job, source, config, command(**_models(job)), ray)
-    if DEFAULT not in folder.manifest.configs or not has_images(folder.manifest):
-        return made  # nobody can answer a sample
-    measured = accuracy(folder.root, config)
+    measured = accuracy(folder.root, config) if DEFAULT in folder.manifest.configs else Accuracy()
     unchecked = any(question.unchecked for question in measured.questions.values())
     return replace(made, accuracy=measured) if unchecked else made
 

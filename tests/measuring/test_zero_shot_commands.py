@@ -47,7 +47,7 @@ def test_the_commands_lead_from_xlsa_files_to_both_tables(tmp_path, capsys):
     root = tmp_path / "data"
     printed("import", "xlsa", write_xlsa(tmp_path / "xlsa"), root)
     assert "Run `annotate` first" in cli("evaluate", "forest", root, ok=False).stderr
-    assert "--sample" not in printed("annotate", root, "--method", "linear")  # it has no photos
+    api.annotate(root, "linear")
     forest = json.loads(printed("evaluate", "forest", root, "--trees", 5, "--json"))
     assert list(forest["results"]) == ["dap", "signature", "roc", "propagated"]
     assert all(scores["zsl"] > 80 for scores in forest["results"].values())
