@@ -54,10 +54,18 @@ class Rows(NamedTuple):
 
 
 class Linear:
-    """A linear layer. With `after_gelu` it first takes the GELU of its input."""
+    """A linear layer. With `after_gelu` it first takes the GELU of its input.
+
+    With `fastest` it may use `int8_products`, which rounds some rows more coarsely. Annotators of
+    format 2 were fitted without that, and must get the same features.
+    """
 
     def __init__(
-        self, weight: torch.Tensor, bias: torch.Tensor | None, after_gelu: bool = False
+        self,
+        weight: torch.Tensor,
+        bias: torch.Tensor | None,
+        after_gelu: bool = False,
+        fastest: bool = False,
     ) -> None:
         lengths = weight.detach().norm(dim=0)
         relative = (lengths / lengths.mean().clamp(min=1e-20)).clamp(min=0.01).numpy()
@@ -65,7 +73,7 @@ class Linear:
         signs = np.random.default_rng(0).choice([-1, 1], len(lengths))
         self._gains = (signs * relative**_SMOOTHING).astype(np.float32)
         # Our own product takes one thread. With several, as for a lone photo, oneDNN is faster.
-        own = int8_products.is_faster(*weight.shape)
+        own = fastest and int8_products.is_faster(*weight.shape)
         longest, self._longest = int8_products.LONGEST_LANES if own else (0, 0)
         codes, steps = _encoded(Rows.of(weight.detach()), 1 / self._gains, _WEIGHT_LEVELS, longest)
         operands = (codes ^ _ZERO).view(torch.int8), steps[:, 0] / 2**BUTTERFLIES, _ZERO

@@ -51,9 +51,10 @@ class _Block:
     ) -> None:
         self._heads, self._norms = heads, (first_norm, second_norm)
         weight, bias = (torch.cat([getattr(p, n) for p in projections]) for n in ("weight", "bias"))
-        self._projection, self._widen = Linear(weight, bias), Linear(mlp.fc1.weight, mlp.fc1.bias)
-        self._out = Linear(out.weight, out.bias)
-        self._narrow = Linear(mlp.fc2.weight, mlp.fc2.bias, after_gelu=True)
+        linear = partial(Linear, fastest=True)
+        self._projection, self._widen = linear(weight, bias), linear(mlp.fc1.weight, mlp.fc1.bias)
+        self._out = linear(out.weight, out.bias)
+        self._narrow = linear(mlp.fc2.weight, mlp.fc2.bias, after_gelu=True)
         self._gains = first_gain.detach().numpy(), second_gain.detach().numpy()
         self._attend = _attend_in_bfloat16 if fast_precision("cpu") == "bfloat16" else _attend
 

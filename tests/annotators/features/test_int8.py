@@ -85,11 +85,22 @@ def test_no_sum_overflows_where_a_row_is_parallel_to_the_weights(sets, width, mo
     monkeypatch.setattr(int8_products, "_instruction_sets", lambda: sets)
     monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
     weights = torch.eye(width) + 0.01 * torch.randn(width, width, generator=torch.Generator())
-    layer = Linear(weights, None)
+    layer = Linear(weights, None, fastest=True)
     assert isinstance(layer._on_one_thread, int8_products.Product) == (len(sets) == 1)
     torch.testing.assert_close(found := layer(weights), weights @ weights.T, atol=0.05, rtol=0)
     monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
     assert torch.equal(layer(weights), found)
+
+
+@on_x86
+def test_the_layers_that_format_2_used_round_alike_on_every_cpu(monkeypatch):
+    def result(sets):
+        monkeypatch.setattr(int8_products, "_instruction_sets", lambda: sets)
+        model, normal = drawn(nn.Sequential(nn.Linear(256, 32)), 0)
+        quantize_linear_layers(model)
+        return model(torch.eye(256) + 0.01 * normal(256, 256))
+
+    assert torch.equal(result({"+avx2"}), result({"+avx2", "+avxvnni"}))
 
 
 @on_x86
